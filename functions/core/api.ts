@@ -1,0 +1,157 @@
+import type { Kind, Manifest, Tags } from './spec.js';
+import type { TrashView, View } from './views.js';
+
+export const apiFunctionName = (deployment: string): string => `ebs-reconciler-${deployment}-api`;
+
+/** Names, ids or documents in one request. The client splits longer lists. */
+export const MAX_BATCH = 1000;
+export const MAX_DOCUMENTS = 10_000;
+
+export type ErrorCode =
+  'Invalid' | 'NotFound' | 'Conflict' | 'Protected' | 'Refused' | 'NewerFormat' | 'Unavailable' | 'Internal';
+
+/** One thing wrong with, or worth a warning in, an apply. `document` is its index in `documents`. */
+export interface Problem {
+  document: number;
+  path: (string | number)[];
+  /** Names the field, the value and the fix. */
+  message: string;
+}
+
+export interface ErrorBody {
+  code: ErrorCode;
+  message: string;
+  retryable: boolean;
+  problems?: Problem[];
+}
+
+export type Answer<T> = { ok: true; result: T } | { ok: false; error: ErrorBody };
+
+export interface Applied {
+  kind: Kind;
+  name: string;
+  change: 'created' | 'configured' | 'unchanged';
+  uid?: string;
+  generation?: number;
+  /** The declared size, in whole GiB. */
+  sizeGiB?: number;
+  /** On a dry run: what is stored, and what would be. */
+  before?: Manifest;
+  after?: Manifest;
+}
+
+export interface Deleted {
+  kind: Kind;
+  name: string;
+  change: 'deleting' | 'deleted' | 'absent' | 'refused';
+  message?: string;
+}
+
+export interface Destroyed {
+  volumeId: string;
+  /** `accepted` on a dry run means that it would be, once handed over. */
+  change: 'accepted' | 'absent' | 'refused';
+  message: string;
+  sizeGiB?: number;
+  monthlyUsd?: number;
+}
+
+export interface InventoryEntry {
+  volumeId: string;
+  owner?: { kind: 'Volume' | 'Trash'; name: string };
+  unattachedSince?: string;
+}
+
+export interface DeploymentStatus {
+  deployment: string;
+  version: string;
+  formatVersion: number;
+  paused?: { since: string; cause: 'Requested' | 'TableChanged' };
+  lastAudit?: { at: string; volumes: number; stuck: number; lost: number; unclaimed: number; unclaimedIds: string[] };
+}
+
+export interface Page<T> {
+  items: T[];
+  /** Pass it back for the next page. A page can be empty and still have one. */
+  nextToken?: string;
+}
+
+interface Migrating {
+  volume: View<'Volume'>;
+  message: string;
+}
+
+type Op<Request, Result> = { request: Request; result: Result };
+
+/** Each operation's request, less its `op`, and its result. */
+export interface Operations {
+  /** `zone` is for new volumes that name none. Documents may be Kubernetes claims and classes. */
+  apply: Op<{ documents: unknown[]; zone?: string; dryRun?: boolean }, { items: Applied[]; warnings: Problem[] }>;
+  /** With no `name`, it is `list`. */
+  get: Op<{ kind: Kind | 'Trash'; name: string }, View | TrashView>;
+  /** With `names`, those of them that exist. */
+  list: Op<
+    { kind: Kind | 'Trash'; names?: string[]; labels?: Tags; limit?: number; nextToken?: string },
+    Page<View | TrashView>
+  >;
+  /** `volumes` makes a set take its volumes with it. Repeating a delete adds consents, and confirms it (R15). */
+  delete: Op<{ kind: Kind; name: string; uid?: string; detach?: boolean; force?: boolean; volumes?: boolean }, Deleted>;
+  /** One name's refusal does not stop the others. */
+  deleteMany: Op<
+    { kind: Kind; names: string[]; detach?: boolean; force?: boolean; volumes?: boolean },
+    { items: Deleted[] }
+  >;
+  attach: Op<{ name: string; instance: string }, View<'Volume'>>;
+  detach: Op<{ name: string; force?: boolean }, View<'Volume'>>;
+  grow: Op<
+    { name: string; by?: string; to?: string; from?: string; requestId?: string },
+    { volume: View<'Volume'>; sizeGiB: number; appliesAt?: string; message: string }
+  >;
+  shrink: Op<
+    { name: string; by?: string; to?: string; requestId?: string; dryRun?: boolean },
+    Migrating & { fromGiB: number; sizeGiB: number; freedGiB: number; monthlySavingUsd: number; services: string[] }
+  >;
+  move: Op<{ name: string; zone: string; dryRun?: boolean }, Migrating>;
+  /** Cancels a shrink, move or restore that has not switched yet. */
+  cancel: Op<{ name: string }, Migrating>;
+  retry: Op<{ name: string }, View<'Volume'>>;
+  /** `name` may be a volume id: one that a record holds, or an unclaimed one. */
+  release: Op<{ name: string }, { name?: string; volumeId?: string; message: string }>;
+  /** The caller hands foreign volumes over first, by tagging those that a dry run accepts. */
+  destroy: Op<
+    { volumeIds: string[]; grace?: string; keepSnapshotFor?: string; detach?: boolean; dryRun?: boolean },
+    { items: Destroyed[] }
+  >;
+  /** `name` may be a volume id. `volume` is absent when a cancelled disposal leaves its volume unclaimed. */
+  restore: Op<
+    { name: string; snapshot?: string; zone?: string; as?: string },
+    { volume?: View<'Volume'>; message: string }
+  >;
+  /** One volume, or the whole deployment. */
+  pause: Op<{ name?: string }, { message: string }>;
+  resume: Op<{ name?: string }, { message: string }>;
+  /** Who owns volumes, and since when we have seen unowned ones unattached: all that we know of, or `volumeIds`. */
+  inventory: Op<{ volumeIds?: string[]; nextToken?: string }, Page<InventoryEntry>>;
+  status: Op<Record<never, never>, DeploymentStatus>;
+}
+
+export type OperationName = keyof Operations;
+export type RequestOf<Name extends OperationName> = Operations[Name]['request'];
+export type ResultOf<Name extends OperationName> = Operations[Name]['result'];
+export type ApiRequest = { [Name in OperationName]: { op: Name } & RequestOf<Name> }[OperationName];
+
+export class ApiError extends Error {
+  override readonly name = 'ApiError';
+  readonly retryable: boolean;
+  readonly problems?: Problem[];
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    details: { retryable?: boolean; problems?: Problem[]; cause?: unknown } = {},
+  ) {
+    super(message, { cause: details.cause });
+    this.retryable = details.retryable ?? false;
+    this.problems = details.problems;
+  }
+}

@@ -1,0 +1,62 @@
+import type { Performance, Tags } from './spec.js';
+import type { Instant } from './time.js';
+
+// What AWS said. Any of it may be up to the settling time old, and older than the read before it.
+
+export interface SeenAttachment {
+  /** Absent when an AWS service holds the volume. */
+  instanceId?: string;
+  device?: string;
+  state: 'attaching' | 'attached' | 'detaching' | 'busy';
+  attachedAt: Instant;
+  deleteOnTermination: boolean;
+}
+
+export interface SeenVolume extends Performance {
+  id: string;
+  state: 'creating' | 'available' | 'in-use' | 'deleting' | 'deleted' | 'error';
+  zone: string;
+  encrypted: boolean;
+  kmsKeyId?: string;
+  /** The snapshot or volume that it was made from. */
+  source?: string;
+  createdAt: Instant;
+  multiAttach: boolean;
+  /** The AWS service that operates it, if one does. */
+  managedBy?: string;
+  attachments: SeenAttachment[];
+  tags: Tags;
+}
+
+export interface SeenModification {
+  volumeId: string;
+  state: 'modifying' | 'optimizing' | 'completed' | 'failed';
+  startedAt: Instant;
+  target: Partial<Performance>;
+  message?: string;
+}
+
+export interface SeenSnapshot {
+  id: string;
+  volumeId: string;
+  state: 'pending' | 'completed' | 'error' | 'recoverable' | 'recovering';
+  progress: string;
+  sizeGiB: number;
+  startedAt: Instant;
+  tags: Tags;
+}
+
+export interface SeenInstance {
+  id: string;
+  state: 'pending' | 'running' | 'stopping' | 'stopped' | 'shutting-down' | 'terminated';
+  zone: string;
+  launchedAt: Instant;
+  rootDevice?: string;
+  /** Device name to volume id. A name can be taken without showing here. */
+  devices: Record<string, string>;
+  tags: Tags;
+}
+
+/** `pending` includes a command that SSM does not know yet. `lost` ended without our script having reported. */
+export type SeenCommand =
+  { state: 'pending' } | { state: 'finished'; output: string } | { state: 'lost'; message: string };

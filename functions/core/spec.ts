@@ -1,0 +1,116 @@
+/**
+ * What people declare, as it is stored and read back. The schemas bring every spelling to one form:
+ * sizes are whole GiB (`187Gi`), durations are like `7d` or `1h30m`, and percentages like `80%`.
+ * A field that was left out stays out, because leaving it out has a meaning of its own.
+ */
+export const API_VERSION = 'ebs-reconciler/v1';
+
+export const VOLUME_TYPES = ['gp3', 'gp2', 'io1', 'io2', 'st1', 'sc1', 'standard'] as const;
+export type VolumeType = (typeof VOLUME_TYPES)[number];
+export type FsType = 'ext4' | 'xfs';
+export type Tags = Record<string, string>;
+
+export interface Performance {
+  type: VolumeType;
+  sizeGiB: number;
+  iops?: number;
+  throughput?: number;
+}
+
+/** At most one of `instance`, `autoScalingGroup` and `tags`. With none, it only carries policy. */
+export interface AttachSpec {
+  instance?: string;
+  autoScalingGroup?: string;
+  tags?: Tags;
+  onHostGone?: 'Wait' | 'Delete';
+  forceDetachAfter?: string;
+}
+
+export interface MountSpec {
+  path: string;
+  /** Left out: ext4 for a new filesystem, and whatever an existing one is. */
+  fsType?: FsType;
+  options?: string[];
+  owner?: string;
+  services?: string[];
+}
+
+export interface AutoGrowSpec {
+  at?: string;
+  /** A percentage or a size. */
+  by?: string;
+  max: string;
+}
+
+export interface VolumeSpec {
+  /** May be left out when `volumeId`, `fromSnapshot` or the pool gives one. */
+  size?: string;
+  pool?: string;
+  zone?: string;
+  type?: VolumeType;
+  iops?: number;
+  throughput?: number;
+  encrypted?: boolean;
+  kmsKeyId?: string;
+  fromSnapshot?: string;
+  tags?: Tags;
+  volumeId?: string;
+  attach?: AttachSpec;
+  mount?: MountSpec;
+  autoGrow?: AutoGrowSpec;
+  reclaimPolicy?: 'Delete' | 'Retain';
+  keepSnapshotFor?: string;
+  protected?: boolean;
+  ttl?: string;
+  giveUpAfter?: string;
+}
+
+export interface PoolSpec {
+  capacity?: string;
+  zones?: string[];
+  defaults?: Omit<VolumeSpec, 'pool' | 'volumeId'>;
+}
+
+export interface VolumeSetSpec {
+  replicas: number;
+  zones?: string[];
+  /** By `autoScalingGroup` or `tags`. */
+  attach?: Omit<AttachSpec, 'instance' | 'onHostGone'>;
+  templates: Record<string, Omit<VolumeSpec, 'zone' | 'attach' | 'volumeId' | 'ttl'>>;
+}
+
+export interface SweepPolicySpec {
+  /** Never empty. A volume must match every part. A tag's value of `*` matches any value. */
+  selector: { tags?: Tags; types?: VolumeType[]; zones?: string[]; unclaimed?: true };
+  unattachedFor?: string;
+  grace?: string;
+  action?: 'Report' | 'Destroy';
+  keepSnapshotFor?: string;
+  maxPerDay?: number;
+}
+
+export interface Specs {
+  Volume: VolumeSpec;
+  Pool: PoolSpec;
+  VolumeSet: VolumeSetSpec;
+  SweepPolicy: SweepPolicySpec;
+}
+export type Kind = keyof Specs;
+
+export type Manifest<K extends Kind = Kind> = {
+  [Each in K]: {
+    apiVersion: typeof API_VERSION;
+    kind: Each;
+    metadata: { name: string; labels?: Tags };
+    spec: Specs[Each];
+  };
+}[K];
+
+export const DEFAULTS = {
+  type: 'gp3',
+  fsType: 'ext4',
+  keepSnapshotFor: '7d',
+  giveUpAfter: '15m',
+  autoGrow: { at: '80%', by: '25%' },
+  sweep: { unattachedFor: '30d', grace: '7d', action: 'Report', maxPerDay: 10 },
+} as const;
