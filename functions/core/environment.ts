@@ -1,0 +1,70 @@
+import type { Settings } from './settings.js';
+
+/** All that the stack tells a function. */
+export interface Environment extends Settings {
+  tableName: string;
+  /** The name of `reconcile`. */
+  workerFunction: string;
+  documentName: string;
+}
+
+const VARIABLES = {
+  deployment: 'EBS_RECONCILER_DEPLOYMENT',
+  installation: 'EBS_RECONCILER_INSTALLATION',
+  adoptedTable: 'EBS_RECONCILER_ADOPTED_TABLE',
+  bucketShare: 'EBS_RECONCILER_BUCKET_SHARE',
+  buckets: 'EBS_RECONCILER_BUCKETS',
+  takeOver: 'EBS_RECONCILER_TAKE_OVER',
+  tableName: 'EBS_RECONCILER_TABLE',
+  workerFunction: 'EBS_RECONCILER_WORKER',
+  documentName: 'EBS_RECONCILER_DOCUMENT',
+} as const satisfies Record<keyof Environment, string>;
+
+export function toEnvironment(environment: Environment): Record<string, string> {
+  const entries = Object.entries(VARIABLES).map(([field, variable]) => {
+    const value = environment[field as keyof Environment];
+    return [variable, typeof value === 'string' ? value : JSON.stringify(value)];
+  });
+  return Object.fromEntries(entries);
+}
+
+const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+const isPositive = (value: unknown): value is number => typeof value === 'number' && value > 0;
+const isBucket = (value: unknown): boolean =>
+  isObject(value) && isPositive(value.size) && isPositive(value.refillPerSecond);
+// An empty set of tags would match every volume in the account.
+const isTagSet = (value: unknown): boolean =>
+  isObject(value) && Object.keys(value).length > 0 && Object.values(value).every((each) => typeof each === 'string');
+
+/** Throws if a variable is missing or malformed, as after an edit in the Lambda console. */
+export function fromEnvironment(variables: Record<string, string | undefined>): Environment {
+  const text = (field: keyof Environment): string => {
+    const value = variables[VARIABLES[field]];
+    if (!value) throw new Error(`${VARIABLES[field]} is not set. Deploy the stack again to set it.`);
+    return value;
+  };
+  const json = <Field extends keyof Environment>(field: Field, fits: (value: unknown) => boolean) => {
+    const source = text(field);
+    const problem = `${VARIABLES[field]} cannot be ${source}. Deploy the stack again to set it.`;
+    let value: unknown;
+    try {
+      value = JSON.parse(source);
+    } catch (cause) {
+      throw new Error(problem, { cause });
+    }
+    if (!fits(value)) throw new Error(problem);
+    return value as Environment[Field];
+  };
+  return {
+    deployment: text('deployment'),
+    installation: text('installation'),
+    adoptedTable: json('adoptedTable', (value) => typeof value === 'boolean'),
+    bucketShare: json('bucketShare', (value) => isPositive(value) && value <= 1),
+    buckets: json('buckets', (value) => isObject(value) && Object.values(value).every(isBucket)),
+    takeOver: json('takeOver', (value) => Array.isArray(value) && value.every(isTagSet)),
+    tableName: text('tableName'),
+    workerFunction: text('workerFunction'),
+    documentName: text('documentName'),
+  };
+}
