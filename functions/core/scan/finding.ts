@@ -1,0 +1,151 @@
+import type { InventoryEntry } from '../api.js';
+import { delivered, fitPerformance } from '../limits.js';
+import type { SeenVolume } from '../observed.js';
+import { monthlyUsd } from '../prices.js';
+import type { Performance, Tags } from '../spec.js';
+import { hasTag, TAG } from '../tags.js';
+import { toIso } from '../time.js';
+import { type Evidence, evidenceOf, isSharedWithCluster, nameOf, ownerLabel } from './owner.js';
+import { managingService } from './service.js';
+
+/** What most needs a person's attention comes first. */
+export const VERDICTS = [
+  'unclaimed',
+  'unattached',
+  'unknown',
+  'kept',
+  'in-use',
+  'managed',
+  'other-deployment',
+  'aws-managed',
+] as const;
+export type Verdict = (typeof VERDICTS)[number];
+
+export interface RecordSummary {
+  uid: string;
+  /** It has no volume yet, or is building a successor, so a volume with its uid may be about to become its own. */
+  awaitsVolume: boolean;
+}
+
+/** What one region's deployment told us. */
+export type DeploymentAnswer = { name: string } & (
+  | { state: 'answered'; inventory: Map<string, InventoryEntry>; records: Map<string, RecordSummary> }
+  | { state: 'absent' }
+  | { state: 'unreachable'; message: string }
+);
+
+/** One volume, as `scan` reports it. */
+export interface Finding extends Performance {
+  volumeId: string;
+  region: string;
+  zone: string;
+  name?: string;
+  verdict: Verdict;
+  /** Why, where the verdict alone does not say. */
+  note?: string;
+  state: SeenVolume['state'];
+  attached: boolean;
+  instanceIds: string[];
+  /** When a deployment first saw it so. EC2 does not record a detach, and `createdAt` is no substitute. */
+  unattachedSince?: string;
+  createdAt: string;
+  encrypted: boolean;
+  monthlyUsd: number;
+  gp3SavingUsd: number;
+  owner: string;
+  backup: boolean;
+  evidence: Evidence[];
+  tags: Tags;
+}
+
+export const roundUsd = (usd: number): number => Math.round(usd * 1000) / 1000;
+
+/** A month's saving as gp3 with no less IOPS or throughput. Zero for the few tiny volumes that would cost more. */
+export function gp3SavingUsd(volume: Performance): number {
+  if (volume.type !== 'gp2') return 0;
+  const converted = fitPerformance({ type: 'gp3', sizeGiB: volume.sizeGiB, ...delivered(volume) });
+  return Math.max(0, roundUsd(monthlyUsd(volume) - monthlyUsd(converted)));
+}
+
+const isAttached = (volume: SeenVolume): boolean => volume.state === 'in-use' || volume.attachments.length > 0;
+
+function heldBy({ id, tags }: SeenVolume, deployment: DeploymentAnswer): string | undefined {
+  if (deployment.state !== 'answered') return undefined;
+  const owner = deployment.inventory.get(id)?.owner;
+  if (owner) return owner.kind === 'Trash' ? 'in the trash' : `record ${owner.name}`;
+
+  // A volume shows in EC2 before its record has learnt the id, and must not look leaked meanwhile.
+  const name = tags[TAG.name];
+  const record = name === undefined ? undefined : deployment.records.get(name);
+  return record?.awaitsVolume && record.uid === tags[TAG.uid] ? `made for record ${name}, not bound yet` : undefined;
+}
+
+function judge(volume: SeenVolume, deployment: DeploymentAnswer): { verdict: Verdict; note?: string } {
+  const holder = heldBy(volume, deployment);
+  if (holder) return { verdict: 'managed', note: holder };
+
+  const service = managingService(volume);
+  if (service) return { verdict: 'aws-managed', note: `managed by ${service}` };
+
+  const taggedFor = volume.tags[TAG.deployment];
+  if (taggedFor !== undefined && taggedFor !== deployment.name) {
+    return { verdict: 'other-deployment', note: `deployment ${taggedFor} was not asked` };
+  }
+  if (taggedFor !== undefined && deployment.state === 'unreachable') {
+    return { verdict: 'unknown', note: `deployment ${taggedFor} could not be asked` };
+  }
+
+  if (hasTag(volume.tags, TAG.keep)) return { verdict: 'kept', note: `tagged ${TAG.keep}` };
+  if (isSharedWithCluster(volume.tags)) return { verdict: 'kept', note: 'tagged as shared with a cluster' };
+
+  if (taggedFor !== undefined) {
+    const successor = volume.tags[TAG.replacedBy];
+    if (successor !== undefined) return { verdict: 'unclaimed', note: `replaced by ${successor}` };
+    return { verdict: 'unclaimed', note: deployment.state === 'absent' ? 'its deployment is gone' : undefined };
+  }
+  return { verdict: isAttached(volume) ? 'in-use' : 'unattached' };
+}
+
+export function assess(volume: SeenVolume, region: string, deployment: DeploymentAnswer): Finding {
+  const evidence = evidenceOf(volume);
+  const attached = isAttached(volume);
+  const sighting = deployment.state === 'answered' ? deployment.inventory.get(volume.id)?.unattachedSince : undefined;
+  return {
+    volumeId: volume.id,
+    region,
+    zone: volume.zone,
+    name: nameOf(volume),
+    ...judge(volume, deployment),
+    state: volume.state,
+    attached,
+    instanceIds: volume.attachments.flatMap(({ instanceId }) => instanceId ?? []),
+    // A sighting is as old as the last audit, and the volume may have been attached since.
+    unattachedSince: attached ? undefined : sighting,
+    createdAt: toIso(volume.createdAt),
+    type: volume.type,
+    sizeGiB: volume.sizeGiB,
+    iops: volume.iops,
+    throughput: volume.throughput,
+    encrypted: volume.encrypted,
+    monthlyUsd: monthlyUsd(volume),
+    gp3SavingUsd: gp3SavingUsd(volume),
+    owner: ownerLabel(evidence[0]),
+    backup: evidence.some(({ kind }) => kind === 'backup'),
+    evidence,
+    tags: volume.tags,
+  };
+}
+
+export const isGoing = ({ state }: Finding): boolean => state === 'deleting' || state === 'deleted';
+
+/** Paid for, attached to nothing, and claimed by nothing that we can see. */
+export const isIdle = (finding: Finding): boolean =>
+  (finding.verdict === 'unattached' || finding.verdict === 'unclaimed') &&
+  !finding.attached &&
+  finding.state !== 'creating' &&
+  !isGoing(finding);
+
+export const byAttention = (a: Finding, b: Finding): number =>
+  VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict) ||
+  b.monthlyUsd - a.monthlyUsd ||
+  (a.volumeId < b.volumeId ? -1 : 1);

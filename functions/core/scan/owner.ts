@@ -1,0 +1,105 @@
+import type { SeenVolume } from '../observed.js';
+import type { Tags } from '../spec.js';
+import { hasTag, TAG } from '../tags.js';
+import { managingService } from './service.js';
+
+/** What a volume's tags say about who made it. Tags get copied and outlive their owners, so this is never proof. */
+export type Evidence =
+  | { kind: 'ebs-reconciler'; deployment: string; name?: string }
+  | { kind: 'kubernetes'; cluster?: string; namespace?: string; claim?: string; persistentVolume?: string }
+  | { kind: 'ecs'; cluster?: string; service?: string }
+  | { kind: 'aws-service'; service: string }
+  | { kind: 'cloudformation'; stack: string; resource?: string }
+  | { kind: 'backup'; tool: 'AWS Backup' | 'Velero'; source?: string };
+
+export const NO_OWNER = 'no known owner';
+
+const CLUSTER_PREFIX = 'kubernetes.io/cluster/';
+/** The in-tree plugin writes these, and the CSI driver too when it is run with `--extra-create-metadata`. */
+const CREATED_FOR = 'kubernetes.io/created-for/';
+/** All that a CSI driver with default settings leaves. */
+const CSI_TAGS = ['ebs.csi.aws.com/cluster', 'CSIVolumeName'];
+const CLUSTER_NAME_TAGS = ['ebs.csi.aws.com/cluster-name', 'KubernetesCluster', 'eks:cluster-name'];
+
+const firstOf = (tags: Tags, ...keys: string[]): string | undefined => keys.map((key) => tags[key]).find(Boolean);
+
+// EC2 keeps no order of tags, and the answer must not change from one scan to the next.
+const clusterKeys = (tags: Tags): string[] =>
+  Object.keys(tags)
+    .filter((key) => key.startsWith(CLUSTER_PREFIX))
+    .sort();
+
+/** `shared` is how Kubernetes tools mark what must outlive the cluster. */
+export const isSharedWithCluster = (tags: Tags): boolean => clusterKeys(tags).some((key) => tags[key] === 'shared');
+
+function ours({ tags }: SeenVolume): Evidence | undefined {
+  const deployment = tags[TAG.deployment];
+  return deployment === undefined ? undefined : { kind: 'ebs-reconciler', deployment, name: firstOf(tags, TAG.name) };
+}
+
+function kubernetes({ tags }: SeenVolume): Evidence | undefined {
+  const keys = clusterKeys(tags);
+  const key = keys.find((each) => tags[each] === 'owned') ?? keys[0];
+  const found = {
+    cluster: key?.slice(CLUSTER_PREFIX.length) || firstOf(tags, ...CLUSTER_NAME_TAGS),
+    namespace: firstOf(tags, `${CREATED_FOR}pvc/namespace`),
+    claim: firstOf(tags, `${CREATED_FOR}pvc/name`),
+    persistentVolume: firstOf(tags, `${CREATED_FOR}pv/name`, 'CSIVolumeName'),
+  };
+  const isTagged = Object.values(found).some(Boolean) || CSI_TAGS.some((each) => hasTag(tags, each));
+  return isTagged ? { kind: 'kubernetes', ...found } : undefined;
+}
+
+function service(volume: SeenVolume): Evidence | undefined {
+  const principal = managingService(volume);
+  const cluster = firstOf(volume.tags, 'aws:ecs:clusterName');
+  if (cluster || principal === 'ecs.amazonaws.com') {
+    return { kind: 'ecs', cluster, service: firstOf(volume.tags, 'aws:ecs:serviceName') };
+  }
+  return principal === undefined ? undefined : { kind: 'aws-service', service: principal };
+}
+
+function cloudFormation({ tags }: SeenVolume): Evidence | undefined {
+  const stack = firstOf(tags, 'aws:cloudformation:stack-name');
+  return stack
+    ? { kind: 'cloudformation', stack, resource: firstOf(tags, 'aws:cloudformation:logical-id') }
+    : undefined;
+}
+
+function backup({ tags }: SeenVolume): Evidence | undefined {
+  if (Object.keys(tags).some((key) => key.startsWith('aws:backup:') || key === 'awsbackup-restore-test')) {
+    return { kind: 'backup', tool: 'AWS Backup', source: firstOf(tags, 'aws:backup:source-resource') };
+  }
+  const source = firstOf(tags, 'velero.io/backup');
+  return source ? { kind: 'backup', tool: 'Velero', source } : undefined;
+}
+
+/** All of it, with the likeliest owner first. */
+export const evidenceOf = (volume: SeenVolume): Evidence[] =>
+  [ours, kubernetes, service, cloudFormation, backup].flatMap((read) => read(volume) ?? []);
+
+const path = (...parts: (string | undefined)[]): string => parts.filter(Boolean).join('/');
+
+/** The group that a volume's cost is counted in: one team's worth, such as a namespace or a stack. */
+export function ownerLabel(evidence: Evidence | undefined): string {
+  switch (evidence?.kind) {
+    case undefined:
+      return NO_OWNER;
+    case 'ebs-reconciler':
+      return `ebs-reconciler ${evidence.deployment}`;
+    case 'kubernetes':
+      return `Kubernetes ${path(evidence.cluster ?? (evidence.namespace && '?'), evidence.namespace)}`.trimEnd();
+    case 'ecs':
+      return `ECS ${path(evidence.cluster, evidence.service)}`.trimEnd();
+    case 'aws-service':
+      return evidence.service;
+    case 'cloudformation':
+      return `CloudFormation ${evidence.stack}`;
+    case 'backup':
+      return evidence.tool;
+  }
+}
+
+/** What people called the volume: our name for it, else its claim, else its Name tag, else its logical id. */
+export const nameOf = ({ tags }: SeenVolume): string | undefined =>
+  firstOf(tags, TAG.name, `${CREATED_FOR}pvc/name`, 'Name', 'aws:cloudformation:logical-id');

@@ -1,0 +1,60 @@
+import { type Finding, isIdle, roundUsd, VERDICTS, type Verdict } from './finding.js';
+
+export interface Total {
+  volumes: number;
+  sizeGiB: number;
+  monthlyUsd: number;
+  idleVolumes: number;
+  idleMonthlyUsd: number;
+  backupVolumes: number;
+  /** The gp2 volumes that would cost less as gp3. */
+  gp3Volumes: number;
+  gp3SavingUsd: number;
+}
+
+export interface Totals {
+  all: Total;
+  /** Dearest first. */
+  owners: ({ owner: string } & Total)[];
+  verdicts: ({ verdict: Verdict } & Total)[];
+}
+
+export function totalOf(findings: Finding[]): Total {
+  const sum = (of: (finding: Finding) => number | boolean) =>
+    roundUsd(findings.reduce((total, finding) => total + Number(of(finding)), 0));
+  return {
+    volumes: findings.length,
+    sizeGiB: sum(({ sizeGiB }) => sizeGiB),
+    monthlyUsd: sum(({ monthlyUsd }) => monthlyUsd),
+    idleVolumes: sum(isIdle),
+    idleMonthlyUsd: sum((finding) => isIdle(finding) && finding.monthlyUsd),
+    backupVolumes: sum(({ backup }) => backup),
+    gp3Volumes: sum(({ gp3SavingUsd }) => gp3SavingUsd > 0),
+    gp3SavingUsd: sum(({ gp3SavingUsd }) => gp3SavingUsd),
+  };
+}
+
+export function groupBy<Key>(findings: Finding[], keyOf: (finding: Finding) => Key): Map<Key, Finding[]> {
+  const groups = new Map<Key, Finding[]>();
+  for (const finding of findings) {
+    const key = keyOf(finding);
+    const group = groups.get(key);
+    if (group) group.push(finding);
+    else groups.set(key, [finding]);
+  }
+  return groups;
+}
+
+export function totalsOf(findings: Finding[]): Totals {
+  const byVerdict = groupBy(findings, ({ verdict }) => verdict);
+  return {
+    all: totalOf(findings),
+    owners: [...groupBy(findings, ({ owner }) => owner)]
+      .map(([owner, group]) => ({ owner, ...totalOf(group) }))
+      .sort((a, b) => b.monthlyUsd - a.monthlyUsd || (a.owner < b.owner ? -1 : 1)),
+    verdicts: VERDICTS.flatMap((verdict) => {
+      const group = byVerdict.get(verdict);
+      return group ? [{ verdict, ...totalOf(group) }] : [];
+    }),
+  };
+}
