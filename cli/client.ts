@@ -1,0 +1,209 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  ApiError,
+  type ApiRequest,
+  apiFunctionName,
+  type InventoryEntry,
+  MAX_BATCH,
+  type OperationName,
+  type Page,
+  type RequestOf,
+  type ResultOf,
+} from '../functions/core/api.js';
+import type { Kind, Tags } from '../functions/core/spec.js';
+import { type Instant, MINUTE } from '../functions/core/time.js';
+import type { TrashView, View } from '../functions/core/views.js';
+import { type AwsConfig, ConnectionError } from './client/aws.js';
+import { batches } from './client/batches.js';
+import { Invoker } from './client/invoker.js';
+import { isInDoubt, isRead, mayRetry } from './client/retry.js';
+import { splitApply } from './client/split-apply.js';
+
+export interface ClientOptions extends AwsConfig {
+  /** @default 'default' */
+  deployment?: string;
+  /** Tries at a request that is safe to repeat. @default 4 */
+  maxAttempts?: number;
+}
+
+export type RecordKind = Kind | 'Trash';
+export type ViewOf<K extends RecordKind> = K extends Kind ? View<K> : TrashView;
+
+const FIRST_BACKOFF_MS = 200;
+const READ_TIMEOUT_MS = MINUTE;
+/** Longer than any function can run, so that a write is never repeated while it is still under way. */
+const WRITE_TIMEOUT_MS = 16 * MINUTE;
+
+/** The API of one deployment. A refusal throws `ApiError`; no answer throws `ConnectionError`. */
+export class Client {
+  readonly deployment: string;
+  private readonly maxAttempts: number;
+  private readonly invoker: Invoker;
+  private readsFromReader = false;
+
+  constructor({ deployment = 'default', maxAttempts = 4, ...aws }: ClientOptions = {}) {
+    this.deployment = deployment;
+    this.maxAttempts = maxAttempts;
+    this.invoker = new Invoker(deployment, aws);
+  }
+
+  /** Stores all of the documents, or none if one is invalid. */
+  apply(request: RequestOf<'apply'>): Promise<ResultOf<'apply'>> {
+    return splitApply(request, (part) => this.call('apply', part));
+  }
+
+  async get<K extends RecordKind>(kind: K, name: string): Promise<ViewOf<K>> {
+    return (await this.call('get', { kind, name })) as ViewOf<K>;
+  }
+
+  /** Every page. With `names`, those of them that exist. */
+  async list<K extends RecordKind>(kind: K, filter: { names?: string[]; labels?: Tags } = {}): Promise<ViewOf<K>[]> {
+    const items = await inBatches(filter.names, (names) =>
+      allPages((nextToken) => this.call('list', { kind, names, labels: filter.labels, nextToken })),
+    );
+    return items as ViewOf<K>[];
+  }
+
+  delete(request: RequestOf<'delete'>): Promise<ResultOf<'delete'>> {
+    return this.call('delete', request);
+  }
+
+  async deleteMany(request: RequestOf<'deleteMany'>): Promise<ResultOf<'deleteMany'>> {
+    const send = async (names: string[] = []) => (await this.call('deleteMany', { ...request, names })).items;
+    return { items: await inBatches(request.names, send) };
+  }
+
+  attach(request: RequestOf<'attach'>): Promise<ResultOf<'attach'>> {
+    return this.call('attach', request);
+  }
+
+  detach(request: RequestOf<'detach'>): Promise<ResultOf<'detach'>> {
+    return this.call('detach', request);
+  }
+
+  grow(request: RequestOf<'grow'>): Promise<ResultOf<'grow'>> {
+    return this.call('grow', { ...request, requestId: request.requestId ?? randomUUID() });
+  }
+
+  shrink(request: RequestOf<'shrink'>): Promise<ResultOf<'shrink'>> {
+    return this.call('shrink', { ...request, requestId: request.requestId ?? randomUUID() });
+  }
+
+  move(request: RequestOf<'move'>): Promise<ResultOf<'move'>> {
+    return this.call('move', request);
+  }
+
+  cancel(request: RequestOf<'cancel'>): Promise<ResultOf<'cancel'>> {
+    return this.call('cancel', request);
+  }
+
+  retry(request: RequestOf<'retry'>): Promise<ResultOf<'retry'>> {
+    return this.call('retry', request);
+  }
+
+  release(request: RequestOf<'release'>): Promise<ResultOf<'release'>> {
+    return this.call('release', request);
+  }
+
+  /** A foreign volume must carry the deployment's tag first. */
+  async destroy(request: RequestOf<'destroy'>): Promise<ResultOf<'destroy'>> {
+    const send = async (volumeIds: string[] = []) => (await this.call('destroy', { ...request, volumeIds })).items;
+    return { items: await inBatches(request.volumeIds, send) };
+  }
+
+  restore(request: RequestOf<'restore'>): Promise<ResultOf<'restore'>> {
+    return this.call('restore', request);
+  }
+
+  pause(request: RequestOf<'pause'> = {}): Promise<ResultOf<'pause'>> {
+    return this.call('pause', request);
+  }
+
+  resume(request: RequestOf<'resume'> = {}): Promise<ResultOf<'resume'>> {
+    return this.call('resume', request);
+  }
+
+  /** Every page. */
+  inventory(filter: { volumeIds?: string[] } = {}): Promise<InventoryEntry[]> {
+    return inBatches(filter.volumeIds, (volumeIds) =>
+      allPages((nextToken) => this.call('inventory', { volumeIds, nextToken })),
+    );
+  }
+
+  status(): Promise<ResultOf<'status'>> {
+    return this.call('status', {});
+  }
+
+  /** The time by the deployment's clock, going by its last reply. */
+  now(): Instant {
+    return this.invoker.now();
+  }
+
+  close(): void {
+    this.invoker.close();
+  }
+
+  /** One operation as the API defines it, with no paging or splitting. */
+  async call<Name extends OperationName>(op: Name, fields: RequestOf<Name>): Promise<ResultOf<Name>> {
+    const request = { ...fields, op } as ApiRequest;
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return (await this.route(request)) as ResultOf<Name>;
+      } catch (error) {
+        if (attempt >= this.maxAttempts || !mayRetry(request, error)) throw withDoubt(error, request);
+        await sleep(FIRST_BACKOFF_MS * 2 ** (attempt - 1) * (0.5 + Math.random() / 2));
+      }
+    }
+  }
+
+  /** Someone with read-only rights may invoke only the reader. */
+  private async route(request: ApiRequest): Promise<unknown> {
+    const api = apiFunctionName(this.deployment);
+    const reader = `ebs-reconciler-${this.deployment}-reader`;
+    if (!isRead(request)) return this.send(api, request, WRITE_TIMEOUT_MS);
+    if (this.readsFromReader) return this.send(reader, request, READ_TIMEOUT_MS);
+    try {
+      return await this.send(api, request, READ_TIMEOUT_MS);
+    } catch (denial) {
+      if (!(denial instanceof ConnectionError && denial.code === 'AccessDenied')) throw denial;
+      const result = await this.send(reader, request, READ_TIMEOUT_MS).catch((error: unknown) => {
+        throw error instanceof ConnectionError && ['AccessDenied', 'NoDeployment'].includes(error.code)
+          ? denial
+          : error;
+      });
+      this.readsFromReader = true;
+      return result;
+    }
+  }
+
+  private async send(functionName: string, request: ApiRequest, timeoutMs: number): Promise<unknown> {
+    const answer = await this.invoker.invoke(functionName, request, timeoutMs);
+    if (answer.ok) return answer.result;
+    const { code, message, retryable, problems } = answer.error;
+    throw new ApiError(code, message, { retryable, problems });
+  }
+}
+
+function withDoubt(error: unknown, request: ApiRequest): unknown {
+  const changesNothing = isRead(request) || ('dryRun' in request && request.dryRun);
+  if (!(error instanceof ConnectionError) || !isInDoubt(error) || changesNothing) return error;
+  const advice = 'requestId' in request ? `repeat it with request id ${request.requestId}` : 'look before repeating it';
+  return new ConnectionError(error.code, `${error.message} The request may have been carried out: ${advice}.`, {
+    cause: error,
+  });
+}
+
+async function allPages<T>(fetchPage: (nextToken?: string) => Promise<Page<T>>): Promise<T[]> {
+  const pages = [await fetchPage()];
+  for (let token = pages[0]?.nextToken; token; token = pages.at(-1)?.nextToken) pages.push(await fetchPage(token));
+  return pages.flatMap((page) => page.items);
+}
+
+/** No list at all means everything, in one request. An empty list means nothing, in none. */
+async function inBatches<T>(keys: string[] | undefined, send: (keys?: string[]) => Promise<T[]>): Promise<T[]> {
+  if (!keys) return send();
+  const results: T[][] = [];
+  for (const batch of batches([...new Set(keys)], MAX_BATCH)) results.push(await send(batch));
+  return results.flat();
+}

@@ -1,0 +1,29 @@
+import { ApiError, type ApiRequest, type OperationName } from '../../functions/core/api.js';
+import { ConnectionError } from './aws.js';
+
+const READS: OperationName[] = ['get', 'list', 'inventory', 'status'];
+/** Done twice, these leave what they leave when done once, and give a true answer. */
+const IDEMPOTENT: OperationName[] = ['apply', 'delete', 'deleteMany', 'attach', 'detach', 'pause', 'resume'];
+
+export const isRead = (request: ApiRequest): boolean => READS.includes(request.op);
+
+export const isRepeatable = (request: ApiRequest): boolean =>
+  isRead(request) ||
+  IDEMPOTENT.includes(request.op) ||
+  ('dryRun' in request && request.dryRun === true) ||
+  ('requestId' in request && request.requestId !== undefined);
+
+/** Whether the same request could fare better later. */
+export function isTransient(error: unknown): boolean {
+  if (error instanceof ApiError) return error.retryable;
+  return error instanceof ConnectionError && ['Throttled', 'Unreachable', 'NoAnswer'].includes(error.code);
+}
+
+/** Whether the request may have been carried out although it failed. */
+export function isInDoubt(error: unknown): boolean {
+  if (error instanceof ApiError) return error.code === 'Unavailable' || error.code === 'Internal';
+  return error instanceof ConnectionError && error.code === 'NoAnswer';
+}
+
+export const mayRetry = (request: ApiRequest, error: unknown): boolean =>
+  isTransient(error) && (isRepeatable(request) || !isInDoubt(error));

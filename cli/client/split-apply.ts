@@ -1,0 +1,98 @@
+import {
+  ApiError,
+  type Applied,
+  MAX_DOCUMENTS,
+  type Problem,
+  type RequestOf,
+  type ResultOf,
+} from '../../functions/core/api.js';
+
+type Request = RequestOf<'apply'>;
+type Result = ResultOf<'apply'>;
+type Send = (request: Request) => Promise<Result>;
+
+/** Lambda takes 6 MB each way. */
+const MAX_BYTES = 5_900_000;
+/** A dry run answers with each document twice, and some 200 bytes about it. */
+const MAX_DRY_RUN_BYTES = 1_500_000;
+
+/** Sends an apply of any size. When it takes several requests, all are checked before any is stored. */
+export async function splitApply(request: Request, send: Send): Promise<Result> {
+  const chunks = split(request.documents, request.dryRun ? MAX_DRY_RUN_BYTES : MAX_BYTES);
+  if (chunks.length <= 1) return send(request);
+
+  const checked = await sendChunks({ ...request, dryRun: true }, split(request.documents, MAX_DRY_RUN_BYTES), send);
+  refuseRepeats(checked.items);
+  return request.dryRun ? checked : sendChunks(request, chunks, send);
+}
+
+/** Lists of indexes. Each starts with every pool, because a volume is checked against its pool's defaults. */
+function split(documents: unknown[], maxBytes: number): number[][] {
+  const sizes = documents.map((document) => Buffer.byteLength(JSON.stringify(document) ?? 'null') + 1);
+  const all = [...documents.keys()];
+  const bytesOf = (indexes: number[]) => indexes.reduce((sum, index) => sum + (sizes[index] ?? 0), 0);
+  if (all.length <= MAX_DOCUMENTS && bytesOf(all) <= maxBytes) return [all];
+
+  const pools = all.filter((index) => isPool(documents[index]));
+  const poolBytes = bytesOf(pools);
+  if (pools.length >= MAX_DOCUMENTS || poolBytes >= maxBytes) {
+    throw new ApiError('Invalid', 'The pools of this apply do not fit in one request. Apply them in smaller parts.');
+  }
+
+  let chunk = [...pools];
+  let bytes = poolBytes;
+  const chunks = [chunk];
+  for (const index of all.filter((each) => !isPool(documents[each]))) {
+    const size = sizes[index] ?? 0;
+    if (poolBytes + size > MAX_BYTES) {
+      const message = `This document takes ${size} bytes, and a request holds ${MAX_BYTES}. Make it smaller.`;
+      throw new ApiError('Invalid', message, { problems: [{ document: index, path: [], message }] });
+    }
+    if (chunk.length > pools.length && (chunk.length === MAX_DOCUMENTS || bytes + size > maxBytes)) {
+      chunk = [...pools];
+      bytes = poolBytes;
+      chunks.push(chunk);
+    }
+    chunk.push(index);
+    bytes += size;
+  }
+  return chunks;
+}
+
+function isPool(document: unknown): boolean {
+  const kind = (document as { kind?: unknown } | null | undefined)?.kind;
+  return kind === 'Pool' || kind === 'StorageClass';
+}
+
+async function sendChunks(request: Request, chunks: number[][], send: Send): Promise<Result> {
+  const items: Applied[] = [];
+  const warnings: Problem[] = [];
+  for (const [position, indexes] of chunks.entries()) {
+    const inWhole = (problem: Problem): Problem => ({ ...problem, document: indexes[problem.document] ?? 0 });
+    const documents = indexes.map((index) => request.documents[index]);
+    const result = await send({ ...request, documents }).catch((error: unknown) => {
+      if (!(error instanceof ApiError)) throw error;
+      const stored = request.dryRun || position === 0 ? '' : ` ${items.length} records were already stored.`;
+      throw new ApiError(error.code, error.message + stored, {
+        retryable: error.retryable,
+        problems: error.problems?.map(inWhole),
+        cause: error,
+      });
+    });
+    const isFirst = position === 0;
+    items.push(...result.items.filter((item) => isFirst || item.kind !== 'Pool'));
+    for (const warning of result.warnings) {
+      if (isFirst || !isPool(documents[warning.document])) warnings.push(inWhole(warning));
+    }
+  }
+  return { items, warnings };
+}
+
+/** The API sees a repeated name only within one request. */
+function refuseRepeats(items: Applied[]): void {
+  const seen = new Set<string>();
+  for (const { kind, name } of items) {
+    if (seen.has(`${kind}/${name}`)) throw new ApiError('Invalid', `${kind} "${name}" is declared twice. Remove one.`);
+    seen.add(`${kind}/${name}`);
+  }
+}

@@ -1,0 +1,98 @@
+export interface Stream {
+  write(text: string): unknown;
+  on?(event: 'error', listener: () => void): unknown;
+  isTTY?: boolean;
+  columns?: number;
+  rows?: number;
+}
+
+export type Environment = Record<string, string | undefined>;
+
+const COLOURS = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 } as const;
+export type Colour = keyof typeof COLOURS;
+
+/** Control characters, line separators, and the marks that reorder text on screen. */
+const UNSAFE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+
+const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+
+/** One line that a terminal shows and does not obey. The escapes are also valid in JSON and quoted YAML. */
+export const clean = (text: string): string => text.replace(UNSAFE, escaped);
+
+export const cleanLines = (text: string): string => text.split('\n').map(clean).join('\n');
+
+export const toJson = (value: unknown): string => cleanLines(JSON.stringify(value, null, 2));
+
+export type Cell = string | number | undefined | { text: string; colour?: Colour };
+
+/** Standard output or standard error. */
+export class Channel {
+  readonly isTerminal: boolean;
+  /** Its reader has left. */
+  closed = false;
+  private readonly hasColour: boolean;
+
+  constructor(
+    readonly stream: Stream,
+    env: Environment,
+  ) {
+    this.isTerminal = stream.isTTY === true && env.TERM !== 'dumb';
+    this.hasColour = this.isTerminal && !env.NO_COLOR;
+    stream.on?.('error', () => {
+      this.closed = true;
+    });
+  }
+
+  /** Writes text from anywhere, and a newline. */
+  line(text = '', colour?: Colour): void {
+    this.write(`${this.paint(cleanLines(text), colour)}\n`);
+  }
+
+  /** Writes as it is, so only for text that is already safe. */
+  write(text: string): void {
+    if (!this.closed) this.stream.write(text);
+  }
+
+  json(value: unknown): void {
+    this.write(`${toJson(value)}\n`);
+  }
+
+  table(rows: Cell[][]): void {
+    if (rows.length > 0) this.write(`${this.layOut(rows).join('\n')}\n`);
+  }
+
+  /** Safe, aligned lines, cut at `maxWidth`. An `undefined` cell shows as a dash. */
+  layOut(rows: Cell[][], maxWidth = Number.POSITIVE_INFINITY): string[] {
+    const cells = rows.map((row) => row.map(toCell));
+    const widths: number[] = [];
+    for (const row of cells) {
+      for (const [column, { text }] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, text.length);
+    }
+    return cells.map((row) => {
+      let room = maxWidth;
+      const parts = row.map(({ text, colour }, column) => {
+        const padded = column === row.length - 1 ? text : text.padEnd((widths[column] ?? 0) + 2);
+        const shown = padded.slice(0, Math.max(room, 0));
+        room -= shown.length;
+        return this.paint(shown, colour);
+      });
+      return parts.join('').trimEnd();
+    });
+  }
+
+  paint(text: string, colour?: Colour): string {
+    return colour && text && this.hasColour ? `\u001b[${COLOURS[colour]}m${text}\u001b[0m` : text;
+  }
+}
+
+function toCell(cell: Cell): { text: string; colour?: Colour } {
+  if (typeof cell === 'object') return { ...cell, text: clean(cell.text) };
+  return { text: clean(String(cell ?? '-')) };
+}
+
+export const count = (n: number, noun: string, plural = `${noun}s`): string =>
+  `${n.toLocaleString('en-US')} ${n === 1 ? noun : plural}`;
+
+export const gib = (sizeGiB: number): string => `${sizeGiB} GiB`;
+
+export const usd = (amount: number): string => amount.toLocaleString('en-US', { style: 'currency', currency: 'USD' });

@@ -1,0 +1,174 @@
+import { Argument, Command, InvalidArgumentError, Option } from 'commander';
+import { VERSION } from '../functions/core/settings.js';
+import { createContext, type GlobalOptions, type Io, type Run } from './context.js';
+import { cleanLines } from './output.js';
+
+// Every command's arguments and flags. Its code loads only when it runs, which keeps `--help` fast.
+
+type Execute = (name: string, work: () => ReturnType<Run<never>>) => Promise<void>;
+type Load = () => Promise<{ run: Run<never> }>;
+
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+const files = () =>
+  new Option('-f, --file <path>', 'a manifest, a folder of them, or - (repeatable)').argParser(collect);
+const newZone = () => new Option('--zone <zone>', 'the zone for new volumes that name none');
+const yes = () => new Option('-y, --yes', 'do not ask first');
+const wait = () => new Option('--wait', 'wait until it is done');
+const timeout = (byDefault = '5m') =>
+  new Option('--timeout <duration>', `stop waiting after this long (default: ${byDefault})`).implies({ wait: true });
+const requestId = () => new Option('--request-id <id>', 'a repeat with the same id counts once');
+const cancel = (...others: string[]) =>
+  new Option('--cancel', 'cancel one that has not switched yet').conflicts(others);
+const output = (...formats: [string, ...string[]]) =>
+  new Option('-o, --output <format>', 'the format').choices(formats).default(formats[0]);
+
+export function createProgram(io: Io, execute: Execute): Command {
+  const program = new Command('ebsctl')
+    .description('Declare the EBS volumes you want. Lambda functions make EC2 match and keep it so.')
+    .version(VERSION)
+    .option('--deployment <name>', 'the deployment to talk to', deploymentName, 'default')
+    .option('--profile <name>', 'the AWS profile')
+    .option('--region <region>', 'the AWS region')
+    .addHelpText('after', '\nNew here? "ebsctl demo" needs no AWS account, and "ebsctl scan" needs nothing deployed.')
+    .configureHelp({ showGlobalOptions: true, subcommandTerm: (each) => each.name() })
+    .configureOutput({
+      writeOut: (text) => io.stdout.write(text),
+      writeErr: (text) => io.stderr.write(cleanLines(text)),
+    })
+    .exitOverride();
+
+  const command = (usage: string, description: string, load: Load, parent = program): Command =>
+    parent
+      .command(usage)
+      .description(description)
+      .action(function (this: Command) {
+        const named = this.registeredArguments.map((each, n) => [each.name(), this.processedArgs[n]]);
+        const options = { ...this.opts(), ...Object.fromEntries(named) } as never;
+        const context = createContext(program.opts<GlobalOptions>(), io);
+        return execute(this.name(), async () => (await (await load()).run(options, context)) ?? 0);
+      });
+
+  program.commandsGroup('Declare and look:');
+  command('apply', 'store manifests, for the functions to act on', () => import('./commands/apply.js'))
+    .addOption(files().makeOptionMandatory())
+    .addOption(newZone())
+    .addOption(wait())
+    .addOption(timeout());
+  command('diff', 'show what an apply would change', () => import('./commands/diff.js'))
+    .addOption(files().makeOptionMandatory())
+    .addOption(newZone());
+  command('get <names...>', 'list volumes, pools, sets, policies or trash', () => import('./commands/get.js'))
+    .usage('[options] volumes|pools|sets|policies|trash [NAME...]')
+    .option('-l, --label <key=value>', 'only records with this label (repeatable)', collect)
+    .addOption(output('table', 'wide', 'json', 'yaml'))
+    .option('-w, --watch', 'keep showing changes');
+  command('describe <names...>', 'show a record in full, with its history', () => import('./commands/describe.js'));
+  command('wait <names...>', 'wait until records are ready, deleted or failed', () => import('./commands/wait.js'))
+    .addOption(new Option('--for <state>', 'the state').choices(['ready', 'deleted', 'failed']).default('ready'))
+    .addOption(timeout());
+  command('delete [names...]', 'delete records, and their volumes by policy', () => import('./commands/delete.js'))
+    .addOption(files())
+    .option('--detach', 'consent to undoing an attachment that someone else made')
+    .option('--force', 'consent to a forced detach, which can lose unwritten data')
+    .option('--volumes', "delete a set's volumes with it")
+    .addOption(yes())
+    .addOption(wait())
+    .addOption(timeout('1h'));
+
+  program.commandsGroup('Change a volume:');
+  command('attach <name>', 'attach it to an instance', () => import('./commands/attach.js'))
+    .requiredOption('--instance <id>', 'the instance')
+    .addOption(wait())
+    .addOption(timeout());
+  command('detach <name>', 'unmount and detach it', () => import('./commands/detach.js'))
+    .option('--force', 'consent to a forced detach, which can lose unwritten data')
+    .addOption(yes())
+    .addOption(wait())
+    .addOption(timeout());
+  command('grow <name>', 'make it and its filesystem larger, online', () => import('./commands/grow.js'))
+    .addOption(new Option('--by <size>', 'how much to add, like 10Gi or 20%').conflicts('to'))
+    .option('--to <size>', 'the new size')
+    .option('--from <pool>', 'the pool that gives the extra space')
+    .addOption(requestId())
+    .addOption(wait())
+    .addOption(timeout());
+  command('shrink <name>', 'copy it to a smaller volume; its services stop', () => import('./commands/shrink.js'))
+    .addOption(new Option('--by <size>', 'how much to take away').conflicts('to'))
+    .option('--to <size>', 'the new size')
+    .addOption(requestId())
+    .addOption(cancel('by', 'to', 'requestId'))
+    .addOption(yes())
+    .addOption(wait())
+    .addOption(timeout('24h'));
+  command('move <name>', 'move it to another zone; its services stop', () => import('./commands/move.js'))
+    .option('--zone <zone>', 'the new zone')
+    .addOption(cancel('zone'))
+    .addOption(yes())
+    .addOption(wait())
+    .addOption(timeout('24h'));
+  command('retry <name>', 'start a failed volume over', () => import('./commands/retry.js'))
+    .addOption(wait())
+    .addOption(timeout());
+
+  program.commandsGroup('Find, adopt and clean up:');
+  command('scan', "list the account's volumes, owners and costs; read-only", () => import('./commands/scan.js'))
+    .option('--tag <key=value>', 'only volumes with this tag (repeatable)', collect)
+    .option('--type <type>', 'only volumes of this type')
+    .option('--all-regions', 'every region that the account has enabled')
+    .addOption(output('table', 'json', 'csv', 'html', 'ids', 'manifests'));
+  command('import <volumeId>', 'manage an existing volume, as it is', () => import('./commands/import.js'))
+    .requiredOption('--name <name>', 'the name of its record')
+    .addOption(wait())
+    .addOption(timeout());
+  command(
+    'release <name>',
+    'stop managing a volume, by name or id, and keep it',
+    () => import('./commands/release.js'),
+  );
+  command('destroy <volumeIds...>', 'delete volumes that have no record', () => import('./commands/destroy.js'))
+    .usage('[options] VOLUME_ID...|-')
+    .option('--grace <duration>', 'keep them this long first')
+    .option('--keep-snapshot-for <duration>', 'keep the final snapshots this long; 0 for none (default: 7d)')
+    .option('--detach', 'consent to detaching them')
+    .option('--dry-run', 'only show what would go')
+    .addOption(yes())
+    .addOption(wait())
+    .addOption(timeout('1h'));
+  command('restore <name>', 'bring back a deleted or lost volume, by name or id', () => import('./commands/restore.js'))
+    .option('--snapshot <id>', 'the snapshot to restore from')
+    .option('--zone <zone>', 'the zone to restore into')
+    .option('--as <name>', 'the name of the restored record')
+    .addOption(cancel('snapshot', 'zone', 'as'))
+    .addOption(wait())
+    .addOption(timeout('24h'));
+
+  program.commandsGroup('Operate:');
+  command('pause [name]', 'stop acting on one volume, or on all', () => import('./commands/pause.js'));
+  command('resume [name]', 'act again after a pause', () => import('./commands/resume.js'));
+  command('doctor', 'check the setup, and print each fix', () => import('./commands/doctor.js'));
+  command('completion', 'print a shell completion script', () => import('./commands/completion.js')).addArgument(
+    new Argument('<shell>', 'the shell').choices(['bash', 'zsh']),
+  );
+
+  program.commandsGroup('Try it with no AWS account:');
+  command('demo', 'watch it work, on a simulated AWS', () => import('./commands/demo.js'));
+  const loadSandbox = () => import('./commands/sandbox.js');
+  const sandbox = command('sandbox', 'run a simulated AWS with the functions deployed', loadSandbox)
+    .option('--port <number>', 'the loopback port (default: any free one)', port)
+    .option('--ec2-endpoint <url>', "send the functions' EC2 calls to another emulator");
+  const loadAdvance = async () => ({ run: (await loadSandbox()).advance });
+  command('advance <duration>', "move the sandbox's clock forward", loadAdvance, sandbox);
+
+  return program;
+}
+
+function deploymentName(value: string): string {
+  if (!/^[\w-]+$/.test(value)) throw new InvalidArgumentError('Use letters, digits and hyphens.');
+  return value;
+}
+
+function port(value: string): number {
+  if (!/^\d+$/.test(value) || Number(value) > 65_535) throw new InvalidArgumentError('Use a number up to 65535.');
+  return Number(value);
+}
