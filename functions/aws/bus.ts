@@ -1,0 +1,40 @@
+import type { PutEventsRequest, PutEventsResponse } from '@aws-sdk/client-eventbridge';
+import pMap from 'p-map';
+import { EVENT_SOURCE, type Notice } from '../core/events.js';
+import type { Bus, Log } from '../engine/ports.js';
+import { type Call, chunks, PARALLEL_CALLS } from './call.js';
+import { classify } from './errors.js';
+
+export interface EventsApi {
+  PutEvents: [PutEventsRequest, PutEventsResponse];
+}
+export type EventsCall = Call<EventsApi>;
+
+const MAX_ENTRIES = 10;
+
+/** A notice that was not accepted stays on its record and is sent again, so nothing is retried here. */
+export function createBus(call: EventsCall, deployment: string, log?: Log): Bus {
+  async function put(notices: Notice[]): Promise<string[]> {
+    try {
+      const { Entries: results = [] } = await call('PutEvents', {
+        Entries: notices.map(({ id, type, at, detail }) => ({
+          Source: EVENT_SOURCE,
+          DetailType: type,
+          Time: new Date(at),
+          Detail: JSON.stringify({ ...detail, deployment, eventId: id }),
+        })),
+      });
+      // A partial failure is a 200, with a result for each entry in order.
+      const refusals = results.flatMap(({ ErrorCode }) => ErrorCode || []);
+      if (refusals.length > 0) log?.warn('EventBridge refused some events', { codes: refusals });
+      return notices.filter((_, i) => results[i]?.EventId && !results[i].ErrorCode).map(({ id }) => id);
+    } catch (error) {
+      log?.warn('Events could not be published', { failure: classify('PutEvents', error) });
+      return [];
+    }
+  }
+
+  return {
+    publish: async (notices) => (await pMap(chunks(notices, MAX_ENTRIES), put, { concurrency: PARALLEL_CALLS })).flat(),
+  };
+}

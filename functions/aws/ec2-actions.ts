@@ -1,0 +1,76 @@
+import type { Tag, TagSpecification } from '@aws-sdk/client-ec2';
+import type { Action } from '../core/calls.js';
+import type { Tags } from '../core/spec.js';
+import type { Ec2Call } from './ec2-api.js';
+import { required } from './ec2-seen.js';
+
+const toTagList = (tags: Tags): Tag[] => Object.entries(tags).map(([Key, Value]) => ({ Key, Value }));
+
+function tagOnCreate(ResourceType: 'volume' | 'snapshot', tags: Tags): TagSpecification[] | undefined {
+  const Tags = toTagList(tags);
+  return Tags.length > 0 ? [{ ResourceType, Tags }] : undefined;
+}
+
+/** Makes the call, and answers with the id of what it created. */
+export async function send(
+  call: Ec2Call,
+  action: Exclude<Action, { type: 'SendCommand' }>,
+): Promise<string | undefined> {
+  switch (action.type) {
+    case 'CreateVolume': {
+      const { request } = action;
+      const volume = await call('CreateVolume', {
+        ClientToken: request.token,
+        AvailabilityZone: request.zone,
+        VolumeType: request.type,
+        Size: request.sizeGiB,
+        Iops: request.iops,
+        Throughput: request.throughput,
+        Encrypted: request.encrypted,
+        KmsKeyId: request.kmsKeyId,
+        SnapshotId: request.snapshotId,
+        TagSpecifications: tagOnCreate('volume', request.tags),
+      });
+      return required(volume.VolumeId, 'VolumeId');
+    }
+    case 'CreateSnapshot': {
+      const snapshot = await call('CreateSnapshot', {
+        VolumeId: action.volumeId,
+        Description: action.description,
+        TagSpecifications: tagOnCreate('snapshot', action.tags),
+      });
+      return required(snapshot.SnapshotId, 'SnapshotId');
+    }
+    case 'AttachVolume':
+      await call('AttachVolume', { VolumeId: action.volumeId, InstanceId: action.instanceId, Device: action.device });
+      return;
+    case 'DetachVolume':
+      await call('DetachVolume', { VolumeId: action.volumeId, InstanceId: action.instanceId, Force: action.force });
+      return;
+    case 'ModifyVolume': {
+      const { type, sizeGiB, iops, throughput } = action.change;
+      await call('ModifyVolume', {
+        VolumeId: action.volumeId,
+        VolumeType: type,
+        Size: sizeGiB,
+        Iops: iops,
+        Throughput: throughput,
+      });
+      return;
+    }
+    case 'DeleteVolume':
+      await call('DeleteVolume', { VolumeId: action.volumeId });
+      return;
+    case 'DeleteSnapshot':
+      await call('DeleteSnapshot', { SnapshotId: action.snapshotId });
+      return;
+    case 'CreateTags':
+      await call('CreateTags', { Resources: [action.resourceId], Tags: toTagList(action.tags) });
+      return;
+    case 'DeleteTags':
+      // Given no keys, EC2 would remove every tag.
+      if (action.keys.length === 0) return;
+      await call('DeleteTags', { Resources: [action.resourceId], Tags: action.keys.map((Key) => ({ Key })) });
+      return;
+  }
+}

@@ -1,0 +1,89 @@
+import type { Instance, Snapshot, Tag, Volume, VolumeAttachment, VolumeModification } from '@aws-sdk/client-ec2';
+import type { SeenAttachment, SeenInstance, SeenModification, SeenSnapshot, SeenVolume } from '../core/observed.js';
+import type { Tags } from '../core/spec.js';
+
+/** The SDK calls every field optional. To guess one that decisions rest on would be worse than to fail the read. */
+export function required<T>(value: T | undefined, field: string): T {
+  if (value === undefined) throw new Error(`The reply has no ${field}.`);
+  return value;
+}
+
+const toTags = (tags: Tag[] = []): Tags => Object.fromEntries(tags.map(({ Key = '', Value = '' }) => [Key, Value]));
+
+function toSeenAttachments(attachment: VolumeAttachment): SeenAttachment[] {
+  const state = required(attachment.State, 'attachment state');
+  if (state === 'detached') return [];
+  return [
+    {
+      instanceId: attachment.InstanceId || undefined,
+      device: attachment.Device || undefined,
+      state,
+      attachedAt: attachment.AttachTime?.getTime() ?? 0,
+      deleteOnTermination: attachment.DeleteOnTermination ?? false,
+    },
+  ];
+}
+
+export function toSeenVolume(volume: Volume): SeenVolume {
+  return {
+    id: required(volume.VolumeId, 'VolumeId'),
+    state: required(volume.State, 'State'),
+    zone: required(volume.AvailabilityZone, 'AvailabilityZone'),
+    type: required(volume.VolumeType, 'VolumeType'),
+    sizeGiB: required(volume.Size, 'Size'),
+    iops: volume.Iops,
+    throughput: volume.Throughput,
+    encrypted: volume.Encrypted ?? false,
+    kmsKeyId: volume.KmsKeyId || undefined,
+    // A blank volume has an empty snapshot id, not none.
+    source: volume.SourceVolumeId || volume.SnapshotId || undefined,
+    createdAt: required(volume.CreateTime, 'CreateTime').getTime(),
+    multiAttach: volume.MultiAttachEnabled ?? false,
+    // Ordinary volumes have an operator too.
+    managedBy: volume.Operator?.Managed ? volume.Operator.Principal || 'an AWS service' : undefined,
+    attachments: volume.Attachments?.flatMap(toSeenAttachments) ?? [],
+    tags: toTags(volume.Tags),
+  };
+}
+
+export function toSeenModification(modification: VolumeModification): SeenModification {
+  return {
+    volumeId: required(modification.VolumeId, 'VolumeId'),
+    state: required(modification.ModificationState, 'ModificationState'),
+    startedAt: required(modification.StartTime, 'StartTime').getTime(),
+    target: {
+      type: modification.TargetVolumeType,
+      sizeGiB: modification.TargetSize,
+      iops: modification.TargetIops,
+      throughput: modification.TargetThroughput,
+    },
+    message: modification.StatusMessage || undefined,
+  };
+}
+
+export function toSeenSnapshot(snapshot: Snapshot): SeenSnapshot {
+  return {
+    id: required(snapshot.SnapshotId, 'SnapshotId'),
+    volumeId: snapshot.VolumeId ?? '',
+    state: required(snapshot.State, 'State'),
+    progress: snapshot.Progress ?? '',
+    sizeGiB: required(snapshot.VolumeSize, 'VolumeSize'),
+    startedAt: required(snapshot.StartTime, 'StartTime').getTime(),
+    tags: toTags(snapshot.Tags),
+  };
+}
+
+export function toSeenInstance(instance: Instance): SeenInstance {
+  const devices = (instance.BlockDeviceMappings ?? []).flatMap(({ DeviceName, Ebs }) =>
+    DeviceName && Ebs?.VolumeId && Ebs.Status !== 'detached' ? [[DeviceName, Ebs.VolumeId] as const] : [],
+  );
+  return {
+    id: required(instance.InstanceId, 'InstanceId'),
+    state: required(instance.State?.Name, 'State'),
+    zone: required(instance.Placement?.AvailabilityZone, 'AvailabilityZone'),
+    launchedAt: instance.LaunchTime?.getTime() ?? 0,
+    rootDevice: instance.RootDeviceName,
+    devices: Object.fromEntries(devices),
+    tags: toTags(instance.Tags),
+  };
+}

@@ -1,0 +1,54 @@
+import type * as sdk from '@aws-sdk/client-ssm';
+import { parseReports, toParameters } from '../core/host-parameters.js';
+import type { SeenCommand } from '../core/observed.js';
+import { SECOND, SETTLING_MS } from '../core/time.js';
+import { type Hosts, ReadError } from '../engine/ports.js';
+import type { Call } from './call.js';
+import { required } from './ec2-seen.js';
+import { attempt, classify } from './errors.js';
+
+export interface SsmApi {
+  SendCommand: [sdk.SendCommandRequest, sdk.SendCommandResult];
+  GetCommandInvocation: [sdk.GetCommandInvocationRequest, sdk.GetCommandInvocationResult];
+}
+export type SsmCall = Call<SsmApi>;
+
+const MAX_MESSAGE_LENGTH = 500;
+
+function toSeenCommand(invocation: sdk.GetCommandInvocationResult): SeenCommand {
+  const { Status, StatusDetails, StandardOutputContent: output = '', StandardErrorContent = '' } = invocation;
+  if (Status === 'Success') return { state: 'finished', output };
+  if (Status !== 'Failed' && Status !== 'TimedOut' && Status !== 'Cancelled') return { state: 'pending' };
+  if (parseReports(output).length > 0) return { state: 'finished', output };
+
+  const complaint = StandardErrorContent.trim().slice(-MAX_MESSAGE_LENGTH);
+  return { state: 'lost', message: `The command ended as ${StatusDetails || Status}${complaint && `: ${complaint}`}` };
+}
+
+export function createHosts(call: SsmCall, documentName: string): Hosts {
+  return {
+    send: (instanceIds, request, fence) =>
+      attempt('SendCommand', async () => {
+        const reply = await call('SendCommand', {
+          DocumentName: documentName,
+          InstanceIds: instanceIds,
+          Parameters: toParameters(request, fence),
+          // SSM would otherwise hold a command for a stopped host for an hour.
+          TimeoutSeconds: SETTLING_MS / SECOND,
+          // By default, one host's failure cancels the command on the rest.
+          MaxErrors: '100%',
+        });
+        return required(reply.Command?.CommandId, 'CommandId');
+      }),
+
+    async result(commandId, instanceId) {
+      try {
+        return toSeenCommand(await call('GetCommandInvocation', { CommandId: commandId, InstanceId: instanceId }));
+      } catch (cause) {
+        const failure = classify('GetCommandInvocation', cause);
+        if (failure.kind === 'notFound') return { state: 'pending' };
+        throw new ReadError(failure, { cause });
+      }
+    },
+  };
+}

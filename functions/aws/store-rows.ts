@@ -1,0 +1,56 @@
+import type { AttributeValue, Delete, Put } from '@aws-sdk/client-dynamodb';
+import { TABLE } from '../core/settings.js';
+import type { Item, Key, Write } from '../engine/ports.js';
+
+export type Row = Record<string, AttributeValue>;
+
+export const keyToRow = ({ kind, name }: Key): Row => ({
+  [TABLE.partitionKey]: { S: kind },
+  [TABLE.sortKey]: { S: name },
+});
+
+export const rowToKey = (row: Row): Key => ({
+  kind: row[TABLE.partitionKey]?.S ?? '',
+  name: row[TABLE.sortKey]?.S ?? '',
+});
+
+/** The body is one JSON string: nothing queries into it, and DynamoDB's maps refuse empty keys and deep nesting. */
+function itemToRow(item: Item): Row {
+  return {
+    ...keyToRow(item),
+    revision: { S: item.revision },
+    format: { N: String(item.format) },
+    body: { S: JSON.stringify(item.body ?? null) },
+    ...(item.due && { [TABLE.lane]: { S: item.due.lane }, [TABLE.dueAt]: { N: String(item.due.at) } }),
+  };
+}
+
+export function rowToItem(row: Row): Item {
+  const lane = row[TABLE.lane]?.S;
+  return {
+    ...rowToKey(row),
+    revision: row.revision?.S ?? '',
+    format: Number(row.format?.N),
+    body: JSON.parse(row.body?.S ?? 'null'),
+    ...(lane !== undefined && { due: { lane, at: Number(row[TABLE.dueAt]?.N) } }),
+  };
+}
+
+function toCondition(expect: Write['expect']): Omit<Put, 'TableName' | 'Item'> {
+  if (expect === undefined) return {};
+  if (expect === null) {
+    return { ConditionExpression: 'attribute_not_exists(#key)', ExpressionAttributeNames: { '#key': TABLE.sortKey } };
+  }
+  return {
+    ConditionExpression: '#revision = :revision',
+    ExpressionAttributeNames: { '#revision': 'revision' },
+    ExpressionAttributeValues: { ':revision': { S: expect } },
+  };
+}
+
+export function toRequest(TableName: string, write: Write): { Put: Put } | { Delete: Delete } {
+  const common = { TableName, ...toCondition(write.expect) };
+  return 'put' in write
+    ? { Put: { ...common, Item: itemToRow(write.put) } }
+    : { Delete: { ...common, Key: keyToRow(write.remove) } };
+}

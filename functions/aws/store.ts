@@ -1,0 +1,139 @@
+import type * as sdk from '@aws-sdk/client-dynamodb';
+import pMap from 'p-map';
+import { TABLE } from '../core/settings.js';
+import type { Instant } from '../core/time.js';
+import type { Clock, Item, Key, Store, Write } from '../engine/ports.js';
+import { type Call, chunks, PARALLEL_CALLS } from './call.js';
+import { isWriteConflict } from './errors.js';
+import { keyToRow, type Row, rowToItem, rowToKey, toRequest } from './store-rows.js';
+
+export interface DynamoApi {
+  BatchGetItem: [sdk.BatchGetItemInput, sdk.BatchGetItemOutput];
+  Query: [sdk.QueryInput, sdk.QueryOutput];
+  PutItem: [sdk.PutItemInput, object];
+  DeleteItem: [sdk.DeleteItemInput, object];
+  TransactWriteItems: [sdk.TransactWriteItemsInput, object];
+  DescribeTable: [sdk.DescribeTableInput, sdk.DescribeTableOutput];
+}
+export type DynamoCall = Call<DynamoApi>;
+
+const MAX_BATCH_KEYS = 100;
+const MAX_FRUITLESS_READS = 6;
+const FIRST_BACKOFF_MS = 25;
+
+const idOf = ({ kind, name }: Key): string => JSON.stringify([kind, name]);
+
+export class DynamoStore implements Store {
+  constructor(
+    private readonly call: DynamoCall,
+    private readonly tableName: string,
+    private readonly clock: Pick<Clock, 'sleep'>,
+  ) {}
+
+  async get(keys: Key[]): Promise<(Item | undefined)[]> {
+    // DynamoDB refuses a batch that repeats a key.
+    const distinct = [...new Map(keys.map((key) => [idOf(key), key])).values()];
+    const batches = await pMap(chunks(distinct, MAX_BATCH_KEYS), (batch) => this.getBatch(batch), {
+      concurrency: PARALLEL_CALLS,
+    });
+    const found = new Map(batches.flat().map((item) => [idOf(item), item]));
+    return keys.map((key) => found.get(idOf(key)));
+  }
+
+  async list(
+    kind: string,
+    { prefix = '', after = '', limit = Infinity }: { prefix?: string; after?: string; limit?: number } = {},
+  ): Promise<{ items: Item[]; next?: string }> {
+    // DynamoDB refuses a start key outside the range that is asked for.
+    const startsInRange = after !== '' && after.startsWith(prefix);
+    if (!startsInRange && after > prefix) return { items: [] };
+
+    const { rows, lastKey } = await this.query(limit, {
+      ConsistentRead: true,
+      KeyConditionExpression: prefix ? '#kind = :kind AND begins_with(#name, :prefix)' : '#kind = :kind',
+      ExpressionAttributeNames: { '#kind': TABLE.partitionKey, ...(prefix && { '#name': TABLE.sortKey }) },
+      ExpressionAttributeValues: { ':kind': { S: kind }, ...(prefix && { ':prefix': { S: prefix } }) },
+      ExclusiveStartKey: startsInRange ? keyToRow({ kind, name: after }) : undefined,
+    });
+    return { items: rows.map(rowToItem), ...(lastKey && { next: rowToKey(lastKey).name }) };
+  }
+
+  async write(writes: Write[]): Promise<boolean> {
+    const requests = writes.map((write) => toRequest(this.tableName, write));
+    const [first] = requests;
+    if (!first) return true;
+    try {
+      // A transaction costs twice as much.
+      if (requests.length > 1) await this.call('TransactWriteItems', { TransactItems: requests });
+      else if ('Put' in first) await this.call('PutItem', first.Put);
+      else await this.call('DeleteItem', first.Delete);
+      return true;
+    } catch (error) {
+      if (isWriteConflict(error)) return false;
+      throw error;
+    }
+  }
+
+  async due(lane: string, until: Instant, limit: number): Promise<(Key & { at: Instant })[]> {
+    const { rows } = await this.query(limit, {
+      IndexName: TABLE.index,
+      KeyConditionExpression: '#lane = :lane AND #at <= :until',
+      ExpressionAttributeNames: { '#lane': TABLE.lane, '#at': TABLE.dueAt },
+      // DynamoDB has no infinity.
+      ExpressionAttributeValues: {
+        ':lane': { S: lane },
+        ':until': { N: String(Math.min(until, Number.MAX_SAFE_INTEGER)) },
+      },
+    });
+    return rows.map((row) => ({ ...rowToKey(row), at: Number(row[TABLE.dueAt]?.N) }));
+  }
+
+  /** Never cached: a warm function outlives a table that is restored under the same name (R15). */
+  async tableId(): Promise<string> {
+    const { Table } = await this.call('DescribeTable', { TableName: this.tableName });
+    // Emulators may give no id. The creation time also tells one table from its successor.
+    const id = Table?.TableId ?? Table?.CreationDateTime?.toISOString();
+    if (!id) throw new Error(`DynamoDB gave neither an id nor a creation time for the table ${this.tableName}.`);
+    return id;
+  }
+
+  /** A key that DynamoDB left unread must never pass for an absent one. */
+  private async getBatch(keys: Key[]): Promise<Item[]> {
+    const items: Item[] = [];
+    let unread = keys.map(keyToRow);
+    let fruitless = 0;
+    while (unread.length > 0) {
+      if (fruitless === MAX_FRUITLESS_READS) throw new Error(`DynamoDB keeps leaving ${unread.length} keys unread.`);
+      if (fruitless > 0) await this.clock.sleep(FIRST_BACKOFF_MS * 2 ** fruitless);
+      const reply = await this.call('BatchGetItem', {
+        RequestItems: { [this.tableName]: { Keys: unread, ConsistentRead: true } },
+      });
+      items.push(...(reply.Responses?.[this.tableName] ?? []).map(rowToItem));
+      const left = reply.UnprocessedKeys?.[this.tableName]?.Keys ?? [];
+      fruitless = left.length < unread.length ? 0 : fruitless + 1;
+      unread = left;
+    }
+    return items;
+  }
+
+  /** DynamoDB ends a page at 1 MB, whatever the limit. */
+  private async query(
+    limit: number,
+    input: Omit<sdk.QueryInput, 'TableName'>,
+  ): Promise<{ rows: Row[]; lastKey?: Row }> {
+    const rows: Row[] = [];
+    let lastKey = input.ExclusiveStartKey;
+    while (rows.length < limit) {
+      const reply = await this.call('Query', {
+        ...input,
+        TableName: this.tableName,
+        ExclusiveStartKey: lastKey,
+        Limit: limit < 2 ** 31 ? limit - rows.length : undefined,
+      });
+      rows.push(...(reply.Items ?? []));
+      lastKey = reply.LastEvaluatedKey;
+      if (!lastKey) break;
+    }
+    return { rows, lastKey };
+  }
+}
