@@ -1,6 +1,6 @@
 import type { Instance, Snapshot, Tag, Volume, VolumeAttachment, VolumeModification } from '@aws-sdk/client-ec2';
 import type { SeenAttachment, SeenInstance, SeenModification, SeenSnapshot, SeenVolume } from '../core/observed.js';
-import type { Tags } from '../core/spec.js';
+import type { Tags, VolumeType } from '../core/spec.js';
 
 /** The SDK calls every field optional. To guess one that decisions rest on would be worse than to fail the read. */
 export function required<T>(value: T | undefined, field: string): T {
@@ -29,7 +29,8 @@ export function toSeenVolume(volume: Volume): SeenVolume {
     id: required(volume.VolumeId, 'VolumeId'),
     state: required(volume.State, 'State'),
     zone: required(volume.AvailabilityZone, 'AvailabilityZone'),
-    type: required(volume.VolumeType, 'VolumeType'),
+    // A type that we do not know keeps its name: one such volume must not fail the listing of all the others.
+    type: required(volume.VolumeType, 'VolumeType') as VolumeType,
     sizeGiB: required(volume.Size, 'Size'),
     iops: volume.Iops,
     throughput: volume.Throughput,
@@ -52,7 +53,7 @@ export function toSeenModification(modification: VolumeModification): SeenModifi
     state: required(modification.ModificationState, 'ModificationState'),
     startedAt: required(modification.StartTime, 'StartTime').getTime(),
     target: {
-      type: modification.TargetVolumeType,
+      type: modification.TargetVolumeType as VolumeType | undefined,
       sizeGiB: modification.TargetSize,
       iops: modification.TargetIops,
       throughput: modification.TargetThroughput,

@@ -1,0 +1,12 @@
+import { connectEc2 } from '../aws/sdk/ec2.js';
+import type { Answer } from '../core/api.js';
+import { handleRequest } from '../engine/api.js';
+import type { Ports } from '../engine/ports.js';
+import type { Clients } from './assemble.js';
+import { defineHandler, type Handler } from './handler.js';
+
+export const clients: Clients = { ec2: connectEc2 };
+
+export function createHandler(ports: Ports): Handler<Answer<unknown>> {
+  return defineHandler(ports, (request) => handleRequest(ports, request));
+}
