@@ -1,0 +1,16 @@
+import { App } from 'aws-cdk-lib';
+import { readContext } from './context.js';
+import { createStack } from './stack.js';
+
+const app = new App();
+try {
+  createStack(
+    app,
+    readContext((key) => app.node.tryGetContext(key)),
+  );
+} catch (error) {
+  // A mistake in `-c` deserves its one sentence, and no stack trace.
+  console.error(error instanceof Error ? error.message : error);
+  process.exit(1);
+}
+app.synth();

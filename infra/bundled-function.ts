@@ -1,0 +1,58 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Duration, Validations } from 'aws-cdk-lib';
+import { type PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import { Architecture, Code, Function as LambdaFunction, type RecursiveLoop, Runtime } from 'aws-cdk-lib/aws-lambda';
+import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
+import type { Construct } from 'constructs';
+
+export const BUNDLES = ['api', 'on-event', 'sweep', 'reconcile', 'custom-resource'] as const;
+
+/** What all the functions of a deployment share. */
+export interface FunctionHome {
+  bundleDirectory: string;
+  logGroup: ILogGroup;
+}
+
+export interface BundledFunctionProps extends FunctionHome {
+  bundle: (typeof BUNDLES)[number];
+  description: string;
+  timeout: Duration;
+  memorySize: number;
+  statements: PolicyStatement[];
+  environment: Record<string, string>;
+  functionName?: string;
+  recursiveLoop?: RecursiveLoop;
+}
+
+/** A prebuilt function with a role of its own, which may write to the one log group and do what `statements` say. */
+export function bundledFunction(scope: Construct, id: string, props: BundledFunctionProps): LambdaFunction {
+  const { bundle, bundleDirectory, statements, ...options } = props;
+  const folder = join(bundleDirectory, bundle);
+  if (!existsSync(join(folder, 'index.mjs')))
+    throw new Error(`${folder} has no index.mjs. In a checkout, run "npm run build"; else install the package again.`);
+
+  const role = new Role(scope, `${id}Role`, { assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
+  props.logGroup.grantWrite(role);
+  for (const statement of statements) role.addToPolicy(statement);
+  if (statements.some((statement) => statement.resources.some((resource) => resource.endsWith('*')))) {
+    Validations.of(role).acknowledge({
+      id: 'AwsSolutions-IAM5',
+      reason: 'Volumes, snapshots and instances are confined by tag, as their ids are unknown. Describes take no ARN.',
+    });
+  }
+
+  const created = new LambdaFunction(scope, id, {
+    ...options,
+    role,
+    code: Code.fromAsset(folder),
+    handler: 'index.handler',
+    runtime: Runtime.NODEJS_24_X,
+    architecture: Architecture.ARM_64,
+  });
+  Validations.of(created).acknowledge({
+    id: 'AwsSolutions-L1',
+    reason: 'The bundles are built for and tested on this runtime. A newer one comes with a release.',
+  });
+  return created;
+}

@@ -1,0 +1,48 @@
+import { RetentionDays } from 'aws-cdk-lib/aws-logs';
+import type { DeploymentOptions } from './stack.js';
+
+const KEY_ARN = /^arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key\/[\w-]+$/;
+const TOPIC_ARN = /^arn:[a-z-]+:sns:[a-z0-9-]+:\d{12}:[\w-]+$/;
+const TABLE_NAME = /^[\w.-]{3,255}$/;
+const RETENTION_DAYS = Object.values(RetentionDays).filter((days) => Number.isFinite(days));
+
+const matches = (pattern: RegExp) => (value: unknown) => typeof value === 'string' && pattern.test(value);
+
+/** `-c key=value` gives text, and cdk.json any JSON. Text that is no JSON stays, for the check to refuse by name. */
+function fromJson(value: unknown): unknown {
+  try {
+    return typeof value === 'string' ? JSON.parse(value) : value;
+  } catch {
+    return value;
+  }
+}
+
+/** Reads the app's options from CDK's context. The construct checks those that are not checked here. */
+export function readContext(get: (key: string) => unknown): DeploymentOptions {
+  const checked = (key: string, value: unknown, fits: (value: unknown) => boolean, fix: string): unknown => {
+    if (value === undefined || fits(value)) return value;
+    throw new Error(`context: ${key} is ${JSON.stringify(value)}. ${fix}`);
+  };
+  const keys = get('kmsKeys');
+  return {
+    deployment: get('deployment'),
+    bucketShare: fromJson(get('bucketShare')),
+    buckets: fromJson(get('buckets')),
+    takeOver: fromJson(get('takeOver')),
+    existingTableName: checked('existingTable', get('existingTable'), matches(TABLE_NAME), "Give the table's name."),
+    alarmTopicArn: checked('alarmTopic', get('alarmTopic'), matches(TOPIC_ARN), "Give a standard SNS topic's ARN."),
+    kmsKeyArns: checked(
+      'kmsKeys',
+      typeof keys === 'string' ? keys.split(',') : keys,
+      (value) => Array.isArray(value) && value.every(matches(KEY_ARN)),
+      'Give ARNs of keys, not of aliases, with commas between them.',
+    ),
+    dashboard: checked('dashboard', fromJson(get('dashboard')), (on) => typeof on === 'boolean', 'Give true or false.'),
+    logRetention: checked(
+      'logRetention',
+      fromJson(get('logRetention')),
+      (days) => RETENTION_DAYS.includes(days as RetentionDays),
+      `Give one of these numbers of days: ${RETENTION_DAYS.join(', ')}.`,
+    ),
+  } as DeploymentOptions;
+}

@@ -1,0 +1,120 @@
+import { Aws } from 'aws-cdk-lib';
+import { Effect, PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import type { Tags } from '../functions/core/spec.js';
+import { hostTag, TAG } from '../functions/core/tags.js';
+
+// IAM authorizes each resource of a call apart, so a call on two resources needs two statements.
+
+const ec2Arn = (account: string, type: string): string => `arn:${Aws.PARTITION}:ec2:${Aws.REGION}:${account}:${type}/*`;
+const VOLUMES = ec2Arn(Aws.ACCOUNT_ID, 'volume');
+const INSTANCES = ec2Arn(Aws.ACCOUNT_ID, 'instance');
+// A snapshot's ARN has no account.
+const SNAPSHOTS = ec2Arn('', 'snapshot');
+
+type Conditions = Record<string, Record<string, string | string[]>>;
+
+const allow = (actions: string[], resources: string[], conditions?: Conditions): PolicyStatement =>
+  new PolicyStatement({ actions, resources, conditions });
+
+const ours = (deployment: string): Conditions => ({
+  StringEquals: { [`aws:ResourceTag/${TAG.deployment}`]: deployment },
+});
+
+const optedIn = (deployment: string, conditionKey = 'aws:ResourceTag'): Conditions => ({
+  Null: { [`${conditionKey}/${hostTag(deployment)}`]: 'false' },
+});
+
+/**
+ * ForAllValues holds for no keys at all, and DeleteTags with no keys removes every tag: hence the Null.
+ * Case is ignored because IAM ignores it when it looks a resource's tag up.
+ */
+const namedKeysExcept = (key: string): Conditions => ({
+  'ForAllValues:StringNotEqualsIgnoreCase': { 'aws:TagKeys': [key] },
+  Null: { 'aws:TagKeys': 'false' },
+});
+
+/** Describe calls cannot be confined to resources. */
+export const readEc2 = (): PolicyStatement[] => [
+  allow(
+    [
+      'ec2:DescribeAvailabilityZones',
+      'ec2:DescribeInstances',
+      'ec2:DescribeSnapshots',
+      'ec2:DescribeVolumes',
+      'ec2:DescribeVolumesModifications',
+    ],
+    ['*'],
+  ),
+];
+
+export const readGroups = (): PolicyStatement[] => [allow(['autoscaling:DescribeAutoScalingInstances'], ['*'])];
+
+export function manageVolumes(deployment: string): PolicyStatement[] {
+  const bornOurs = { StringEquals: { [`aws:RequestTag/${TAG.deployment}`]: deployment } };
+  return [
+    allow(['ec2:CreateVolume'], [VOLUMES], bornOurs),
+    allow(['ec2:CreateVolume'], [ec2Arn('*', 'snapshot')]),
+    allow(['ec2:CreateSnapshot'], [SNAPSHOTS], bornOurs),
+    allow(['ec2:CreateTags'], [VOLUMES, SNAPSHOTS], {
+      StringEquals: { 'ec2:CreateAction': ['CreateVolume', 'CreateSnapshot'] },
+    }),
+    allow(
+      ['ec2:AttachVolume', 'ec2:CreateSnapshot', 'ec2:DeleteVolume', 'ec2:DetachVolume', 'ec2:ModifyVolume'],
+      [VOLUMES],
+      ours(deployment),
+    ),
+    allow(['ec2:AttachVolume'], [INSTANCES], optedIn(deployment)),
+    // With `--detach` a person consents to taking our volume off any instance. The volume must still be ours.
+    allow(['ec2:DetachVolume'], [INSTANCES]),
+    allow(['ec2:CreateTags'], [VOLUMES, SNAPSHOTS], { ...ours(deployment), ...namedKeysExcept(TAG.deployment) }),
+    // The deployment's own tag may go: that is `release`.
+    allow(['ec2:DeleteTags'], [VOLUMES], { ...ours(deployment), ...namedKeysExcept(TAG.keep) }),
+  ];
+}
+
+export const expireSnapshots = (deployment: string): PolicyStatement[] => [
+  allow(['ec2:DeleteSnapshot'], [SNAPSHOTS], ours(deployment)),
+];
+
+/** R16. An explicit deny also holds against whatever someone adds to the role. */
+export const neverDeleteKept = (): PolicyStatement[] => [
+  new PolicyStatement({
+    effect: Effect.DENY,
+    actions: ['ec2:DeleteSnapshot', 'ec2:DeleteVolume'],
+    resources: ['*'],
+    conditions: { Null: { [`aws:ResourceTag/${TAG.keep}`]: 'false' } },
+  }),
+];
+
+export const runDocument = (deployment: string, documentName: string): PolicyStatement[] => [
+  allow(['ssm:SendCommand'], [`arn:${Aws.PARTITION}:ssm:${Aws.REGION}:${Aws.ACCOUNT_ID}:document/${documentName}`]),
+  allow(['ssm:SendCommand'], [INSTANCES], optedIn(deployment, 'ssm:resourceTag')),
+  allow(['ssm:GetCommandInvocation'], ['*']),
+];
+
+/** Adding the deployment's tag, and no other, to a volume that has all of `tags` and belongs to no deployment. */
+export function claimVolumes(deployment: string, tags: Tags): PolicyStatement {
+  const carried = Object.entries(tags).map(([key, value]) => [`aws:ResourceTag/${key}`, value]);
+  return allow(['ec2:CreateTags'], [VOLUMES], {
+    StringEquals: { [`aws:RequestTag/${TAG.deployment}`]: deployment, ...Object.fromEntries(carried) },
+    'ForAllValues:StringEquals': { 'aws:TagKeys': [TAG.deployment] },
+    Null: { [`aws:ResourceTag/${TAG.deployment}`]: 'true' },
+  });
+}
+
+/** For clearing DeleteOnTermination (R16). Unconfined, this action could rewrite user data, which runs as root. */
+export const editBlockDevices = (deployment: string): PolicyStatement =>
+  allow(['ec2:ModifyInstanceAttribute'], [INSTANCES], {
+    ...optedIn(deployment),
+    StringEqualsIgnoreCase: { 'ec2:Attribute': 'blockDeviceMapping' },
+  });
+
+/** The key serves only through EC2, so the role cannot decrypt anything with it by itself. */
+export const useKey = (keyArn: string): PolicyStatement[] => [
+  allow(
+    ['kms:Decrypt', 'kms:DescribeKey', 'kms:GenerateDataKeyWithoutPlaintext', 'kms:ReEncryptFrom', 'kms:ReEncryptTo'],
+    [keyArn],
+    { StringEquals: { 'kms:ViaService': `ec2.${Aws.REGION}.amazonaws.com` } },
+  ),
+  allow(['kms:CreateGrant'], [keyArn], { Bool: { 'kms:GrantIsForAWSResource': 'true' } }),
+];

@@ -1,0 +1,129 @@
+import { Aws, Duration } from 'aws-cdk-lib';
+import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
+import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import { type IFunction, RecursiveLoop } from 'aws-cdk-lib/aws-lambda';
+import { Construct } from 'constructs';
+import { toEnvironment } from '../functions/core/environment.js';
+import { EVENT_SOURCE } from '../functions/core/events.js';
+import { type Settings, TABLE } from '../functions/core/settings.js';
+import { type BundledFunctionProps, bundledFunction, type FunctionHome } from './bundled-function.js';
+import {
+  claimVolumes,
+  expireSnapshots,
+  manageVolumes,
+  neverDeleteKept,
+  readEc2,
+  readGroups,
+  runDocument,
+} from './ec2-policies.js';
+
+export interface FunctionsProps {
+  home: FunctionHome;
+  settings: Settings;
+  table: ITable;
+  documentName: string;
+}
+
+const readTable = (table: ITable): PolicyStatement =>
+  new PolicyStatement({
+    actions: ['dynamodb:BatchGetItem', 'dynamodb:DescribeTable', 'dynamodb:GetItem', 'dynamodb:Query'],
+    resources: [table.tableArn, `${table.tableArn}/index/${TABLE.index}`],
+  });
+
+/** A transaction has no action of its own: IAM looks at each of its parts. */
+const writeTable = (table: ITable): PolicyStatement =>
+  new PolicyStatement({ actions: ['dynamodb:DeleteItem', 'dynamodb:PutItem'], resources: [table.tableArn] });
+
+/** By name, because `reconcile` invokes itself, and a reference to it from its own role would be a cycle. */
+const invoke = (functionName: string): PolicyStatement =>
+  new PolicyStatement({
+    actions: ['lambda:InvokeFunction'],
+    resources: [`arn:${Aws.PARTITION}:lambda:${Aws.REGION}:${Aws.ACCOUNT_ID}:function:${functionName}`],
+  });
+
+const publishEvents = (): PolicyStatement =>
+  new PolicyStatement({
+    actions: ['events:PutEvents'],
+    resources: [`arn:${Aws.PARTITION}:events:${Aws.REGION}:${Aws.ACCOUNT_ID}:event-bus/default`],
+    conditions: { StringEquals: { 'events:source': EVENT_SOURCE } },
+  });
+
+/** The functions of a deployment, and what each may do. */
+export class Functions extends Construct {
+  readonly api: IFunction;
+  readonly reader: IFunction;
+  readonly onEvent: IFunction;
+  readonly sweep: IFunction;
+  readonly reconcile: IFunction;
+
+  constructor(scope: Construct, id: string, { home, settings, table, documentName }: FunctionsProps) {
+    super(scope, id);
+    const { deployment } = settings;
+    const nameOf = (suffix: string): string => `ebs-reconciler-${deployment}-${suffix}`;
+    const workerFunction = nameOf('reconcile');
+    const environment = toEnvironment({ ...settings, tableName: table.tableName, workerFunction, documentName });
+
+    type Own = Omit<BundledFunctionProps, keyof FunctionHome | 'environment'>;
+    const create = (childId: string, own: Own): IFunction => {
+      const functionName = own.functionName ?? nameOf(own.bundle);
+      const created = bundledFunction(this, childId, { ...home, ...own, functionName, environment });
+      table.encryptionKey?.grantDecrypt(created);
+      return created;
+    };
+    const writeAndWake = (): PolicyStatement[] => [readTable(table), writeTable(table), invoke(workerFunction)];
+    const sweeping = (): PolicyStatement[] => [
+      ...writeAndWake(),
+      ...readEc2(),
+      ...readGroups(),
+      ...runDocument(deployment, documentName),
+      ...expireSnapshots(deployment),
+      ...neverDeleteKept(),
+    ];
+
+    const api = { bundle: 'api', timeout: Duration.minutes(5), memorySize: 512 } as const;
+    this.api = create('Api', {
+      ...api,
+      description: 'Validates and stores what people declare',
+      statements: [...writeAndWake(), ...readEc2()],
+    });
+    // IAM cannot tell one operation of a function from another, so read-only callers get a function that cannot write.
+    this.reader = create('Reader', {
+      ...api,
+      functionName: nameOf('reader'),
+      description: 'The API, with a role that can only read',
+      statements: [readTable(table), ...readEc2()],
+    });
+    this.onEvent = create('OnEvent', {
+      bundle: 'on-event',
+      description: "Wakes the records that one of AWS's events is about",
+      timeout: Duration.minutes(1),
+      memorySize: 256,
+      statements: writeAndWake(),
+    });
+    this.sweep = create('Sweep', {
+      bundle: 'sweep',
+      description: 'Wakes what is due, samples disk use and audits the fleet',
+      timeout: Duration.minutes(15),
+      memorySize: 512,
+      statements: sweeping(),
+    });
+    this.reconcile = create('Reconcile', {
+      bundle: 'reconcile',
+      description: 'Makes EC2 match the records',
+      timeout: Duration.minutes(15),
+      memorySize: 512,
+      // It invokes itself at its deadline, and Lambda would drop the 17th link of such a chain.
+      recursiveLoop: RecursiveLoop.ALLOW,
+      statements: [
+        ...sweeping(),
+        ...manageVolumes(deployment),
+        ...settings.takeOver.map((tags) => claimVolumes(deployment, tags)),
+        publishEvents(),
+      ],
+    });
+
+    // The schedule is the retry. Lambda's own queue would replay six hours of wake-ups at once after an outage.
+    for (const scheduled of [this.sweep, this.reconcile])
+      scheduled.configureAsyncInvoke({ retryAttempts: 0, maxEventAge: Duration.minutes(5) });
+  }
+}

@@ -1,0 +1,121 @@
+import { Duration } from 'aws-cdk-lib';
+import {
+  Alarm,
+  type AlarmProps,
+  AlarmStatusWidget,
+  ComparisonOperator,
+  Dashboard,
+  GraphWidget,
+  type IMetric,
+  Metric,
+  type MetricOptions,
+  Stats,
+  TreatMissingData,
+} from 'aws-cdk-lib/aws-cloudwatch';
+import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
+import type { IFunction } from 'aws-cdk-lib/aws-lambda';
+import type { ITopic } from 'aws-cdk-lib/aws-sns';
+import { Construct } from 'constructs';
+import { SCHEDULE_MINUTES } from '../functions/core/settings.js';
+import type { Functions } from './functions.js';
+
+const AUDIT_METRICS = ['StuckRecords', 'LostVolumes', 'UnclaimedVolumes'] as const;
+export type AuditMetricName = (typeof AUDIT_METRICS)[number];
+
+/** Longer than the audit's interval, so that jitter leaves no period empty. */
+const PERIOD = Duration.minutes(SCHEDULE_MINUTES.audit + 5);
+
+export const auditMetric = (deployment: string, metricName: AuditMetricName, options?: MetricOptions): Metric =>
+  new Metric({
+    namespace: 'EbsReconciler',
+    metricName,
+    dimensionsMap: { Deployment: deployment },
+    statistic: Stats.MAXIMUM,
+    period: PERIOD,
+    ...options,
+  });
+
+export interface MonitoringProps {
+  deployment: string;
+  functions: Functions;
+  topic?: ITopic;
+  dashboard?: boolean;
+}
+
+/** Alarms and metrics are most of an idle deployment's bill, so each alarm watches one metric, and none is spare. */
+export class Monitoring extends Construct {
+  readonly alarms: Alarm[] = [];
+
+  constructor(
+    scope: Construct,
+    id: string,
+    private readonly props: MonitoringProps,
+  ) {
+    super(scope, id);
+    const { deployment, functions } = props;
+    const ebsctl = (command: string): string => `ebsctl --deployment ${deployment} ${command}`;
+
+    this.addAlarm('Stuck', {
+      alarmDescription: `A record makes no progress. See why with: ${ebsctl('get volumes')}`,
+      metric: auditMetric(deployment, 'StuckRecords'),
+      treatMissingData: TreatMissingData.IGNORE,
+    });
+    this.addAlarm('Lost', {
+      alarmDescription: `A volume was deleted by someone else. Find it with: ${ebsctl('get volumes')}`,
+      metric: auditMetric(deployment, 'LostVolumes'),
+      treatMissingData: TreatMissingData.IGNORE,
+    });
+    this.addAlarm('NotRunning', {
+      alarmDescription: `No audit has finished for half an hour. Run: ${ebsctl('doctor')}`,
+      metric: auditMetric(deployment, 'StuckRecords', { statistic: Stats.SAMPLE_COUNT }),
+      comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
+      evaluationPeriods: 2,
+      treatMissingData: TreatMissingData.BREACHING,
+    });
+
+    const watched = [functions.api, functions.onEvent, functions.sweep, functions.reconcile];
+    for (const each of watched) {
+      // The schedule makes good one failure, so it takes a second, in another period, to wake a person.
+      this.addAlarm(`${each.node.id}Failing`, {
+        alarmDescription: `The function ${each.node.id} of the deployment ${deployment} keeps failing. Read its log.`,
+        metric: each.metricErrors({ period: PERIOD }),
+        evaluationPeriods: 3,
+        datapointsToAlarm: 2,
+        treatMissingData: TreatMissingData.NOT_BREACHING,
+      });
+    }
+    if (props.dashboard) this.addDashboard(watched);
+  }
+
+  private addAlarm(id: string, props: Partial<AlarmProps> & { metric: IMetric }): void {
+    const alarm = new Alarm(this, id, { threshold: 1, evaluationPeriods: 1, ...props });
+    if (this.props.topic) {
+      alarm.addAlarmAction(new SnsAction(this.props.topic));
+      alarm.addOkAction(new SnsAction(this.props.topic));
+    }
+    this.alarms.push(alarm);
+  }
+
+  private addDashboard(watched: IFunction[]): void {
+    const byFunction = (title: string, metricName: string, statistic: string): GraphWidget =>
+      new GraphWidget({
+        title,
+        left: watched.map((each) => each.metric(metricName, { statistic, label: each.node.id })),
+      });
+    const counts = AUDIT_METRICS.map(
+      (name) => new GraphWidget({ title: name, width: 8, left: [auditMetric(this.props.deployment, name)] }),
+    );
+    new Dashboard(this, 'Dashboard', {
+      widgets: [
+        [new AlarmStatusWidget({ title: `ebs-reconciler ${this.props.deployment}`, alarms: this.alarms, width: 24 })],
+        counts,
+        [
+          byFunction('Invocations', 'Invocations', Stats.SUM),
+          byFunction('Errors', 'Errors', Stats.SUM),
+          byFunction('Throttles', 'Throttles', Stats.SUM),
+          byFunction('Longest run', 'Duration', Stats.MAXIMUM),
+        ],
+      ],
+    });
+  }
+}

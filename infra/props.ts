@@ -1,0 +1,149 @@
+import { Token } from 'aws-cdk-lib';
+import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
+import type { IKey } from 'aws-cdk-lib/aws-kms';
+import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
+import type { ITopic } from 'aws-cdk-lib/aws-sns';
+import type { ActionType } from '../functions/core/calls.js';
+import type { Bucket } from '../functions/core/settings.js';
+import type { Tags } from '../functions/core/spec.js';
+import { TAG_PREFIX } from '../functions/core/tags.js';
+
+export interface EbsReconcilerProps {
+  /**
+   * Names the functions and marks the volumes. It must be unique in the account and region.
+   * Changing it makes every existing volume foreign.
+   *
+   * @default 'default'
+   */
+  readonly deployment?: string;
+
+  /**
+   * The table that an earlier stack left behind, or one restored from a backup. The deployment starts paused.
+   *
+   * @default - a new table, which outlives the stack
+   */
+  readonly existingTable?: ITable;
+
+  /**
+   * The part of each of EC2's token buckets to use: above 0, and at most 1. The account's other tools get the rest.
+   *
+   * @default 0.8
+   */
+  readonly bucketShare?: number;
+
+  /**
+   * Token buckets that AWS has raised for this account, by action.
+   *
+   * @default - the limits that AWS publishes
+   */
+  readonly buckets?: Partial<Record<ActionType, Bucket>>;
+
+  /**
+   * Lets a sweep policy take over, and so delete, a foreign volume that has all the tags of any one of these sets.
+   * Values are compared exactly.
+   *
+   * @default - only a person hands a volume over
+   */
+  readonly takeOver?: Tags[];
+
+  /**
+   * Customer-managed keys of volumes and snapshots, the account's default key for EBS included if it is one.
+   *
+   * @default - only the AWS-managed key
+   */
+  readonly kmsKeys?: IKey[];
+
+  /**
+   * Is told when an alarm starts and when it ends.
+   *
+   * @default - the alarms notify nobody
+   */
+  readonly alarmTopic?: ITopic;
+
+  /**
+   * Adds a CloudWatch dashboard, which costs more than all the rest of an idle deployment.
+   *
+   * @default false
+   */
+  readonly dashboard?: boolean;
+
+  /**
+   * How long the functions' logs are kept.
+   *
+   * @default RetentionDays.THREE_MONTHS
+   */
+  readonly logRetention?: RetentionDays;
+
+  /**
+   * A folder of Lambda bundles, with one subfolder for each.
+   *
+   * @default - those that ship in the package
+   */
+  readonly bundleDirectory?: string;
+}
+
+const DEPLOYMENT_NAME = /^[a-z0-9]([a-z0-9-]{0,30}[a-z0-9])?$/;
+/** It travels in Lambda's variables, which hold 4 KB in all. */
+const MAX_TAKE_OVER_BYTES = 2000;
+const MAX_TAKE_OVER_SETS = 10;
+const PACED: Record<ActionType, true> = {
+  CreateVolume: true,
+  AttachVolume: true,
+  DetachVolume: true,
+  ModifyVolume: true,
+  DeleteVolume: true,
+  CreateSnapshot: true,
+  DeleteSnapshot: true,
+  CreateTags: true,
+  DeleteTags: true,
+  SendCommand: true,
+};
+
+const show = (value: unknown): string => (typeof value === 'number' ? String(value) : JSON.stringify(value));
+const isObject = (value: unknown): value is object =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+const isPositive = (value: unknown): value is number => Number.isFinite(value) && (value as number) > 0;
+
+/** What keeps `tags` from confining an IAM statement to exactly the volumes that carry them. */
+export function tagSetProblems(field: string, tags: Tags): string[] {
+  if (!isObject(tags) || Object.keys(tags).length === 0)
+    return [`${field} is ${show(tags)}. Give at least one tag, as in {"env":"ci"}: none would match every volume.`];
+  return Object.entries(tags).flatMap(([key, value]) => {
+    const tag = `${field} has ${show(key)}: ${show(value)}.`;
+    if (key === '' || typeof value !== 'string') return [`${tag} Give a key, and a value that is text.`];
+    if (key.toLowerCase().startsWith(TAG_PREFIX)) return [`${tag} Use a tag of your own, not one of ${TAG_PREFIX}*.`];
+    if (`${key} ${value}`.includes('${')) return [`${tag} Use plain text, with no token or IAM variable.`];
+    if (value === '*') return [`${tag} Values are compared exactly, so give one set for each value.`];
+    return [];
+  });
+}
+
+function takeOverProblems(takeOver: Tags[]): string[] {
+  if (!Array.isArray(takeOver)) return [`takeOver is ${show(takeOver)}. Give a list, as in [{"env":"ci"}].`];
+  if (takeOver.length > MAX_TAKE_OVER_SETS || Buffer.byteLength(JSON.stringify(takeOver)) > MAX_TAKE_OVER_BYTES)
+    return [`takeOver is too long. Give at most ${MAX_TAKE_OVER_SETS} sets, in ${MAX_TAKE_OVER_BYTES} bytes of JSON.`];
+  return takeOver.flatMap((tags, index) => tagSetProblems(`takeOver[${index}]`, tags));
+}
+
+function bucketProblems(buckets: NonNullable<EbsReconcilerProps['buckets']>): string[] {
+  const example = '{"size":200,"refillPerSecond":10}';
+  if (!isObject(buckets)) return [`buckets is ${show(buckets)}. Give, for instance, {"CreateVolume":${example}}.`];
+  return Object.entries(buckets).flatMap(([action, bucket]) => {
+    if (!Object.hasOwn(PACED, action)) return [`buckets has ${show(action)}. Use ${Object.keys(PACED).join(', ')}.`];
+    if (isPositive(bucket?.size) && isPositive(bucket.refillPerSecond)) return [];
+    return [`buckets.${action} is ${show(bucket)}. Give two numbers above 0, as in ${example}.`];
+  });
+}
+
+/** Throws one error that lists all that is wrong. The values may come from the command line, and so be of any type. */
+export function checkProps(path: string, props: EbsReconcilerProps): void {
+  const { deployment, bucketShare, buckets = {}, takeOver = [] } = props;
+  const problems = [...bucketProblems(buckets), ...takeOverProblems(takeOver)];
+  if (deployment !== undefined && (typeof deployment !== 'string' || !DEPLOYMENT_NAME.test(deployment))) {
+    const value = Token.isUnresolved(deployment) ? 'a token' : show(deployment);
+    problems.push(`deployment is ${value}. Use 1 to 32 lower-case letters, digits and inner hyphens, as in "prod".`);
+  }
+  if (bucketShare !== undefined && !(isPositive(bucketShare) && bucketShare <= 1))
+    problems.push(`bucketShare is ${show(bucketShare)}. Give a number above 0 and at most 1, as in 0.8.`);
+  if (problems.length > 0) throw new Error(problems.map((problem) => `${path}: ${problem}`).join('\n'));
+}

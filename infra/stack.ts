@@ -1,0 +1,38 @@
+import { CfnOutput, Stack, type StackProps } from 'aws-cdk-lib';
+import { Table } from 'aws-cdk-lib/aws-dynamodb';
+import { Key } from 'aws-cdk-lib/aws-kms';
+import { Topic } from 'aws-cdk-lib/aws-sns';
+import type { Construct } from 'constructs';
+import { EbsReconciler } from './ebs-reconciler.js';
+import { checkProps, type EbsReconcilerProps } from './props.js';
+
+/** The construct's props as plain data, with names and ARNs in place of other constructs. */
+export interface DeploymentOptions extends Omit<EbsReconcilerProps, 'existingTable' | 'kmsKeys' | 'alarmTopic'> {
+  readonly existingTableName?: string;
+  readonly kmsKeyArns?: string[];
+  readonly alarmTopicArn?: string;
+}
+
+/** A stack that holds one deployment and nothing else. */
+export function createStack(app: Construct, options: DeploymentOptions, stackProps: StackProps = {}): Stack {
+  const { existingTableName, kmsKeyArns = [], alarmTopicArn, ...props } = options;
+  // The deployment's name goes into the stack's, whose own check would not name the field.
+  checkProps('context', props);
+  const stack = new Stack(app, `ebs-reconciler-${props.deployment ?? 'default'}`, {
+    description: 'ebs-reconciler: makes EBS volumes match what is declared',
+    ...stackProps,
+  });
+  // The id is part of the table's logical id, and so never changes.
+  const reconciler = new EbsReconciler(stack, 'Reconciler', {
+    ...props,
+    existingTable: existingTableName ? Table.fromTableName(stack, 'ExistingTable', existingTableName) : undefined,
+    kmsKeys: kmsKeyArns.map((arn, index) => Key.fromKeyArn(stack, `Key${index}`, arn)),
+    alarmTopic: alarmTopicArn ? Topic.fromTopicArn(stack, 'AlarmTopic', alarmTopicArn) : undefined,
+  });
+  new CfnOutput(stack, 'TableName', {
+    value: reconciler.table.tableName,
+    description: 'Outlives the stack. Give it to a later deploy as existingTable.',
+  });
+  new CfnOutput(stack, 'LogGroupName', { value: reconciler.logGroup.logGroupName });
+  return stack;
+}

@@ -1,0 +1,47 @@
+import { Duration } from 'aws-cdk-lib';
+import { type EventPattern, Rule, RuleTargetInput, Schedule } from 'aws-cdk-lib/aws-events';
+import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
+import { Construct } from 'constructs';
+import { SCHEDULE_MINUTES } from '../functions/core/settings.js';
+import type { Functions } from './functions.js';
+
+const hintPatterns = (documentName: string): Record<string, EventPattern> => ({
+  Ebs: { source: ['aws.ec2'], detailType: ['EBS Volume Notification', 'EBS Snapshot Notification'] },
+  Instances: { source: ['aws.ec2'], detailType: ['EC2 Instance State-change Notification'] },
+  Groups: {
+    source: ['aws.autoscaling'],
+    detailType: [
+      'EC2 Instance Launch Successful',
+      'EC2 Instance Terminate Successful',
+      'EC2 Instance-launch Lifecycle Action',
+      'EC2 Instance-terminate Lifecycle Action',
+    ],
+  },
+  Commands: {
+    source: ['aws.ssm'],
+    detailType: ['EC2 Command Invocation Status-change Notification'],
+    detail: { 'document-name': [documentName] },
+  },
+  // EBS has no event for a detach, or for an attach that works. Without a trail this rule is silent, and we poll.
+  Attachments: {
+    source: ['aws.ec2'],
+    detailType: ['AWS API Call via CloudTrail'],
+    detail: { eventSource: ['ec2.amazonaws.com'], eventName: ['AttachVolume', 'DetachVolume'] },
+  },
+});
+
+/** The rules that start the functions: AWS's events, which are only hints, and the schedules, which suffice (P5). */
+export class Triggers extends Construct {
+  constructor(scope: Construct, id: string, props: { functions: Functions; documentName: string }) {
+    super(scope, id);
+    const { onEvent, sweep } = props.functions;
+    for (const [name, eventPattern] of Object.entries(hintPatterns(props.documentName)))
+      new Rule(this, name, { eventPattern, targets: [new LambdaFunction(onEvent)] });
+    for (const [task, minutes] of Object.entries(SCHEDULE_MINUTES)) {
+      new Rule(this, task, {
+        schedule: Schedule.rate(Duration.minutes(minutes)),
+        targets: [new LambdaFunction(sweep, { event: RuleTargetInput.fromObject({ task }) })],
+      });
+    }
+  }
+}
