@@ -1,15 +1,22 @@
 import { Logger } from '@aws-lambda-powertools/logger';
 import { injectLambdaContext } from '@aws-lambda-powertools/logger/middleware';
-import type { Ports } from '../engine/ports.js';
+import type { Log, Ports } from '../engine/ports.js';
 import { assemblePorts, type Clients } from './assemble.js';
 import type { Handler } from './handler.js';
 
 export const createLogger = (): Logger => new Logger({ serviceName: 'ebs-reconciler' });
 
+export const toLog = (logger: Logger): Log => ({
+  debug: (message, fields = {}) => logger.debug(message, fields),
+  info: (message, fields = {}) => logger.info(message, fields),
+  warn: (message, fields = {}) => logger.warn(message, fields),
+  error: (message, fields = {}) => logger.error(message, fields),
+});
+
 /** A handler as Lambda runs it: on the process's variables, with the request id on each line of its log. */
 export function forLambda<Result>(createHandler: (ports: Ports) => Handler<Result>, clients: Clients): Handler<Result> {
-  const log = createLogger();
-  const ports = assemblePorts(process.env, clients, { log });
-  log.appendPersistentKeys({ deployment: ports.settings.deployment });
-  return createHandler(ports).use(injectLambdaContext(log));
+  const logger = createLogger();
+  const ports = assemblePorts(process.env, clients, { log: toLog(logger) });
+  logger.appendPersistentKeys({ deployment: ports.settings.deployment });
+  return createHandler(ports).use(injectLambdaContext(logger));
 }

@@ -1,10 +1,10 @@
 import type { Ports } from '../engine/ports.js';
 import { assemblePorts, type Clients, type Surroundings, type Variables } from './assemble.js';
-import { createLogger } from './lambda.js';
+import { createLogger, toLog } from './lambda.js';
 import { clients as allClients } from './reconcile.js';
 
 /** Ports outside Lambda. Region, credentials and `AWS_ENDPOINT_URL` come from `env`, never from the process. */
 export function createPorts(env: Variables, overrides: Partial<Surroundings> & { clients?: Clients } = {}): Ports {
-  const { clients = allClients, log = createLogger(), ...rest } = overrides;
+  const { clients = allClients, log = toLog(createLogger()), ...rest } = overrides;
   return assemblePorts(env, clients, { ...rest, log });
 }

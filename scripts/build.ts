@@ -1,0 +1,52 @@
+// Builds dist. With arguments, only those parts: `npm run build -- cli template`.
+import { readdir, readFile, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { packagePath } from '../package-root.js';
+import { bundleCli, bundleFunctions, bundleLibrary } from './build/bundles.js';
+import { writeJson, writeWhole } from './build/output.js';
+
+const dist = packagePath('dist');
+
+async function copyHostScripts(): Promise<void> {
+  const [source, target] = [packagePath('functions', 'host'), join(dist, 'host')];
+  const scriptsIn = async (folder: string) => (await readdir(folder)).filter((name) => name.endsWith('.sh'));
+  const names = await scriptsIn(source);
+  for (const name of names) await writeWhole(join(target, name), await readFile(join(source, name)));
+  // The SSM document takes in every script that it finds here.
+  for (const name of await scriptsIn(target)) {
+    if (!names.includes(name)) await rm(join(target, name), { force: true });
+  }
+}
+
+// The last two import their source when asked for: CDK alone takes a second to load.
+const PARTS: Record<string, () => Promise<void>> = {
+  lambda: () => bundleFunctions(dist),
+  cli: () => bundleCli(dist),
+  lib: () => bundleLibrary(dist),
+  host: copyHostScripts,
+  async schema() {
+    const { manifestJsonSchema } = await import('../functions/core/schemas/json-schema.js');
+    await writeJson(join(dist, 'manifest.schema.json'), manifestJsonSchema());
+  },
+  async template() {
+    const { synthesizeTemplate } = await import('../infra/template.js');
+    await writeJson(join(dist, 'template.json'), synthesizeTemplate());
+  },
+};
+
+const asked = process.argv.slice(2);
+const unknown = asked.filter((name) => !Object.hasOwn(PARTS, name));
+if (unknown.length > 0) {
+  console.error(`There is no part called ${unknown.join(' or ')}. The parts are: ${Object.keys(PARTS).join(', ')}.`);
+  process.exit(2);
+}
+
+const chosen = Object.entries(PARTS).filter(([name]) => asked.length === 0 || asked.includes(name));
+await Promise.all(
+  chosen.map(([name, buildPart]) =>
+    buildPart().catch((error: unknown) => {
+      console.error(`Could not build ${name}: ${error instanceof Error ? error.message : error}`);
+      process.exitCode = 1;
+    }),
+  ),
+);

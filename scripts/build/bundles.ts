@@ -1,0 +1,70 @@
+import { join } from 'node:path';
+import { type BuildOptions, build } from 'esbuild';
+import { packagePath } from '../../package-root.js';
+import { removeStale, writeWhole } from './output.js';
+import { dynaliteActions, noCredentialSearch, noLevelDb, shakeableSdkSchemas } from './plugins.js';
+
+const FUNCTIONS = ['api', 'on-event', 'sweep', 'reconcile'];
+
+/** Bundled CommonJS dependencies still `require` Node's own modules. */
+const REQUIRE =
+  "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);";
+
+async function bundle(outdir: string, options: BuildOptions): Promise<void> {
+  const { outputFiles } = await build({
+    absWorkingDir: packagePath(),
+    outdir,
+    bundle: true,
+    platform: 'node',
+    target: 'node20',
+    format: 'esm',
+    // The SDK's CommonJS build cannot be tree-shaken.
+    mainFields: ['module', 'main'],
+    conditions: ['module'],
+    banner: { js: REQUIRE },
+    chunkNames: 'chunks/[name]-[hash]',
+    logLevel: 'silent',
+    ...options,
+    write: false,
+  });
+  // Chunks first, so that no entry is ever in place without them.
+  const isChunk = (path: string): boolean => path.startsWith(join(outdir, 'chunks'));
+  const chunks = outputFiles.filter(({ path }) => isChunk(path));
+  await Promise.all(chunks.map(({ path, contents }) => writeWhole(path, contents)));
+  for (const { path, contents, text } of outputFiles.filter((file) => !isChunk(file.path))) {
+    await writeWhole(path, contents, text.startsWith('#!') ? 0o755 : 0o644);
+  }
+  if (chunks.length > 0) await removeStale(join(outdir, 'chunks'));
+}
+
+export function bundleFunctions(dist: string): Promise<void> {
+  return bundle(join(dist, 'lambda'), {
+    entryPoints: FUNCTIONS.map((name) => ({ in: `functions/handlers/entries/${name}.ts`, out: `${name}/index` })),
+    outExtension: { '.js': '.mjs' },
+    minify: true,
+    plugins: [shakeableSdkSchemas, noCredentialSearch],
+  });
+}
+
+/** Whatever the source imports with `import()` becomes a chunk that loads only then. */
+export function bundleCli(dist: string): Promise<void> {
+  return bundle(join(dist, 'cli'), {
+    entryPoints: { ebsctl: 'cli/main.ts' },
+    splitting: true,
+    // Names stay, for the stack traces in people's reports.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
+    plugins: [shakeableSdkSchemas, noLevelDb, dynaliteActions],
+  });
+}
+
+export function bundleLibrary(dist: string): Promise<void> {
+  return bundle(join(dist, 'lib'), {
+    entryPoints: { index: 'cli/index.ts', cdk: 'infra/index.ts' },
+    splitting: true,
+    // Constructs must extend the very classes of the app that uses them.
+    external: ['aws-cdk-lib', 'constructs'],
+    plugins: [shakeableSdkSchemas],
+  });
+}

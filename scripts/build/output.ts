@@ -1,0 +1,23 @@
+import { mkdir, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { HOUR } from '../../functions/core/time.js';
+
+/** By rename, so that a running test or another build never reads half a file. */
+export async function writeWhole(path: string, contents: string | Uint8Array, mode = 0o644): Promise<void> {
+  const temporary = `${path}.${process.pid}.tmp`;
+  await mkdir(dirname(path), { recursive: true });
+  await writeFile(temporary, contents, { mode });
+  await rename(temporary, path);
+}
+
+export const writeJson = (path: string, value: unknown): Promise<void> =>
+  writeWhole(path, `${JSON.stringify(value, null, 2)}\n`);
+
+/** Removes what no recent build wrote. A process from the last build may still be about to load one of its chunks. */
+export async function removeStale(folder: string): Promise<void> {
+  for (const name of await readdir(folder)) {
+    const path = join(folder, name);
+    const stats = await stat(path).catch(() => undefined);
+    if (stats && stats.mtimeMs < Date.now() - HOUR) await rm(path, { force: true });
+  }
+}
