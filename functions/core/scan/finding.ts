@@ -23,6 +23,7 @@ export type Verdict = (typeof VERDICTS)[number];
 
 export interface RecordSummary {
   uid: string;
+  volumeId?: string;
   /** It has no volume yet, or is building a successor, so a volume with its uid may be about to become its own. */
   awaitsVolume: boolean;
 }
@@ -77,6 +78,7 @@ function heldBy({ id, tags }: SeenVolume, deployment: DeploymentAnswer): string 
   // A volume shows in EC2 before its record has learnt the id, and must not look leaked meanwhile.
   const name = tags[TAG.name];
   const record = name === undefined ? undefined : deployment.records.get(name);
+  if (record?.volumeId === id) return `record ${name}`;
   return record?.awaitsVolume && record.uid === tags[TAG.uid] ? `made for record ${name}, not bound yet` : undefined;
 }
 
@@ -149,3 +151,6 @@ export const byAttention = (a: Finding, b: Finding): number =>
   VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict) ||
   b.monthlyUsd - a.monthlyUsd ||
   (a.volumeId < b.volumeId ? -1 : 1);
+
+/** Fit to pipe into `destroy`. What a backup tool made is often unattached on purpose. */
+export const isDestroyCandidate = (finding: Finding): boolean => isIdle(finding) && !finding.backup;

@@ -1,0 +1,39 @@
+import type { SeenVolume } from '../../functions/core/observed.js';
+import type { DeploymentAnswer, RecordSummary } from '../../functions/core/scan/finding.js';
+import { isValidName } from '../../functions/core/scan/imports.js';
+import { TAG } from '../../functions/core/tags.js';
+import type { View } from '../../functions/core/views.js';
+import { ConnectionError } from '../client/aws.js';
+import type { Client } from '../client.js';
+import { messageOf } from '../errors.js';
+
+export type Reader = Pick<Client, 'deployment' | 'inventory' | 'list'>;
+
+const summarise = ({ metadata, status }: View<'Volume'>): [string, RecordSummary] => [
+  metadata.name,
+  {
+    uid: metadata.uid,
+    volumeId: status.volumeId,
+    awaitsVolume: status.volumeId === undefined || status.migration !== undefined,
+  },
+];
+
+/** Ask after EC2 has been listed, so that the record of every volume in the list has been written. */
+export async function askDeployment(
+  client: Reader,
+  volumes: SeenVolume[],
+  wantsEveryRecord: boolean,
+): Promise<DeploymentAnswer> {
+  const name = client.deployment;
+  try {
+    const inventory = new Map((await client.inventory()).map((entry) => [entry.volumeId, entry]));
+    const unowned = volumes.filter(({ id, tags }) => tags[TAG.deployment] === name && !inventory.get(id)?.owner);
+    const names = unowned.flatMap(({ tags }) => tags[TAG.name] ?? []).filter(isValidName);
+    const records = await client.list('Volume', wantsEveryRecord ? {} : { names });
+    return { name, state: 'answered', inventory, records: new Map(records.map(summarise)) };
+  } catch (error) {
+    // Only Lambda's own word that there is no such function means that nothing is deployed. A denial does not.
+    if (error instanceof ConnectionError && error.code === 'NoDeployment') return { name, state: 'absent' };
+    return { name, state: 'unreachable', message: messageOf(error) };
+  }
+}

@@ -1,0 +1,51 @@
+import type { SeenVolume } from '../../functions/core/observed.js';
+import { VOLUME_TYPES, type VolumeType } from '../../functions/core/spec.js';
+import { hasTag } from '../../functions/core/tags.js';
+import { UsageError } from '../errors.js';
+
+/** EC2's limits. */
+const MAX_KEY_LENGTH = 128;
+const MAX_VALUE_LENGTH = 256;
+
+export interface Selector {
+  /** A volume needs every key, with one of its values. No values means any. */
+  tags: Map<string, string[] | undefined>;
+  types?: VolumeType[];
+}
+
+export function parseSelector({ tag = [], type }: { tag?: string[]; type?: string }): Selector {
+  const tags: Selector['tags'] = new Map();
+  for (const text of tag) {
+    const [key = '', ...rest] = text.split('=');
+    const value = rest.length > 0 ? rest.join('=') : undefined;
+    if (key === '') throw new UsageError(`--tag "${text}" has no key. Write KEY=VALUE, or KEY for any value.`);
+    if ([...key].length > MAX_KEY_LENGTH || [...(value ?? '')].length > MAX_VALUE_LENGTH) {
+      throw new UsageError(
+        `--tag "${text.slice(0, 40)}…" is too long. A key has up to ${MAX_KEY_LENGTH} characters, and a value ${MAX_VALUE_LENGTH}.`,
+      );
+    }
+    const earlier = tags.has(key) ? tags.get(key) : [];
+    tags.set(key, earlier && value !== undefined ? [...earlier, value] : undefined);
+  }
+  return { tags, types: type?.split(',').map(parseType) };
+}
+
+function parseType(text: string): VolumeType {
+  const type = VOLUME_TYPES.find((each) => each === text.trim().toLowerCase());
+  if (!type) throw new UsageError(`--type "${text}" is not a volume type. Use one of ${VOLUME_TYPES.join(', ')}.`);
+  return type;
+}
+
+/** As much as EC2 can check for us. `selects` has the last word. */
+export function filtersOf({ tags, types }: Selector): Record<string, string[]> {
+  const filters: Record<string, string[]> = types ? { 'volume-type': types } : {};
+  for (const [key, values] of tags) {
+    if (!values || values.includes('')) filters['tag-key'] = [key];
+    else filters[`tag:${key}`] = values;
+  }
+  return filters;
+}
+
+export const selects = ({ tags, types }: Selector, volume: SeenVolume): boolean =>
+  (types?.includes(volume.type) ?? true) &&
+  [...tags].every(([key, values]) => hasTag(volume.tags, key) && (values?.includes(volume.tags[key] ?? '') ?? true));

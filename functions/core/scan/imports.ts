@@ -1,0 +1,101 @@
+import { API_VERSION, type Manifest } from '../spec.js';
+import { hasTag, TAG } from '../tags.js';
+import { type DeploymentAnswer, type Finding, isGoing } from './finding.js';
+import { groupBy } from './totals.js';
+
+export interface ImportPlan {
+  imports: { finding: Finding; manifest: Manifest<'Volume'> }[];
+  /** Those that a person might expect among the imports. What a record or an AWS service has is simply not listed. */
+  leftOut: { finding: Finding; why: string }[];
+}
+
+const MAX_NAME_LENGTH = 63;
+
+export const isValidName = (name: string): boolean => /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(name);
+
+function slug(text: string, maxLength: number): string {
+  const words =
+    text
+      .normalize('NFKD')
+      .replace(/\p{M}/gu, '')
+      .toLowerCase()
+      .match(/[a-z0-9]+/g) ?? [];
+  return words.join('-').slice(0, maxLength).replace(/-$/, '');
+}
+
+const isNamedByUs = (finding: Finding): boolean =>
+  hasTag(finding.tags, TAG.deployment) && hasTag(finding.tags, TAG.name);
+
+/** A volume that may be the one which a lost record of its name stood for. */
+const isHeir = (finding: Finding): boolean =>
+  (finding.verdict === 'unclaimed' || finding.verdict === 'kept') &&
+  isNamedByUs(finding) &&
+  !hasTag(finding.tags, TAG.replacedBy) &&
+  !isGoing(finding);
+
+function obstacle(finding: Finding): string | undefined {
+  if (finding.verdict === 'unknown' || finding.verdict === 'other-deployment') return finding.note;
+  if (finding.state !== 'available' && finding.state !== 'in-use') return `its state is ${finding.state}`;
+  const successor = finding.tags[TAG.replacedBy];
+  return successor === undefined ? undefined : `it was replaced by ${successor}, so its data is out of date`;
+}
+
+/**
+ * `tagged` is every volume that carries the deployment's tag, whatever the scan was narrowed to: a filter must not
+ * hide a namesake. The deployment's `records` must be all of them, because applying a name replaces its spec.
+ */
+export function planImports(findings: Finding[], tagged: Finding[], deployment: DeploymentAnswer): ImportPlan {
+  const records = new Set(deployment.state === 'answered' ? deployment.records.keys() : []);
+  const heirs = groupBy(tagged.filter(isHeir), ({ tags }) => tags[TAG.name]);
+
+  const contest = ({ volumeId, tags }: Finding): string | undefined => {
+    const name = tags[TAG.name] ?? '';
+    if (!isValidName(name)) return `its tag ${TAG.name} is not a valid name. Import it by hand`;
+    if (records.has(name)) {
+      return `a record named ${name} exists. If this is its volume, add volumeId to that record's manifest`;
+    }
+    const namesakes = heirs.get(name) ?? [];
+    const rival = namesakes.find((other) => other.volumeId !== volumeId);
+    return (
+      rival && `${namesakes.length} volumes are named ${name}, such as ${rival.volumeId}. Import the right one by hand`
+    );
+  };
+
+  const plan: ImportPlan = { imports: [], leftOut: [] };
+  const importable = findings
+    .filter(({ verdict }) => verdict !== 'managed' && verdict !== 'aws-managed')
+    .sort((a, b) => (a.volumeId < b.volumeId ? -1 : 1))
+    .filter((finding) => {
+      const why = obstacle(finding) ?? (isNamedByUs(finding) ? contest(finding) : undefined);
+      if (why) plan.leftOut.push({ finding, why });
+      return !why;
+    });
+
+  const wish = ({ name = '', volumeId }: Finding) => slug(name, MAX_NAME_LENGTH) || volumeId;
+  const wishes = groupBy(
+    importable.filter((finding) => !isNamedByUs(finding)),
+    wish,
+  );
+  const taken = new Set([...records, ...tagged.map(({ tags }) => tags[TAG.name])]);
+
+  const chooseName = (finding: Finding): string => {
+    if (isNamedByUs(finding)) return finding.tags[TAG.name] ?? '';
+    const wished = wish(finding);
+    const isFree = deployment.state !== 'unreachable' && wishes.get(wished)?.length === 1 && !taken.has(wished);
+    if (isFree || (wished === finding.volumeId && !taken.has(wished))) return wished;
+    // Every contender gets its id, not a counter, so that a name means the same volume in the next scan too.
+    for (let suffix = finding.volumeId.replace('vol', ''); ; suffix += '-x') {
+      const name = slug(wished, MAX_NAME_LENGTH - suffix.length) + suffix;
+      if (!taken.has(name) && !wishes.has(name)) return name;
+    }
+  };
+
+  for (const finding of importable) {
+    const name = chooseName(finding);
+    taken.add(name);
+    // No size, iops or throughput: left out, each keeps what the volume has, through a change of type too.
+    const spec = { volumeId: finding.volumeId, type: finding.type, reclaimPolicy: 'Retain' } as const;
+    plan.imports.push({ finding, manifest: { apiVersion: API_VERSION, kind: 'Volume', metadata: { name }, spec } });
+  }
+  return plan;
+}

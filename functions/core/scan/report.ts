@@ -1,0 +1,78 @@
+import { PRICES } from '../prices.js';
+import { DAY, HOUR, type Instant, MINUTE } from '../time.js';
+import { byAttention, type DeploymentAnswer, type Finding, isIdle } from './finding.js';
+import { type Totals, totalsOf } from './totals.js';
+
+/** A region is listed whole or not at all: half of one would understate its cost and hide namesakes. */
+export type RegionScan = { region: string } & (
+  | { findings: Finding[]; deployment: DeploymentAnswer }
+  | { error: string }
+);
+
+export interface Report {
+  scannedAt: Instant;
+  regions: RegionScan[];
+  findings: Finding[];
+  totals: Totals;
+}
+
+export function reportOf(regions: RegionScan[], scannedAt: Instant): Report {
+  const findings = regions.flatMap((scan) => ('findings' in scan ? scan.findings : [])).sort(byAttention);
+  return { scannedAt, regions, findings, totals: totalsOf(findings) };
+}
+
+const WHOLE = new Intl.NumberFormat('en-US');
+const CENTS = new Intl.NumberFormat('en-US', { style: 'currency', currency: 'USD' });
+export const formatWhole = (count: number): string => WHOLE.format(count);
+export const formatUsd = (usd: number): string => CENTS.format(usd);
+export const volumeCount = (count: number): string => `${formatWhole(count)} volume${count === 1 ? '' : 's'}`;
+
+export const PRICE_BASIS = `Costs are a month at ${PRICES.region} list prices of ${PRICES.asOf}, in every region, with no discounts or snapshots.`;
+
+/** Rounded down: the volume has been unattached for at least this long. */
+export function seenUnattached({ attached, unattachedSince }: Finding, now: Instant): string {
+  if (attached) return '-';
+  if (unattachedSince === undefined) return 'unknown';
+  const ms = Math.max(0, now - Date.parse(unattachedSince));
+  if (ms >= DAY) return `${Math.floor(ms / DAY)}d`;
+  return ms >= HOUR ? `${Math.floor(ms / HOUR)}h` : `${Math.floor(ms / MINUTE)}m`;
+}
+
+/** What the scan could not find out. Any of these makes it incomplete. */
+export function failuresOf({ regions }: Report): string[] {
+  return regions.flatMap((scan) => {
+    if ('error' in scan) return `${scan.region} was not scanned: ${scan.error}`;
+    const unknown = scan.findings.filter(({ verdict }) => verdict === 'unknown').length;
+    if (unknown === 0 || scan.deployment.state !== 'unreachable') return [];
+    return `${scan.region}: deployment ${scan.deployment.name} could not be asked, so the verdict on ${volumeCount(unknown)} with its tags is unknown: ${scan.deployment.message}`;
+  });
+}
+
+/** What a reader must know so as not to misread the figures. */
+export function caveatsOf({ regions, findings }: Report): string[] {
+  const caveats = [PRICE_BASIS];
+
+  const unseen = findings.filter((finding) => isIdle(finding) && finding.unattachedSince === undefined);
+  if (unseen.length > 0) {
+    caveats.push(
+      `Time unattached is unknown for ${volumeCount(unseen.length)}: EC2 does not record a detach, and age is no guide. ` +
+        'To start the clock, deploy ebs-reconciler and apply a SweepPolicy that selects them; by default it only reports.',
+    );
+    const regionsOfUnseen = new Set(unseen.map(({ region }) => region));
+    for (const scan of regions) {
+      if ('error' in scan || scan.deployment.state !== 'unreachable' || !regionsOfUnseen.has(scan.region)) continue;
+      const { name, message } = scan.deployment;
+      caveats.push(
+        `${scan.region}: deployment ${name}, if there is one, could not be asked for its sightings: ${message}`,
+      );
+    }
+  }
+
+  const others = findings.filter(({ verdict }) => verdict === 'other-deployment').length;
+  if (others > 0) {
+    caveats.push(
+      `Another deployment's tags are on ${volumeCount(others)}. Only it knows what it holds: scan again with --deployment NAME.`,
+    );
+  }
+  return caveats;
+}
