@@ -1,0 +1,102 @@
+import { describeAutoScalingInstances } from './autoscaling.js';
+import { attachVolume, detachVolume } from './ec2/attachments.js';
+import { createVolume } from './ec2/create-volume.js';
+import { deleteVolume, restoreFromRecycleBin } from './ec2/delete-volume.js';
+import { describeInstances, describeModifications, describeSnapshots, describeVolumes } from './ec2/describe.js';
+import { describeRegions, describeTags, describeZones } from './ec2/describe-account.js';
+import { emitTrailEvent } from './ec2/events.js';
+import {
+  modifyInstanceAttribute,
+  rebootInstances,
+  startInstances,
+  stopInstances,
+  terminateInstances,
+} from './ec2/instances.js';
+import { modifyVolume } from './ec2/modify-volume.js';
+import { runInstances } from './ec2/run-instances.js';
+import { createSnapshot, deleteSnapshot } from './ec2/snapshots.js';
+import { createTags, deleteTags } from './ec2/tags.js';
+import { AwsError, stopIfDryRun } from './errors.js';
+import type { World } from './world.js';
+
+export type Service = 'ec2' | 'autoscaling' | 'ssm';
+
+const ACTIONS: Record<Service, Record<string, (world: World, input: never) => object>> = {
+  ec2: {
+    CreateVolume: createVolume,
+    AttachVolume: attachVolume,
+    DetachVolume: detachVolume,
+    ModifyVolume: modifyVolume,
+    DeleteVolume: deleteVolume,
+    RestoreVolumeFromRecycleBin: restoreFromRecycleBin,
+    CreateSnapshot: createSnapshot,
+    DeleteSnapshot: deleteSnapshot,
+    CreateTags: createTags,
+    DeleteTags: deleteTags,
+    RunInstances: runInstances,
+    StartInstances: startInstances,
+    StopInstances: stopInstances,
+    RebootInstances: rebootInstances,
+    TerminateInstances: terminateInstances,
+    ModifyInstanceAttribute: modifyInstanceAttribute,
+    DescribeVolumes: describeVolumes,
+    DescribeVolumesModifications: describeModifications,
+    DescribeSnapshots: describeSnapshots,
+    DescribeInstances: describeInstances,
+    DescribeAvailabilityZones: describeZones,
+    DescribeRegions: describeRegions,
+    DescribeTags: describeTags,
+  },
+  autoscaling: { DescribeAutoScalingInstances: describeAutoScalingInstances },
+  ssm: {},
+};
+
+export const isRead = (action: string): boolean => /^(Describe|Get)/.test(action);
+
+export function checkAction(service: Service, action: string): void {
+  if (!Object.hasOwn(ACTIONS[service], action)) {
+    throw new AwsError('InvalidAction', `The sandbox does not model ${service}:${action}.`);
+  }
+}
+
+interface Naming {
+  VolumeId?: string;
+  SnapshotId?: string;
+  InstanceId?: string;
+  InstanceIds?: string[];
+  Resources?: string[];
+  Instances?: Naming[];
+}
+
+const idsIn = ({
+  VolumeId,
+  SnapshotId,
+  InstanceId,
+  InstanceIds = [],
+  Resources = [],
+  Instances = [],
+}: Naming): string[] => [
+  ...[VolumeId, SnapshotId, InstanceId].flatMap((id) => id || []),
+  ...InstanceIds,
+  ...Resources,
+  ...Instances.flatMap(idsIn),
+];
+
+/** One call, past throttling: carried out, entered in the journal and told to CloudTrail. */
+export function perform<Output>(world: World, service: Service, action: string, input: object): Output {
+  checkAction(service, action);
+  const run = ACTIONS[service][action] as (world: World, input: object) => Output & object;
+  if (isRead(action)) {
+    stopIfDryRun(input);
+    return run(world, input);
+  }
+  try {
+    const output = run(world, input);
+    world.record(action, [...new Set([...idsIn(output), ...idsIn(input)])], input);
+    if (service === 'ec2') emitTrailEvent(world, action, input, output);
+    return output;
+  } catch (error) {
+    if (service === 'ec2' && error instanceof AwsError) emitTrailEvent(world, action, input, error);
+    throw error;
+  }
+}

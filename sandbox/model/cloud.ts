@@ -1,0 +1,86 @@
+import type { Instant } from '../../functions/core/time.js';
+import { checkAction, perform, type Service } from './actions.js';
+import { Ec2Controls } from './ec2-controls.js';
+import { AwsError } from './errors.js';
+import type { CloudOptions, Config, Fault } from './options.js';
+import type { CloudEvent, Mutation } from './records.js';
+import { Throttle } from './throttle.js';
+import { World } from './world.js';
+
+export type { Service } from './actions.js';
+export { AwsError } from './errors.js';
+export type { CloudOptions, Config, Fault } from './options.js';
+export { QUIRK_CHOICES, type Quirks, randomQuirks } from './quirks.js';
+export type { CloudEvent, Instance, Mutation, Snapshot, Volume } from './records.js';
+
+/**
+ * One account and region of EC2, Auto Scaling and SSM, with the hosts behind them. It has no timer, clock or
+ * randomness of its own: the same `now`, `random` and calls give the same run.
+ */
+export class Cloud {
+  readonly ec2: Ec2Controls;
+  /** By action. `calls` includes those that were throttled or refused. */
+  readonly counts = { calls: {} as Record<string, number>, throttled: {} as Record<string, number> };
+  private readonly world: World;
+  private readonly throttle: Throttle;
+
+  constructor(options: CloudOptions) {
+    this.world = new World(options);
+    this.throttle = new Throttle(this.world.config);
+    this.ec2 = new Ec2Controls(this.world);
+  }
+
+  get config(): Config {
+    return this.world.config;
+  }
+
+  /** Oldest first. It only grows, so a checker can keep its place in it. */
+  get journal(): readonly Mutation[] {
+    return this.world.journal;
+  }
+
+  get faultCounts(): Readonly<Partial<Record<Fault, number>>> {
+    return this.world.faultCounts;
+  }
+
+  /** Takes and returns what the SDK's command would, and throws an `AwsError`. `actor` goes into the journal. */
+  call<Output = Record<string, unknown>>(
+    service: Service,
+    action: string,
+    input: unknown = {},
+    options: { actor?: string } = {},
+  ): Output {
+    const { world, counts } = this;
+    const fields = input as Record<string, unknown>;
+    checkAction(service, action);
+    return world.act(options.actor, () => {
+      counts.calls[action] = (counts.calls[action] ?? 0) + 1;
+      if (service === 'ec2' && !this.throttle.admits(action, fields, world.now)) {
+        counts.throttled[action] = (counts.throttled[action] ?? 0) + 1;
+        throw new AwsError('RequestLimitExceeded', 'Request limit exceeded.', 503);
+      }
+      const output = perform<object>(world, service, action, fields);
+      return Object.assign(output, { $metadata: { httpStatusCode: 200, requestId: world.requestId } }) as Output;
+    });
+  }
+
+  /** Applies every change that is due by now. Calls and accessors do this first by themselves. */
+  tick(): void {
+    this.world.tick();
+  }
+
+  nextChangeAt(): Instant | undefined {
+    return this.world.nextChangeAt;
+  }
+
+  /** Every event is delivered once and in order; losing or doubling them is for the bus. Returns how to stop. */
+  onEvent(listener: (event: CloudEvent) => void): () => void {
+    this.world.listeners.add(listener);
+    return () => this.world.listeners.delete(listener);
+  }
+
+  /** Makes the fault strike at its next opportunity, whatever its chance. */
+  injectOnce(fault: Fault): void {
+    this.world.forcedFaults.push(fault);
+  }
+}

@@ -1,0 +1,241 @@
+import type { Reservation, Snapshot as SdkSnapshot, Volume as SdkVolume } from '@aws-sdk/client-ec2';
+import type { Instant } from '../../functions/core/time.js';
+import { perform } from './actions.js';
+import { joinGroup, leaveGroup, setLifecycleState } from './autoscaling.js';
+import { keyArn } from './ec2/lookup.js';
+import { toTagList } from './ec2/tags.js';
+import { hostOf } from './hosts/machine.js';
+import type {
+  Contents,
+  Filesystem,
+  Instance,
+  LifecycleState,
+  Modification,
+  Performance,
+  Snapshot,
+  Tags,
+  Volume,
+} from './records.js';
+import type { KeyState, World } from './world.js';
+
+export interface Seed extends Partial<Performance> {
+  zone?: string;
+  tags?: Tags;
+  encrypted?: boolean;
+  kmsKeyId?: string;
+  snapshotId?: string;
+  multiAttach?: boolean;
+  createdAt?: Instant;
+  managedBy?: Volume['managedBy'];
+  heldBy?: Volume['heldBy'];
+  writes?: string[];
+  layout?: Contents['layout'];
+  /** By default a clean, empty ext4 that fills the volume. Left out, there is no filesystem. */
+  filesystem?: Partial<Filesystem>;
+}
+
+export interface Launch {
+  zone?: string;
+  tags?: Tags;
+  group?: string;
+  /** `InService` unless given; `Warmed:Running` or `Warmed:Stopped` for a warm pool. */
+  lifecycleState?: LifecycleState;
+}
+
+const DEVICES = [...'fghijklmnopqrstuvwxyzbcde'].map((letter) => `/dev/sd${letter}`);
+
+const specify = (ResourceType: string, tags: Tags = {}) => [{ ResourceType, Tags: toTagList(tags) }];
+
+/**
+ * The truth about EC2, and a person's hand on it. A change made here obeys EC2's rules and sends its events, but is
+ * neither throttled nor counted, finishes at once and shows in every read. For one that takes time, use `Cloud.call`.
+ */
+export class Ec2Controls {
+  constructor(
+    private readonly world: World,
+    private readonly actor = 'person',
+  ) {}
+
+  /** The same controls, under another name in the journal. */
+  as(actor: string): Ec2Controls {
+    return new Ec2Controls(this.world, actor);
+  }
+
+  /** Nothing once it is deleted, unless asked. */
+  volume(id: string, { deleted = false } = {}): Volume | undefined {
+    const volume = this.current().volumes.get(id);
+    return deleted || volume?.state !== 'deleted' ? volume : undefined;
+  }
+
+  /** Leaves out deleted volumes and the root volumes of instances, unless asked. */
+  volumes({ deleted = false, roots = false } = {}): Volume[] {
+    const all = this.current().volumes.all();
+    return all.filter((volume) => (deleted || volume.state !== 'deleted') && (roots || !volume.isImage));
+  }
+
+  modification(volumeId: string): Modification | undefined {
+    return this.current().modifications.get(volumeId);
+  }
+
+  snapshot(id: string, { deleted = false } = {}): Snapshot | undefined {
+    const snapshot = this.current().snapshots.get(id);
+    return deleted || snapshot?.state !== 'deleted' ? snapshot : undefined;
+  }
+
+  snapshots({ deleted = false } = {}): Snapshot[] {
+    const all = this.current().snapshots.all();
+    return all.filter((snapshot) => deleted || snapshot.state !== 'deleted');
+  }
+
+  /** Terminated or not. */
+  instance(id: string): Instance | undefined {
+    return this.current().instances.get(id);
+  }
+
+  instances({ terminated = false } = {}): Instance[] {
+    const all = this.current().instances.all();
+    return all.filter((instance) => terminated || instance.state !== 'terminated');
+  }
+
+  /** An available volume, by default 1 GiB of gp3 in the first zone. Answers with its id. */
+  seedVolume(seed: Seed = {}): string {
+    const { world } = this;
+    return this.change(() => {
+      const { VolumeId = '' } = perform<SdkVolume>(world, 'ec2', 'CreateVolume', {
+        AvailabilityZone: seed.zone ?? world.config.zones[0],
+        VolumeType: seed.type ?? 'gp3',
+        Size: seed.sizeGiB ?? (seed.snapshotId ? undefined : 1),
+        Iops: seed.iops,
+        Throughput: seed.throughput,
+        Encrypted: seed.encrypted ?? (seed.kmsKeyId ? true : undefined),
+        KmsKeyId: seed.kmsKeyId,
+        SnapshotId: seed.snapshotId,
+        MultiAttachEnabled: seed.multiAttach,
+        TagSpecifications: specify('volume', seed.tags),
+      });
+      const { data, sizeGiB, state } = world.volumes.known(VolumeId);
+      const empty = { type: 'ext4', sizeGiB, usedBytes: 0, usedInodes: 0, condition: 'clean' } as const;
+      world.volumes.update(VolumeId, {
+        state: seed.heldBy ? 'in-use' : state,
+        createdAt: seed.createdAt ?? world.now,
+        managedBy: seed.managedBy,
+        heldBy: seed.heldBy,
+        data: {
+          writes: seed.writes ?? data.writes,
+          layout: seed.layout ?? data.layout,
+          filesystem: seed.filesystem ? { ...empty, ...seed.filesystem } : data.filesystem,
+        },
+      });
+      return VolumeId;
+    });
+  }
+
+  /** A running instance, by default in the first zone. Answers with its id. */
+  launch({ zone, tags, group, lifecycleState = 'InService' }: Launch = {}): string {
+    const id = this.change(() => {
+      const { Instances } = perform<Reservation>(this.world, 'ec2', 'RunInstances', {
+        ImageId: 'ami-0123456789abcdef0',
+        MinCount: 1,
+        MaxCount: 1,
+        Placement: { AvailabilityZone: zone },
+        TagSpecifications: specify('instance', tags),
+      });
+      const launched = Instances?.[0]?.InstanceId ?? '';
+      if (group) joinGroup(this.world, launched, group, lifecycleState);
+      return launched;
+    });
+    if (group && lifecycleState === 'Warmed:Stopped') this.stop(id);
+    return id;
+  }
+
+  /** Only the group's view of the instance: stopping, starting or terminating it is another step. */
+  setLifecycleState(instanceId: string, state: LifecycleState): void {
+    this.change(() => setLifecycleState(this.world, instanceId, state));
+  }
+
+  leaveGroup(instanceId: string): void {
+    this.change(() => leaveGroup(this.world, instanceId));
+  }
+
+  stop(instanceId: string): void {
+    this.call('StopInstances', { InstanceIds: [instanceId] });
+  }
+
+  start(instanceId: string): void {
+    this.call('StartInstances', { InstanceIds: [instanceId] });
+  }
+
+  reboot(instanceId: string): void {
+    this.call('RebootInstances', { InstanceIds: [instanceId] });
+  }
+
+  terminate(instanceId: string): void {
+    this.call('TerminateInstances', { InstanceIds: [instanceId] });
+  }
+
+  /** Answers with the device name, by default the first free one. */
+  attach(
+    VolumeId: string,
+    InstanceId: string,
+    options: { device?: string; deleteOnTermination?: boolean } = {},
+  ): string {
+    const mapped = this.current().instances.known(InstanceId).attachments;
+    const taken = [...mapped.map(({ device }) => device), ...hostOf(this.world, InstanceId).hiddenDevices];
+    const Device = options.device ?? DEVICES.find((device) => !taken.includes(device)) ?? '/dev/xvdaa';
+    this.call('AttachVolume', { VolumeId, InstanceId, Device });
+    if (options.deleteOnTermination) {
+      const BlockDeviceMappings = [{ DeviceName: Device, Ebs: { DeleteOnTermination: true } }];
+      this.call('ModifyInstanceAttribute', { InstanceId, BlockDeviceMappings });
+    }
+    return Device;
+  }
+
+  /** Without force, a mounted volume or a hung host keeps the detach waiting. */
+  detach(VolumeId: string, options: { instanceId?: string; force?: boolean } = {}): void {
+    this.call('DetachVolume', { VolumeId, InstanceId: options.instanceId, Force: options.force });
+  }
+
+  modify(VolumeId: string, { type, sizeGiB, iops, throughput }: Partial<Performance>): void {
+    this.call('ModifyVolume', { VolumeId, VolumeType: type, Size: sizeGiB, Iops: iops, Throughput: throughput });
+  }
+
+  deleteVolume(VolumeId: string): void {
+    this.call('DeleteVolume', { VolumeId });
+  }
+
+  /** A completed snapshot. Answers with its id. */
+  takeSnapshot(VolumeId: string, tags?: Tags): string {
+    const input = { VolumeId, TagSpecifications: specify('snapshot', tags) };
+    return this.call<SdkSnapshot>('CreateSnapshot', input).SnapshotId ?? '';
+  }
+
+  deleteSnapshot(SnapshotId: string): void {
+    this.call('DeleteSnapshot', { SnapshotId });
+  }
+
+  tag(id: string, tags: Tags): void {
+    this.call('CreateTags', { Resources: [id], Tags: toTagList(tags) });
+  }
+
+  untag(id: string, ...keys: string[]): void {
+    this.call('DeleteTags', { Resources: [id], Tags: keys.map((Key) => ({ Key })) });
+  }
+
+  /** `key` is a KMS key's id, alias or ARN. */
+  setKeyState(key: string, state: KeyState): void {
+    this.current().keys.set(keyArn(this.world, key), state);
+  }
+
+  private current(): World {
+    this.world.tick();
+    return this.world;
+  }
+
+  private change<Result>(work: () => Result): Result {
+    return this.world.act(this.actor, () => this.world.instantly(work));
+  }
+
+  private call<Output>(action: string, input: object): Output {
+    return this.change(() => perform<Output>(this.world, 'ec2', action, input));
+  }
+}

@@ -1,0 +1,160 @@
+import type { CreateVolumeRequest, Volume as SdkVolume } from '@aws-sdk/client-ec2';
+import { AwsError, invalidCombination, invalidValue, required, stopIfDryRun } from '../errors.js';
+import { BLANK, type Performance, type Snapshot, type Tags, type Volume } from '../records.js';
+import type { World } from '../world.js';
+import { emitVolumeEvent } from './events.js';
+import { BASELINE_THROUGHPUT, checkQuota, countStorage, isProvisionedIops, settlePerformance } from './limits.js';
+import { find, findZone, keyArn, keyProblem, SNAPSHOT } from './lookup.js';
+import { showNewVolume } from './shapes.js';
+import { tagsAtCreation } from './tags.js';
+
+/** Stands for the account's `aws/ebs` key. */
+const DEFAULT_KEY = '0a3f6c1e-0000-4000-8000-00000000eb50';
+
+export function createVolume(world: World, input: CreateVolumeRequest): SdkVolume {
+  const zone = chooseZone(world, input);
+  const tags = tagsAtCreation(world, input.TagSpecifications, 'volume');
+  const { quirks } = world.config;
+  const token =
+    input.ClientToken && `volume/${quirks.replayInOtherZone === 'secondVolume' ? zone : ''}/${input.ClientToken}`;
+  const request = fingerprint(input, tags);
+
+  const earlier = token && !input.DryRun ? world.tokens.get(token) : undefined;
+  if (earlier && world.now < earlier.at + quirks.tokenLifetimeMs) {
+    return showNewVolume(world, replay(world, world.volumes.known(earlier.ids[0] ?? ''), earlier.request === request));
+  }
+
+  const draft = draftVolume(world, input, zone, tags);
+  stopIfDryRun(input);
+  if (!/^\p{ASCII}{0,64}$/u.test(input.ClientToken ?? '')) {
+    throw invalidValue('The client token must be at most 64 ASCII characters.');
+  }
+  checkQuota(world, draft.type, draft.sizeGiB);
+  if (world.strikes('noCapacity')) {
+    throw new AwsError('InsufficientVolumeCapacity', 'There is not enough capacity to fulfill your request.', 500);
+  }
+
+  const volume = addVolume(world, draft);
+  if (token) world.tokens.set(token, { at: world.now, request, ids: [volume.id] });
+  const { requestId } = world;
+  world.after('create', () => finishCreating(world, volume.id, requestId));
+  return showNewVolume(world, volume);
+}
+
+function chooseZone(world: World, { AvailabilityZone: name, AvailabilityZoneId: id }: CreateVolumeRequest): string {
+  if (name && id) throw invalidCombination('Specify either AvailabilityZone or AvailabilityZoneId, not both.');
+  required(name ?? id, 'AvailabilityZone');
+  return findZone(world, name, id);
+}
+
+/** Spelling out a default makes it another request, except for the throughput. */
+const fingerprint = (input: CreateVolumeRequest, tags: Tags): string =>
+  JSON.stringify([
+    input.VolumeType,
+    input.Size,
+    input.Iops,
+    input.Throughput ?? BASELINE_THROUGHPUT,
+    input.Encrypted,
+    input.KmsKeyId,
+    input.SnapshotId,
+    input.MultiAttachEnabled,
+    input.VolumeInitializationRate,
+    tags,
+  ]);
+
+function replay(world: World, volume: Volume, isSameRequest: boolean): Volume {
+  const mismatch = (message: string) => new AwsError('IdempotentParameterMismatch', message);
+  if (!isSameRequest) {
+    throw mismatch(
+      'Parameters on this idempotent request are inconsistent with parameters used in previous request(s).',
+    );
+  }
+  if (volume.state === 'deleted') {
+    throw mismatch(
+      'The client token you have provided is associated with a resource that is already deleted. Please use a different client token.',
+    );
+  }
+  if (world.config.quirks.replayAtQuota === 'refused') checkQuota(world, volume.type, volume.sizeGiB);
+  return volume;
+}
+
+export type Draft = Omit<Volume, 'id' | 'createdAt' | 'createdBy'>;
+
+/** Validates a request and changes nothing. */
+export function draftVolume(world: World, input: CreateVolumeRequest, zone: string, tags: Tags): Draft {
+  const source = input.SnapshotId ? find(world, SNAPSHOT, input.SnapshotId) : undefined;
+  if (source && source.state !== 'completed') {
+    throw new AwsError('IncorrectState', `Snapshot is in invalid state - ${source.state}`);
+  }
+  const performance = choosePerformance(world, input, source);
+  if (input.MultiAttachEnabled && !isProvisionedIops(performance.type)) {
+    throw invalidCombination(`Multi-Attach is not supported for ${performance.type} volumes.`);
+  }
+  const rate = input.VolumeInitializationRate;
+  if (rate !== undefined && (!source || rate < 100 || rate > 300)) {
+    throw invalidValue('The volume initialization rate needs a snapshot, and must be from 100 to 300 MiB/s.');
+  }
+  if (input.KmsKeyId && !input.Encrypted) {
+    throw new AwsError(
+      'InvalidParameterDependency',
+      'The parameter [KmsKeyId] requires the parameter Encrypted to be set.',
+    );
+  }
+  if (source?.encrypted && input.Encrypted === false) {
+    throw invalidCombination('An unencrypted volume cannot be created from an encrypted snapshot.');
+  }
+
+  const encrypted = Boolean(input.Encrypted || source?.encrypted || world.config.encryptByDefault);
+  return {
+    ...performance,
+    state: 'creating',
+    zone,
+    encrypted,
+    kmsKeyId: encrypted ? keyArn(world, input.KmsKeyId ?? source?.kmsKeyId ?? DEFAULT_KEY) : undefined,
+    snapshotId: source?.id,
+    multiAttach: input.MultiAttachEnabled ?? false,
+    attachments: [],
+    tags,
+    data: source?.data ?? BLANK,
+  };
+}
+
+function choosePerformance(world: World, input: CreateVolumeRequest, source: Snapshot | undefined): Performance {
+  const askedGiB = required(input.Size ?? source?.sizeGiB, 'size/snapshot');
+  if (source && askedGiB < source.sizeGiB && world.config.quirks.sizeBelowSnapshot === 'refused') {
+    throw invalidValue(
+      `Volume of size ${askedGiB}GB is smaller than snapshot '${source.id}', expect size >= ${source.sizeGiB}GB`,
+    );
+  }
+  const sizeGiB = source ? Math.max(askedGiB, source.sizeGiB) : askedGiB;
+  return settlePerformance({
+    type: input.VolumeType ?? 'gp2',
+    sizeGiB,
+    iops: input.Iops,
+    throughput: input.Throughput,
+  });
+}
+
+export function addVolume(world: World, draft: Draft): Volume {
+  countStorage(world, draft, 1);
+  return world.volumes.put({ ...draft, id: world.newId('vol'), createdAt: world.now, createdBy: world.actor });
+}
+
+function finishCreating(world: World, id: string, requestId: string): void {
+  const volume = world.volumes.known(id);
+  if (volume.state !== 'creating') return;
+
+  const problem = keyProblem(world, volume);
+  if (problem) {
+    // With an unusable key the volume is never seen in `error`: it just goes.
+    world.volumes.update(id, { state: 'deleted', deletedAt: world.now, deletedBy: 'aws' });
+    countStorage(world, volume, -1);
+    world.record('Vanished', [id], { cause: problem }, 'aws');
+    emitVolumeEvent(world, volume, { event: 'createVolume', result: 'failed', requestId, keyProblem: problem });
+    emitVolumeEvent(world, volume, { event: 'deleteVolume', result: 'deleted', requestId: '' });
+    return;
+  }
+  const hasFailed = world.strikes('createEndsInError');
+  world.volumes.update(id, { state: hasFailed ? 'error' : 'available' });
+  emitVolumeEvent(world, volume, { event: 'createVolume', result: hasFailed ? 'failed' : 'available', requestId });
+}

@@ -1,0 +1,147 @@
+import type * as Sdk from '@aws-sdk/client-ec2';
+import { emitTerminated } from '../autoscaling.js';
+import { AwsError, invalidValue, required, stopIfDryRun } from '../errors.js';
+import { boot, hostOf, shutDown } from '../hosts/machine.js';
+import type { Instance } from '../records.js';
+import type { World } from '../world.js';
+import { putAttachment, removeAttachment } from './attachments.js';
+import { startDeleting } from './delete-volume.js';
+import { emitInstanceEvent } from './events.js';
+import { find, INSTANCE } from './lookup.js';
+import { showState } from './shapes.js';
+
+type State = Instance['state'];
+
+interface OnInstances {
+  InstanceIds: string[] | undefined;
+  DryRun?: boolean;
+}
+
+function enter(world: World, id: string, state: State, more: Partial<Instance> = {}): void {
+  emitInstanceEvent(world, world.instances.update(id, { state, ...more }));
+}
+
+const isIn = (world: World, id: string, state: State): boolean => world.instances.known(id).state === state;
+
+export function powerOn(world: World, id: string): void {
+  enter(world, id, 'pending', { launchedAt: world.now });
+  world.after('start', () => {
+    if (!isIn(world, id, 'pending')) return;
+    enter(world, id, 'running');
+    boot(world, hostOf(world, id));
+  });
+}
+
+/** Changes all of the instances or none. */
+function changeAll(
+  world: World,
+  input: OnInstances,
+  rule: { verb: string; refusedIn: State[]; change(instance: Instance): void },
+): Sdk.InstanceStateChange[] {
+  const instances = [...new Set(required(input.InstanceIds, 'InstanceId'))].map((id) => find(world, INSTANCE, id));
+  stopIfDryRun(input);
+  const unready = instances.find(({ state }) => rule.refusedIn.includes(state));
+  if (unready) {
+    throw new AwsError(
+      'IncorrectInstanceState',
+      `The instance '${unready.id}' is not in a state from which it can be ${rule.verb}.`,
+    );
+  }
+  return instances.map((instance) => {
+    rule.change(instance);
+    const CurrentState = showState(world.instances.known(instance.id));
+    return { InstanceId: instance.id, PreviousState: showState(instance), CurrentState };
+  });
+}
+
+export const startInstances = (world: World, input: OnInstances): Sdk.StartInstancesResult => ({
+  StartingInstances: changeAll(world, input, {
+    verb: 'started',
+    refusedIn: ['stopping', 'shutting-down', 'terminated'],
+    change({ id, state, attachments, rootDevice }) {
+      if (state !== 'stopped') return;
+      if (!attachments.some(({ device }) => device === rootDevice)) {
+        throw invalidValue(
+          `Invalid value '${id}' for instanceId. Instance does not have a volume attached at root (${rootDevice})`,
+        );
+      }
+      powerOn(world, id);
+    },
+  }),
+});
+
+export const stopInstances = (world: World, input: OnInstances): Sdk.StopInstancesResult => ({
+  StoppingInstances: changeAll(world, input, {
+    verb: 'stopped',
+    refusedIn: ['pending', 'shutting-down', 'terminated'],
+    change({ id, state }) {
+      if (state !== 'running') return;
+      enter(world, id, 'stopping');
+      shutDown(world, hostOf(world, id));
+      world.after('stop', () => {
+        if (isIn(world, id, 'stopping')) enter(world, id, 'stopped');
+      });
+    },
+  }),
+});
+
+/** EC2 shows nothing of a reboot: no change of state and no event. */
+export function rebootInstances(world: World, input: OnInstances): object {
+  changeAll(world, input, {
+    verb: 'rebooted',
+    refusedIn: ['pending', 'stopping', 'stopped', 'shutting-down', 'terminated'],
+    change({ id }) {
+      const host = hostOf(world, id);
+      shutDown(world, host);
+      world.after('reboot', () => {
+        if (isIn(world, id, 'running') && !host.isUp) boot(world, host);
+      });
+    },
+  });
+  return {};
+}
+
+export const terminateInstances = (world: World, input: OnInstances): Sdk.TerminateInstancesResult => ({
+  TerminatingInstances: changeAll(world, input, {
+    verb: 'terminated',
+    refusedIn: [],
+    change({ id, state, group }) {
+      if (state === 'shutting-down' || state === 'terminated') return;
+      if (state === 'stopped') return finishTerminating(world, id);
+      const lifecycleState = group?.lifecycleState.startsWith('Warmed:') ? 'Warmed:Terminating' : 'Terminating';
+      enter(world, id, 'shutting-down', { group: group && { ...group, lifecycleState } });
+      shutDown(world, hostOf(world, id));
+      world.after('terminate', () => finishTerminating(world, id));
+    },
+  }),
+});
+
+function finishTerminating(world: World, id: string): void {
+  for (const attachment of world.instances.known(id).attachments) {
+    removeAttachment(world, attachment);
+    if (attachment.deleteOnTermination && world.volumes.known(attachment.volumeId).state === 'available') {
+      world.record('DeleteOnTermination', [attachment.volumeId, id], {}, 'aws');
+      startDeleting(world, attachment.volumeId, 'aws');
+    }
+  }
+  emitTerminated(world, world.instances.known(id));
+  enter(world, id, 'terminated', { terminatedAt: world.now, group: undefined });
+}
+
+export function modifyInstanceAttribute(world: World, input: Sdk.ModifyInstanceAttributeRequest): object {
+  const instance = find(world, INSTANCE, input.InstanceId);
+  if (!input.BlockDeviceMappings?.length) {
+    throw new AwsError('UnsupportedOperation', 'The sandbox can modify only the block device mappings of an instance.');
+  }
+  const changed = input.BlockDeviceMappings.map(({ DeviceName, Ebs }) => {
+    const attachment = instance.attachments.find(
+      ({ device, volumeId }) => device === DeviceName && (Ebs?.VolumeId ?? volumeId) === volumeId,
+    );
+    if (!attachment)
+      throw new AwsError('InvalidInstanceAttributeValue', `No device is currently mapped at ${DeviceName}`);
+    return { ...attachment, deleteOnTermination: Ebs?.DeleteOnTermination ?? attachment.deleteOnTermination };
+  });
+  stopIfDryRun(input);
+  for (const attachment of changed) putAttachment(world, attachment);
+  return {};
+}

@@ -1,0 +1,153 @@
+import type { ModifyVolumeRequest, ModifyVolumeResult } from '@aws-sdk/client-ec2';
+import { DAY, type Instant, toIso } from '../../../functions/core/time.js';
+import { AwsError, invalidCombination, invalidValue, stopIfDryRun } from '../errors.js';
+import { type Modification, type Performance, usedGiB, type Volume } from '../records.js';
+import type { World } from '../world.js';
+import { refuseIfManaged } from './delete-volume.js';
+import { emitVolumeEvent } from './events.js';
+import {
+  BASELINE_IOPS,
+  checkQuota,
+  countStorage,
+  gp2Iops,
+  gp2Throughput,
+  isHardDisk,
+  isProvisionedIops,
+  settlePerformance,
+} from './limits.js';
+import { find, VOLUME } from './lookup.js';
+import { showModification } from './shapes.js';
+
+const MODIFICATIONS_A_DAY = 4;
+
+/** The size and performance that a volume really has, which its description can lag or lead. */
+export function actualPerformance(world: World, volumeId: string): Performance {
+  const modification = world.modifications.get(volumeId);
+  if (modification) {
+    const { state, original, target } = modification;
+    return state === 'optimizing' || state === 'completed' ? target : original;
+  }
+  const { type, sizeGiB, iops, throughput } = world.volumes.known(volumeId);
+  return { type, sizeGiB, iops, throughput };
+}
+
+/** A call that changes nothing is accepted, and uses one of the four. */
+export function modifyVolume(world: World, input: ModifyVolumeRequest): ModifyVolumeResult {
+  const volume = find(world, VOLUME, input.VolumeId);
+  stopIfDryRun(input);
+  refuseIfManaged(volume);
+  if (volume.state !== 'available' && volume.state !== 'in-use') {
+    throw new AwsError(
+      world.config.quirks.modifyInWrongState,
+      `Volume '${volume.id}' is in the '${volume.state}' state.`,
+    );
+  }
+  const original = actualPerformance(world, volume.id);
+  const target = chooseTarget(world, original, input);
+  checkRestrictions(world, volume, target, input);
+  const ledger = checkBudget(world, world.modifications.get(volume.id));
+  const moreGiB = target.sizeGiB - (target.type === original.type ? original.sizeGiB : 0);
+  checkQuota(world, target.type, moreGiB, 'VolumeModificationSizeLimitExceeded');
+
+  if (input.MultiAttachEnabled !== undefined)
+    world.volumes.update(volume.id, { multiAttach: input.MultiAttachEnabled });
+  const modification = world.modifications.put({
+    id: volume.id,
+    state: 'modifying',
+    original,
+    target,
+    startedAt: world.now,
+    ledger: [...ledger, world.now],
+  });
+  if (world.strikes('failedModification')) failLater(world, volume, ledger);
+  else carryOut(world, volume, target);
+  return { VolumeModification: showModification(modification) };
+}
+
+function chooseTarget(world: World, original: Performance, input: ModifyVolumeRequest): Performance {
+  const { Size, VolumeType, Iops, Throughput, MultiAttachEnabled } = input;
+  if ([Size, VolumeType, Iops, Throughput, MultiAttachEnabled].every((field) => field === undefined)) {
+    throw invalidValue('Invalid input: Must specify at least one of size, type, iops, throughput or multi-attach.');
+  }
+  const type = VolumeType ?? original.type;
+  const sizeGiB = Size ?? original.sizeGiB;
+  if (sizeGiB < original.sizeGiB) throw invalidValue('New size cannot be smaller than existing size');
+
+  let omitted: Partial<Performance> = {};
+  if (type === original.type) {
+    if (type !== 'gp2') omitted = original;
+  } else if (isProvisionedIops(type)) {
+    omitted = { iops: BASELINE_IOPS };
+  } else if (original.type === 'gp2' && type === 'gp3' && world.config.quirks.gp2ToGp3 === 'keepsPerformance') {
+    omitted = { iops: Math.max(BASELINE_IOPS, gp2Iops(original.sizeGiB)), throughput: gp2Throughput(original.sizeGiB) };
+  }
+  return settlePerformance({ type, sizeGiB, iops: Iops ?? omitted.iops, throughput: Throughput ?? omitted.throughput });
+}
+
+function checkRestrictions(world: World, volume: Volume, target: Performance, input: ModifyVolumeRequest): void {
+  const isRoot = volume.attachments.some((each) => each.device === world.instances.known(each.instanceId).rootDevice);
+  if (isRoot && isHardDisk(target.type)) throw invalidValue(`A root volume cannot be of type ${target.type}.`);
+
+  const multiAttach = input.MultiAttachEnabled ?? volume.multiAttach;
+  if (multiAttach !== volume.multiAttach && (target.type !== 'io2' || volume.state !== 'available')) {
+    throw invalidCombination('Multi-Attach can be changed only on an io2 volume that is not attached.');
+  }
+  const isAllowed =
+    world.config.quirks.modifyMultiAttach === 'betweenIo1AndIo2'
+      ? isProvisionedIops(target.type)
+      : volume.type === 'io2' && target.type === 'io2';
+  if (volume.multiAttach && multiAttach && !isAllowed) {
+    throw invalidCombination('This modification is not supported for a volume with Multi-Attach enabled.');
+  }
+}
+
+function checkBudget(world: World, latest: Modification | undefined): Instant[] {
+  if (latest?.state === 'modifying' || latest?.state === 'optimizing') {
+    throw new AwsError(
+      'IncorrectModificationState',
+      `Volume ${latest.id} cannot be modified in modification state ${latest.state.toUpperCase()}`,
+    );
+  }
+  const ledger = latest?.ledger.filter((at) => at + DAY > world.now) ?? [];
+  if (ledger.length >= MODIFICATIONS_A_DAY) {
+    throw new AwsError(
+      'VolumeModificationRateExceeded',
+      `You've reached the maximum modification rate per volume limit. Wait until ${toIso(Math.min(...ledger) + DAY)} before you can issue the next modification request for this volume.`,
+    );
+  }
+  return ledger;
+}
+
+function failLater(world: World, volume: Volume, ledgerBefore: Instant[]): void {
+  const { requestId } = world;
+  world.after('modifying', () => {
+    const { failedModificationCounts, failedModificationEvent } = world.config.quirks;
+    const refund = failedModificationCounts ? {} : { ledger: ledgerBefore };
+    world.modifications.update(volume.id, { state: 'failed', endedAt: world.now, ...refund });
+    if (failedModificationEvent) emitVolumeEvent(world, volume, { event: 'modifyVolume', result: 'failed', requestId });
+  });
+}
+
+function carryOut(world: World, volume: Volume, target: Performance): void {
+  const { requestId } = world;
+  const { newSizeShows } = world.config.quirks;
+  const isGone = () => world.volumes.known(volume.id).state === 'deleted';
+  const describeAs = (performance: Performance) => {
+    if (isGone()) return;
+    countStorage(world, world.volumes.known(volume.id), -1);
+    countStorage(world, world.volumes.update(volume.id, performance), 1);
+  };
+  const reach = (state: 'optimizing' | 'completed') => {
+    world.modifications.update(volume.id, { state, endedAt: state === 'completed' ? world.now : undefined });
+    if (!isGone()) emitVolumeEvent(world, volume, { event: 'modifyVolume', result: state, requestId });
+  };
+
+  if (newSizeShows === 'early') describeAs(target);
+  world.after('modifying', () => {
+    reach('optimizing');
+    if (newSizeShows === 'onTime') describeAs(target);
+    if (newSizeShows === 'late') world.after('lateSize', () => describeAs(actualPerformance(world, volume.id)));
+    const optimizingMs = world.latencyMs('optimizing') + usedGiB(volume.data) * world.latencyMs('optimizingPerUsedGiB');
+    world.after(optimizingMs, () => reach('completed'));
+  });
+}

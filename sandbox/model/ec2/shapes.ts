@@ -1,0 +1,133 @@
+import type * as Sdk from '@aws-sdk/client-ec2';
+import type { Instant } from '../../../functions/core/time.js';
+import type { Attachment, Instance, Modification, Snapshot, Tags, Volume } from '../records.js';
+import type { World } from '../world.js';
+import { zoneId } from './lookup.js';
+import { toTagList } from './tags.js';
+
+// Records as the SDK would return them.
+
+function tagsIfAny(tags: Tags): Sdk.Tag[] | undefined {
+  const list = toTagList(tags);
+  return list.length > 0 ? list : undefined;
+}
+
+const toDate = (at: Instant | undefined): Date | undefined => (at === undefined ? undefined : new Date(at));
+
+export const showAttachment = (attachment: Attachment): Sdk.VolumeAttachment => ({
+  VolumeId: attachment.volumeId,
+  InstanceId: attachment.instanceId,
+  Device: attachment.device,
+  State: attachment.state,
+  AttachTime: new Date(attachment.attachedAt),
+  DeleteOnTermination: attachment.deleteOnTermination,
+});
+
+/** CreateVolume's reply, which has fewer fields than a description. */
+export const showNewVolume = (world: World, volume: Volume): Sdk.Volume => ({
+  VolumeId: volume.id,
+  State: volume.state,
+  AvailabilityZone: volume.zone,
+  AvailabilityZoneId: zoneId(world, volume.zone),
+  VolumeType: volume.type,
+  Size: volume.sizeGiB,
+  Iops: volume.iops,
+  Throughput: volume.throughput,
+  Encrypted: volume.encrypted,
+  KmsKeyId: volume.kmsKeyId,
+  SnapshotId: volume.snapshotId ?? '',
+  MultiAttachEnabled: volume.multiAttach,
+  CreateTime: new Date(volume.createdAt),
+  Tags: tagsIfAny(volume.tags),
+});
+
+export function showVolume(world: World, volume: Volume): Sdk.Volume {
+  const Attachments = volume.attachments.map(showAttachment);
+  if (volume.heldBy) {
+    Attachments.push({
+      VolumeId: volume.id,
+      State: 'attached',
+      AttachTime: new Date(volume.createdAt),
+      DeleteOnTermination: false,
+      AssociatedResource: volume.heldBy.resource,
+      InstanceOwningService: volume.heldBy.service,
+    });
+  }
+  return Object.assign(showNewVolume(world, volume), {
+    Attachments,
+    Operator: { Managed: volume.managedBy !== undefined, Principal: volume.managedBy },
+    OwnerId: world.config.account,
+    VolumeArn: world.arn('volume', volume.id),
+  });
+}
+
+export const showModification = ({ id, state, original, target, ...times }: Modification): Sdk.VolumeModification => ({
+  VolumeId: id,
+  ModificationState: state,
+  StatusMessage: state === 'failed' ? 'The modification failed. The volume is unchanged.' : undefined,
+  OriginalVolumeType: original.type,
+  OriginalSize: original.sizeGiB,
+  OriginalIops: original.iops,
+  OriginalThroughput: original.throughput,
+  TargetVolumeType: target.type,
+  TargetSize: target.sizeGiB,
+  TargetIops: target.iops,
+  TargetThroughput: target.throughput,
+  Progress: state === 'completed' ? 100 : 0,
+  StartTime: new Date(times.startedAt),
+  EndTime: toDate(times.endedAt),
+});
+
+function progress({ state, startedAt, endsAt }: Snapshot, at: Instant): string {
+  if (state === 'completed') return '100%';
+  const percent = Math.min(99, Math.floor((100 * (at - startedAt)) / (endsAt - startedAt)));
+  return percent > 0 ? `${percent}%` : '';
+}
+
+export const showSnapshot = (world: World, snapshot: Snapshot, at: Instant): Sdk.Snapshot => ({
+  SnapshotId: snapshot.id,
+  VolumeId: snapshot.volumeId,
+  State: snapshot.state === 'deleted' ? undefined : snapshot.state,
+  Progress: progress(snapshot, at),
+  VolumeSize: snapshot.sizeGiB,
+  Description: snapshot.description,
+  Encrypted: snapshot.encrypted,
+  KmsKeyId: snapshot.kmsKeyId,
+  OwnerId: world.config.account,
+  StartTime: new Date(snapshot.startedAt),
+  CompletionTime: snapshot.state === 'completed' ? new Date(snapshot.endsAt) : undefined,
+  StorageTier: 'standard',
+  Tags: tagsIfAny(snapshot.tags),
+});
+
+const STATE_CODES = { pending: 0, running: 16, 'shutting-down': 32, terminated: 48, stopping: 64, stopped: 80 };
+
+export const showState = ({ state }: Instance): Sdk.InstanceState => ({ Code: STATE_CODES[state], Name: state });
+
+const showInstance = (instance: Instance): Sdk.Instance => ({
+  InstanceId: instance.id,
+  ImageId: instance.imageId,
+  InstanceType: instance.type as Sdk._InstanceType,
+  State: showState(instance),
+  Placement: { AvailabilityZone: instance.zone, Tenancy: 'default' },
+  LaunchTime: new Date(instance.launchedAt),
+  RootDeviceName: instance.rootDevice,
+  RootDeviceType: 'ebs',
+  BlockDeviceMappings: instance.attachments.map((attachment) => ({
+    DeviceName: attachment.device,
+    Ebs: {
+      VolumeId: attachment.volumeId,
+      Status: attachment.state === 'busy' ? 'detaching' : attachment.state,
+      AttachTime: new Date(attachment.attachedAt),
+      DeleteOnTermination: attachment.deleteOnTermination,
+    },
+  })),
+  Tags: tagsIfAny(instance.tags),
+});
+
+export const showReservation = (world: World, instances: Instance[]): Sdk.Reservation => ({
+  ReservationId: instances[0]?.reservationId,
+  OwnerId: world.config.account,
+  Groups: [],
+  Instances: instances.map(showInstance),
+});

@@ -1,0 +1,120 @@
+import type { VolumeType } from '@aws-sdk/client-ec2';
+import { type Instant, MINUTE, SECOND } from '../../functions/core/time.js';
+import { DEFAULT_QUIRKS, type Quirks } from './quirks.js';
+
+/** Milliseconds: fixed, or drawn with a long tail. */
+export type Latency = number | readonly [min: number, median: number, max: number];
+
+const LATENCIES = {
+  // These follow the EBS CSI driver's measurements and recordings of real calls.
+  create: [1000, 1500, 4000],
+  attach: [1000, 1500, 4000],
+  detach: [1000, 1500, 4000],
+  delete: [500, 1000, 2000],
+  modifying: [1000, 1200, 1500],
+  optimizing: [1000, 1200, 1500],
+  /** Six hours for a full TiB. */
+  optimizingPerUsedGiB: 21 * SECOND,
+  snapshot: [45 * SECOND, 60 * SECOND, 80 * SECOND],
+  // The rest are the model's own, and those of instances are shorter than AWS's.
+  snapshotPerUsedGiB: 10 * SECOND,
+  forcedDetach: [5 * SECOND, 10 * SECOND, 30 * SECOND],
+  lateSize: [500, 2000, 5000],
+  start: [2000, 2500, 4000],
+  stop: [2000, 3000, 5000],
+  terminate: [2000, 3000, 5000],
+  reboot: [5 * SECOND, 8 * SECOND, 15 * SECOND],
+  commandVisible: [0, 100, 500],
+  commandDelivery: [200, 400, 1000],
+  commandRun: [200, 400, 1000],
+  lateCommand: [10 * SECOND, MINUTE, 20 * MINUTE],
+  /** 125 MiB/s, which is gp3's baseline. */
+  copyPerUsedGiB: 8192,
+  copyStage: SECOND,
+} satisfies Record<string, Latency>;
+
+/** The chance of each, every time that it could happen. */
+const FAULTS = {
+  staleRead: 0.02,
+  emptyPage: 0,
+  noCapacity: 0,
+  createEndsInError: 0,
+  stuckAttach: 0,
+  failedModification: 0,
+  failedSnapshot: 0,
+  lostCommand: 0,
+  lateCommand: 0,
+  doubledCommand: 0,
+  lostCommandResult: 0,
+  corruptCopy: 0,
+};
+
+export type LatencyName = keyof typeof LATENCIES;
+export type Fault = keyof typeof FAULTS;
+
+export interface Bucket {
+  size: number;
+  refillPerSecond: number;
+}
+
+/** All of it may be changed while the model runs. */
+export interface Config {
+  account: string;
+  region: string;
+  zones: string[];
+  quirks: Quirks;
+  latencies: Record<LatencyName, Latency>;
+  faults: Record<Fault, number>;
+  /** How far behind a stale read can be. */
+  maxLagMs: number;
+  throttling: boolean;
+  /** By action, in place of EC2's default. */
+  buckets: Record<string, Bucket>;
+  quotaGiB: Record<VolumeType, number>;
+  /** Volumes for each instance, its root included. Most Nitro types have 28 slots, and the network takes one. */
+  attachmentSlots: number;
+  /** Whether a trail is logging, so that mutating calls become events. */
+  cloudTrail: boolean;
+  /** The retention of a Recycle Bin rule that covers every volume; 0 for no rule. */
+  recycleBinMs: number;
+  encryptByDefault: boolean;
+}
+
+type Merged = 'quirks' | 'latencies' | 'faults' | 'quotaGiB';
+
+export type CloudOptions = {
+  now: () => Instant;
+  /** From 0 up to, but not including, 1. */
+  random: () => number;
+} & Partial<Omit<Config, Merged>> & { [Name in Merged]?: Partial<Config[Name]> };
+
+const QUOTA_GIB = 50 * 1024;
+
+export function toConfig(options: CloudOptions): Config {
+  const region = options.region ?? 'us-east-1';
+  return {
+    account: options.account ?? '111122223333',
+    region,
+    zones: options.zones ?? ['a', 'b', 'c'].map((letter) => region + letter),
+    quirks: { ...DEFAULT_QUIRKS, ...options.quirks },
+    latencies: { ...LATENCIES, ...options.latencies },
+    faults: { ...FAULTS, ...options.faults },
+    maxLagMs: options.maxLagMs ?? 500,
+    throttling: options.throttling ?? true,
+    buckets: { ...options.buckets },
+    quotaGiB: {
+      gp2: QUOTA_GIB,
+      gp3: QUOTA_GIB,
+      io1: QUOTA_GIB,
+      io2: 20 * 1024,
+      st1: QUOTA_GIB,
+      sc1: QUOTA_GIB,
+      standard: QUOTA_GIB,
+      ...options.quotaGiB,
+    },
+    attachmentSlots: options.attachmentSlots ?? 27,
+    cloudTrail: options.cloudTrail ?? false,
+    recycleBinMs: options.recycleBinMs ?? 0,
+    encryptByDefault: options.encryptByDefault ?? false,
+  };
+}

@@ -1,0 +1,47 @@
+import { DAY, HOUR } from '../../functions/core/time.js';
+
+/** Where AWS's behaviour is undocumented, or its sources disagree. The first answer of each is the default. */
+export const QUIRK_CHOICES = {
+  /** AWS publishes no lifetime; the EBS CSI driver measured about 12 hours. */
+  tokenLifetimeMs: [12 * HOUR, HOUR, 7 * DAY],
+  replayInOtherZone: ['secondVolume', 'sameVolume'],
+  /** Whether the quota is checked before the token, so that a replay fails although its volume exists. */
+  replayAtQuota: ['succeeds', 'refused'],
+  sizeBelowSnapshot: ['refused', 'raised'],
+  tagKeyLength: [127, 128],
+  /** Whether a volume in the Recycle Bin is still described, as `deleted`. */
+  binnedVolumeListed: [false, true],
+  binRestoreKeepsId: [true, false],
+  maxFilters: [50, 10],
+  snapshotIdsWithPaging: ['refused', 'accepted'],
+  idsOnlyBucket: ['filtered', 'unfiltered'],
+  modificationRecordMs: [Number.POSITIVE_INFINITY, HOUR],
+  attachAgainToSameInstance: ['refused', 'accepted'],
+  attachPastLimit: ['refused', 'stuck'],
+  attachToUnreadyInstance: ['IncorrectState', 'IncorrectInstanceState'],
+  attachWithUnusableKey: ['reverts', 'refused'],
+  attachSuccessEvent: [false, true],
+  detachRootCode: ['IncorrectState', 'OperationNotPermitted'],
+  /** An NVMe device can be pulled from under a mounted filesystem with no chance to flush. */
+  detachWhileMounted: ['busy', 'pulled'],
+  forcedDetachKeepsDeviceName: [false, true],
+  deleteFromError: ['accepted', 'refused'],
+  failedModificationCounts: [true, false],
+  failedModificationEvent: [false, true],
+  modifyInWrongState: ['IncorrectState', 'InvalidParameterValue'],
+  modifyMultiAttach: ['betweenIo1AndIo2', 'sameTypeIo2Only'],
+  /** When DescribeVolumes shows a new size, relative to the modification reaching `optimizing`. */
+  newSizeShows: ['onTime', 'early', 'late'],
+  gp2ToGp3: ['baseline', 'keepsPerformance'],
+  pendingSnapshotOfDeletedVolume: ['completes', 'fails'],
+  commandToStoppedInstance: ['queued', 'refused'],
+} as const;
+
+export type Quirks = { -readonly [Name in keyof typeof QUIRK_CHOICES]: (typeof QUIRK_CHOICES)[Name][number] };
+
+export const randomQuirks = (random: () => number): Quirks =>
+  Object.fromEntries(
+    Object.entries(QUIRK_CHOICES).map(([name, choices]) => [name, choices[Math.floor(random() * choices.length)]]),
+  ) as Quirks;
+
+export const DEFAULT_QUIRKS: Readonly<Quirks> = randomQuirks(() => 0);

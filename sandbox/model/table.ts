@@ -1,0 +1,120 @@
+import { type Instant, MINUTE } from '../../functions/core/time.js';
+import type { Tags } from './records.js';
+
+/** Longer than any lag that a stale read may have. */
+export const HISTORY_MS = 15 * MINUTE;
+
+interface Version<Row> {
+  row: Row;
+  since: Instant;
+  earlier?: Version<Row>;
+}
+
+interface Timeline {
+  readonly now: Instant;
+  /** While true, a change leaves no past for stale reads to find. */
+  readonly isInstant: boolean;
+}
+
+interface Shape<Row> {
+  isGone(row: Row): boolean;
+  /** Filters that need no scan, besides those on ids and tags. */
+  indexes?: Record<string, (row: Row) => readonly string[]>;
+}
+
+/** Records by id, each with its recent past. Deleted ones are remembered. */
+export class Table<Row extends { id: string; tags?: Tags }> {
+  private readonly versions = new Map<string, Version<Row>>();
+  private readonly listed = new Set<string>();
+  /** Filter name, then value, then every id that has ever matched: a stale read may match what no longer does. */
+  private readonly index = new Map<string, Map<string, Set<string>>>();
+
+  constructor(
+    private readonly timeline: Timeline,
+    private readonly shape: Shape<Row>,
+  ) {}
+
+  /** Deleted or not. */
+  get(id: string): Row | undefined {
+    return this.versions.get(id)?.row;
+  }
+
+  /** For an id that the model itself holds. */
+  known(id: string): Row {
+    const row = this.get(id);
+    if (!row) throw new Error(`The model has never had ${id}.`);
+    return row;
+  }
+
+  asOf(id: string, at: Instant): Row | undefined {
+    let version = this.versions.get(id);
+    while (version && version.since > at) version = version.earlier;
+    return version?.row;
+  }
+
+  all(): Row[] {
+    return Array.from(this.versions.values(), (version) => version.row);
+  }
+
+  put(row: Row): Row {
+    const { now, isInstant } = this.timeline;
+    const previous = this.versions.get(row.id);
+    if (previous && previous.since < now - HISTORY_MS) previous.earlier = undefined;
+    this.versions.set(row.id, isInstant ? { row, since: -Infinity } : { row, since: now, earlier: previous });
+
+    const isBack = !this.listed.has(row.id);
+    this.listed.add(row.id);
+    if (row.tags && (isBack || row.tags !== previous?.row.tags)) {
+      for (const [key, value] of Object.entries(row.tags)) {
+        this.note(`tag:${key}`, value, row.id);
+        this.note('tag-key', key, row.id);
+      }
+    }
+    for (const name in this.shape.indexes) {
+      for (const value of this.shape.indexes[name]?.(row) ?? []) this.note(name, value, row.id);
+    }
+    return row;
+  }
+
+  update(id: string, change: Partial<Row>): Row {
+    return this.put({ ...this.known(id), ...change });
+  }
+
+  isIndexed(filter: string): boolean {
+    return filter.startsWith('tag:') || filter === 'tag-key' || Object.hasOwn(this.shape.indexes ?? {}, filter);
+  }
+
+  countCandidates(filter: string, values: readonly string[]): number {
+    return values.reduce((sum, value) => sum + (this.index.get(filter)?.get(value)?.size ?? 0), 0);
+  }
+
+  /** Every id that might match, now or in a stale read. */
+  candidates(filter: string, values: readonly string[]): string[] {
+    const sets = values.flatMap((value) => this.index.get(filter)?.get(value) ?? []);
+    const ids = sets.flatMap((set) => this.withoutLongGone(set));
+    return sets.length > 1 ? [...new Set(ids)] : ids;
+  }
+
+  ids(): string[] {
+    return this.withoutLongGone(this.listed);
+  }
+
+  private withoutLongGone(ids: Set<string>): string[] {
+    for (const id of ids) {
+      const version = this.versions.get(id);
+      if (version && version.since < this.timeline.now - HISTORY_MS && this.shape.isGone(version.row)) ids.delete(id);
+    }
+    return [...ids];
+  }
+
+  private note(filter: string, value: string, id: string): void {
+    let byValue = this.index.get(filter);
+    if (!byValue) {
+      byValue = new Map();
+      this.index.set(filter, byValue);
+    }
+    const ids = byValue.get(value);
+    if (ids) ids.add(id);
+    else byValue.set(value, new Set([id]));
+  }
+}

@@ -1,0 +1,171 @@
+import { type Instant, toIso } from '../../functions/core/time.js';
+import { Agenda } from './agenda.js';
+import type { Command, Host } from './hosts/records.js';
+import { type CloudOptions, type Config, type Fault, type LatencyName, toConfig } from './options.js';
+import type { CloudEvent, Instance, Modification, Mutation, Snapshot, Volume } from './records.js';
+import { HISTORY_MS, Table } from './table.js';
+
+export type KeyState = 'enabled' | 'disabled' | 'forbidden';
+
+/** Everything that the model knows, and its time. The actions are functions over this. */
+export class World {
+  readonly config: Config;
+  readonly random: () => number;
+  /** While a pending change is applied, the time at which it was due. */
+  now: Instant;
+  isInstant = false;
+  /** Of the call in progress. */
+  actor: string | undefined;
+  requestId = '';
+
+  readonly volumes: Table<Volume> = new Table(this, {
+    isGone: (volume) => volume.state === 'deleted' && !volume.inRecycleBin,
+    indexes: { 'attachment.instance-id': (volume) => volume.attachments.map(({ instanceId }) => instanceId) },
+  });
+  readonly snapshots: Table<Snapshot> = new Table(this, {
+    isGone: (snapshot) => snapshot.state === 'deleted',
+    indexes: { 'volume-id': (snapshot) => [snapshot.volumeId] },
+  });
+  readonly modifications: Table<Modification> = new Table(this, { isGone: () => false });
+  readonly instances: Table<Instance> = new Table(this, { isGone: () => false });
+  readonly hosts = new Map<string, Host>();
+  readonly commands = new Map<string, Command>();
+  readonly tokens = new Map<string, { at: Instant; request: string; ids: string[] }>();
+  readonly keys = new Map<string, KeyState>();
+  readonly provisionedGiB = new Map<string, number>();
+  /** The ids behind each unfinished listing, so that a later page costs no more than the first. */
+  readonly listings = new Map<string, readonly string[]>();
+
+  readonly journal: Mutation[] = [];
+  readonly faultCounts: Partial<Record<Fault, number>> = {};
+  readonly forcedFaults: Fault[] = [];
+  readonly listeners = new Set<(event: CloudEvent) => void>();
+
+  private readonly clock: () => Instant;
+  private readonly agenda = new Agenda();
+  private readonly instantChanges: (() => void)[] = [];
+  private readonly outbox: CloudEvent[] = [];
+  private readonly idSalt: string;
+  private serials = 0;
+
+  constructor(options: CloudOptions) {
+    this.config = toConfig(options);
+    this.random = options.random;
+    this.clock = options.now;
+    this.now = options.now();
+    this.idSalt = hex(this.random() * 2 ** 32, 8);
+  }
+
+  get nextChangeAt(): Instant | undefined {
+    return this.agenda.nextAt;
+  }
+
+  tick(): void {
+    const until = Math.max(this.clock(), this.now);
+    for (let change = this.agenda.takeDue(until); change; change = this.agenda.takeDue(until)) {
+      this.now = change.at;
+      change.apply();
+    }
+    this.now = until;
+    this.deliverEvents();
+  }
+
+  /** Listeners hear of a change only once it is whole, so they may call back in. */
+  act<Result>(actor: string | undefined, work: () => Result): Result {
+    this.tick();
+    this.actor = actor;
+    this.requestId = this.newUuid();
+    try {
+      return work();
+    } finally {
+      this.actor = undefined;
+      this.deliverEvents();
+    }
+  }
+
+  /** Does `work` and all that follows from it at once, with no chance faults and no past for stale reads. */
+  instantly<Result>(work: () => Result): Result {
+    this.isInstant = true;
+    try {
+      const result = work();
+      for (const apply of this.instantChanges) apply();
+      return result;
+    } finally {
+      this.instantChanges.length = 0;
+      this.isInstant = false;
+    }
+  }
+
+  after(delay: LatencyName | number, apply: () => void): void {
+    if (this.isInstant) this.instantChanges.push(apply);
+    else this.at(this.now + (typeof delay === 'number' ? delay : this.latencyMs(delay)), apply);
+  }
+
+  at(time: Instant, apply: () => void): void {
+    this.agenda.add(Math.max(this.now, Math.round(time)), apply);
+  }
+
+  latencyMs(name: LatencyName): number {
+    const latency = this.config.latencies[name];
+    if (typeof latency === 'number') return latency;
+    const [min, median, max] = latency;
+    const draw = 2 * this.random() - 1;
+    return Math.round(draw < 0 ? median + draw * (median - min) : median + draw ** 6 * (max - median));
+  }
+
+  strikes(fault: Fault): boolean {
+    const forced = this.forcedFaults.indexOf(fault);
+    const chance = this.isInstant ? 0 : this.config.faults[fault];
+    if (forced >= 0) this.forcedFaults.splice(forced, 1);
+    else if (chance === 0 || this.random() >= chance) return false;
+    this.faultCounts[fault] = (this.faultCounts[fault] ?? 0) + 1;
+    return true;
+  }
+
+  /** The moment that a read shows. Each is drawn afresh, so reads can go backwards. */
+  readTime(): Instant {
+    if (!this.strikes('staleRead')) return this.now;
+    return this.now - Math.ceil(this.random() * Math.min(this.config.maxLagMs, HISTORY_MS));
+  }
+
+  newSerial(): number {
+    return ++this.serials;
+  }
+
+  /** Multiplying by an odd number permutes 32-bit numbers: ids look random and never repeat. */
+  newId(prefix: string): string {
+    return `${prefix}-0${hex(Math.imul(this.newSerial(), 0x9e3779b1), 8)}${this.idSalt}`;
+  }
+
+  newUuid(): string {
+    return `${this.idSalt}-0000-4000-8000-${hex(this.newSerial(), 12)}`;
+  }
+
+  arn(resource: 'volume' | 'instance', id: string): string {
+    return `arn:aws:ec2:${this.config.region}:${this.config.account}:${resource}/${id}`;
+  }
+
+  record(action: string, ids: string[], input: object = {}, actor = this.actor): void {
+    this.journal.push({ at: this.now, actor, action, ids, input });
+  }
+
+  emit(source: string, detailType: string, resources: string[], detail: Record<string, unknown>): void {
+    // Taken whether or not anyone listens, so that a listener changes no later id.
+    const id = this.newUuid();
+    if (this.listeners.size === 0) return;
+    const { account, region } = this.config;
+    const time = toEventTime(this.now);
+    this.outbox.push({ version: '0', id, 'detail-type': detailType, source, account, time, region, resources, detail });
+  }
+
+  private deliverEvents(): void {
+    if (this.outbox.length === 0) return;
+    for (const event of this.outbox.splice(0)) {
+      for (const listener of this.listeners) listener(event);
+    }
+  }
+}
+
+const hex = (value: number, digits: number): string => (value >>> 0).toString(16).padStart(digits, '0');
+
+export const toEventTime = (at: Instant): string => `${toIso(at).slice(0, 19)}Z`;
