@@ -1,6 +1,6 @@
-import type { VolumeType } from '@aws-sdk/client-ec2';
 import { type Instant, MINUTE, SECOND } from '../../functions/core/time.js';
 import { DEFAULT_QUIRKS, type Quirks } from './quirks.js';
+import type { VolumeType } from './records.js';
 
 /** Milliseconds: fixed, or drawn with a long tail. */
 export type Latency = number | readonly [min: number, median: number, max: number];

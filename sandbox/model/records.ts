@@ -1,4 +1,4 @@
-import type { InstanceStateName, VolumeState, VolumeType } from '@aws-sdk/client-ec2';
+import type { InstanceStateName, VolumeState } from '@aws-sdk/client-ec2';
 import type { Instant } from '../../functions/core/time.js';
 
 // The model's truth. A record is replaced, never changed, so that a stale read can return an earlier one.
@@ -6,6 +6,8 @@ import type { Instant } from '../../functions/core/time.js';
 export const GIB = 2 ** 30;
 
 export type Tags = Readonly<Record<string, string>>;
+
+export type VolumeType = 'gp2' | 'gp3' | 'io1' | 'io2' | 'st1' | 'sc1' | 'standard';
 
 export interface Filesystem {
   type: string;

@@ -3,7 +3,14 @@ import { AwsError, invalidCombination, invalidValue, required, stopIfDryRun } fr
 import { BLANK, type Performance, type Snapshot, type Tags, type Volume } from '../records.js';
 import type { World } from '../world.js';
 import { emitVolumeEvent } from './events.js';
-import { BASELINE_THROUGHPUT, checkQuota, countStorage, isProvisionedIops, settlePerformance } from './limits.js';
+import {
+  BASELINE_THROUGHPUT,
+  checkQuota,
+  countStorage,
+  isProvisionedIops,
+  parseType,
+  settlePerformance,
+} from './limits.js';
 import { find, findZone, keyArn, keyProblem, SNAPSHOT } from './lookup.js';
 import { showNewVolume } from './shapes.js';
 import { tagsAtCreation } from './tags.js';
@@ -128,7 +135,7 @@ function choosePerformance(world: World, input: CreateVolumeRequest, source: Sna
   }
   const sizeGiB = source ? Math.max(askedGiB, source.sizeGiB) : askedGiB;
   return settlePerformance({
-    type: input.VolumeType ?? 'gp2',
+    type: parseType(input.VolumeType ?? 'gp2'),
     sizeGiB,
     iops: input.Iops,
     throughput: input.Throughput,

@@ -1,6 +1,5 @@
-import type { VolumeType } from '@aws-sdk/client-ec2';
 import { AwsError, invalidCombination, invalidValue } from '../errors.js';
-import type { Performance } from '../records.js';
+import type { Performance, VolumeType } from '../records.js';
 import type { World } from '../world.js';
 
 // Deliberately not the product's own table: a mistake there must show up as a refusal here.
@@ -24,9 +23,13 @@ export const isHardDisk = (type: VolumeType): boolean => type === 'st1' || type 
 export const gp2Iops = (sizeGiB: number): number => Math.min(16_000, Math.max(MIN_IOPS, 3 * sizeGiB));
 export const gp2Throughput = (sizeGiB: number): number => (sizeGiB <= 170 ? 128 : 250);
 
+export function parseType(type: string): VolumeType {
+  if (!Object.hasOwn(LIMITS, type)) throw new AwsError('UnknownVolumeType', `Unsupported volume type '${type}'.`);
+  return type as VolumeType;
+}
+
 /** What EC2 makes of a request: defaults filled in and gp3's low values raised, or a refusal. */
 export function settlePerformance({ type, sizeGiB, iops, throughput }: Performance): Performance {
-  if (!Object.hasOwn(LIMITS, type)) throw new AwsError('UnknownVolumeType', `Unsupported volume type '${type}'.`);
   const limits = LIMITS[type];
   if (!Number.isInteger(sizeGiB) || sizeGiB < limits.minGiB) {
     throw invalidValue(`Volume of ${sizeGiB}GiB is too small; minimum is ${limits.minGiB}GiB.`);

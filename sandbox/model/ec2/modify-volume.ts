@@ -13,6 +13,7 @@ import {
   gp2Throughput,
   isHardDisk,
   isProvisionedIops,
+  parseType,
   settlePerformance,
 } from './limits.js';
 import { find, VOLUME } from './lookup.js';
@@ -69,7 +70,7 @@ function chooseTarget(world: World, original: Performance, input: ModifyVolumeRe
   if ([Size, VolumeType, Iops, Throughput, MultiAttachEnabled].every((field) => field === undefined)) {
     throw invalidValue('Invalid input: Must specify at least one of size, type, iops, throughput or multi-attach.');
   }
-  const type = VolumeType ?? original.type;
+  const type = parseType(VolumeType ?? original.type);
   const sizeGiB = Size ?? original.sizeGiB;
   if (sizeGiB < original.sizeGiB) throw invalidValue('New size cannot be smaller than existing size');
 

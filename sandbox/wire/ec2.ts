@@ -1,0 +1,96 @@
+import { type Codec, splitError, splitOutput } from './codec.js';
+import { type Dialect, decodeForm, type Naming, toElements, xmlReply } from './ec2-query.js';
+
+const PLURALS = [
+  'Filter',
+  'Value',
+  'Tag',
+  'TagSpecification',
+  'BlockDeviceMapping',
+  'VolumeId',
+  'SnapshotId',
+  'InstanceId',
+  'ZoneName',
+  'ZoneId',
+  'RegionName',
+];
+
+const DIALECT: Dialect = {
+  lists: new Map([
+    ...PLURALS.map((name) => [name, `${name}s`] as const),
+    ['ResourceId', 'Resources'],
+    ['Owner', 'OwnerIds'],
+  ]),
+  plainLists: new Set(),
+  numbers: new Set([
+    'Size',
+    'VolumeSize',
+    'Iops',
+    'Throughput',
+    'VolumeInitializationRate',
+    'EbsCardIndex',
+    'MaxResults',
+    'MinCount',
+    'MaxCount',
+  ]),
+  booleans: new Set([
+    'DryRun',
+    'Encrypted',
+    'MultiAttachEnabled',
+    'Force',
+    'DeleteOnTermination',
+    'IncludeManagedResources',
+    'AllRegions',
+    'AllAvailabilityZones',
+  ]),
+};
+
+/** Elements that are not just the SDK's name with a small first letter. `Parent.Field` goes before `Field`. */
+const ELEMENTS = new Map(
+  Object.entries({
+    Volumes: 'volumeSet',
+    VolumesModifications: 'volumeModificationSet',
+    Snapshots: 'snapshotSet',
+    Attachments: 'attachmentSet',
+    Tags: 'tagSet',
+    Reservations: 'reservationSet',
+    Groups: 'groupSet',
+    Instances: 'instancesSet',
+    StartingInstances: 'instancesSet',
+    StoppingInstances: 'instancesSet',
+    TerminatingInstances: 'instancesSet',
+    BlockDeviceMappings: 'blockDeviceMapping',
+    AvailabilityZones: 'availabilityZoneInfo',
+    Messages: 'messageSet',
+    Regions: 'regionInfo',
+    Endpoint: 'regionEndpoint',
+    State: 'status',
+    'Instances.State': 'instanceState',
+    'AvailabilityZones.State': 'zoneState',
+  }),
+);
+
+const NAMING: Naming = {
+  item: 'item',
+  element: (field, parent) =>
+    ELEMENTS.get(`${parent}.${field}`) ?? ELEMENTS.get(field) ?? field.charAt(0).toLowerCase() + field.slice(1),
+};
+
+export const ec2Codec: Codec = {
+  decode: (body) => decodeForm(DIALECT, body),
+
+  encode(action, output) {
+    const { fields, requestId } = splitOutput(output);
+    const elements = Object.keys(fields).length > 0 ? (toElements(NAMING, fields, action) as object) : { return: true };
+    return xmlReply(200, requestId, {
+      [`${action}Response`]: { '@_xmlns': 'http://ec2.amazonaws.com/doc/2016-11-15/', requestId, ...elements },
+    });
+  },
+
+  encodeError(error) {
+    const { code, message, status, requestId } = splitError(error);
+    return xmlReply(status, requestId, {
+      Response: { Errors: { Error: { Code: code, Message: message } }, RequestID: requestId },
+    });
+  },
+};
