@@ -96,3 +96,7 @@ export const count = (n: number, noun: string, plural = `${noun}s`): string =>
 export const gib = (sizeGiB: number): string => `${sizeGiB} GiB`;
 
 export const usd = (amount: number): string => amount.toLocaleString('en-US', { style: 'currency', currency: 'USD' });
+
+/** Text as one word of a shell command. */
+export const shellWord = (text: string): string =>
+  /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;

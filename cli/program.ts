@@ -16,7 +16,7 @@ const newZone = () => new Option('--zone <zone>', 'the zone for new volumes that
 const yes = () => new Option('-y, --yes', 'do not ask first');
 const wait = () => new Option('--wait', 'wait until it is done');
 const timeout = (byDefault = '5m') =>
-  new Option('--timeout <duration>', `stop waiting after this long (default: ${byDefault})`).implies({ wait: true });
+  new Option('--timeout <duration>', 'wait, for at most this long').default(byDefault).implies({ wait: true });
 const requestId = () => new Option('--request-id <id>', 'a repeat with the same id counts once');
 const cancel = (...others: string[]) =>
   new Option('--cancel', 'cancel one that has not switched yet').conflicts(others);
@@ -44,9 +44,9 @@ export function createProgram(io: Io, execute: Execute): Command {
       .description(description)
       .action(function (this: Command) {
         const named = this.registeredArguments.map((each, n) => [each.name(), this.processedArgs[n]]);
-        const options = { ...this.opts(), ...Object.fromEntries(named) } as never;
+        const options: object = { ...this.opts(), ...Object.fromEntries(named) };
         const context = createContext(program.opts<GlobalOptions>(), io);
-        return execute(this.name(), async () => (await (await load()).run(options, context)) ?? 0);
+        return execute(this.name(), async () => (await (await load()).run(options as never, context)) ?? 0);
       });
 
   program.commandsGroup('Declare and look:');
@@ -58,7 +58,7 @@ export function createProgram(io: Io, execute: Execute): Command {
   command('diff', 'show what an apply would change', () => import('./commands/diff.js'))
     .addOption(files().makeOptionMandatory())
     .addOption(newZone());
-  command('get <names...>', 'list volumes, pools, sets, policies or trash', () => import('./commands/get.js'))
+  command('get [names...]', 'list volumes, pools, sets, policies or trash', () => import('./commands/get.js'))
     .usage('[options] volumes|pools|sets|policies|trash [NAME...]')
     .option('-l, --label <key=value>', 'only records with this label (repeatable)', collect)
     .addOption(output('table', 'wide', 'json', 'yaml'))

@@ -1,0 +1,110 @@
+import { DEFAULTS } from '../../functions/core/spec.js';
+import type { Instant } from '../../functions/core/time.js';
+import type { VolumeStatusView } from '../../functions/core/views.js';
+import { labelOf, parseTargets, targetOf } from '../arguments.js';
+import type { Context } from '../context.js';
+import { type Cell, type Channel, gib } from '../output.js';
+import { type AnyView, explain, isCurrent, phaseCell, relative } from '../show/status.js';
+import { toYaml } from '../show/yaml.js';
+
+type Fact = [title: string, value: Cell];
+
+export async function run(options: { names: string[] }, context: Context): Promise<void> {
+  const targets = parseTargets(options.names);
+  const client = await context.client();
+  for (const [n, { kind, name }] of targets.entries()) {
+    const view = await client.get(kind, name);
+    if (n > 0) context.out.line();
+    print(view, client.now(), context.out);
+  }
+}
+
+function print(view: AnyView, now: Instant, out: Channel): void {
+  const [cause, remedy] = explain(view, now);
+  const facts: Fact[] = [
+    ['Name', labelOf(targetOf(view))],
+    ['Created', moment(view.metadata.createdAt, now)],
+    ...Object.entries(view.metadata.labels ?? {}).map(([key, value]): Fact => ['Label', `${key}=${value}`]),
+    ['Phase', phaseCell(view)],
+    ['Reason', view.status.reason],
+    ['Message', cause],
+    ['', remedy],
+    ['Note', isCurrent(view) ? undefined : 'This status is older than the spec.'],
+    ...factsOfKind(view, now),
+  ];
+  out.table(facts.filter(([, value]) => value).map(([title, value]) => [{ text: title, colour: 'bold' }, value]));
+
+  out.line('\nSpec', 'bold');
+  out.write(toYaml(view.spec).replace(/^(?=.)/gm, '  '));
+  if (view.status.history.length === 0) return;
+  out.line('\nHistory', 'bold');
+  out.table(view.status.history.map(({ at, reason, message }) => ['', relative(at, now), reason, message]));
+}
+
+function factsOfKind(view: AnyView, now: Instant): Fact[] {
+  switch (view.kind) {
+    case 'Volume':
+      return volumeFacts(view.status, now);
+    case 'Pool': {
+      const { usedGiB, capacityGiB } = view.status;
+      return [
+        ['Used', capacityGiB === undefined ? `${gib(usedGiB)}, with no limit` : `${usedGiB} of ${gib(capacityGiB)}`],
+      ];
+    }
+    case 'VolumeSet':
+      return [
+        ['Ready', `${view.status.readyReplicas} of ${view.spec.replicas}`],
+        ...view.status.ordinals.map(
+          ({ ordinal, zone, instanceId }): Fact => [`Ordinal ${ordinal}`, listed(zone, instanceId ?? 'no host')],
+        ),
+      ];
+    case 'SweepPolicy':
+      return [
+        ['Action', view.spec.action ?? DEFAULTS.sweep.action],
+        ['Matched', String(view.status.matched)],
+        ...view.status.matches.map(({ volumeId, state, unattachedSince, deleteAfter }): Fact => {
+          const since = unattachedSince && `first seen unattached ${relative(unattachedSince, now)}`;
+          return ['', listed(volumeId, state, since, deleteAfter && `due to go ${relative(deleteAfter, now)}`)];
+        }),
+      ];
+    case 'Trash': {
+      const { sizeGiB, zone, deleteAfter, snapshotId, expiresAt } = view.status;
+      return [
+        ['Volume', listed(view.spec.volumeId, sizeGiB && gib(sizeGiB), zone)],
+        ['Delete after', deleteAfter && moment(deleteAfter, now)],
+        ['Snapshot', snapshotId],
+        ['Expires', expiresAt && moment(expiresAt, now)],
+      ];
+    }
+  }
+}
+
+function volumeFacts(status: VolumeStatusView, now: Instant): Fact[] {
+  const { sizeGiB, targetGiB, iops, throughput, filesystem, migration, lastMigration } = status;
+  const inGiB = (bytes: number) => (bytes / 2 ** 30).toFixed(1);
+  return [
+    ['Volume', listed(status.volumeId, status.zone)],
+    ['Size', listed(sizeGiB && gib(sizeGiB), targetGiB && targetGiB !== sizeGiB && `headed for ${gib(targetGiB)}`)],
+    ['Type', listed(status.type, iops && `${iops} IOPS`, throughput && `${throughput} MiB/s`)],
+    ['Attached to', listed(status.instanceId, status.device)],
+    ['Mounted at', status.mountPath],
+    [
+      'Filesystem',
+      filesystem &&
+        listed(
+          filesystem.fsType,
+          `${inGiB(filesystem.usedBytes)} of ${inGiB(filesystem.sizeBytes)} GiB used`,
+          `${filesystem.usedInodes} of ${filesystem.inodes} inodes`,
+          `measured ${relative(filesystem.sampledAt, now)}`,
+        ),
+    ],
+    ['Charged', listed(...(status.charges ?? []).map((charge) => `${gib(charge.sizeGiB)} to ${charge.pool}`))],
+    ['Successor', migration?.successorId],
+    [`Last ${lastMigration?.type}`, lastMigration && `${lastMigration.result}. ${lastMigration.message}`],
+    ...(status.warnings ?? []).map((text): Fact => ['Warning', { text, colour: 'yellow' }]),
+  ];
+}
+
+const listed = (...parts: (string | 0 | false | undefined)[]): string => parts.filter(Boolean).join(', ');
+
+const moment = (iso: string, now: Instant): string => `${iso.replace(/\.\d+Z$/, 'Z')} (${relative(iso, now)})`;

@@ -1,0 +1,49 @@
+import { kindOf, labelOf, parseLabels, parseTargets } from '../arguments.js';
+import type { RecordKind } from '../client.js';
+import type { Context } from '../context.js';
+import { CliError, UsageError } from '../errors.js';
+import type { AnyView } from '../show/status.js';
+import { headerRow, tableRow } from '../show/tables.js';
+import type { Format } from '../show/watch.js';
+
+interface Options {
+  names: string[];
+  label?: string[];
+  output: Format;
+  watch?: boolean;
+}
+
+/** Puts `kafka-data-2` before `kafka-data-10`. */
+const byName = (a: AnyView, b: AnyView): number =>
+  a.metadata.name.localeCompare(b.metadata.name, 'en', { numeric: true });
+
+export async function run(options: Options, context: Context): Promise<void> {
+  const { kind, names } = parseSelection(options.names);
+  const labels = options.label && parseLabels(options.label);
+  const client = await context.client();
+  const list = async () => (await client.list(kind, { names, labels })).sort(byName);
+  if (options.watch) return (await import('../show/watch.js')).watch(kind, list, options.output, context);
+
+  const onlyName = names?.length === 1 && !labels ? names[0] : undefined;
+  const views = onlyName ? [await client.get(kind, onlyName)] : await list();
+  const document = onlyName ? views[0] : { items: views };
+  const wide = options.output === 'wide';
+  if (options.output === 'json') context.out.json(document);
+  else if (options.output === 'yaml') context.out.write((await import('../show/yaml.js')).toYaml(document));
+  else if (views.length === 0) context.err.line(`Nothing found in the deployment "${context.deployment}".`);
+  else context.out.table([headerRow(kind, wide), ...views.map((view) => tableRow(view, wide, client.now()))]);
+
+  const found = new Set(views.map(({ metadata }) => metadata.name));
+  const missing = onlyName || labels ? [] : (names ?? []).filter((name) => !found.has(name));
+  if (missing.length > 0)
+    throw new CliError(`Not found: ${missing.map((name) => labelOf({ kind, name })).join(', ')}.`);
+}
+
+function parseSelection(words: string[]): { kind: RecordKind; names?: string[] } {
+  const wholeKind = words.length <= 1 ? kindOf(words[0] ?? 'volumes') : undefined;
+  if (wholeKind) return { kind: wholeKind };
+  const targets = parseTargets(words);
+  const kind = targets[0]?.kind ?? 'Volume';
+  if (targets.some((target) => target.kind !== kind)) throw new UsageError('Get one kind at a time.');
+  return { kind, names: targets.map(({ name }) => name) };
+}

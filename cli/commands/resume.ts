@@ -1,0 +1,7 @@
+import { volumeName } from '../arguments.js';
+import type { Context } from '../context.js';
+
+export async function run(options: { name?: string }, context: Context): Promise<void> {
+  const name = options.name === undefined ? undefined : volumeName(options.name);
+  context.out.line((await (await context.client()).resume({ name })).message);
+}

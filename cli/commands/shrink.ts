@@ -1,0 +1,30 @@
+import { volumeName } from '../arguments.js';
+import { cancelMigration } from '../cancel-migration.js';
+import type { Context } from '../context.js';
+import { gib } from '../output.js';
+import { checkResize, type ResizeOptions } from '../resize-flags.js';
+import { migrated } from '../waiting/goals.js';
+import { awaited, type WaitOptions, waiterFor } from '../waiting/waiter.js';
+
+interface Options extends WaitOptions, ResizeOptions {
+  name: string;
+  cancel?: boolean;
+  yes?: boolean;
+}
+
+export async function run(options: Options, context: Context): Promise<void> {
+  const name = volumeName(options.name);
+  const waiter = waiterFor(options, context);
+  if (options.cancel) return cancelMigration(name, waiter, context);
+  checkResize(options);
+
+  const client = await context.client();
+  const request = { name, by: options.by, to: options.to, requestId: options.requestId };
+  const plan = await client.shrink({ ...request, dryRun: true });
+  context.err.line(plan.message);
+  await context.confirm(`Shrink volume/${name} from ${plan.fromGiB} to ${gib(plan.sizeGiB)}?`, options.yes);
+
+  const { volume, fromGiB, sizeGiB } = await client.shrink(request);
+  context.out.line(`volume/${name} shrinking from ${fromGiB} to ${gib(sizeGiB)}`);
+  await waiter?.until([awaited(volume)], migrated(volume, 'shrunk'));
+}

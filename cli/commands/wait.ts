@@ -1,0 +1,21 @@
+import { parseTargets } from '../arguments.js';
+import type { Context } from '../context.js';
+import { UsageError } from '../errors.js';
+import { deleted, failed, ready } from '../waiting/goals.js';
+import { Waiter } from '../waiting/waiter.js';
+
+const GOALS = { ready, deleted, failed };
+
+interface Options {
+  names: string[];
+  for: keyof typeof GOALS;
+  timeout: string;
+}
+
+export async function run(options: Options, context: Context): Promise<void> {
+  const targets = parseTargets(options.names);
+  if (options.for !== 'deleted' && targets.some(({ kind }) => kind === 'Trash')) {
+    throw new UsageError(`Trash is never ${options.for}. Use --for deleted.`);
+  }
+  await new Waiter(options.timeout, context).until(targets, GOALS[options.for]);
+}

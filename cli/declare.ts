@@ -1,0 +1,78 @@
+import { ApiError, type Applied, type Problem } from '../functions/core/api.js';
+import type { Manifest } from '../functions/core/spec.js';
+import { labelOf } from './arguments.js';
+import type { Context } from './context.js';
+import { CliError, messageOf } from './errors.js';
+import { gib } from './output.js';
+
+/** Documents to apply, and how to tell a person where a problem is. */
+export interface Declaration {
+  documents: unknown[];
+  manifests: Manifest[];
+  /** Those that were printed when the documents were read. The API finds the same ones again. */
+  warnings: string[];
+  zone?: string;
+  locate(problem: Problem): string;
+}
+
+export async function readDeclaration(
+  { file, zone }: { file: string[]; zone?: string },
+  context: Context,
+): Promise<Declaration> {
+  const { readManifests } = await import('./manifests/read.js');
+  const read = await readManifests(file);
+  for (const warning of read.warnings) context.err.line(`Warning: ${warning}`, 'yellow');
+  return { ...read, zone };
+}
+
+export async function rehearse(declaration: Declaration, context: Context): Promise<Applied[]> {
+  return send(declaration, context, true);
+}
+
+/** Hands over the volumes that it imports, stores it, and prints what became of each record. */
+export async function declare(declaration: Declaration, context: Context): Promise<Applied[]> {
+  const imports = await newImports(declaration.manifests, context);
+  const items = await (imports.length > 0 ? adopt(imports, declaration, context) : send(declaration, context));
+  for (const item of items) {
+    context.out.line(`${labelOf(item)} ${item.change}${item.sizeGiB === undefined ? '' : ` (${gib(item.sizeGiB)})`}`);
+  }
+  return items;
+}
+
+async function newImports(manifests: Manifest[], context: Context): Promise<string[]> {
+  const volumeIds = manifests.flatMap((manifest) => (manifest.kind === 'Volume' && manifest.spec.volumeId) || []);
+  const known = await (await context.client()).inventory({ volumeIds });
+  const held = new Set(known.filter(({ owner }) => owner).map(({ volumeId }) => volumeId));
+  return volumeIds.filter((id) => !held.has(id));
+}
+
+async function adopt(volumeIds: string[], declaration: Declaration, context: Context): Promise<Applied[]> {
+  const { handOver, leftTagged } = await import('./hand-over.js');
+  // A shrink, move or restore leaves a record with another volume than its manifest names. That is no new import.
+  const rehearsed = await rehearse(declaration, context);
+  const declaredBefore = new Set(rehearsed.map(({ before }) => before?.kind === 'Volume' && before.spec.volumeId));
+  const wanted = volumeIds.filter((id) => !declaredBefore.has(id));
+
+  const { refused, tagged } = await handOver(wanted, context, { allOrNone: true });
+  try {
+    if (refused.size === 0) return await send(declaration, context);
+    throw new CliError([...[...refused].map(([id, reason]) => `${id}: ${reason}`), 'Nothing was stored.'].join('\n'));
+  } catch (error) {
+    throw tagged.length > 0 ? new CliError(`${messageOf(error)}\n${leftTagged(tagged)}`, { cause: error }) : error;
+  }
+}
+
+async function send(declaration: Declaration, context: Context, dryRun?: true): Promise<Applied[]> {
+  const { documents, zone, warnings, locate } = declaration;
+  const client = await context.client();
+  const result = await client.apply({ documents, zone, dryRun }).catch((error: unknown) => {
+    if (!(error instanceof ApiError) || !error.problems?.length) throw error;
+    throw new CliError(error.problems.map(locate).join('\n'), { cause: error });
+  });
+  const said = new Set(warnings);
+  for (const warning of result.warnings.map(locate).filter((text) => !said.has(text))) {
+    warnings.push(warning);
+    context.err.line(`Warning: ${warning}`, 'yellow');
+  }
+  return result.items;
+}

@@ -1,0 +1,113 @@
+import { LambdaClient } from '@aws-sdk/client-lambda';
+import type { DeploymentStatus } from '../../functions/core/api.js';
+import { SCHEDULE_MINUTES, VERSION } from '../../functions/core/settings.js';
+import { type Instant, MINUTE } from '../../functions/core/time.js';
+import type { View } from '../../functions/core/views.js';
+import { explainAwsError } from '../client/aws.js';
+import type { Context } from '../context.js';
+import { messageOf } from '../errors.js';
+import { count } from '../output.js';
+import { explain, relative } from '../show/status.js';
+import { type Finding, ok, problem, warning } from './finding.js';
+
+/** One audit may be late or fail; by the third, something is wrong. */
+const AUDIT_OVERDUE_MS = 3 * SCHEDULE_MINUTES.audit * MINUTE;
+const MAX_NAMED = 10;
+
+/** Stops at the first thing without which the rest cannot be checked. */
+export async function checkDeployment(context: Context): Promise<{ findings: Finding[]; volumes: View<'Volume'>[] }> {
+  const findings: Finding[] = [];
+  const attempt = async <T>(subject: string, look: () => Promise<T>, describe: (found: T) => string) => {
+    try {
+      const found = await look();
+      findings.push(ok(subject, describe(found)));
+      return found;
+    } catch (error) {
+      findings.push(problem(subject, messageOf(explainAwsError(error) ?? error)));
+      return undefined;
+    }
+  };
+
+  const { config } = new LambdaClient({ ...context.aws });
+  const client = await context.client();
+  const region = await attempt('Region', async () => config.region(), String);
+  const keys = await attempt('Credentials', config.credentials, (found) => `Key ending ${found.accessKeyId.slice(-4)}`);
+  if (!region || !keys) return { findings, volumes: [] };
+
+  const status = await attempt(
+    'Deployment',
+    () => client.status(),
+    ({ deployment }) => `"${deployment}" answers`,
+  );
+  if (!status) return { findings, volumes: [] };
+  findings.push(checkVersion(status), checkPause(status, client.now()), ...checkAudit(status, client.now()));
+
+  const volumes = await attempt(
+    'Volumes',
+    () => client.list('Volume'),
+    (all) => `${all.filter((volume) => volume.status.phase === 'Ready').length} of ${all.length} Ready`,
+  );
+  const broken = volumes?.filter(({ status: { phase } }) => phase === 'Failed' || phase === 'Lost') ?? [];
+  for (const volume of broken.slice(0, MAX_NAMED)) {
+    const [cause, remedy = `Run: ebsctl describe ${volume.metadata.name}`] = explain(volume, client.now());
+    findings.push(problem(volume.metadata.name, `${volume.status.phase}. ${cause}`, remedy));
+  }
+  if (broken.length > MAX_NAMED) {
+    findings.push(
+      problem('Volumes', `${broken.length - MAX_NAMED} more are Failed or Lost.`, 'Run: ebsctl get volumes'),
+    );
+  }
+  return { findings, volumes: volumes ?? [] };
+}
+
+function checkVersion({ version }: DeploymentStatus): Finding {
+  if (version === VERSION) return ok('Version', version);
+  return warning(
+    'Version',
+    `ebsctl is ${VERSION}, and the deployment is ${version}.`,
+    `Install ebs-reconciler@${version}, or deploy ${VERSION}.`,
+  );
+}
+
+function checkPause({ paused }: DeploymentStatus, now: Instant): Finding {
+  if (!paused) return ok('Pause', 'Not paused');
+  const since = relative(paused.since, now);
+  return paused.cause === 'Requested'
+    ? problem('Pause', `Someone paused the deployment ${since}.`, 'Run: ebsctl resume')
+    : problem(
+        'Pause',
+        `The deployment paused itself ${since}, because its table was restored or adopted.`,
+        'Check "ebsctl get volumes" and "ebsctl get trash" against what is true now, then run: ebsctl resume',
+      );
+}
+
+function checkAudit({ lastAudit }: DeploymentStatus, now: Instant): Finding[] {
+  const fix = "Check that the stack's schedule rules are enabled, and read the sweep function's logs.";
+  if (!lastAudit) {
+    return [
+      warning('Audit', `None has run yet. One is due within ${SCHEDULE_MINUTES.audit} minutes of a deploy.`, fix),
+    ];
+  }
+  const { at, volumes, stuck, unclaimed, unclaimedIds } = lastAudit;
+  const ran = `The last ran ${relative(at, now)}, over ${count(volumes, 'volume')}`;
+  const findings = [now - Date.parse(at) > AUDIT_OVERDUE_MS ? problem('Audit', `${ran}.`, fix) : ok('Audit', ran)];
+  if (stuck > 0) {
+    findings.push(
+      problem(
+        'Stuck',
+        `It found ${count(stuck, 'record')} stuck.`,
+        '"ebsctl get volumes" and "ebsctl get trash" say why.',
+      ),
+    );
+  }
+  if (unclaimed > 0) {
+    findings.push(
+      warning(
+        'Unclaimed',
+        `It found ${count(unclaimed, 'volume')} with our tags and no record: ${unclaimedIds.slice(0, MAX_NAMED).join(' ')}`,
+        'For each, run: ebsctl import VOLUME_ID --name NAME, ebsctl destroy VOLUME_ID or ebsctl release VOLUME_ID',
+      ),
+    );
+  }
+  return findings;
+}

@@ -1,0 +1,127 @@
+import { EC2Client, paginateDescribeInstances } from '@aws-sdk/client-ec2';
+import { paginateDescribeInstanceInformation, SSMClient } from '@aws-sdk/client-ssm';
+import type { Tags } from '../../functions/core/spec.js';
+import { AUTO_SCALING_GROUP_TAG, hasAllTags, hasTag, hostTag } from '../../functions/core/tags.js';
+import type { View } from '../../functions/core/views.js';
+import { callerConfig } from '../caller.js';
+import { batches } from '../client/batches.js';
+import type { Context } from '../context.js';
+import { messageOf } from '../errors.js';
+import { count } from '../output.js';
+import { type Finding, ok, problem, warning } from './finding.js';
+
+const SSM_BATCH = 50;
+
+interface Host {
+  id: string;
+  isRunning: boolean;
+  tags: Tags;
+}
+
+/** One way in which volumes name their hosts. */
+interface Wish {
+  subject: string;
+  matches(host: Host): boolean;
+  needsAgent: boolean;
+}
+
+/** Each host that a volume wants must have opted in, and its SSM agent must answer if we are to reach a filesystem. */
+export async function checkHosts(volumes: View<'Volume'>[], context: Context): Promise<Finding[]> {
+  const wishes = wishesOf(volumes);
+  if (wishes.length === 0) return [];
+  let hosts: Host[];
+  try {
+    hosts = await listHosts(context);
+  } catch (error) {
+    return [warning('Hosts', `Not checked: ${messageOf(error)}`, 'Your credentials need ec2:DescribeInstances.')];
+  }
+
+  const findings: Finding[] = [];
+  const wanted = new Set<Host>();
+  const needAgent = new Set<string>();
+  for (const { subject, matches, needsAgent } of wishes) {
+    const matching = hosts.filter(matches);
+    if (matching.length === 0) {
+      findings.push(
+        problem(subject, 'Volumes want it, and EC2 has no such instance.', 'Launch one, or change spec.attach.'),
+      );
+    }
+    for (const host of matching) {
+      wanted.add(host);
+      if (needsAgent && host.isRunning) needAgent.add(host.id);
+    }
+  }
+  findings.push(...checkTags([...wanted], context), ...(await checkAgents([...needAgent], context)));
+  return findings;
+}
+
+function wishesOf(volumes: View<'Volume'>[]): Wish[] {
+  const wishes = new Map<string, Wish>();
+  for (const { spec } of volumes) {
+    const { instance, autoScalingGroup, tags } = spec.attach ?? {};
+    const wantedTags = autoScalingGroup ? { [AUTO_SCALING_GROUP_TAG]: autoScalingGroup } : tags;
+    const subject =
+      instance ?? (autoScalingGroup ? `Group ${autoScalingGroup}` : tags && `Tags ${JSON.stringify(tags)}`);
+    if (!subject) continue;
+    wishes.set(subject, {
+      subject,
+      matches: (host) => (wantedTags ? hasAllTags(host.tags, wantedTags) : host.id === instance),
+      needsAgent: Boolean(spec.mount ?? spec.autoGrow) || wishes.get(subject)?.needsAgent === true,
+    });
+  }
+  return [...wishes.values()];
+}
+
+async function listHosts(context: Context): Promise<Host[]> {
+  const client = new EC2Client(callerConfig(context));
+  const Filters = [{ Name: 'instance-state-name', Values: ['pending', 'running', 'stopping', 'stopped'] }];
+  const hosts: Host[] = [];
+  for await (const page of paginateDescribeInstances({ client, pageSize: 1000 }, { Filters })) {
+    for (const instance of page.Reservations?.flatMap(({ Instances = [] }) => Instances) ?? []) {
+      const tags = Object.fromEntries(instance.Tags?.map(({ Key = '', Value = '' }) => [Key, Value]) ?? []);
+      hosts.push({ id: instance.InstanceId ?? '', isRunning: instance.State?.Name === 'running', tags });
+    }
+  }
+  return hosts;
+}
+
+function checkTags(hosts: Host[], { deployment }: Context): Finding[] {
+  const key = hostTag(deployment);
+  const missing = hosts.filter(({ tags }) => !hasTag(tags, key));
+  if (missing.length === 0) return hosts.length > 0 ? [ok('Host tags', `${count(hosts.length, 'host')} opted in`)] : [];
+  return missing.map(({ id, tags }) => {
+    const group = tags[AUTO_SCALING_GROUP_TAG];
+    const successors = group ? ` Its group ${group} needs the tag too, propagated at launch.` : '';
+    const fix = `Run: aws ec2 create-tags --resources ${id} --tags Key=${key},Value=true`;
+    return problem(id, `It lacks the tag ${key}, so nothing may be attached to it.${successors}`, fix);
+  });
+}
+
+async function checkAgents(instanceIds: string[], context: Context): Promise<Finding[]> {
+  if (instanceIds.length === 0) return [];
+  const client = new SSMClient(callerConfig(context));
+  const pings = new Map<string | undefined, string | undefined>();
+  try {
+    for (const Values of batches(instanceIds, SSM_BATCH)) {
+      const request = { Filters: [{ Key: 'InstanceIds', Values }], MaxResults: SSM_BATCH };
+      for await (const page of paginateDescribeInstanceInformation({ client }, request)) {
+        for (const each of page.InstanceInformationList ?? []) pings.set(each.InstanceId, each.PingStatus);
+      }
+    }
+  } catch (error) {
+    const fix = 'Your credentials need ssm:DescribeInstanceInformation.';
+    return [warning('SSM agents', `Not checked: ${messageOf(error)}`, fix)];
+  }
+
+  const silent = instanceIds.filter((id) => pings.get(id) !== 'Online');
+  if (silent.length === 0) return [ok('SSM agents', `${instanceIds.length} online`)];
+  return silent.map((id) =>
+    pings.has(id)
+      ? problem(id, `Its SSM agent is ${pings.get(id)}.`, 'Restart amazon-ssm-agent there, and check its route to SSM.')
+      : problem(
+          id,
+          'Its SSM agent has not registered.',
+          'Install amazon-ssm-agent, and give the instance a role with AmazonSSMManagedInstanceCore.',
+        ),
+  );
+}

@@ -1,0 +1,122 @@
+import {
+  CreateTagsCommand,
+  EC2Client,
+  ModifyInstanceAttributeCommand,
+  paginateDescribeInstances,
+  paginateDescribeVolumes,
+  type Volume,
+} from '@aws-sdk/client-ec2';
+import pMap from 'p-map';
+import { TAG } from '../functions/core/tags.js';
+import { callerConfig, MAX_FILTER_VALUES } from './caller.js';
+import { batches } from './client/batches.js';
+import type { Context } from './context.js';
+import { messageOf } from './errors.js';
+
+const CONCURRENT_CALLS = 5;
+/** One such volume fails the call for all that share it. */
+const ABOUT_ONE_VOLUME = ['InvalidVolume.NotFound', 'UnauthorizedOperation', 'TagLimitExceeded'];
+
+export interface HandOver {
+  /** Each volume that was not handed over, with the reason. */
+  refused: Map<string, string>;
+  /** Those that we have just tagged. */
+  tagged: string[];
+}
+
+/**
+ * Gives volumes to the deployment by tagging them with the caller's credentials: its own roles cannot (P3).
+ * Pass only volumes that a dry run accepted. With `allOrNone`, one that EC2 shows we may not take stops the rest.
+ */
+export async function handOver(volumeIds: string[], context: Context, { allOrNone = false } = {}): Promise<HandOver> {
+  const ec2 = new EC2Client(callerConfig(context));
+  try {
+    const volumes = await describe(ec2, volumeIds);
+    const refused = new Map<string, string>();
+    const untagged: string[] = [];
+    for (const id of volumeIds) {
+      const owner = volumes.get(id)?.Tags?.find(({ Key }) => Key === TAG.deployment);
+      if (!volumes.has(id)) refused.set(id, 'EC2 does not show it to these credentials. Check the id and the region.');
+      else if (!owner) untagged.push(id);
+      else if (owner.Value !== context.deployment) {
+        refused.set(id, `It belongs to the deployment "${owner.Value}". Release it there first.`);
+      }
+    }
+    if (allOrNone && refused.size > 0) return { refused, tagged: [] };
+
+    for (const batch of batches(untagged, MAX_FILTER_VALUES)) await tag(ec2, batch, context.deployment, refused);
+    const taken = volumeIds.flatMap((id) => (refused.has(id) ? [] : (volumes.get(id) ?? [])));
+    await keepOnTermination(ec2, taken, context);
+    return { refused, tagged: untagged.filter((id) => !refused.has(id)) };
+  } finally {
+    ec2.destroy();
+  }
+}
+
+/** For when the request that a hand-over prepared did not go through. */
+export const leftTagged = (volumeIds: string[]): string =>
+  `These now carry the tag ${TAG.deployment}: ${volumeIds.join(' ')}\nRun the command again, or undo that with: ebsctl release VOLUME_ID`;
+
+/** By filter, because one unknown id in a list of ids fails the whole call. */
+async function describe(client: EC2Client, volumeIds: string[]): Promise<Map<string | undefined, Volume>> {
+  const volumes = new Map<string | undefined, Volume>();
+  for (const Values of batches(volumeIds, MAX_FILTER_VALUES)) {
+    for await (const page of paginateDescribeVolumes({ client }, { Filters: [{ Name: 'volume-id', Values }] })) {
+      for (const volume of page.Volumes ?? []) volumes.set(volume.VolumeId, volume);
+    }
+  }
+  return volumes;
+}
+
+async function tag(ec2: EC2Client, ids: string[], deployment: string, refused: Map<string, string>): Promise<void> {
+  try {
+    await ec2.send(new CreateTagsCommand({ Resources: ids, Tags: [{ Key: TAG.deployment, Value: deployment }] }));
+  } catch (error) {
+    if (ids.length > 1 && error instanceof Error && ABOUT_ONE_VOLUME.includes(error.name)) {
+      await pMap(ids, (id) => tag(ec2, [id], deployment, refused), { concurrency: CONCURRENT_CALLS });
+    } else {
+      for (const id of ids) refused.set(id, `Your credentials could not tag it (ec2:CreateTags): ${messageOf(error)}`);
+    }
+  }
+}
+
+/** R16: else terminating the instance deletes a data volume with no final snapshot. A root volume goes with its host. */
+async function keepOnTermination(ec2: EC2Client, volumes: Volume[], { err }: Context): Promise<void> {
+  const doomed = volumes.flatMap(({ VolumeId, Attachments = [] }) =>
+    Attachments.flatMap(({ DeleteOnTermination, InstanceId, Device }) =>
+      DeleteOnTermination && InstanceId && Device ? [{ VolumeId, InstanceId, Device }] : [],
+    ),
+  );
+  const roots = rootDevices(ec2, [...new Set(doomed.map(({ InstanceId }) => InstanceId))]);
+
+  const clear = async ({ VolumeId, InstanceId, Device }: (typeof doomed)[number]) => {
+    const BlockDeviceMappings = [{ DeviceName: Device, Ebs: { DeleteOnTermination: false } }];
+    try {
+      if ((await roots).get(InstanceId) === Device) {
+        err.line(`${VolumeId} is the root volume of ${InstanceId}, and is still deleted when that terminates.`);
+        return;
+      }
+      await ec2.send(new ModifyInstanceAttributeCommand({ InstanceId, BlockDeviceMappings }));
+      err.line(`Cleared DeleteOnTermination on ${VolumeId}, so that it outlives ${InstanceId}.`);
+    } catch (error) {
+      err.line(
+        `Warning: could not clear DeleteOnTermination on ${VolumeId} (${messageOf(error)}). Terminating ${InstanceId} would delete it with no snapshot. Run:\n` +
+          `  aws ec2 modify-instance-attribute --instance-id ${InstanceId} --block-device-mappings '${JSON.stringify(BlockDeviceMappings)}'`,
+        'yellow',
+      );
+    }
+  };
+  await pMap(doomed, clear, { concurrency: CONCURRENT_CALLS });
+}
+
+async function rootDevices(client: EC2Client, instanceIds: string[]): Promise<Map<unknown, string | undefined>> {
+  const roots = new Map<unknown, string | undefined>();
+  for (const Values of batches(instanceIds, MAX_FILTER_VALUES)) {
+    for await (const page of paginateDescribeInstances({ client }, { Filters: [{ Name: 'instance-id', Values }] })) {
+      for (const instance of page.Reservations?.flatMap(({ Instances = [] }) => Instances) ?? []) {
+        roots.set(instance.InstanceId, instance.RootDeviceName);
+      }
+    }
+  }
+  return roots;
+}

@@ -1,0 +1,59 @@
+import { DAY, HOUR, type Instant, MINUTE, SECOND } from '../../functions/core/time.js';
+import type { TrashView, View } from '../../functions/core/views.js';
+import { labelOf, targetOf } from '../arguments.js';
+import type { Cell, Colour } from '../output.js';
+
+export type AnyView = View | TrashView;
+
+/** Sooner than this, the next attempt is ordinary progress and not worth a mention. */
+const NOTABLE_WAIT_MS = 5 * SECOND;
+
+const PHASE_COLOURS: Record<string, Colour> = { Ready: 'green', Deleted: 'dim', Failed: 'red', Lost: 'red' };
+
+/** Whether the status describes the present spec. */
+export const isCurrent = (view: AnyView): boolean =>
+  view.kind === 'Trash' || view.status.observedGeneration >= view.metadata.generation;
+
+/** A `Ready` that was reached under an earlier spec would mislead. */
+export const phaseOf = (view: AnyView): string =>
+  view.status.phase === 'Ready' && !isCurrent(view) ? 'Updating' : view.status.phase;
+
+export const phaseCell = (view: AnyView): Cell => ({
+  text: phaseOf(view),
+  colour: PHASE_COLOURS[phaseOf(view)] ?? 'yellow',
+});
+
+/** One unit, rounded, such as `4m`. */
+export function roughly(ms: number): string {
+  if (ms < 90 * SECOND) return `${Math.max(0, Math.round(ms / SECOND))}s`;
+  if (ms < 90 * MINUTE) return `${Math.round(ms / MINUTE)}m`;
+  return ms < 48 * HOUR ? `${Math.round(ms / HOUR)}h` : `${Math.round(ms / DAY)}d`;
+}
+
+export function relative(iso: string, now: Instant): string {
+  const aheadMs = Date.parse(iso) - now;
+  return aheadMs > 0 ? `in ${roughly(aheadMs)}` : `${roughly(-aheadMs)} ago`;
+}
+
+/** The cause with the next attempt, then the remedy if there is one. Without `now`, nothing in it varies with time. */
+export function explain(view: AnyView, now?: Instant): string[] {
+  const { message, reason, nextAttemptAt, phase } = view.status;
+  const text = message ?? (reason && reason !== phase ? `${reason}.` : '');
+  const [, cause = text, remedy] = /^(.*?[.!?])\s+([A-Z].*)$/s.exec(text) ?? [];
+  const waitMs = now !== undefined && nextAttemptAt && phase !== 'Ready' ? Date.parse(nextAttemptAt) - now : 0;
+  const nextTry = waitMs >= NOTABLE_WAIT_MS ? `Next try in ${roughly(waitMs)}.` : '';
+  const first = [migrationProgress(view), cause, nextTry].filter(Boolean).join(' ');
+  return remedy ? [first, remedy] : [first];
+}
+
+function migrationProgress(view: AnyView): string {
+  if (view.kind !== 'Volume' || !view.status.migration) return '';
+  const { type, stage, percent } = view.status.migration;
+  return `[${type}: ${stage}${percent === undefined ? '' : ` ${Math.floor(percent)}%`}]`;
+}
+
+export function statusRows(view: AnyView, now?: Instant): Cell[][] {
+  const name = view.kind === 'Volume' ? view.metadata.name : labelOf(targetOf(view));
+  const [cause = '', remedy] = explain(view, now);
+  return [[name, phaseCell(view), cause], ...(remedy ? [['', '', remedy]] : [])];
+}

@@ -1,0 +1,98 @@
+import { toGiB } from '../../functions/core/quantity.js';
+import { DEFAULTS, type Tags } from '../../functions/core/spec.js';
+import type { Instant } from '../../functions/core/time.js';
+import type { View } from '../../functions/core/views.js';
+import type { RecordKind, ViewOf } from '../client.js';
+import { type Cell, gib } from '../output.js';
+import { type AnyView, explain, phaseCell, relative, roughly } from './status.js';
+
+interface Column<V> {
+  title: string;
+  cell(view: V, now?: Instant): Cell;
+  wideOnly?: true;
+}
+
+const size = (sizeGiB?: number) => (sizeGiB === undefined ? undefined : gib(sizeGiB));
+const when = (iso?: string, now?: Instant) => (iso && now !== undefined ? relative(iso, now) : iso);
+
+const pairs = (tags: Tags = {}) =>
+  Object.entries(tags)
+    .map(([key, value]) => `${key}=${value}`)
+    .join(',') || undefined;
+
+function volumeSize({ spec, status }: View<'Volume'>): Cell {
+  const { sizeGiB, targetGiB } = status;
+  if (sizeGiB === undefined) return size(targetGiB ?? (spec.size ? toGiB(spec.size) : undefined));
+  return targetGiB !== undefined && targetGiB > sizeGiB ? `${sizeGiB} -> ${gib(targetGiB)}` : gib(sizeGiB);
+}
+
+/** As `df` reckons it: the blocks reserved for root are not free. */
+function percentUsed({ status: { filesystem } }: View<'Volume'>): Cell {
+  if (!filesystem) return undefined;
+  return `${Math.ceil((100 * filesystem.usedBytes) / (filesystem.usedBytes + filesystem.availableBytes || 1))}%`;
+}
+
+const COLUMNS: { [K in RecordKind]: Column<ViewOf<K>>[] } = {
+  Volume: [
+    { title: 'SIZE', cell: volumeSize },
+    { title: 'TYPE', cell: ({ status, spec }) => status.type ?? spec.type },
+    { title: 'ZONE', cell: ({ status, spec }) => status.zone ?? spec.zone },
+    { title: 'VOLUME', cell: ({ status }) => status.volumeId },
+    { title: 'INSTANCE', cell: ({ status }) => status.instanceId },
+    { title: 'DEVICE', cell: ({ status }) => status.device, wideOnly: true },
+    { title: 'MOUNT', cell: ({ status }) => status.mountPath, wideOnly: true },
+    { title: 'USED', cell: percentUsed, wideOnly: true },
+    { title: 'IOPS', cell: ({ status }) => status.iops, wideOnly: true },
+    { title: 'MIB/S', cell: ({ status }) => status.throughput, wideOnly: true },
+    { title: 'POOL', cell: ({ spec }) => spec.pool, wideOnly: true },
+  ],
+  Pool: [
+    { title: 'USED', cell: ({ status }) => size(status.usedGiB) },
+    { title: 'CAPACITY', cell: ({ status }) => size(status.capacityGiB) },
+    { title: 'ZONES', cell: ({ spec }) => spec.zones?.join(',') },
+  ],
+  VolumeSet: [
+    { title: 'READY', cell: ({ spec, status }) => `${status.readyReplicas}/${spec.replicas}` },
+    { title: 'TEMPLATES', cell: ({ spec }) => Object.keys(spec.templates).join(',') },
+    { title: 'ZONES', cell: ({ spec }) => spec.zones?.join(',') },
+  ],
+  SweepPolicy: [
+    { title: 'ACTION', cell: ({ spec }) => spec.action ?? DEFAULTS.sweep.action },
+    { title: 'MATCHED', cell: ({ status }) => status.matched },
+    { title: 'UNATTACHED-FOR', cell: ({ spec }) => spec.unattachedFor ?? DEFAULTS.sweep.unattachedFor },
+    { title: 'GRACE', cell: ({ spec }) => spec.grace ?? DEFAULTS.sweep.grace },
+  ],
+  Trash: [
+    { title: 'WAS', cell: ({ spec }) => spec.name },
+    { title: 'CAUSE', cell: ({ spec }) => spec.cause },
+    { title: 'SIZE', cell: ({ status }) => size(status.sizeGiB) },
+    { title: 'ZONE', cell: ({ status }) => status.zone, wideOnly: true },
+    {
+      title: 'DELETE',
+      cell: ({ status }, now) => when(status.phase === 'Pending' ? status.deleteAfter : undefined, now),
+    },
+    { title: 'SNAPSHOT', cell: ({ status }) => status.snapshotId },
+    { title: 'EXPIRES', cell: ({ status }, now) => when(status.expiresAt, now) },
+  ],
+};
+
+const FIRST: Column<AnyView>[] = [
+  { title: 'NAME', cell: ({ metadata }) => metadata.name },
+  { title: 'PHASE', cell: phaseCell },
+];
+
+const LAST: Column<AnyView>[] = [
+  { title: 'AGE', cell: ({ metadata }, now) => now && roughly(now - Date.parse(metadata.createdAt)) },
+  { title: 'LABELS', cell: ({ metadata }) => pairs(metadata.labels), wideOnly: true },
+  { title: 'MESSAGE', cell: (view, now) => explain(view, now).join(' ') },
+];
+
+const columnsOf = (kind: RecordKind, wide: boolean): Column<AnyView>[] =>
+  [...FIRST, ...(COLUMNS[kind] as Column<AnyView>[]), ...LAST].filter((column) => wide || !column.wideOnly);
+
+export const headerRow = (kind: RecordKind, wide: boolean): Cell[] =>
+  columnsOf(kind, wide).map(({ title }) => ({ text: title, colour: 'bold' }));
+
+/** Without `now`, nothing in the row varies with time. */
+export const tableRow = (view: AnyView, wide: boolean, now?: Instant): Cell[] =>
+  columnsOf(view.kind, wide).map((column) => column.cell(view, now));

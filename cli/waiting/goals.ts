@@ -1,0 +1,75 @@
+import type { View } from '../../functions/core/views.js';
+import { type AnyView, isCurrent } from '../show/status.js';
+
+export type Verdict = { state: 'waiting' } | { state: 'reached'; note?: string } | { state: 'missed'; cause?: string };
+
+export interface Goal {
+  /** Completes "volume/data is …". */
+  word: string;
+  /** `view` is absent once the record has gone, even if another has taken its name. */
+  judge(view: AnyView | undefined): Verdict;
+}
+
+const WAITING: Verdict = { state: 'waiting' };
+const REACHED: Verdict = { state: 'reached' };
+/** The record's own status gives the cause. */
+const MISSED: Verdict = { state: 'missed' };
+const GONE: Verdict = { state: 'missed', cause: 'It does not exist. "ebsctl get" lists what does.' };
+
+const isBroken = ({ status }: AnyView): boolean => status.phase === 'Failed' || status.phase === 'Lost';
+
+export const ready: Goal = {
+  word: 'ready',
+  judge(view) {
+    if (!view) return GONE;
+    if (!isCurrent(view)) return WAITING;
+    if (isBroken(view) || view.status.reason === 'ModificationRefused') return MISSED;
+    if (view.status.phase === 'Deleting') return { state: 'missed', cause: 'It is being deleted.' };
+    return view.status.phase === 'Ready' ? REACHED : WAITING;
+  },
+};
+
+export const failed: Goal = {
+  word: 'failed',
+  judge(view) {
+    if (!view) return GONE;
+    if (!isCurrent(view) || !isBroken(view)) return WAITING;
+    return view.status.phase === 'Failed' ? REACHED : MISSED;
+  },
+};
+
+/** After a delete was accepted. Trash stays for as long as its snapshot, so there the phase counts. */
+export const gone: Goal = {
+  word: 'deleted',
+  judge: (view) => (!view || view.status.phase === 'Deleted' ? REACHED : WAITING),
+};
+
+export const deleted: Goal = {
+  word: 'deleted',
+  judge: (view) => (view && isCurrent(view) && isBroken(view) ? MISSED : gone.judge(view)),
+};
+
+export const grown = (sizeGiB: number): Goal => ({
+  word: 'ready',
+  judge(view) {
+    const verdict = ready.judge(view);
+    const isSmaller = view?.kind === 'Volume' && (view.status.sizeGiB ?? 0) < sizeGiB;
+    return verdict.state === 'reached' && isSmaller ? WAITING : verdict;
+  },
+});
+
+/** The end of the shrink, move or restore that the API has just answered about, with `volume`. */
+export function migrated(volume: View<'Volume'>, word: string, wanted: 'Done' | 'Cancelled' = 'Done'): Goal {
+  // Nothing is under way, so `lastMigration` could only be about an earlier one.
+  if (!volume.status.migration) return ready;
+  return {
+    word,
+    judge(view) {
+      if (view?.kind !== 'Volume') return GONE;
+      const { migration, lastMigration } = view.status;
+      if (migration || !lastMigration) return WAITING;
+      const { result, message } = lastMigration;
+      return result === wanted ? { state: 'reached', note: message } : { state: 'missed', cause: message };
+    },
+  };
+}
