@@ -1,3 +1,4 @@
+import { nameProblem } from '../schemas/names.js';
 import { API_VERSION, type Manifest } from '../spec.js';
 import { hasTag, TAG } from '../tags.js';
 import { type DeploymentAnswer, type Finding, isGoing } from './finding.js';
@@ -9,9 +10,10 @@ export interface ImportPlan {
   leftOut: { finding: Finding; why: string }[];
 }
 
-const MAX_NAME_LENGTH = 63;
+/** Well within the limit on names, for the sake of people who have to type them. */
+const MAX_CHOSEN_LENGTH = 63;
 
-export const isValidName = (name: string): boolean => /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(name);
+export const isValidName = (name: string): boolean => nameProblem(name) === undefined;
 
 function slug(text: string, maxLength: number): string {
   const words =
@@ -21,6 +23,14 @@ function slug(text: string, maxLength: number): string {
       .toLowerCase()
       .match(/[a-z0-9]+/g) ?? [];
   return words.join('-').slice(0, maxLength).replace(/-$/, '');
+}
+
+const idSuffix = ({ volumeId }: Finding): string => volumeId.replace('vol', '');
+const lastResort = (finding: Finding): string => `volume${idSuffix(finding)}`;
+
+function wish(finding: Finding): string {
+  const name = slug(finding.name ?? '', MAX_CHOSEN_LENGTH);
+  return isValidName(name) ? name : lastResort(finding);
 }
 
 const isNamedByUs = (finding: Finding): boolean =>
@@ -71,7 +81,6 @@ export function planImports(findings: Finding[], tagged: Finding[], deployment: 
       return !why;
     });
 
-  const wish = ({ name = '', volumeId }: Finding) => slug(name, MAX_NAME_LENGTH) || volumeId;
   const wishes = groupBy(
     importable.filter((finding) => !isNamedByUs(finding)),
     wish,
@@ -81,12 +90,13 @@ export function planImports(findings: Finding[], tagged: Finding[], deployment: 
   const chooseName = (finding: Finding): string => {
     if (isNamedByUs(finding)) return finding.tags[TAG.name] ?? '';
     const wished = wish(finding);
-    const isFree = deployment.state !== 'unreachable' && wishes.get(wished)?.length === 1 && !taken.has(wished);
-    if (isFree || (wished === finding.volumeId && !taken.has(wished))) return wished;
+    // A deployment that could not be asked may have a record of any name that a person would choose.
+    const mayBeInUse = deployment.state === 'unreachable' && wished !== lastResort(finding);
+    if (!mayBeInUse && wishes.get(wished)?.length === 1 && !taken.has(wished)) return wished;
     // Every contender gets its id, not a counter, so that a name means the same volume in the next scan too.
-    for (let suffix = finding.volumeId.replace('vol', ''); ; suffix += '-x') {
-      const name = slug(wished, MAX_NAME_LENGTH - suffix.length) + suffix;
-      if (!taken.has(name) && !wishes.has(name)) return name;
+    for (let suffix = idSuffix(finding); ; suffix += '-x') {
+      const name = slug(wished, MAX_CHOSEN_LENGTH - suffix.length) + suffix;
+      if (isValidName(name) && !taken.has(name) && !wishes.has(name)) return name;
     }
   };
 
