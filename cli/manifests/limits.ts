@@ -1,0 +1,13 @@
+export const MIB = 2 ** 20;
+
+/** For all the files of one command together. */
+export const MAX_INPUT_BYTES = 32 * MIB;
+export const MAX_INPUT_DOCUMENTS = 100_000;
+export const MAX_NESTING = 100;
+/** About the length of the input as JSON, with every alias written out. */
+export const MAX_EXPANDED_CHARACTERS = 64 * MIB;
+/** The parser holds a whole document's tokens in memory, so one dense document needs a limit below that of bytes. */
+export const MAX_DOCUMENT_TOKENS = 6_000_000;
+
+export const TOO_MANY_DOCUMENTS = `There are more than ${MAX_INPUT_DOCUMENTS} documents. Apply them in parts.`;
+export const TOO_DEEP = `This is nested more than ${MAX_NESTING} levels deep. Look for a bracket that is not closed.`;

@@ -1,0 +1,29 @@
+# Three brokers in three zones, with two volumes each: kafka-data-0 and kafka-logs-0 go to one host, and so on.
+# The group's instances need the tag ebs-reconciler:host:default and the SSM agent.
+apiVersion: ebs-reconciler/v1
+kind: VolumeSet
+metadata:
+  name: kafka
+spec:
+  replicas: 3
+  zones: [us-east-1a, us-east-1b, us-east-1c]
+  attach:
+    autoScalingGroup: kafka
+  templates:
+    data:
+      size: 500Gi
+      throughput: 250
+      mount:
+        path: /var/lib/kafka
+        fsType: xfs
+        options: [noatime]
+        owner: kafka
+        services: [kafka]
+      autoGrow:
+        max: 2Ti
+    logs:
+      size: 20Gi
+      mount:
+        path: /var/log/kafka
+        owner: kafka
+        services: [kafka]

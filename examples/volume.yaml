@@ -1,0 +1,12 @@
+# One encrypted gp3 volume, attached to nothing yet. Next: ebsctl attach data --instance ID
+apiVersion: ebs-reconciler/v1
+kind: Volume
+metadata:
+  name: data
+  labels:
+    team: payments
+spec:
+  size: 20Gi
+  zone: us-east-1a
+  tags:
+    cost-center: "4200"

@@ -1,0 +1,27 @@
+import type { Kind, Manifest } from '../spec.js';
+import { check, type Finding, type Path, under } from './findings.js';
+import { MANIFEST_SCHEMAS } from './kinds.js';
+import { judgeSpec, type Verdict } from './rules.js';
+
+/** One document, read. It has no manifest if it has problems, or was skipped. */
+export interface Reading extends Verdict {
+  manifest?: Manifest;
+  poolIsOptional?: true;
+  /** From a storage class. A Pool has no such field, so it reaches only the claims that are read with it. */
+  iopsPerGiB?: number;
+}
+
+export const refused = (...problems: Finding[]): Reading => ({ problems, warnings: [] });
+
+export const skipped = (path: Path, message: string): Reading => ({ problems: [], warnings: [{ path, message }] });
+
+export function readManifest(kind: Kind, document: unknown): Reading {
+  const { value: manifest, problems: malformed } = check(MANIFEST_SCHEMAS[kind], document);
+  if (!manifest) return { problems: malformed, warnings: [] };
+  const { problems, warnings } = judgeSpec(manifest);
+  return {
+    ...(problems.length === 0 && { manifest }),
+    problems: under(['spec'], problems),
+    warnings: under(['spec'], warnings),
+  };
+}
