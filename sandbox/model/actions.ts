@@ -17,6 +17,7 @@ import { runInstances } from './ec2/run-instances.js';
 import { createSnapshot, deleteSnapshot } from './ec2/snapshots.js';
 import { createTags, deleteTags } from './ec2/tags.js';
 import { AwsError, stopIfDryRun } from './errors.js';
+import { describeInstanceInformation, getCommandInvocation, sendCommand } from './ssm.js';
 import type { World } from './world.js';
 
 export type Service = 'ec2' | 'autoscaling' | 'ssm';
@@ -48,7 +49,11 @@ const ACTIONS: Record<Service, Record<string, (world: World, input: never) => ob
     DescribeTags: describeTags,
   },
   autoscaling: { DescribeAutoScalingInstances: describeAutoScalingInstances },
-  ssm: {},
+  ssm: {
+    SendCommand: sendCommand,
+    GetCommandInvocation: getCommandInvocation,
+    DescribeInstanceInformation: describeInstanceInformation,
+  },
 };
 
 export const isRead = (action: string): boolean => /^(Describe|Get)/.test(action);

@@ -2,6 +2,7 @@ import type { Instant } from '../../functions/core/time.js';
 import { checkAction, perform, type Service } from './actions.js';
 import { Ec2Controls } from './ec2-controls.js';
 import { AwsError } from './errors.js';
+import { HostControls } from './host-controls.js';
 import type { CloudOptions, Config, Fault } from './options.js';
 import type { CloudEvent, Mutation } from './records.js';
 import { Throttle } from './throttle.js';
@@ -19,6 +20,7 @@ export type { CloudEvent, Instance, Mutation, Snapshot, Volume } from './records
  */
 export class Cloud {
   readonly ec2: Ec2Controls;
+  readonly hosts: HostControls;
   /** By action. `calls` includes those that were throttled or refused. */
   readonly counts = { calls: {} as Record<string, number>, throttled: {} as Record<string, number> };
   private readonly world: World;
@@ -28,6 +30,7 @@ export class Cloud {
     this.world = new World(options);
     this.throttle = new Throttle(this.world.config);
     this.ec2 = new Ec2Controls(this.world);
+    this.hosts = new HostControls(this.world);
   }
 
   get config(): Config {

@@ -14,8 +14,12 @@ export interface Filesystem {
   sizeGiB: number;
   usedBytes: number;
   usedInodes: number;
-  /** `dirty` was not unmounted cleanly. `damaged` has a signature but will not mount. `unsigned` has lost that too. */
-  condition: 'clean' | 'dirty' | 'damaged' | 'unsigned';
+  /**
+   * `dirty` was not unmounted cleanly. `damaged` has its signature but will not mount. `unsigned` has lost its first
+   * superblock, though the spare ones give it away. `erased` has lost those too, so that no probe finds it.
+   */
+  condition: 'clean' | 'dirty' | 'damaged' | 'unsigned' | 'erased';
+  uuid?: string;
   owner?: string;
 }
 
@@ -111,6 +115,7 @@ export type LifecycleState =
   | 'EnteringStandby'
   | 'Standby'
   | 'Detaching'
+  | 'Terminating:Retained'
   | `${'' | 'Warmed:'}${'Pending' | 'Terminating'}${'' | ':Wait' | ':Proceed'}`
   | `Warmed:${'Running' | 'Stopped' | 'Hibernated'}`;
 

@@ -59,7 +59,9 @@ export class Table<Row extends { id: string; tags?: Tags }> {
   put(row: Row): Row {
     const { now, isInstant } = this.timeline;
     const previous = this.versions.get(row.id);
-    if (previous && previous.since < now - HISTORY_MS) previous.earlier = undefined;
+    let oldest = previous;
+    while (oldest && oldest.since >= now - HISTORY_MS) oldest = oldest.earlier;
+    if (oldest) oldest.earlier = undefined;
     this.versions.set(row.id, isInstant ? { row, since: -Infinity } : { row, since: now, earlier: previous });
 
     const isBack = !this.listed.has(row.id);

@@ -73,13 +73,21 @@ export class World {
   /** Listeners hear of a change only once it is whole, so they may call back in. */
   act<Result>(actor: string | undefined, work: () => Result): Result {
     this.tick();
-    this.actor = actor;
     this.requestId = this.newUuid();
+    try {
+      return this.asActor(actor, work);
+    } finally {
+      this.deliverEvents();
+    }
+  }
+
+  asActor<Result>(actor: string | undefined, work: () => Result): Result {
+    const outer = this.actor;
+    this.actor = actor;
     try {
       return work();
     } finally {
-      this.actor = undefined;
-      this.deliverEvents();
+      this.actor = outer;
     }
   }
 

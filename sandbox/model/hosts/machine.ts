@@ -17,7 +17,9 @@ export function addHost(world: World, instanceId: string): void {
     jobs: new Map(),
     sequences: new Map(),
     runningServices: new Set(),
-    ordinals: new Map(),
+    inService: new Set(),
+    hadFilesystem: new Set(),
+    formatted: new Map(),
     hiddenDevices: new Set(),
     occupiedPaths: new Set(),
     brokenServices: new Set(),
@@ -55,14 +57,15 @@ export const isMountable = (filesystem: Filesystem | undefined): filesystem is F
 export const mountAt = (host: Host, path: string) => [...host.mounts.values()].find((mount) => mount.path === path);
 
 export function addMount(host: Host, { volumeId, path, options }: Pick<Unit, 'volumeId' | 'path' | 'options'>): void {
-  host.mounts.set(volumeId, { volumeId, path, options, readOnly: options.includes('ro'), users: [] });
+  host.mounts.set(volumeId, { volumeId, path, options, readOnly: options.includes('ro'), users: [], isFrozen: false });
 }
 
 /** Whether every mount that the service needs is there, and no shrink has disarmed it. */
 export function mayStart(host: Host, service: string): boolean {
   return [...host.units.values()].every(
     (unit) =>
-      (!unit.services.includes(service) || (unit.armed && host.mounts.has(unit.volumeId))) &&
+      (!unit.services.includes(service) ||
+        ((unit.armed || host.inService.has(unit.volumeId)) && mountAt(host, unit.path))) &&
       unit.alsoNeeds.every((need) => need.service !== service || mountAt(host, need.path)),
   );
 }
@@ -80,7 +83,7 @@ export function stopServices(host: Host, volumeId: string): void {
   for (const service of host.units.get(volumeId)?.services ?? []) host.runningServices.delete(service);
 }
 
-function dropMount(world: World, host: Host, volumeId: string, isClean: boolean): void {
+export function dropMount(world: World, host: Host, volumeId: string, isClean: boolean): void {
   if (!host.mounts.delete(volumeId)) return;
   stopServices(host, volumeId);
   const condition = world.volumes.known(volumeId).data.filesystem?.condition;
@@ -97,6 +100,7 @@ export function shutDown(world: World, host: Host): void {
   for (const volumeId of [...host.mounts.keys()]) dropMount(world, host, volumeId, !host.isHung);
   host.runningServices.clear();
   host.hiddenDevices.clear();
+  host.inService.clear();
   host.isUp = false;
   host.isHung = false;
   wake(host);
@@ -111,7 +115,7 @@ export function boot(world: World, host: Host): void {
 
   const units = [...host.units.values()];
   for (const unit of units) {
-    if (!unit.armed || !host.disks.has(unit.volumeId) || mountAt(host, unit.path)) continue;
+    if (!unit.armed || unit.successorId || !host.disks.has(unit.volumeId) || mountAt(host, unit.path)) continue;
     if (isMountable(world.volumes.known(unit.volumeId).data.filesystem)) addMount(host, unit);
   }
   for (const unit of units) startServices(host, unit.services);

@@ -7,13 +7,18 @@ export interface Mount {
   options: string[];
   readOnly: boolean;
   /** Processes, other than its services, that have files open on it. */
-  users: string[];
+  users: { name: string; isWriting: boolean }[];
+  /** Made read-only by a cutover. */
+  isFrozen: boolean;
 }
 
 /** What the scripts leave on the root disk, so that a mount and its services come back at boot. */
 export interface Unit
   extends Pick<MountRequest, 'volumeId' | 'path' | 'options' | 'services' | 'alsoNeeds' | 'member'> {
+  /** False once a copy has begun: after a reboot, neither the mount nor the services come back. */
   armed: boolean;
+  /** Set when it was unmounted for a verified successor. Until that is mounted, this only holds the services back. */
+  successorId?: string;
 }
 
 /** A shrink's background work. */
@@ -24,7 +29,8 @@ export interface Job {
   stage: 'copying' | 'copied' | 'syncing' | 'verifying' | 'verified';
   stageStartedAt: Instant;
   stageEndsAt: Instant;
-  isCorrupt: boolean;
+  /** What the successor held when the copy ended. */
+  copied?: readonly string[];
   failure?: { reason: HostRefusal; message: string };
 }
 
@@ -42,8 +48,12 @@ export interface Host {
   jobs: Map<string, Job>;
   sequences: Map<string, number>;
   runningServices: Set<string>;
-  /** By the name of the volume set. */
-  ordinals: Map<string, number>;
+  /** Disarmed volumes whose services may run until the next boot. */
+  inService: Set<string>;
+  /** Volumes on which the scripts have seen a filesystem, and so will never format. */
+  hadFilesystem: Set<string>;
+  /** Successors that a copy has formatted, and so may format again. */
+  formatted: Map<string, { sourceId: string; uuid: string }>;
   /** Device names that are taken although EC2 shows no mapping. */
   hiddenDevices: Set<string>;
   /** Directories that hold files of their own. */

@@ -1,0 +1,177 @@
+import type { Fence, FilesystemUse, HostRefusal, HostReport, HostRequest } from '../../functions/core/host-protocol.js';
+import { contentsOf, format, measure, mountedFilesystem } from './hosts/filesystem.js';
+import { addMount, changeFilesystem, dropMount, hostOf, isMountable, mountAt, wake } from './hosts/machine.js';
+import { runOnHost } from './hosts/operations.js';
+import type { Host, Mount } from './hosts/records.js';
+import type { Filesystem } from './records.js';
+import type { World } from './world.js';
+
+export interface Write {
+  /** By default a new one. */
+  id?: string;
+  bytes?: number;
+  inodes?: number;
+  /** By default through the mount if there is one, and else to the device. */
+  through?: 'mount' | 'device';
+}
+
+export type WriteResult =
+  | { ok: true; id: string; instanceId: string }
+  | { ok: false; reason: 'NotAttached' | 'NotMounted' | 'ReadOnly' | 'Full' };
+
+export type HostMount = Mount & { instanceId: string };
+
+/** The truth about the hosts, and the hand of a person or a program on them. */
+export class HostControls {
+  constructor(private readonly world: World) {}
+
+  /** Live: adding to `occupiedPaths`, `brokenServices` or `hiddenDevices` sets up that trouble. */
+  host(instanceId: string): Host {
+    this.world.tick();
+    return hostOf(this.world, instanceId);
+  }
+
+  /** Of one host, or of all. Leaves out `/`. */
+  mounts(instanceId?: string): HostMount[] {
+    this.world.tick();
+    const hosts = instanceId ? [hostOf(this.world, instanceId)] : [...this.world.hosts.values()];
+    const mounts = hosts.flatMap((host) =>
+      [...host.mounts.values()].map((mount) => ({ ...mount, instanceId: host.instanceId })),
+    );
+    return mounts.filter(({ path }) => path !== '/');
+  }
+
+  mountOf(volumeId: string): HostMount | undefined {
+    const host = this.holders(volumeId).find(({ mounts }) => mounts.has(volumeId));
+    const mount = host?.mounts.get(volumeId);
+    return host && mount && { ...mount, instanceId: host.instanceId };
+  }
+
+  /** Those that are running, sorted. */
+  services(instanceId: string): string[] {
+    return [...this.host(instanceId).runningServices].sort();
+  }
+
+  /** The ordinal files, by volume set. */
+  ordinals(instanceId: string): Record<string, number> {
+    const members = [...this.host(instanceId).units.values()].flatMap(({ member }) => member ?? []);
+    return Object.fromEntries(members.map(({ set, ordinal }) => [set, ordinal]));
+  }
+
+  /** What `df` would say, mounted or not. */
+  use(volumeId: string): FilesystemUse | undefined {
+    this.world.tick();
+    const { filesystem } = contentsOf(this.world, volumeId);
+    return filesystem && measure(filesystem);
+  }
+
+  /** Once acknowledged, its id is in the volume's `data.writes`. */
+  write(volumeId: string, { id, bytes = 0, inodes = 0, through }: Write = {}): WriteResult {
+    const { world } = this;
+    const hosts = this.holders(volumeId).filter(({ isUp, isHung }) => isUp && !isHung);
+    const host = hosts.find(({ mounts }) => mounts.has(volumeId)) ?? hosts[0];
+    if (!host) return { ok: false, reason: 'NotAttached' };
+    const mount = host.mounts.get(volumeId);
+    if (mount?.readOnly) return { ok: false, reason: 'ReadOnly' };
+    // A successor is mounted where no program of the user's looks.
+    if (through === 'mount' && (!mount || mount.path.startsWith('/run/'))) return { ok: false, reason: 'NotMounted' };
+
+    if (mount && through !== 'device') {
+      const use = measure(mountedFilesystem(world, volumeId));
+      if (bytes > use.availableBytes || use.usedInodes + inodes > use.inodes) return { ok: false, reason: 'Full' };
+      changeFilesystem(world, volumeId, { usedBytes: use.usedBytes + bytes, usedInodes: use.usedInodes + inodes });
+    }
+    const written = id ?? `write-${world.newSerial()}`;
+    const data = contentsOf(world, volumeId);
+    world.volumes.update(volumeId, { data: { ...data, writes: [...data.writes, written] } });
+    return { ok: true, id: written, instanceId: host.instanceId };
+  }
+
+  /** Sets how much of a filesystem is in use, up to what it can hold, with no write to track. */
+  fill(volumeId: string, wanted: { usedBytes?: number; usedInodes?: number }): FilesystemUse {
+    const use = this.use(volumeId);
+    if (!use) throw new Error(`${volumeId} has no filesystem to fill.`);
+    changeFilesystem(this.world, volumeId, {
+      usedBytes: Math.min(Math.round(wanted.usedBytes ?? use.usedBytes), use.usedBytes + use.availableBytes),
+      usedInodes: Math.min(Math.round(wanted.usedInodes ?? use.usedInodes), use.inodes),
+    });
+    return measure(mountedFilesystem(this.world, volumeId));
+  }
+
+  damage(volumeId: string, condition: Filesystem['condition'] = 'unsigned'): void {
+    if (!this.use(volumeId)) throw new Error(`${volumeId} has no filesystem to damage.`);
+    changeFilesystem(this.world, volumeId, { condition });
+  }
+
+  /** Mounts an attached volume by hand, until the next boot. A blank one is formatted first. */
+  mount(volumeId: string, path: string, { fsType = 'ext4' } = {}): void {
+    const [host] = this.holders(volumeId);
+    if (!host?.isUp) throw new Error(`${volumeId} is not attached to a running host.`);
+    if (host.mounts.has(volumeId) || mountAt(host, path)) throw new Error(`${volumeId} or ${path} is already mounted.`);
+    this.change(host.instanceId, () => {
+      if (!contentsOf(this.world, volumeId).filesystem) format(this.world, host, volumeId, fsType);
+      if (!isMountable(contentsOf(this.world, volumeId).filesystem)) throw new Error(`${volumeId} is damaged.`);
+      addMount(host, { volumeId, path, options: [] });
+    });
+  }
+
+  unmount(volumeId: string): void {
+    this.changeMount(volumeId, (_, host) => dropMount(this.world, host, volumeId, true));
+  }
+
+  remount(volumeId: string, { readOnly }: { readOnly: boolean }): void {
+    this.changeMount(volumeId, (mount) => Object.assign(mount, { readOnly }));
+  }
+
+  /** A process keeps a file open, so that the mount is busy. One that writes also stops a cutover. */
+  holdOpen(volumeId: string, name: string, { isWriting = true } = {}): void {
+    this.changeMount(volumeId, (mount) => mount.users.push({ name, isWriting }));
+  }
+
+  letGo(volumeId: string): void {
+    this.changeMount(volumeId, (mount) => mount.users.splice(0));
+  }
+
+  setAgentRunning(instanceId: string, isAgentRunning: boolean): void {
+    this.change(instanceId, (host) => Object.assign(host, { isAgentRunning }));
+  }
+
+  /** A hung host runs nothing, and lets go of a volume only by force. A reboot or a stop ends the hang. */
+  setHung(instanceId: string, isHung: boolean): void {
+    this.change(instanceId, (host) => Object.assign(host, { isHung: isHung && host.isUp }));
+  }
+
+  /** With no reason, the operation works again. */
+  refuse(instanceId: string, operation: HostRequest['operation'], reason?: HostRefusal): void {
+    this.change(instanceId, ({ refusals }) => (reason ? refusals.set(operation, reason) : refusals.delete(operation)));
+  }
+
+  /** Runs the document at once, without SSM. */
+  run(instanceId: string, request: HostRequest, fence: Fence): HostReport[] {
+    return this.change(instanceId, (host) => runOnHost(this.world, host, request, fence));
+  }
+
+  private holders(volumeId: string): Host[] {
+    this.world.tick();
+    const attachments = this.world.volumes.get(volumeId)?.attachments ?? [];
+    return attachments
+      .map(({ instanceId }) => hostOf(this.world, instanceId))
+      .filter(({ disks }) => disks.has(volumeId));
+  }
+
+  private change<Result>(instanceId: string, work: (host: Host) => Result): Result {
+    return this.world.act('person', () => {
+      const host = hostOf(this.world, instanceId);
+      const result = work(host);
+      wake(host);
+      return result;
+    });
+  }
+
+  private changeMount(volumeId: string, work: (mount: Mount, host: Host) => unknown): void {
+    const host = this.holders(volumeId).find(({ mounts }) => mounts.has(volumeId));
+    const mount = host?.mounts.get(volumeId);
+    if (!host || !mount) throw new Error(`${volumeId} is not mounted.`);
+    this.change(host.instanceId, () => work(mount, host));
+  }
+}

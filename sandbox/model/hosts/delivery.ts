@@ -1,0 +1,89 @@
+import { fromParameters } from '../../../functions/core/host-parameters.js';
+import { toIso } from '../../../functions/core/time.js';
+import type { World } from '../world.js';
+import { answers, whenPossible } from './machine.js';
+import { runOnHost } from './operations.js';
+import type { Command, Host, Invocation } from './records.js';
+
+const MAX_OUTPUT_LENGTH = 24_000;
+
+const hasEnded = (invocation: Invocation | undefined): boolean => invocation?.endedAt !== undefined;
+
+/** Takes a command to one host, and its result back. */
+export function deliver(world: World, command: Command, host: Host): void {
+  const setStatus = (change: Partial<Invocation>) => update(world, command, host.instanceId, change);
+  // Set only when something is amiss, so that a command that ran leaves nothing pending.
+  const timeOutLater = (details: string) =>
+    world.at(command.expiresAt, () => setStatus({ status: 'TimedOut', details, endedAt: world.now }));
+
+  const start = () => {
+    const boot = host.boots;
+    setStatus({ status: 'InProgress', details: 'InProgress', startedAt: world.now });
+    world.after('commandRun', () => {
+      if (!answers(host) || host.boots !== boot) return timeOutLater('ExecutionTimedOut');
+      const output = execute(world, command, host);
+      if (world.strikes('doubledCommand')) runLate(() => execute(world, command, host));
+      if (world.strikes('lostCommandResult')) timeOutLater('ExecutionTimedOut');
+      else setStatus({ status: 'Success', details: 'Success', output, endedAt: world.now });
+    });
+  };
+  // The agent already has a late command, so SSM's own timeout does not hold it back: only the script's fence does.
+  const runLate = (run: () => void) =>
+    world.after('lateCommand', () => {
+      if (answers(host)) run();
+    });
+  const startIfAnswering = () => {
+    if (hasEnded(command.invocations.get(host.instanceId))) return true;
+    if (answers(host)) start();
+    return answers(host);
+  };
+
+  if (world.strikes('lostCommand')) {
+    timeOutLater('DeliveryTimedOut');
+  } else if (world.strikes('lateCommand')) {
+    timeOutLater('DeliveryTimedOut');
+    runLate(start);
+  } else {
+    world.after('commandDelivery', () => {
+      if (!answers(host)) {
+        setStatus({ status: 'Delayed', details: 'Delayed' });
+        timeOutLater('DeliveryTimedOut');
+      }
+      whenPossible(host, startIfAnswering);
+    });
+  }
+}
+
+function execute(world: World, command: Command, host: Host): string {
+  const { request, fence } = fromParameters(command.parameters);
+  const reports = world.asActor(command.sentBy, () => runOnHost(world, host, request, fence));
+  const lines = reports.map((report) => `${JSON.stringify(report)}\n`);
+  return lines.join('').slice(0, MAX_OUTPUT_LENGTH);
+}
+
+function update(world: World, command: Command, instanceId: string, change: Partial<Invocation>): void {
+  const invocation = command.invocations.get(instanceId);
+  if (!invocation || hasEnded(invocation)) return;
+  Object.assign(invocation, change);
+
+  const common = {
+    'command-id': command.id,
+    'document-name': command.documentName,
+    'requested-date-time': toIso(command.requestedAt),
+  };
+  world.emit('aws.ssm', 'EC2 Command Invocation Status-change Notification', [world.arn('instance', instanceId)], {
+    ...common,
+    'instance-id': instanceId,
+    status: invocation.status,
+  });
+
+  const all = [...command.invocations.values()];
+  if (!all.every(hasEnded)) return;
+  const instances = [...command.invocations.keys()].map((id) => world.arn('instance', id));
+  world.emit('aws.ssm', 'EC2 Command Status-change Notification', instances, {
+    ...common,
+    'expire-after': toIso(command.expiresAt),
+    parameters: JSON.stringify(command.parameters),
+    status: all.find(({ status }) => status !== 'Success')?.status ?? 'Success',
+  });
+}

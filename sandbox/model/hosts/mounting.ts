@@ -1,0 +1,150 @@
+import { mountPathProblem } from '../../../functions/core/host-parameters.js';
+import type { MountRequest } from '../../../functions/core/host-protocol.js';
+import type { World } from '../world.js';
+import {
+  contentsOf,
+  format,
+  hasRemains,
+  needDisk,
+  Refusal,
+  refuseLayers,
+  refuseRoot,
+  signatureOf,
+} from './filesystem.js';
+import { addMount, changeFilesystem, isMountable, mountAt, startServices, stopServices } from './machine.js';
+import type { Host, Mount, Unit } from './records.js';
+
+// These follow mount.sh and unmount.sh step by step, since what a refusal leaves behind depends on the order.
+
+export function mount(world: World, host: Host, request: MountRequest): void {
+  const { volumeId, path, options, services, alsoNeeds, member } = request;
+  const problem = mountPathProblem(path);
+  if (problem) throw new Refusal('InvalidRequest', `${path} ${problem}.`);
+  needDisk(host, volumeId);
+  refuseLayers(volumeId, contentsOf(world, volumeId));
+  refuseRoot(host, volumeId);
+  if (host.mounts.get(volumeId)?.path !== path) checkMountPoint(host, path);
+  ensureFilesystem(world, host, request);
+  endMigration(host, volumeId);
+  leaveOldMount(world, host, request);
+  if (request.check && !host.mounts.has(volumeId)) checkFilesystem(world, volumeId);
+
+  host.formatted.delete(volumeId);
+  for (const other of host.units.values()) {
+    if (other.volumeId === volumeId || other.path === path || other.successorId === volumeId)
+      host.units.delete(other.volumeId);
+  }
+  const unit = { volumeId, path, options, services, alsoNeeds, member, armed: true };
+  host.units.set(volumeId, unit);
+  putInService(world, host, unit);
+}
+
+function checkMountPoint(host: Host, path: string): void {
+  if (mountAt(host, path)) throw new Refusal('MountPointInUse', `Something else is mounted at ${path}.`);
+  if (host.occupiedPaths.has(path)) {
+    throw new Refusal('MountPointInUse', `${path} holds files, which a mount would hide. Move them away.`);
+  }
+}
+
+function ensureFilesystem(world: World, host: Host, { volumeId, fsType, owner, format: consent }: MountRequest): void {
+  const data = contentsOf(world, volumeId);
+  const signature = signatureOf(data);
+  if (!signature) {
+    if (hasRemains(host, volumeId, data)) {
+      throw new Refusal('FilesystemDamaged', `${volumeId} had a filesystem, and its superblock is gone.`);
+    }
+    if (consent === 'never')
+      throw new Refusal('NoFilesystem', `${volumeId} has no filesystem, and may not be formatted.`);
+    if (consent === 'ifZeroed' && (data.writes.length > 0 || data.filesystem)) {
+      throw new Refusal('NoFilesystem', `${volumeId} has no filesystem, but something has written to it.`);
+    }
+    format(world, host, volumeId, fsType ?? 'ext4', owner);
+  } else if (!(fsType ? [fsType] : ['ext4', 'xfs']).includes(signature)) {
+    throw new Refusal('WrongFilesystem', `${volumeId} holds ${signature}, not ${fsType ?? 'ext4 or xfs'}.`);
+  }
+  host.hadFilesystem.add(volumeId);
+}
+
+function checkFilesystem(world: World, volumeId: string): void {
+  world.record('CheckFilesystem', [volumeId]);
+  if (!isMountable(contentsOf(world, volumeId).filesystem))
+    throw new Refusal('FilesystemDamaged', `${volumeId} is damaged.`);
+  changeFilesystem(world, volumeId, { condition: 'clean' });
+}
+
+const busy = ({ path, users }: Mount): Refusal =>
+  new Refusal('MountBusy', `${path} is in use by ${users.map(({ name }) => name).join(', ')}.`);
+
+function leaveOldMount(world: World, host: Host, { volumeId, path, options }: MountRequest): void {
+  const old = host.units.get(volumeId);
+  const mounted = host.mounts.get(volumeId);
+  if (!old || mounted?.path !== old.path || (old.path === path && old.options.join() === options.join())) return;
+  if (mounted.users.length > 0) throw busy(mounted);
+  stopServices(host, volumeId);
+  removeMount(world, host, volumeId);
+}
+
+/** The model has one mount of a volume on a host, so a mount that someone made elsewhere moves, with its users. */
+export function putInService(world: World, host: Host, unit: Unit): void {
+  const { volumeId, path } = unit;
+  const existing = host.mounts.get(volumeId);
+  if (existing?.path !== path) {
+    stopServices(host, volumeId);
+    if (!isMountable(contentsOf(world, volumeId).filesystem) || mountAt(host, path)) {
+      throw new Refusal('MountFailed', `${volumeId} does not mount at ${path}.`);
+    }
+    if (existing) existing.path = path;
+    else addMount(host, unit);
+    world.record('Mount', [volumeId, host.instanceId], { path });
+  } else if (existing.isFrozen) {
+    existing.isFrozen = false;
+    existing.readOnly = unit.options.includes('ro');
+  }
+  const failed = startServices(host, unit.services);
+  if (failed.length > 0) throw new Refusal('ServiceFailed', `${failed.join(', ')} did not start.`);
+}
+
+function removeMount(world: World, host: Host, volumeId: string): void {
+  if (host.mounts.delete(volumeId)) world.record('Unmount', [volumeId, host.instanceId]);
+}
+
+export const successorPath = (volumeId: string): string => `/run/ebs-reconciler/${volumeId}/successor`;
+
+/** Leaves the source as it is, disarmed and perhaps read-only. */
+export function endMigration(host: Host, volumeId: string): void {
+  host.jobs.delete(volumeId);
+  const successor = mountAt(host, successorPath(volumeId));
+  if (successor?.users.length) throw busy(successor);
+  if (successor) host.mounts.delete(successor.volumeId);
+}
+
+export function refuseIfThawed(mounted: Mount | undefined): void {
+  if (mounted && !mounted.readOnly) {
+    throw new Refusal('StillWriting', `${mounted.volumeId} was made writable again during the cutover.`);
+  }
+}
+
+export function unmount(world: World, host: Host, volumeId: string): void {
+  refuseRoot(host, volumeId);
+  const mounted = host.mounts.get(volumeId);
+  const unit = host.units.get(volumeId);
+  const job = host.jobs.get(volumeId);
+  if (job?.stage === 'verified') {
+    refuseIfThawed(mounted);
+    if (unit) unit.successorId = job.successorId;
+  }
+  endMigration(host, volumeId);
+  stopServices(host, volumeId);
+  if (mounted?.users.length) throw busy(mounted);
+  const { layout } = contentsOf(world, volumeId);
+  if (mounted && (layout === 'lvm' || layout === 'luks')) {
+    throw new Refusal('MountBusy', `${volumeId} is in use by ${layout.toUpperCase()}. Close that on the host.`);
+  }
+  removeMount(world, host, volumeId);
+
+  if (!unit?.successorId) host.units.delete(volumeId);
+  for (const [successorId, { sourceId }] of host.formatted) {
+    if (sourceId === volumeId) host.formatted.delete(successorId);
+  }
+  host.inService.delete(volumeId);
+}

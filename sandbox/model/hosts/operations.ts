@@ -1,0 +1,89 @@
+import type { Fence, HostReport, HostRequest, VolumeRequest } from '../../../functions/core/host-protocol.js';
+import { actualPerformance } from '../ec2/modify-volume.js';
+import type { World } from '../world.js';
+import { contentsOf, measure, mountedFilesystem, needDisk, Refusal, refuseLayers } from './filesystem.js';
+import { changeFilesystem, wake } from './machine.js';
+import { abort, copy, cutover } from './migration.js';
+import { mount, unmount } from './mounting.js';
+import type { Host } from './records.js';
+
+const MBR_MAX_GIB = 2048;
+const LATE = 'The command arrived after its deadline.';
+
+/** What the SSM document would do on the host, and print. */
+export function runOnHost(world: World, host: Host, request: HostRequest, fence: Fence): HostReport[] {
+  if (request.operation === 'sample') {
+    return request.volumes.flatMap(({ volumeId }): HostReport[] => {
+      if (world.now > fence.deadline) return [{ volumeId, ok: false, reason: 'StaleCommand', message: LATE }];
+      return host.mounts.has(volumeId) ? [reportUse(world, volumeId)] : [];
+    });
+  }
+  try {
+    passFence(world, host, request.volumeId, fence);
+    const forced = host.refusals.get(request.operation);
+    if (forced) throw new Refusal(forced, `The host refused to ${request.operation}.`);
+    return [operate(world, host, request)];
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return [{ volumeId: request.volumeId, ok: false, reason: error.reason, message: error.message }];
+  } finally {
+    wake(host);
+  }
+}
+
+function passFence(world: World, host: Host, volumeId: string, { sequence, deadline }: Fence): void {
+  if (world.now > deadline) throw new Refusal('StaleCommand', LATE);
+  const last = host.sequences.get(volumeId) ?? 0;
+  if (sequence < last) throw new Refusal('StaleCommand', `Command ${sequence} arrived after command ${last}.`);
+  host.sequences.set(volumeId, sequence);
+}
+
+const reportUse = (world: World, volumeId: string): HostReport => ({
+  volumeId,
+  ok: true,
+  filesystem: measure(mountedFilesystem(world, volumeId)),
+});
+
+function operate(world: World, host: Host, request: VolumeRequest): HostReport {
+  const done = { volumeId: request.volumeId, ok: true } as const;
+  switch (request.operation) {
+    case 'mount':
+      mount(world, host, request);
+      return reportUse(world, request.volumeId);
+    case 'unmount':
+      unmount(world, host, request.volumeId);
+      return done;
+    case 'grow':
+      grow(world, host, request.volumeId, request.sizeGiB);
+      return reportUse(world, request.volumeId);
+    case 'copy':
+      return { ...done, ...copy(world, host, request) };
+    case 'cutover':
+      return { ...done, ...cutover(world, host, request) };
+    case 'abort':
+      abort(host, request);
+      return done;
+  }
+}
+
+function grow(world: World, host: Host, volumeId: string, wantedGiB: number): void {
+  needDisk(host, volumeId);
+  const data = contentsOf(world, volumeId);
+  refuseLayers(volumeId, data);
+  const mounted = host.mounts.get(volumeId);
+  if (!mounted) throw new Refusal('NotMounted', `${volumeId} is not mounted, and filesystems grow only online.`);
+  const filesystem = mountedFilesystem(world, volumeId);
+  if (!['ext3', 'ext4', 'xfs'].includes(filesystem.type)) {
+    throw new Refusal('UnsupportedLayout', `${volumeId} holds ${filesystem.type}. Only ext4 and XFS grow.`);
+  }
+  const { sizeGiB } = actualPerformance(world, volumeId);
+  if (sizeGiB < wantedGiB)
+    throw new Refusal('SizeNotVisible', `The host sees ${sizeGiB} GiB of ${volumeId}, not yet ${wantedGiB}.`);
+  if (data.layout === 'mbr' && sizeGiB > MBR_MAX_GIB) {
+    throw new Refusal('UnsupportedLayout', `${volumeId} has an MBR partition table, which ends at 2 TiB.`);
+  }
+  if (filesystem.sizeGiB >= sizeGiB) return;
+  if (mounted.readOnly) throw new Refusal('GrowFailed', `${mounted.path} is read-only.`);
+  changeFilesystem(world, volumeId, { sizeGiB });
+  world.record('GrowFilesystem', [volumeId, host.instanceId], { sizeGiB });
+}
