@@ -1,0 +1,142 @@
+import type { Tags } from '../../functions/core/spec.js';
+import type { Check, Context } from './policy.js';
+
+export type Service = 'ec2' | 'autoscaling' | 'ssm' | 'dynamodb' | 'events' | 'lambda';
+
+/** What IAM knows of the account: the truth, and never a stale read. */
+export interface Account {
+  id: string;
+  region: string;
+  /** Of a volume, snapshot or instance. Undefined if there is none. */
+  tagsOf(resourceId: string): Tags | undefined;
+}
+
+type TagList = { Key?: string; Value?: string }[];
+type TableRequest = { TableName?: string; IndexName?: string };
+
+/** The fields of the SDK's inputs that IAM looks at. */
+export interface Input extends TableRequest {
+  VolumeId?: string;
+  SnapshotId?: string;
+  KmsKeyId?: string;
+  InstanceId?: string;
+  InstanceIds?: string[];
+  Resources?: string[];
+  Tags?: TagList;
+  TagSpecifications?: { ResourceType?: string; Tags?: TagList }[];
+  BlockDeviceMappings?: unknown[];
+  DocumentName?: string;
+  RequestItems?: Record<string, unknown>;
+  TransactItems?: Record<string, TableRequest>[];
+  Entries?: { Source?: string; EventBusName?: string }[];
+  FunctionName?: string;
+}
+
+/** `missing` marks a resource that does not exist, and so has no tags. */
+export type ResourceCheck = Check & { missing?: boolean };
+
+const EC2_TYPES: Record<string, string> = { vol: 'volume', snap: 'snapshot', i: 'instance' };
+const TRANSACTION_PARTS: Record<string, string> = {
+  Put: 'PutItem',
+  Delete: 'DeleteItem',
+  Update: 'UpdateItem',
+  Get: 'GetItem',
+  ConditionCheck: 'ConditionCheckItem',
+};
+
+function arn(account: Account, service: string, resource: string): string {
+  const owner = resource.startsWith('snapshot/') ? '' : account.id;
+  return `arn:aws:${service}:${account.region}:${owner}:${resource}`;
+}
+
+/** Calls take a resource's name or its ARN. */
+const named = (account: Account, action: string, prefix: string, name = '', context: Context = {}): Check => ({
+  action,
+  resource: name.startsWith('arn:') ? name : arn(account, action.slice(0, action.indexOf(':')), prefix + name),
+  context,
+});
+
+function requestTags(tags: TagList = []): Context {
+  const context: Context = { 'aws:tagkeys': tags.map((tag) => tag.Key ?? '') };
+  for (const { Key = '', Value = '' } of tags) context[`aws:requesttag/${Key.toLowerCase()}`] = Value;
+  return context;
+}
+
+function existing(account: Account, action: string, id: string, request: Context = {}): ResourceCheck {
+  const tags = account.tagsOf(id);
+  const service = action.slice(0, action.indexOf(':'));
+  const context = { ...request };
+  for (const [key, value] of Object.entries(tags ?? {})) {
+    context[`aws:resourcetag/${key.toLowerCase()}`] = value;
+    context[`${service}:resourcetag/${key.toLowerCase()}`] = value;
+  }
+  const type = EC2_TYPES[id.slice(0, id.indexOf('-'))] ?? 'unknown';
+  return { action, resource: arn(account, 'ec2', `${type}/${id}`), context, missing: !tags };
+}
+
+/** A new resource has request tags and no resource tags, and tagging it is a permission of its own. */
+function created(account: Account, name: string, type: string, input: Input): Check[] {
+  const tags = (input.TagSpecifications ?? []).flatMap((each) => (each.ResourceType === type && each.Tags) || []);
+  const check = { action: `ec2:${name}`, resource: arn(account, 'ec2', `${type}/*`), context: requestTags(tags) };
+  if (tags.length === 0) return [check];
+  return [check, { ...check, action: 'ec2:CreateTags', context: { ...check.context, 'ec2:createaction': name } }];
+}
+
+function ec2Checks(account: Account, name: string, input: Input): ResourceCheck[] {
+  const action = `ec2:${name}`;
+  if (name.startsWith('Describe')) return [{ action, resource: '*', context: {} }];
+  if (name === 'CreateTags' || name === 'DeleteTags')
+    return (input.Resources ?? []).map((id) => existing(account, action, id, requestTags(input.Tags)));
+
+  const ids = [input.VolumeId, input.SnapshotId, input.InstanceId, ...(input.InstanceIds ?? [])];
+  const request = input.BlockDeviceMappings && { 'ec2:attribute': 'blockDeviceMapping' };
+  const checks = ids.flatMap((id) => (id ? existing(account, action, id, request) : []));
+  if (name === 'CreateVolume') checks.push(...created(account, name, 'volume', input));
+  if (name === 'CreateSnapshot') checks.push(...created(account, name, 'snapshot', input));
+  return checks;
+}
+
+function dynamoChecks(account: Account, name: string, input: Input): Check[] {
+  const on = (action: string, { TableName, IndexName }: TableRequest): Check =>
+    named(account, `dynamodb:${action}`, 'table/', IndexName ? `${TableName}/index/${IndexName}` : TableName);
+  if (input.RequestItems) return Object.keys(input.RequestItems).map((TableName) => on(name, { TableName }));
+  if (!input.TransactItems) return [on(name, input)];
+  return input.TransactItems.flatMap(Object.entries).map(([part, request]) =>
+    on(TRANSACTION_PARTS[part] ?? part, request),
+  );
+}
+
+function resourceChecks(account: Account, service: Service, name: string, input: Input): ResourceCheck[] {
+  const action = `${service}:${name}`;
+  if (service === 'ec2') return ec2Checks(account, name, input);
+  if (service === 'dynamodb') return dynamoChecks(account, name, input);
+  if (action === 'lambda:Invoke') return [named(account, 'lambda:InvokeFunction', 'function:', input.FunctionName)];
+  if (action === 'ssm:SendCommand') {
+    const instances = (input.InstanceIds ?? []).map((id) => existing(account, action, id));
+    return [named(account, action, 'document/', input.DocumentName), ...instances];
+  }
+  if (action !== 'events:PutEvents') return [];
+  return (input.Entries ?? []).map(({ EventBusName = 'default', Source }) =>
+    named(account, action, 'event-bus/', EventBusName, { 'events:source': Source }),
+  );
+}
+
+/** What IAM is asked about a call. One that names no resource needs the action on every resource. */
+export function checksFor(account: Account, service: Service, name: string, input: Input): ResourceCheck[] {
+  const checks = resourceChecks(account, service, name, input);
+  return checks.length > 0 ? checks : [{ action: `${service}:${name}`, resource: '*', context: {} }];
+}
+
+/** What EC2 does with a customer-managed key in the caller's name. */
+export function keyChecks(account: Account, keyArn: string): Check[] {
+  const context = { 'kms:viaservice': `ec2.${account.region}.amazonaws.com`, 'kms:grantisforawsresource': 'true' };
+  const names = [
+    'CreateGrant',
+    'Decrypt',
+    'DescribeKey',
+    'GenerateDataKeyWithoutPlaintext',
+    'ReEncryptFrom',
+    'ReEncryptTo',
+  ];
+  return names.map((name) => ({ action: `kms:${name}`, resource: keyArn, context }));
+}

@@ -1,0 +1,73 @@
+import type { Tags } from '../../functions/core/spec.js';
+import { AwsError, type Cloud } from '../model/cloud.js';
+import { type Account, checksFor, type Input, keyChecks, type Service } from './checks.js';
+import { customerKeysOf } from './keys.js';
+import type { Check } from './policy.js';
+import { type ResolvedTemplate, type Role, readRoles } from './roles.js';
+
+export type { Service } from './checks.js';
+export type { ResolvedTemplate } from './roles.js';
+
+export interface Authorizer {
+  /** Call it just before the call itself. Throws the `AwsError` that AWS would, if the function's role may not. */
+  authorize(functionName: string, service: Service, action: string, input: unknown): void;
+}
+
+export interface AuthorizerOptions {
+  /**
+   * AWS does not say how a call confined by tag fails on a resource that no longer exists. By default it is `denied`,
+   * as such a resource has no tags; with `notFound` the call goes on, for the model to refuse.
+   */
+  missingResource?: 'denied' | 'notFound';
+}
+
+const DENIALS: Record<Service, { code: string; status: number }> = {
+  ec2: { code: 'UnauthorizedOperation', status: 403 },
+  autoscaling: { code: 'AccessDenied', status: 403 },
+  lambda: { code: 'AccessDeniedException', status: 403 },
+  ssm: { code: 'AccessDeniedException', status: 400 },
+  dynamodb: { code: 'AccessDeniedException', status: 400 },
+  events: { code: 'AccessDeniedException', status: 400 },
+};
+
+function tagsOf({ ec2 }: Cloud, id: string): Tags | undefined {
+  if (id.startsWith('vol-')) return ec2.volume(id)?.tags;
+  return (id.startsWith('snap-') ? ec2.snapshot(id) : ec2.instance(id))?.tags;
+}
+
+export function createAuthorizer(
+  template: ResolvedTemplate,
+  cloud: Cloud,
+  { missingResource = 'denied' }: AuthorizerOptions = {},
+): Authorizer {
+  const roles = readRoles(template);
+  const account: Account = { id: cloud.config.account, region: cloud.config.region, tagsOf: (id) => tagsOf(cloud, id) };
+  const customerKeys = customerKeysOf(cloud);
+
+  function denial(service: Service, role: Role, functionName: string, { action, resource }: Check): AwsError {
+    const { code, status } = DENIALS[service];
+    const user = `arn:aws:sts::${account.id}:assumed-role/${role.name}/${functionName}`;
+    const opening = service === 'ec2' ? 'You are not authorized to perform this operation. ' : '';
+    const message = `${opening}User: ${user} is not authorized to perform: ${action} on resource: ${resource}`;
+    return new AwsError(code, message, status);
+  }
+
+  return {
+    authorize(functionName, service, action, input) {
+      const role = roles.get(functionName);
+      if (!role) throw new Error(`The template has no function called ${functionName}.`);
+      const fields = (input ?? {}) as Input;
+      for (const check of checksFor(account, service, action, fields)) {
+        if (check.missing && missingResource === 'notFound') continue;
+        if (!role.policy.allows(check)) throw denial(service, role, functionName, check);
+      }
+
+      // EC2 accepts the call and asks KMS later, so the model must be the one to fail. It has one state for each key,
+      // and so the key stays forbidden to people too.
+      for (const keyArn of customerKeys(action, fields)) {
+        if (!keyChecks(account, keyArn).every((check) => role.policy.allows(check)))
+          cloud.ec2.setKeyState(keyArn, 'forbidden');
+      }
+    },
+  };
+}
