@@ -1,0 +1,23 @@
+import { InvokeCommand, type LambdaClient } from '@aws-sdk/client-lambda';
+import { MINUTE, SECOND } from '../core/time.js';
+import type { Dependencies } from './handler.js';
+
+const INVOKE_TIMEOUT_MS = 2 * MINUTE;
+const RESPOND_TIMEOUT_MS = 5 * SECOND;
+
+export const invokeWith =
+  (lambda: LambdaClient): Dependencies['invoke'] =>
+  async (FunctionName, request) => {
+    const command = new InvokeCommand({ FunctionName, Payload: JSON.stringify(request) });
+    const reply = await lambda.send(command, { abortSignal: AbortSignal.timeout(INVOKE_TIMEOUT_MS) });
+    const text = new TextDecoder().decode(reply.Payload);
+    if (reply.FunctionError) throw new Error(`The API failed: ${text}`);
+    return JSON.parse(text);
+  };
+
+export const respond: Dependencies['respond'] = async (url, body) => {
+  // The URL is signed for no content type, and fetch adds one to a body that is text.
+  const bytes = new TextEncoder().encode(body);
+  const reply = await fetch(url, { method: 'PUT', body: bytes, signal: AbortSignal.timeout(RESPOND_TIMEOUT_MS) });
+  if (!reply.ok) throw new Error(`CloudFormation refused the answer with HTTP ${reply.status}.`);
+};

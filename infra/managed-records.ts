@@ -1,0 +1,124 @@
+import { CustomResource, Duration, RemovalPolicy, Stack, Token, Validations } from 'aws-cdk-lib';
+import { Construct } from 'constructs';
+import type { Problem } from '../functions/core/api.js';
+import { parseDocuments } from '../functions/core/schemas/documents.js';
+import { API_VERSION, type Specs, type Tags, type VolumeSetSpec, type VolumeSpec } from '../functions/core/spec.js';
+import { MAX_WAIT_SECONDS, type RecordProperties } from '../functions/custom-resource/contract.js';
+import type { EbsReconciler } from './ebs-reconciler.js';
+
+export interface ManagedRecordProps<Spec> {
+  /** The deployment that holds the record. */
+  readonly reconciler: EbsReconciler;
+
+  /** The record's name. Another name is another record, with other volumes. */
+  readonly name: string;
+
+  /** As in a manifest. */
+  readonly spec: Spec;
+
+  /**
+   * As in a manifest.
+   *
+   * @default - none
+   */
+  readonly labels?: Tags;
+
+  /**
+   * `DESTROY` deletes the record, as `ebsctl delete` would, when this resource is removed, renamed or rolled back.
+   * Even then a record stays if this resource did not create it, or if something else has declared it since.
+   *
+   * @default RemovalPolicy.RETAIN
+   */
+  readonly removalPolicy?: RemovalPolicy.RETAIN | RemovalPolicy.DESTROY;
+
+  /**
+   * Holds the deploy until the record is `Ready`, and fails it if that takes longer than this. At most 14 minutes.
+   *
+   * @default - the deploy goes on as soon as the record is stored
+   */
+  readonly waitForReady?: Duration;
+}
+
+export type ManagedVolumeProps = ManagedRecordProps<VolumeSpec>;
+export type ManagedVolumeSetProps = ManagedRecordProps<VolumeSetSpec>;
+
+const isObject = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
+
+/** Whether the path leads to a token or through one, so that only the deploy can tell what is there. */
+function restsOnToken(value: unknown, [key, ...rest]: Problem['path']): boolean {
+  if (Token.isUnresolved(value) || Token.isUnresolved(key)) return true;
+  if (key === undefined) return Array.isArray(value) && value.some(Token.isUnresolved);
+  return isObject(value) && restsOnToken(value[key], rest);
+}
+
+/** A field that does not exist is wrong whatever it holds. */
+const isUnknownField = ({ message }: Problem): boolean => message.includes('no such field');
+
+function check(scope: Construct, document: object, { removalPolicy, waitForReady }: ManagedRecordProps<unknown>): void {
+  const { problems, warnings } = parseDocuments([document]);
+  const known = (all: Problem[]): string[] =>
+    all.filter((each) => isUnknownField(each) || !restsOnToken(document, each.path)).map((each) => each.message);
+  const messages = known(problems);
+  if (waitForReady && !(waitForReady.toSeconds() >= 1 && waitForReady.toSeconds() <= MAX_WAIT_SECONDS))
+    messages.push(`waitForReady is ${waitForReady.toHumanString()}. Give 1 second to 14 minutes.`);
+  if (removalPolicy && ![RemovalPolicy.RETAIN, RemovalPolicy.DESTROY].includes(removalPolicy))
+    messages.push(`removalPolicy is ${removalPolicy}. Give RETAIN or DESTROY; a final snapshot is keepSnapshotFor's.`);
+  if (messages.length > 0) throw new Error(messages.map((message) => `${scope.node.path}: ${message}`).join('\n'));
+  for (const warning of known(warnings)) Validations.of(scope).addWarning('ebs-reconciler-manifest', warning);
+}
+
+function declareRecord<K extends 'Volume' | 'VolumeSet'>(
+  scope: Construct,
+  kind: K,
+  props: ManagedRecordProps<Specs[K]>,
+): CustomResource {
+  const { reconciler, name, labels, spec, removalPolicy = RemovalPolicy.RETAIN } = props;
+  const document = { apiVersion: API_VERSION, kind, metadata: { name, ...(labels && { labels }) }, spec };
+  check(scope, document, props);
+
+  const { serviceToken, needs } = reconciler._bindRecord();
+  const properties: RecordProperties = {
+    ApiFunction: reconciler.api.functionName,
+    Document: Stack.of(scope).toJsonString(document),
+    OnRemoval: removalPolicy === RemovalPolicy.DESTROY ? 'Delete' : 'Retain',
+    WaitSeconds: String(props.waitForReady?.toSeconds() ?? 0),
+  };
+  const resource = new CustomResource(scope, 'Resource', {
+    resourceType: `Custom::EbsReconciler${kind}`,
+    serviceToken,
+    serviceTimeout: Duration.minutes(20),
+    removalPolicy,
+    properties,
+  });
+  resource.node.addDependency(...needs);
+  return resource;
+}
+
+/** A `Volume` record, declared from CloudFormation. */
+export class ManagedVolume extends Construct {
+  readonly volumeName: string;
+  private readonly readyResource?: CustomResource;
+
+  constructor(scope: Construct, id: string, props: ManagedVolumeProps) {
+    super(scope, id);
+    const resource = declareRecord(this, 'Volume', props);
+    this.volumeName = resource.getAttString('Name');
+    if (props.waitForReady) this.readyResource = resource;
+  }
+
+  /** The volume's id when this resource was last deployed. A shrink, move or restore gives the record another. */
+  get volumeId(): string {
+    if (!this.readyResource) throw new Error(`${this.node.path}: volumeId is known only with waitForReady. Set it.`);
+    return this.readyResource.getAttString('VolumeId');
+  }
+}
+
+/** A `VolumeSet` record, declared from CloudFormation. With `RemovalPolicy.DESTROY` it takes its volumes with it. */
+export class ManagedVolumeSet extends Construct {
+  readonly volumeSetName: string;
+
+  constructor(scope: Construct, id: string, props: ManagedVolumeSetProps) {
+    super(scope, id);
+    this.volumeSetName = declareRecord(this, 'VolumeSet', props).getAttString('Name');
+  }
+}
