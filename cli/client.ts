@@ -31,7 +31,7 @@ export type RecordKind = Kind | 'Trash';
 export type ViewOf<K extends RecordKind> = K extends Kind ? View<K> : TrashView;
 
 const FIRST_BACKOFF_MS = 200;
-const READ_TIMEOUT_MS = MINUTE;
+const READ_TIMEOUT_MS = 5 * MINUTE;
 /** Longer than any function can run, so that a write is never repeated while it is still under way. */
 const WRITE_TIMEOUT_MS = 16 * MINUTE;
 
@@ -140,6 +140,11 @@ export class Client {
     return this.invoker.now();
   }
 
+  /** Whether a read has shown that these credentials may invoke only the reader, and so can change nothing. */
+  get isReadOnly(): boolean {
+    return this.readsFromReader;
+  }
+
   close(): void {
     this.invoker.close();
   }
@@ -186,8 +191,7 @@ export class Client {
 }
 
 function withDoubt(error: unknown, request: ApiRequest): unknown {
-  const changesNothing = isRead(request) || ('dryRun' in request && request.dryRun);
-  if (!(error instanceof ConnectionError) || !isInDoubt(error) || changesNothing) return error;
+  if (!(error instanceof ConnectionError) || !isInDoubt(error) || isRead(request)) return error;
   const advice = 'requestId' in request ? `repeat it with request id ${request.requestId}` : 'look before repeating it';
   return new ConnectionError(error.code, `${error.message} The request may have been carried out: ${advice}.`, {
     cause: error,

@@ -20,7 +20,7 @@ export async function readDeclaration(
   context: Context,
 ): Promise<Declaration> {
   const { readManifests } = await import('./manifests/read.js');
-  const read = await readManifests(file);
+  const read = await readManifests(file, context.stdin);
   for (const warning of read.warnings) context.err.line(`Warning: ${warning}`, 'yellow');
   return { ...read, zone };
 }

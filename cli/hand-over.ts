@@ -7,11 +7,12 @@ import {
   type Volume,
 } from '@aws-sdk/client-ec2';
 import pMap from 'p-map';
+import { apiFunctionName } from '../functions/core/api.js';
 import { TAG } from '../functions/core/tags.js';
 import { callerConfig, MAX_FILTER_VALUES } from './caller.js';
 import { batches } from './client/batches.js';
 import type { Context } from './context.js';
-import { messageOf } from './errors.js';
+import { CliError, messageOf } from './errors.js';
 
 const CONCURRENT_CALLS = 5;
 /** One such volume fails the call for all that share it. */
@@ -29,6 +30,10 @@ export interface HandOver {
  * Pass only volumes that a dry run accepted. With `allOrNone`, one that EC2 shows we may not take stops the rest.
  */
 export async function handOver(volumeIds: string[], context: Context, { allOrNone = false } = {}): Promise<HandOver> {
+  if ((await context.client()).isReadOnly) {
+    const api = apiFunctionName(context.deployment);
+    throw new CliError(`These credentials may only read: ask for lambda:InvokeFunction on ${api}, or pass --profile.`);
+  }
   const ec2 = new EC2Client(callerConfig(context));
   try {
     const volumes = await describe(ec2, volumeIds);

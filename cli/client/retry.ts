@@ -5,13 +5,11 @@ const READS: OperationName[] = ['get', 'list', 'inventory', 'status'];
 /** Done twice, these leave what they leave when done once, and give a true answer. */
 const IDEMPOTENT: OperationName[] = ['apply', 'delete', 'deleteMany', 'attach', 'detach', 'pause', 'resume'];
 
-export const isRead = (request: ApiRequest): boolean => READS.includes(request.op);
+export const isRead = (request: ApiRequest): boolean =>
+  READS.includes(request.op) || ('dryRun' in request && request.dryRun === true);
 
-export const isRepeatable = (request: ApiRequest): boolean =>
-  isRead(request) ||
-  IDEMPOTENT.includes(request.op) ||
-  ('dryRun' in request && request.dryRun === true) ||
-  ('requestId' in request && request.requestId !== undefined);
+const isRepeatable = (request: ApiRequest): boolean =>
+  isRead(request) || IDEMPOTENT.includes(request.op) || ('requestId' in request && request.requestId !== undefined);
 
 /** Whether the same request could fare better later. */
 export function isTransient(error: unknown): boolean {

@@ -1,0 +1,112 @@
+import { readFileSync } from 'node:fs';
+import { describe, expect, it } from 'vitest';
+import { parseTargets } from '../../cli/arguments.js';
+import { createProgram } from '../../cli/program.js';
+import { packagePath } from '../../package-root.js';
+import { ebsctl, page, standIn, volume } from './stand-in.js';
+
+describe('names', () => {
+  it.each([
+    ['data', ['Volume data']],
+    ['pool', ['Volume pool']],
+    ['pool fast slow', ['Pool fast', 'Pool slow']],
+    ['set/kafka pvc/data data', ['VolumeSet kafka', 'Volume data']],
+  ])('reads "%s"', (words, expected) => {
+    expect(parseTargets(words.split(' ')).map(({ kind, name }) => `${kind} ${name}`)).toEqual(expected);
+  });
+});
+
+describe('a bad command line', () => {
+  it.each([
+    ['aply', 'Did you mean apply?'],
+    ['get disk/data', 'unknown kind'],
+    ['get -l team', 'team=payments'],
+    ['grow data', '--by SIZE or --to SIZE'],
+    ['grow data --by 10', '--by: "10" has no unit'],
+    ['grow data --by 1Gi --to 2Gi', 'cannot be used with'],
+    ['grow data --by 1Gi --timeout soon', '--timeout: "soon" is not a duration'],
+    ['grow pool/fast --by 1Gi', 'not a volume'],
+    ['shrink data --cancel --to 1Gi', 'cannot be used with'],
+    ['move data', '--zone'],
+    ['delete --yes', 'either names or -f'],
+    ['delete data --volumes --yes', 'for sets'],
+    ['delete trash/vol-0123456789abcdef0 --yes', 'restore'],
+    ['destroy vol-* --yes', 'not a volume id'],
+    ['destroy vol-0123456789abcdef0 --grace 7 --yes', '--grace: "7" has no unit'],
+    ['pause volume/', 'has no name'],
+    ['sandbox --port 70000', 'up to 65535'],
+    ['completion fish', 'bash, zsh'],
+  ])('"%s" exits with 2 and sends nothing', async (line, hint) => {
+    const { ebsctl, requests } = await standIn({});
+    expect(await ebsctl(line)).toEqual({ code: 2, stdout: '', stderr: expect.stringContaining(hint) });
+    expect(requests).toEqual([]);
+  });
+
+  it('never takes an empty name to mean the whole deployment', async () => {
+    const { ebsctl, requests } = await standIn({});
+    expect((await ebsctl(['pause', ''])).code).toBe(2);
+    expect(requests).toEqual([]);
+  });
+
+  it('cannot advance a sandbox that it was not shown', async () => {
+    expect(await ebsctl('sandbox advance 1h', { env: {} })).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('loopback'),
+    });
+  });
+});
+
+describe('consent', () => {
+  const plan = { volume: volume('data'), message: 'This stops postgresql.', fromGiB: 10, sizeGiB: 5 };
+  async function deployment() {
+    const stand = await standIn({
+      list: () => page(volume('data')),
+      delete: ({ kind, name }) => ({ kind, name, change: 'deleting' }),
+      detach: () => volume('data'),
+      shrink: () => plan,
+      move: () => plan,
+    });
+    return { ...stand, writes: () => stand.requests.filter(({ op, dryRun }) => op !== 'list' && !dryRun) };
+  }
+
+  describe.each(['delete data', 'detach data --force', 'shrink data --to 5Gi', 'move data --zone us-east-1b'])(
+    '%s',
+    (line) => {
+      it('needs --yes off a terminal, whatever is piped in', async () => {
+        const { ebsctl, writes } = await deployment();
+        expect(await ebsctl(line, { input: 'y\n' })).toMatchObject({
+          code: 2,
+          stderr: expect.stringContaining('--yes'),
+        });
+        expect(writes()).toEqual([]);
+        expect((await ebsctl(`${line} --yes`)).code).toBe(0);
+        expect(writes()).toHaveLength(1);
+      });
+
+      it('goes ahead on a terminal only on a yes', async () => {
+        const { ebsctl, writes } = await deployment();
+        for (const input of ['\n', 'no\n', 'yellow\n', ''])
+          expect((await ebsctl(line, { isTTY: true, input })).code).toBe(1);
+        expect(writes()).toEqual([]);
+        expect((await ebsctl(line, { isTTY: true, input: 'y\n' })).code).toBe(0);
+        expect(writes()).toHaveLength(1);
+      });
+    },
+  );
+
+  it('shows what a shrink will do before it asks', async () => {
+    const { ebsctl } = await deployment();
+    const { stderr } = await ebsctl('shrink data --to 5Gi', { isTTY: true, input: 'n\n' });
+    expect(stderr).toContain('This stops postgresql.\nShrink volume/data from 10 to 5 GiB? [y/N]');
+  });
+});
+
+it('documents every command and flag', () => {
+  const manual = readFileSync(packagePath('docs', 'cli.md'), 'utf8');
+  const wordsOf = (command) => [
+    command.name(),
+    ...command.options.map(({ long }) => long),
+    ...command.commands.flatMap(wordsOf),
+  ];
+  expect(wordsOf(createProgram(process, async () => {})).filter((word) => !manual.includes(word))).toEqual([]);
+});

@@ -1,0 +1,48 @@
+import { expect, it } from 'vitest';
+import { VERSION } from '../../functions/core/settings.js';
+import { hostTag } from '../../functions/core/tags.js';
+import { lambdaError, page, standIn, volume } from './stand-in.js';
+
+const date = '2040-01-01T12:00:00Z';
+const lastAudit = { at: '2040-01-01T11:55:00Z', volumes: 1, stuck: 0, lost: 0, unclaimed: 0, unclaimedIds: [] };
+const healthy = { deployment: 'default', version: VERSION, formatVersion: 1, lastAudit };
+
+async function examine(status, prepare = () => ({})) {
+  const { cloud, ebsctl } = await standIn(
+    { status: () => status, list: () => page(volume('data', {}, {}, spec)) },
+    { date },
+  );
+  const spec = prepare(cloud);
+  return ebsctl('doctor');
+}
+
+const mountedOn = (attach) => ({ attach, mount: { path: '/data' } });
+const optedIn = { [hostTag('default')]: 'true' };
+
+it('passes a healthy deployment and host', async () => {
+  const { code, stdout } = await examine(healthy, ({ ec2 }) => mountedOn({ instance: ec2.launch({ tags: optedIn }) }));
+  expect(stdout).toMatch(/^(ok .*\n)+ok +SSM agents +1 online\n$/);
+  expect(code).toBe(0);
+});
+
+it.each([
+  [lambdaError(404, 'ResourceNotFoundException'), 1, 'npx cdk deploy'],
+  [{ ...healthy, paused: { since: date, cause: 'TableChanged' } }, 1, 'ebsctl resume'],
+  [{ ...healthy, lastAudit: { ...lastAudit, at: '2040-01-01T10:00:00Z' } }, 1, 'schedule rules'],
+  [{ ...healthy, version: '99.0.0' }, 0, 'ebs-reconciler@99.0.0'],
+])('prints the fix for a fault of the deployment (%#)', async (status, code, fix) => {
+  expect(await examine(status)).toMatchObject({ code, stdout: expect.stringContaining(fix) });
+});
+
+it('prints the command that opts a wanted host in, and ignores other hosts', async () => {
+  const hosts = [];
+  const { code, stdout } = await examine(healthy, ({ ec2 }) => {
+    hosts.push(ec2.launch({ group: 'db' }), ec2.launch());
+    return { attach: { autoScalingGroup: 'db' } };
+  });
+  expect(code).toBe(1);
+  expect(stdout).toContain(
+    `aws ec2 create-tags --resources ${hosts[0]} --tags Key=ebs-reconciler:host:default,Value=true`,
+  );
+  expect(stdout).not.toContain(hosts[1]);
+});
