@@ -1,0 +1,36 @@
+import { once } from 'node:events';
+import { type IncomingMessage, request } from 'node:http';
+import { text } from 'node:stream/consumers';
+import type { Instant } from '../functions/core/time.js';
+
+export const ADVANCE_PATH = '/_sandbox/advance';
+
+const LOOPBACK = /^(127\.\d+\.\d+\.\d+|localhost|\[::1\])$/;
+
+export function isLoopbackUrl(url: string): boolean {
+  if (!URL.canParse(url)) return false;
+  const { protocol, hostname } = new URL(url);
+  return protocol === 'http:' && LOOPBACK.test(hostname);
+}
+
+/** Moves the clock of the sandbox at `url`, and answers with its time on arrival. */
+export async function advanceSandbox(url: string, ms: number): Promise<Instant> {
+  const fix = 'Start one with "ebsctl sandbox", and export the variables that it prints.';
+  if (!isLoopbackUrl(url)) throw new Error(`${url} is not the address of a sandbox. ${fix}`);
+
+  // Not fetch, which gives up on a reply after five minutes.
+  const call = request(new URL(ADVANCE_PATH, url), {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    agent: false,
+  }).end(JSON.stringify({ ms }));
+  const [response] = (await once(call, 'response').catch((cause) => {
+    throw new Error(`No sandbox answers at ${url}. ${fix}`, { cause });
+  })) as [IncomingMessage];
+
+  const body = (await text(response)).trim();
+  const now = Number(response.headers['x-sandbox-time']);
+  if (Number.isNaN(now)) throw new Error(`What answers at ${url} is not a sandbox. ${fix}`);
+  if (response.statusCode !== 200) throw new Error(body);
+  return now;
+}

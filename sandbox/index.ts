@@ -1,0 +1,140 @@
+import { createHash, randomInt } from 'node:crypto';
+import { setTimeout } from 'node:timers/promises';
+import { SECOND } from '../functions/core/time.js';
+import { ADVANCE_PATH, isLoopbackUrl } from './client.js';
+import type { Sandbox, SandboxOptions } from './handle.js';
+import { createAuthorizer } from './iam/index.js';
+import { Cloud } from './model/cloud.js';
+import { Activity } from './wire/activity.js';
+import { answerAdvance } from './wire/advance.js';
+import { Bus, type BusEvent } from './wire/bus.js';
+import { SandboxClock } from './wire/clock.js';
+import { readBuiltTemplate, type Target, toDeployment } from './wire/deployment.js';
+import { createDynamo, readDueTimes } from './wire/dynamodb.js';
+import { Functions } from './wire/functions.js';
+import { Gateway } from './wire/gateway.js';
+import { createLog, type LogEntry, remember } from './wire/journal.js';
+import { createLambda } from './wire/lambda.js';
+import { createModelServices } from './wire/model.js';
+import { Schedules } from './wire/schedules.js';
+import { listen } from './wire/server.js';
+import { createSts } from './wire/sts.js';
+import { resolveTemplate } from './wire/template.js';
+import { Timeline } from './wire/timeline.js';
+
+export type { Fault, Interceptor, SeenCall } from './wire/gateway.js';
+export type { BusEvent, LogEntry, Sandbox, SandboxOptions };
+
+const CREDENTIALS = { accessKeyId: 'sandbox', secretAccessKey: 'sandbox' };
+
+function seededRandom(seed: number): () => number {
+  let draws = 0;
+  return () => createHash('sha256').update(`${seed} ${draws++}`).digest().readUInt32BE() / 2 ** 32;
+}
+
+function toEnv(url: string, region: string): Record<string, string> {
+  return {
+    AWS_ENDPOINT_URL: url,
+    AWS_REGION: region,
+    AWS_DEFAULT_REGION: region,
+    AWS_ACCESS_KEY_ID: CREDENTIALS.accessKeyId,
+    AWS_SECRET_ACCESS_KEY: CREDENTIALS.secretAccessKey,
+    AWS_EC2_METADATA_DISABLED: 'true',
+    // A profile can turn this on, and calls would then pass the sandbox by.
+    AWS_IGNORE_CONFIGURED_ENDPOINT_URLS: 'false',
+  };
+}
+
+/** One AWS account with the default stack deployed in it, on one loopback port. */
+export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
+  const { port = 0, ec2Endpoint, seed = randomInt(2 ** 32), onLog } = options;
+  if (ec2Endpoint !== undefined && !isLoopbackUrl(ec2Endpoint)) {
+    throw new Error(`The EC2 endpoint must be a loopback URL, such as http://127.0.0.1:5000, not ${ec2Endpoint}.`);
+  }
+
+  const clock = new SandboxClock();
+  const activity = new Activity();
+  const cloud = new Cloud({ ...options.model, now: clock.now, random: seededRandom(seed) });
+  const place = { account: cloud.config.account, region: cloud.config.region };
+  const template = resolveTemplate(options.template ?? (await readBuiltTemplate()), place);
+  const deployment = toDeployment(template);
+  const authorizer = createAuthorizer(template, cloud);
+
+  const events: BusEvent[] = [];
+  const log: LogEntry[] = [];
+  const logOf = (source: string) =>
+    createLog(source, clock, (entry) => {
+      remember(log, entry);
+      onLog?.(entry);
+    });
+
+  const dynamo = createDynamo();
+  await dynamo.createTable(deployment.table);
+
+  const functions = new Functions({ specs: deployment.functions, clock, activity, logOf, ec2Endpoint });
+  const invoke = ({ functionName, input }: Target, event: unknown = {}): void =>
+    void functions.invoke(functionName, input ?? JSON.stringify(event));
+  const schedules = new Schedules(deployment.schedules, clock.now(), invoke);
+  const noteChange = (): void => schedules.noteChange(clock.now());
+  const onPublish = (event: BusEvent): void => {
+    remember(events, event);
+    noteChange();
+  };
+  const bus = new Bus({ rules: deployment.rules, place, clock, invoke, onPublish });
+  cloud.onEvent((event) => bus.deliver(event));
+
+  const timeline = new Timeline({
+    clock,
+    activity,
+    schedules,
+    cloud,
+    readDueTimes: () => readDueTimes(dynamo, deployment.table.TableName),
+  });
+  const gateway = new Gateway({
+    services: {
+      ...createModelServices(cloud, noteChange),
+      dynamodb: dynamo,
+      events: bus.service,
+      lambda: createLambda(functions),
+      sts: createSts(place.account),
+    },
+    ownerOf: (accessKey) => functions.ownerOf(accessKey),
+    authorize: (name, service, action, input) => authorizer.authorize(name, service as never, action, input),
+    clock,
+    activity,
+    log: logOf('sandbox'),
+  });
+
+  const { url, close: closePort } = await listen(port, (request, connection) =>
+    request.path === ADVANCE_PATH ? answerAdvance(request, timeline, clock) : gateway.answer(request, connection),
+  );
+  // The functions need the port's number. Nothing is awaited from here on, so no request can come before them.
+  const env = toEnv(url, place.region);
+  functions.start(env);
+  timeline.run();
+
+  return {
+    url,
+    env,
+    aws: { endpoint: url, region: place.region, credentials: { ...CREDENTIALS } },
+    cloud,
+    events,
+    log,
+    now: clock.now,
+    advance: (ms) => timeline.advance(ms),
+    intercept(interceptor) {
+      gateway.interceptors.add(interceptor);
+      return () => void gateway.interceptors.delete(interceptor);
+    },
+    dropEvents(on = true) {
+      bus.isDropping = on;
+    },
+    async close() {
+      timeline.stop();
+      functions.stop();
+      // A call that is cut off would be retried, by when the port may be another sandbox's.
+      await Promise.race([activity.quiet(), setTimeout(SECOND, undefined, { ref: false })]);
+      await closePort();
+    },
+  };
+}

@@ -1,0 +1,60 @@
+import type { Instant } from '../../functions/core/time.js';
+import type { Clock } from '../../functions/engine/ports.js';
+import { SortedSet } from '../sorted-set.js';
+
+interface Timer {
+  at: Instant;
+  order: number;
+  ring(): void;
+}
+
+/** Runs in real time until it is held, and then moves only when set. Its timers ring only in `ringDue`. */
+export class SandboxClock implements Clock {
+  private origin = Date.now() - performance.now();
+  private heldAt?: Instant;
+  private timersSet = 0;
+  private readonly timers = new SortedSet<Timer>((a, b) => a.at - b.at || a.order - b.order);
+
+  readonly now = (): Instant => this.heldAt ?? Math.round(this.origin + performance.now());
+
+  readonly sleep = (ms: number): Promise<void> => new Promise((resolve) => this.after(ms, resolve));
+
+  /** Answers with a function that cancels the timer. */
+  after(ms: number, callback: () => void): () => void {
+    let isSet = true;
+    const cancel = (): void => {
+      if (isSet) this.timers.delete(timer);
+      isSet = false;
+    };
+    const ring = (): void => {
+      cancel();
+      callback();
+    };
+    // A loop that sleeps for no time until some moment has passed must see that moment come.
+    const timer: Timer = { at: this.now() + (ms >= 1 ? Math.ceil(ms) : 1), order: this.timersSet++, ring };
+    this.timers.add(timer);
+    return cancel;
+  }
+
+  nextTimerAt(): Instant | undefined {
+    return this.firstTimer()?.at;
+  }
+
+  ringDue(): void {
+    for (let timer = this.firstTimer(); timer && timer.at <= this.now(); timer = this.firstTimer()) timer.ring();
+  }
+
+  /** Never goes back. */
+  holdAt(at: Instant): void {
+    this.heldAt = Math.max(at, this.now());
+  }
+
+  release(): void {
+    this.origin = this.now() - performance.now();
+    this.heldAt = undefined;
+  }
+
+  private firstTimer(): Timer | undefined {
+    return this.timers.from().next().value;
+  }
+}

@@ -1,0 +1,139 @@
+import { randomUUID } from 'node:crypto';
+import type { Context } from 'aws-lambda';
+import { fromEnvironment } from '../../functions/core/environment.js';
+import { SECOND } from '../../functions/core/time.js';
+import type { Log, Ports } from '../../functions/engine/ports.js';
+import * as api from '../../functions/handlers/api.js';
+import type { Clients } from '../../functions/handlers/assemble.js';
+import * as onEvent from '../../functions/handlers/on-event.js';
+import * as reconcile from '../../functions/handlers/reconcile.js';
+import * as sweep from '../../functions/handlers/sweep.js';
+import { createPorts } from '../../functions/handlers/wiring.js';
+import type { Activity } from './activity.js';
+import type { SandboxClock } from './clock.js';
+import type { FunctionSpec } from './deployment.js';
+
+interface Code {
+  clients: Clients;
+  createHandler(ports: Ports, publishMetrics: (line: string) => void): (event: unknown, context: Context) => unknown;
+}
+
+/** By what follows `ebs-reconciler-<deployment>-` in a function's name. */
+const CODE: Record<string, Code> = { api, reader: api, 'on-event': onEvent, sweep, reconcile };
+
+export interface FunctionsOptions {
+  specs: FunctionSpec[];
+  clock: SandboxClock;
+  activity: Activity;
+  logOf(source: string): Log;
+  ec2Endpoint?: string;
+}
+
+export type Invoked = { ok: true; result: unknown } | { ok: false; errorType: string; errorMessage: string };
+
+const accessKeyOf = (index: number): string => `SANDBOXFUNCTION${index}`;
+
+function codeOf({ name, variables }: FunctionSpec): Code {
+  const code = CODE[name.slice(`ebs-reconciler-${fromEnvironment(variables).deployment}-`.length)];
+  if (!code) throw new Error(`The sandbox has no handler for the template's function ${name}.`);
+  return code;
+}
+
+/** Lambda: the real handlers in this process, each with its own variables, access key and timeout. */
+export class Functions {
+  private readonly started = new Map<string, { spec: FunctionSpec; code: Code; ports: Ports }>();
+  private isStopped = false;
+
+  constructor(private readonly options: FunctionsOptions) {
+    // A template that cannot be run must fail before the port opens.
+    for (const spec of options.specs) codeOf(spec);
+  }
+
+  /** `env` is what lets a client reach the sandbox. */
+  start(env: Record<string, string>): void {
+    const { specs, clock, logOf, ec2Endpoint } = this.options;
+    for (const [index, spec] of specs.entries()) {
+      const code = codeOf(spec);
+      const ports = createPorts(
+        { ...spec.variables, ...env, AWS_ACCESS_KEY_ID: accessKeyOf(index) },
+        { clock, log: logOf(spec.name), clients: code.clients, endpoints: { ec2: ec2Endpoint } },
+      );
+      this.started.set(spec.name, { spec, code, ports });
+    }
+  }
+
+  stop(): void {
+    this.isStopped = true;
+  }
+
+  has(name: string): boolean {
+    return this.started.has(name);
+  }
+
+  /** Undefined for a person's key. */
+  ownerOf(accessKey: string): string | undefined {
+    return this.options.specs.find((_, index) => accessKeyOf(index) === accessKey)?.name;
+  }
+
+  /** Never rejects. A failed asynchronous invocation is not retried: the schedules must make up for it. */
+  async invoke(name: string, payload: string): Promise<Invoked> {
+    const started = this.started.get(name);
+    if (!started) return { ok: false, errorType: 'Sandbox.NoFunction', errorMessage: `There is no function ${name}.` };
+    const { spec, code, ports } = started;
+    const { clock } = this.options;
+
+    const deadline = clock.now() + spec.timeoutMs;
+    const context = {
+      functionName: name,
+      awsRequestId: randomUUID(),
+      getRemainingTimeInMillis: () => deadline - clock.now(),
+    } as Context;
+
+    let isOver = false;
+    let cancelTimeout = (): void => {};
+    const timeout = new Promise<never>((_, reject) => {
+      cancelTimeout = clock.after(spec.timeoutMs, () => {
+        const message = `Task timed out after ${spec.timeoutMs / SECOND} seconds`;
+        ports.log.error(message);
+        reject(Object.assign(new Error(message), { name: 'Sandbox.Timedout' }));
+      });
+    });
+
+    try {
+      const guarded = this.guard(ports, () => isOver || this.isStopped);
+      const handler = code.createHandler(guarded, (line) => ports.log.debug('Metrics', JSON.parse(line)));
+      return { ok: true, result: await Promise.race([handler(JSON.parse(payload), context), timeout]) };
+    } catch (error) {
+      const { name: errorType = 'Error', message: errorMessage = String(error) }: Partial<Error> = Object(error);
+      return { ok: false, errorType, errorMessage };
+    } finally {
+      isOver = true;
+      cancelTimeout();
+    }
+  }
+
+  /** Tracks an invocation's calls. Once it is over they hang, as Lambda freezes whatever a handler leaves running. */
+  private guard(ports: Ports, isOver: () => boolean): Ports {
+    const forever = (): Promise<never> => new Promise(() => {});
+    const track = (call: () => Promise<unknown>): Promise<unknown> =>
+      isOver() ? forever() : this.options.activity.track(call).finally(() => isOver() && forever());
+    const tracked = <Port extends object>(port: Port): Port =>
+      new Proxy(port, {
+        get:
+          (_, method) =>
+          (...parameters: unknown[]) =>
+            track(
+              () => Reflect.apply(Reflect.get(port, method) as () => unknown, port, parameters) as Promise<unknown>,
+            ),
+      });
+    return {
+      ...ports,
+      store: tracked(ports.store),
+      ec2: tracked(ports.ec2),
+      groups: tracked(ports.groups),
+      hosts: tracked(ports.hosts),
+      bus: tracked(ports.bus),
+      startWorker: async () => void (await track(ports.startWorker)),
+    };
+  }
+}

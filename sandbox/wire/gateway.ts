@@ -1,0 +1,110 @@
+import { ONE_TRY } from '../../functions/aws/sdk/connection.js';
+import type { Log } from '../../functions/engine/ports.js';
+import type { Activity } from './activity.js';
+import type { SandboxClock } from './clock.js';
+import type { Reply } from './codec.js';
+import { type Fields, type Service, ServiceError, statusOf, type WireRequest } from './service.js';
+
+export interface SeenCall {
+  /** The function that made the call. Undefined for anyone else. */
+  caller?: string;
+  /** As in a signature: `ec2`, `autoscaling`, `ssm`, `dynamodb`, `events`, `lambda` or `sts`. */
+  service: string;
+  action: string;
+  input: Fields;
+}
+
+export interface Fault {
+  /** The call takes effect only after this long on the sandbox's clock, even if its caller has given up by then. */
+  delayMs?: number;
+  /** The call is refused, and has no effect. The status is 400 unless given. */
+  fail?: { code: string; message?: string; status?: number };
+  /** Runs once the call has taken effect, before the caller hears of it. */
+  beforeReply?(): unknown;
+  /** The connection breaks in place of the reply. */
+  loseReply?: boolean;
+}
+
+/** The call waits for the answer, and `advance` for the call: so an interceptor must not wait for `advance`. */
+export type Interceptor = (call: SeenCall) => Fault | undefined | Promise<Fault | undefined>;
+
+export interface Connection {
+  hangUp(): void;
+  onClose(listener: () => void): void;
+}
+
+export interface GatewayParts {
+  services: Record<string, Service>;
+  ownerOf(accessKey: string): string | undefined;
+  authorize(functionName: string, service: string, action: string, input: Fields): void;
+  clock: SandboxClock;
+  activity: Activity;
+  log: Log;
+}
+
+export const textReply = (status: number, body: string): Reply => ({
+  status,
+  headers: { 'content-type': 'text/plain; charset=utf-8' },
+  body: `${body}\n`,
+});
+
+/** Takes a signed request to its service, past IAM and any injected fault. Signatures are read, never checked. */
+export class Gateway {
+  readonly interceptors = new Set<Interceptor>();
+
+  constructor(private readonly parts: GatewayParts) {}
+
+  /** Undefined when the reply is to be lost. */
+  async answer(request: WireRequest, connection: Connection): Promise<Reply | undefined> {
+    const { services, ownerOf, authorize } = this.parts;
+    const [, accessKey = '', name] =
+      /Credential=([^/]*)\/[^/]*\/[^/]*\/([^/]+)\//.exec(request.headers.authorization ?? '') ?? [];
+    if (!name) return textReply(403, 'This is the ebs-reconciler sandbox. It takes requests from an AWS SDK or CLI.');
+    const service = Object.hasOwn(services, name) ? services[name] : undefined;
+    if (!service) return textReply(400, `The sandbox has no ${name}. It has ${Object.keys(services).join(', ')}.`);
+
+    let fault: Fault = {};
+    let reply: Reply;
+    try {
+      const { action, input } = service.decode(request);
+      const call = { caller: ownerOf(accessKey), service: name, action, input };
+      fault = await this.faultFor(call);
+      if (fault.delayMs) await this.delay(fault.delayMs, call, connection);
+      if (fault.fail) throw new ServiceError(fault.fail.code, fault.fail.message ?? 'Injected', fault.fail.status);
+      if (call.caller) authorize(call.caller, name, action, input);
+      reply = service.encode(action, await service.perform(action, input, call.caller));
+    } catch (error) {
+      reply = service.encodeError(this.toServiceError(error));
+    }
+    await fault.beforeReply?.();
+    return fault.loseReply ? undefined : reply;
+  }
+
+  private async faultFor(call: SeenCall): Promise<Fault> {
+    const fault: Fault = {};
+    for (const intercept of this.interceptors) Object.assign(fault, await intercept(call));
+    return fault;
+  }
+
+  private async delay(ms: number, { caller }: SeenCall, connection: Connection): Promise<void> {
+    const { clock, activity } = this.parts;
+    if (!caller) return clock.sleep(ms);
+
+    const unpark = activity.park();
+    connection.onClose(unpark);
+    // The SDK's own timeout counts real time, of which an advance takes next to none.
+    const cancelTimeout = clock.after(ONE_TRY.totalTimeoutMs, () => {
+      unpark();
+      connection.hangUp();
+    });
+    await clock.sleep(ms);
+    cancelTimeout();
+    unpark();
+  }
+
+  private toServiceError(error: unknown): unknown {
+    if (statusOf(error) !== undefined) return error;
+    this.parts.log.error('The sandbox failed to serve a call', { error });
+    return new ServiceError('InternalError', `The sandbox failed: ${error}`, 500);
+  }
+}

@@ -1,0 +1,24 @@
+import type { Cloud, Service as ModelService } from '../model/cloud.js';
+import { autoscalingCodec } from './autoscaling.js';
+import type { Codec } from './codec.js';
+import { ec2Codec } from './ec2.js';
+import type { Service } from './service.js';
+import { ssmCodec } from './ssm.js';
+
+/** The services of the model. `onChange` hears of each EC2 call that changed something. */
+export function createModelServices(cloud: Cloud, onChange: () => void): Record<ModelService, Service> {
+  const serve = (name: ModelService, codec: Codec): Service => ({
+    ...codec,
+    decode: ({ body, headers }) => codec.decode(body, headers),
+    perform(action, input, caller = 'person') {
+      const output = cloud.call(name, action, input, { actor: caller });
+      if (name === 'ec2' && !action.startsWith('Describe')) onChange();
+      return output;
+    },
+  });
+  return {
+    ec2: serve('ec2', ec2Codec),
+    autoscaling: serve('autoscaling', autoscalingCodec),
+    ssm: serve('ssm', ssmCodec),
+  };
+}

@@ -1,0 +1,74 @@
+import { HOUR, type Instant, MINUTE } from '../../functions/core/time.js';
+import type { Schedule, Target } from './deployment.js';
+
+/** The longer nothing has changed, the more firings are skipped: each gap is this part of the idle time so far. */
+const GAP_SHARE = 1 / 4;
+const MIN_GAP_LIMIT_MS = HOUR;
+/** However far the clock is to go, an idle stretch still gets about this many audits. */
+const FIRINGS_PER_ADVANCE = 60;
+/** The end of an advance has a firing of each schedule at its usual period, and time for what that starts. */
+const LAST_STRETCH_MS = 20 * MINUTE;
+/** A record that only retries would otherwise wake the worker thousands of times a week. */
+const MAX_FRUITLESS_WAKES = 40;
+
+export interface Journey {
+  from: Instant;
+  to: Instant;
+}
+
+interface Timetable extends Schedule {
+  lastAt: Instant;
+}
+
+/** The schedule rules. In real time each fires at its rate; an advance thins them out while nothing changes. */
+export class Schedules {
+  /** The most frequent first. It is the one that wakes what is due. */
+  private readonly timetables: Timetable[];
+  private changedAt: Instant;
+  private fruitlessWakes = 0;
+
+  constructor(
+    schedules: Schedule[],
+    start: Instant,
+    private readonly invoke: (target: Target) => void,
+  ) {
+    this.timetables = schedules.map((each) => ({ ...each, lastAt: start })).sort((a, b) => a.periodMs - b.periodMs);
+    this.changedAt = start;
+  }
+
+  noteChange(at: Instant): void {
+    this.changedAt = at;
+    this.fruitlessWakes = 0;
+  }
+
+  /** When any schedule would fire next if none were skipped. */
+  nextUsualAt(): Instant {
+    return Math.min(...this.timetables.map(({ lastAt, periodMs }) => lastAt + periodMs));
+  }
+
+  /** `dueTimes` are those of the table's records. */
+  nextAt(journey: Journey, dueTimes: Instant[]): Instant {
+    return Math.min(...this.timetables.map((each) => this.plan(each, journey, dueTimes)));
+  }
+
+  fireDue(now: Instant, journey?: Journey, dueTimes: Instant[] = []): void {
+    for (const timetable of this.timetables) {
+      const { lastAt, periodMs, targets } = timetable;
+      if ((journey ? this.plan(timetable, journey, dueTimes) : lastAt + periodMs) > now) continue;
+      if (timetable === this.timetables[0] && dueTimes.some((at) => at > lastAt && at <= now)) this.fruitlessWakes++;
+      timetable.lastAt = now - ((now - lastAt) % periodMs);
+      for (const target of targets) this.invoke(target);
+    }
+  }
+
+  private plan(timetable: Timetable, { from, to }: Journey, dueTimes: Instant[]): Instant {
+    const { lastAt, periodMs } = timetable;
+    const gapLimitMs = Math.max(MIN_GAP_LIMIT_MS, (to - from) / FIRINGS_PER_ADVANCE);
+    const gapMs = Math.min((lastAt - this.changedAt) * GAP_SHARE, gapLimitMs);
+    let wanted = Math.min(lastAt + gapMs, to - LAST_STRETCH_MS);
+    if (timetable === this.timetables[0] && this.fruitlessWakes < MAX_FRUITLESS_WAKES) {
+      for (const at of dueTimes) if (at > lastAt) wanted = Math.min(wanted, at);
+    }
+    return lastAt + Math.max(1, Math.ceil((wanted - lastAt) / periodMs)) * periodMs;
+  }
+}
