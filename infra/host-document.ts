@@ -44,10 +44,15 @@ function constants(): string[] {
   ];
 }
 
-/** The Bash program, less comments and indentation: SSM allows 64 KB, and a template sent inline only 51,200 bytes. */
-export function hostProgram(): string {
-  const lines = readScripts().flatMap((script) => script.split('\n').map((line) => line.trim()));
-  const program = [...constants(), ...lines.filter((line) => line !== '' && !line.startsWith('#'))].join('\n');
+/** The Bash program, with its comments. */
+export const hostSource = (): string => [...constants(), ...readScripts()].join('\n');
+
+/** The same, less comments and indentation: SSM allows a document 64 KB. */
+function hostProgram(): string {
+  const lines = hostSource()
+    .split('\n')
+    .map((line) => line.trim());
+  const program = lines.filter((line) => line !== '' && !line.startsWith('#')).join('\n');
   if (program.includes('{{')) throw new Error('A host script contains "{{", which SSM would take for a parameter.');
   return program;
 }
@@ -59,7 +64,10 @@ export function hostDocumentContent(): HostDocument {
     return [name, { type: 'String', interpolationType: 'ENV_VAR', allowedPattern, ...fallback }];
   });
   // The agent runs this with sh. Bash gets an argument, since a here-document needs a file, and the disk may be full.
-  const runCommand = [`program='${hostProgram().replaceAll("'", `'\\''`)}'`, 'exec bash -c "$program" ebs-reconciler'];
+  const runCommand = [
+    `program='${hostProgram().replaceAll("'", `'\\''`)}'`,
+    'exec bash -O extglob -c "$program" ebs-reconciler',
+  ];
   return {
     schemaVersion: '2.2',
     description: 'Formats, mounts, unmounts, grows, measures and copies the volumes of ebs-reconciler.',

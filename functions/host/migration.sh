@@ -1,0 +1,164 @@
+# The `copy`, `cutover` and `abort` operations. They start the jobs of shrink.sh and report on them.
+#
+# $MIGRATION holds `successor`, `boot`, `stage`, a `failure` once there is one, and the job's lists of files.
+
+job_unit() {
+  echo "ebs-reconciler-shrink-$VOLUME.service"
+}
+
+job_is_running() {
+  [[ $(systemctl is-active "$(job_unit)") == @(active|activating|deactivating) ]]
+}
+
+# A unit of its own takes the job out of reach of the SSM agent, which kills a command's processes when it ends or restarts.
+start_job() {
+  {
+    declare -f
+    declare -p VOLUME DISK PART SUCCESSOR SUCCESSOR_DISK SETUP
+    echo "prepare; locate; run_job $1"
+  } >"$RUN/$VOLUME/job"
+  must CopyFailed 'The copy did not start' systemd-run --quiet --collect --unit "$(job_unit)" bash -O extglob "$RUN/$VOLUME/job"
+}
+
+# Leaves the source as it is, disarmed and perhaps read-only, for `mount` to put back in service.
+end_migration() {
+  [[ -e $MIGRATION ]] || return 0
+  erase "$MIGRATION/stage"
+  ! job_is_running || systemctl stop "$(job_unit)"
+  if is_mount_point "$TARGET"; then
+    patiently umount "$TARGET" || refuse MountBusy "The successor is in use: $OUTPUT"
+  fi
+  erase "$MIGRATION"
+}
+
+is_this_migration() {
+  [[ -e $MIGRATION/stage && $(recall "$MIGRATION/successor") == "$SUCCESSOR" ]]
+}
+
+has_rebooted() {
+  [[ $(<"$MIGRATION/boot") != "$(</proc/sys/kernel/random/boot_id)" ]]
+}
+
+repeat_failure() {
+  [[ -s $MIGRATION/failure ]] || return 0
+  cat "$MIGRATION/failure" >&3
+  ANSWERED=yes
+  exit 0
+}
+
+refuse_if_thawed() {
+  [[ $READ_ONLY ]] || refuse StillWriting "$VOLUME was made writable again during the cutover, so the copy may be out of date."
+}
+
+find_pair() {
+  [[ $SUCCESSOR != "$VOLUME" ]] || refuse InvalidRequest 'A volume cannot be its own successor.'
+  lock "$SUCCESSOR"
+  find_disk "$SUCCESSOR" "${REQUEST[successorDevice]}"
+  SUCCESSOR_DISK=$DISK
+  find_disk "$VOLUME" "${REQUEST[device]}"
+  find_part
+  ! is_mounted_at "$PART" / || refuse UnsupportedLayout "$VOLUME is the root volume, which cannot shrink."
+  load_setup "$VOLUME" || refuse NotMounted "We have not mounted $VOLUME on this host."
+}
+
+refuse_unless_shrinkable() {
+  local below source
+  is_mounted_at "$PART" "${SETUP[path]}" || [[ -e $STATE/$VOLUME/disarmed ]] ||
+    refuse NotMounted "$VOLUME is not mounted at ${SETUP[path]}."
+  below=$(mounts_below "${SETUP[path]}")
+  [[ -z $below ]] || refuse UnsupportedLayout "Other filesystems are mounted below ${SETUP[path]}: $below. Unmount them first."
+  # R14 cannot disarm a line of fstab, and after the switch that line could hang the boot.
+  for source in "--source=/dev/$PART" "--source=UUID=$UUID" "--mountpoint=${SETUP[path]}"; do
+    ! findmnt --fstab --evaluate "$source" &>/dev/null ||
+      refuse UnsupportedLayout "/etc/fstab mounts $VOLUME. Remove that line: our own unit mounts it at boot."
+  done
+}
+
+begin_migration() {
+  refuse_unless_shrinkable
+  end_migration
+  refuse_unless_successor_is_free
+  if is_mounted_at "$PART" "${SETUP[path]}"; then refuse_unless_fits "$(bytes_of "$SUCCESSOR_DISK")"; fi
+
+  : >"$RUN/$VOLUME/in-service"
+  save "$STATE/$VOLUME/disarmed" yes
+  write_units
+  # After a reboot, or an abort, the source goes back in service for as long as the copy takes.
+  if ! is_mounted_at "$PART" "${SETUP[path]}" || [[ -e $RUN/$VOLUME/frozen ]]; then : >"$RUN/$VOLUME/resume"; fi
+  if [[ -e $RUN/$VOLUME/resume ]]; then
+    start_mount
+    start_services
+    rm "$RUN/$VOLUME/resume"
+  fi
+
+  # The lists name every file on the volume.
+  mkdir -m 700 "$MIGRATION"
+  save "$MIGRATION/successor" "$SUCCESSOR"
+  save "$MIGRATION/boot" "$(</proc/sys/kernel/random/boot_id)"
+  save "$MIGRATION/stage" copying
+}
+
+# The first half goes by bytes copied, and the second by files verified.
+copy_percent() {
+  local total hashed
+  if [[ -e $MIGRATION/trusted ]]; then
+    echo 99
+  elif total=$(grep -szc '' "$MIGRATION/unverified") && hashed=$(grep -szc '' "$MIGRATION/target.sums"); then
+    echo $((hashed < total ? 50 + 49 * hashed / total : 99))
+  elif is_mount_point "$TARGET" && measure "${SETUP[path]}" && total=$USED_BYTES && measure "$TARGET"; then
+    echo $((USED_BYTES < total ? 50 * USED_BYTES / total : 50))
+  else
+    echo 0
+  fi
+}
+
+# Sets RUNNING and STAGE, in that order: a job that ends in between must not look like one that was killed.
+look_at_job() {
+  RUNNING=
+  ! job_is_running || RUNNING=yes
+  repeat_failure
+  STAGE=$(<"$MIGRATION/stage")
+}
+
+op_copy() {
+  need rsync b2sum
+  if is_this_migration; then repeat_failure; fi
+  find_pair
+  if ! is_this_migration || has_rebooted; then begin_migration; fi
+  look_at_job
+  if [[ $STAGE == copying ]]; then
+    [[ $RUNNING ]] || start_job copy_job
+    answer "\"ok\":true,\"stage\":\"copying\",\"percent\":$(copy_percent)"
+  else
+    answer '"ok":true,"stage":"copied","percent":100'
+  fi
+}
+
+op_cutover() {
+  is_this_migration || refuse CopyFailed "The host has no copy of $VOLUME to $SUCCESSOR."
+  repeat_failure
+  ! has_rebooted || refuse Rebooted 'The host rebooted after the copy began, so it has to start over.'
+  find_pair
+  look_at_job
+  [[ $STAGE != copying ]] || refuse CopyFailed "The copy of $VOLUME has not finished."
+  is_mounted_at "$PART" "${SETUP[path]}" || refuse NotMounted "$VOLUME is no longer mounted at ${SETUP[path]}."
+  if [[ $STAGE == verified ]]; then
+    refuse_if_thawed
+  elif [[ $STAGE == copied || -z $RUNNING ]]; then
+    # The copy's job may still be on its way out.
+    [[ -z $RUNNING ]] || systemctl stop "$(job_unit)" || true
+    STAGE=syncing
+    save "$MIGRATION/stage" "$STAGE"
+    start_job cutover_job
+  fi
+  answer "\"ok\":true,\"stage\":\"$STAGE\""
+}
+
+op_abort() {
+  # The abort of an earlier attempt leaves a later one alone.
+  if [[ ! -e $MIGRATION/stage ]] || is_this_migration; then
+    end_migration
+    erase "$STATE/$VOLUME/successor"
+  fi
+  answer '"ok":true'
+}

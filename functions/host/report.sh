@@ -1,0 +1,55 @@
+# Answers. Descriptor 3 carries them, so that nothing a tool prints can pass for one.
+
+answer() {
+  printf '{"volumeId":"%s",%s}\n' "$VOLUME" "$1" >&3
+  ANSWERED=yes
+}
+
+answer_refusal() {
+  local text=${2:0:900}
+  text=${text//$'\n'/ }
+  text=${text//[^[:print:]]/?}
+  text=${text//\\/\\\\}
+  answer "\"ok\":false,\"reason\":\"$1\",\"message\":\"${text//\"/\\\"}\""
+}
+
+# refuse REASON MESSAGE: ends the script.
+refuse() {
+  answer_refusal "$1" "$2"
+  exit 0
+}
+
+# must REASON MESSAGE COMMAND...: leaves what the command printed in OUTPUT, or refuses with it.
+must() {
+  OUTPUT=$("${@:3}" 2>&1) || refuse "$1" "$2: $OUTPUT"
+}
+
+need() {
+  local tool
+  for tool; do
+    command -v "$tool" >/dev/null || refuse ToolMissing "$tool is not installed on the host. Install it there."
+  done
+}
+
+# Gives a failure that nothing foresaw a report too. Being killed is not a failure: the next command resumes the work.
+refuse_surprises_as() {
+  SURPRISE=$1
+  trap '[[ $ANSWERED ]] || refuse "$SURPRISE" "The host script failed at: $BASH_COMMAND"' EXIT
+  trap 'trap - EXIT; exit 143' TERM INT HUP
+}
+
+measure() {
+  local figures block blocks free available inodes free_inodes
+  figures=$(stat -f -c '%S %b %f %a %c %d' -- "$1") || return
+  read -r block blocks free available inodes free_inodes <<<"$figures"
+  SIZE_BYTES=$((blocks * block)) USED_BYTES=$(((blocks - free) * block)) AVAILABLE_BYTES=$((available * block))
+  INODES=$inodes USED_INODES=$((inodes - free_inodes))
+}
+
+# answer_filesystem PATH TYPE
+answer_filesystem() {
+  local bytes
+  measure "$1" || return
+  bytes="\"sizeBytes\":$SIZE_BYTES,\"usedBytes\":$USED_BYTES,\"availableBytes\":$AVAILABLE_BYTES"
+  answer "\"ok\":true,\"filesystem\":{\"fsType\":\"$2\",$bytes,\"inodes\":$INODES,\"usedInodes\":$USED_INODES}"
+}

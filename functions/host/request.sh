@@ -1,0 +1,61 @@
+# The request, from the variables that the SSM agent sets, and the fence around it (R13).
+
+read_request() {
+  local name variable
+  for name in "${!PATTERNS[@]}"; do
+    variable=SSM_$name
+    if [[ -z ${!variable:-} ]]; then
+      echo "The SSM agent did not set $variable. Update the agent to 3.3.2746.0 or later." >&2
+      exit 1
+    fi
+  done
+  [[ ! ${SSM_volumeId:-} =~ ${PATTERNS[volumeId]} ]] || VOLUME=$SSM_volumeId
+  for name in "${!PATTERNS[@]}"; do
+    variable=SSM_$name
+    [[ ${!variable} =~ ${PATTERNS[$name]} ]] || refuse InvalidRequest "The parameter $name has a value that is not allowed."
+    REQUEST["$name"]=${!variable#-}
+  done
+}
+
+need_fields() {
+  local name
+  for name; do
+    [[ ${REQUEST[$name]} ]] || refuse InvalidRequest "The parameter $name is missing."
+  done
+}
+
+check_mount_path() {
+  local system
+  for system in "${SYSTEM_DIRECTORIES[@]}"; do
+    [[ $1 != "$system" ]] || refuse InvalidRequest "$1 is a system directory."
+  done
+  for system in "${SYSTEM_TREES[@]}"; do
+    [[ $1/ != "$system"/* ]] || refuse InvalidRequest "$1 is a system directory."
+  done
+}
+
+is_late() {
+  ((${EPOCHREALTIME/./} / 1000 > 10#${REQUEST[deadline]}))
+}
+
+# Children inherit the lock, so a mkfs that outlives a killed script still keeps the next one out.
+lock() {
+  local descriptor
+  exec {descriptor}>"$RUN/$1.lock"
+  flock -w 15 "$descriptor" || refuse HostLocked "An earlier command for $1 is still running on the host."
+}
+
+pass_fence() {
+  local file last sequence=$((10#${REQUEST[sequence]}))
+  lock "$VOLUME"
+  ! is_late || refuse StaleCommand "The command arrived after its deadline, by the host's clock."
+  for file in "$RUN/$VOLUME/sequence" "$STATE/$VOLUME/sequence"; do
+    last=$(recall "$file")
+    ((sequence >= ${last:-0})) || refuse StaleCommand "Command $sequence arrived after command $last."
+  done
+  mkdir -p "$RUN/$VOLUME"
+  echo "$sequence" >"$RUN/$VOLUME/sequence"
+  # A full root volume must still be able to grow, and then the copy in memory has to do.
+  save "$STATE/$VOLUME/sequence" "$sequence" || [[ ${REQUEST[operation]} == @(grow|unmount|abort) ]] ||
+    refuse "$SURPRISE" "Cannot write to $STATE. Is the root volume full?"
+}

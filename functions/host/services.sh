@@ -1,0 +1,53 @@
+# Starting and stopping the mount in SETUP and its services.
+
+stop_services() {
+  local service
+  for service; do
+    # A unit that does not exist is as stopped as one can be.
+    OUTPUT=$(systemctl stop "$service" 2>&1) || (($? == 5)) || refuse ServiceFailed "$service did not stop: $OUTPUT"
+  done
+}
+
+stop_own_services() {
+  local services
+  read -ra services <<<"${SETUP[services]:-}"
+  stop_services "${services[@]}"
+}
+
+# Whether the guards that any of our volumes put on a service would let it start.
+may_start() {
+  local file key value
+  for file in "$UNITS/$1.d"/ebs-reconciler-*.conf; do
+    while IFS='=' read -r key value; do
+      case $key in
+        AssertPathIsMountPoint) is_mount_point "$value" || return ;;
+        AssertPathExists) [[ -e $value ]] || return ;;
+      esac
+    done <"$file"
+  done
+}
+
+# Starting a service that runs already does nothing to it. One that fails does not hold up the others.
+start_services() {
+  local service failures=
+  for service in ${SETUP[services]}; do
+    may_start "$service" || continue
+    systemctl reset-failed "$service" 2>/dev/null || true
+    OUTPUT=$(systemctl start "$service" 2>&1) || failures+="$service did not start: $OUTPUT "
+  done
+  [[ -z $failures ]] || refuse ServiceFailed "$failures"
+}
+
+start_mount() {
+  local unit=${SETUP[unit]}.mount
+  if ! is_mounted_at "$PART" "${SETUP[path]}"; then
+    systemctl reset-failed "$unit" 2>/dev/null || true
+    OUTPUT=$(systemctl start "$unit" 2>&1) || OUTPUT+=" $(journalctl -q -o cat -n 4 -u "$unit" || true)"
+    is_mounted_at "$PART" "${SETUP[path]}" || refuse MountFailed "$VOLUME does not mount at ${SETUP[path]}: $OUTPUT"
+  fi
+  # Only what a cutover froze: a filesystem that went read-only over an error must stay so.
+  if [[ -e $RUN/$VOLUME/frozen ]]; then
+    [[ ,${SETUP[options]}, == *,ro,* ]] || must MountFailed "${SETUP[path]} stays read-only" mount -o remount,rw "${SETUP[path]}"
+    rm "$RUN/$VOLUME/frozen"
+  fi
+}
