@@ -18,7 +18,13 @@ export function writeEmptyBundles(folder: string): string {
 export function synthesizeTemplate(options: DeploymentOptions = {}): object {
   const scratch = mkdtempSync(join(tmpdir(), 'ebs-reconciler-template-'));
   try {
-    const app = new App({ outdir: join(scratch, 'out'), analyticsReporting: false, autoSynth: false });
+    const app = new App({
+      outdir: join(scratch, 'out'),
+      analyticsReporting: false,
+      autoSynth: false,
+      // It would add seconds to every build, and `cdk synth` runs it anyway.
+      builtinCloudFormationValidation: false,
+    });
     const stack = createStack(
       app,
       { bundleDirectory: writeEmptyBundles(join(scratch, 'bundles')), ...options },

@@ -3,7 +3,7 @@ import { Key } from 'aws-cdk-lib/aws-kms';
 import { Code, Function as LambdaFunction, Runtime } from 'aws-cdk-lib/aws-lambda';
 import { describe, expect, it } from 'vitest';
 import { deploy } from '../infra/support.js';
-import { KEEP, KEY, OPTED_IN, OURS, resolve, setUp, THEIRS, tagged, tagList } from './support.js';
+import { KEEP, KEY, OPTED_IN, OURS, setUp, THEIRS, tagged, tagList } from './support.js';
 
 const FUNCTIONS = ['api', 'reader', 'on-event', 'sweep', 'reconcile'];
 const DOCUMENT = 'ebs-reconciler-default-host';
@@ -23,7 +23,7 @@ function synthesize() {
   reconciler.grantWrite(caller('writer'));
   reconciler.grantHandOver(caller('importer'));
   reconciler.grantHandOver(caller('janitor'), { tags: CI });
-  return resolve(Template.fromStack(stack).toJSON());
+  return Template.fromStack(stack).toJSON();
 }
 
 const template = synthesize();
@@ -147,12 +147,13 @@ describe('hosts', () => {
 });
 
 describe('the other services', () => {
-  const table = { TableName: 'records' };
+  const TableName = Object.keys(template.Resources).find((id) => id.startsWith('EbsTable'));
+  const table = { TableName };
   const writers = ['api', 'on-event', 'sweep', 'reconcile'];
 
   it.each([
-    ['dynamodb:BatchGetItem', { RequestItems: { records: {} } }, FUNCTIONS],
-    ['dynamodb:BatchGetItem', { RequestItems: { records: {}, other: {} } }, []],
+    ['dynamodb:BatchGetItem', { RequestItems: { [TableName]: {} } }, FUNCTIONS],
+    ['dynamodb:BatchGetItem', { RequestItems: { [TableName]: {}, other: {} } }, []],
     ['dynamodb:Query', { ...table, IndexName: 'due' }, FUNCTIONS],
     ['dynamodb:Query', { ...table, IndexName: 'other' }, []],
     ['dynamodb:DescribeTable', table, FUNCTIONS],

@@ -1,5 +1,6 @@
 import { createAuthorizer } from '../../sandbox/iam/index.js';
 import { Cloud } from '../../sandbox/model/cloud.js';
+import { resolveTemplate } from '../../sandbox/wire/template.js';
 
 export const OURS = { 'ebs-reconciler:deployment': 'default' };
 export const THEIRS = { 'ebs-reconciler:deployment': 'other' };
@@ -10,22 +11,6 @@ export const KEY = 'arn:aws:kms:us-east-1:111122223333:key/6f1e2d3c-0000-4000-80
 export const tagList = (tags) => Object.entries(tags).map(([Key, Value]) => ({ Key, Value }));
 export const tagged = (ResourceType, tags) => ({ TagSpecifications: [{ ResourceType, Tags: tagList(tags) }] });
 
-/** Resolves what policies refer to. A resource that the template does not name is called by its logical id. */
-export function resolve(template) {
-  const pseudo = { 'AWS::Partition': 'aws', 'AWS::Region': 'us-east-1', 'AWS::AccountId': '111122223333' };
-  const arnOf = (id) => {
-    const { Type, Properties } = template.Resources[id];
-    if (Type === 'AWS::DynamoDB::Table') return 'arn:aws:dynamodb:us-east-1:111122223333:table/records';
-    if (Properties.FunctionName) return `arn:aws:lambda:us-east-1:111122223333:function:${Properties.FunctionName}`;
-    return `arn:aws:iam::111122223333:role/${id}`;
-  };
-  return JSON.parse(JSON.stringify(template), (_, value) => {
-    if (value?.Ref) return pseudo[value.Ref] ?? value.Ref;
-    if (value?.['Fn::GetAtt']) return arnOf(value['Fn::GetAtt'][0]);
-    return value?.['Fn::Join'] ? value['Fn::Join'][1].join(value['Fn::Join'][0]) : value;
-  });
-}
-
 export function setUp(template, options) {
   let now = Date.UTC(2026, 0, 1);
   let seed = 1;
@@ -34,7 +19,7 @@ export function setUp(template, options) {
     return seed / 2147483647;
   };
   const cloud = new Cloud({ now: () => now, random, faults: { staleRead: 0 } });
-  const authorizer = createAuthorizer(template, cloud, options);
+  const authorizer = createAuthorizer(resolveTemplate(template, cloud.config), cloud, options);
   const authorize = (who, call, input) =>
     authorizer.authorize(`ebs-reconciler-default-${who}`, ...call.split(':'), input);
   return {

@@ -12,7 +12,8 @@ afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 
 export const bundleDirectory = writeEmptyBundles(join(scratch, 'bundles'));
 
-export const newApp = () => new App({ outdir: mkdtempSync(join(scratch, 'out-')) });
+export const newApp = () =>
+  new App({ outdir: mkdtempSync(join(scratch, 'out-')), builtinCloudFormationValidation: false });
 
 export const newStack = () => new Stack(newApp(), 'Test');
 
