@@ -3,7 +3,7 @@ import { setTimeout } from 'node:timers/promises';
 import { SECOND } from '../functions/core/time.js';
 import { ADVANCE_PATH, isLoopbackUrl } from './client.js';
 import type { Sandbox, SandboxOptions } from './handle.js';
-import { createAuthorizer } from './iam/index.js';
+import { createAuthorizer, type Service as IamService } from './iam/index.js';
 import { Cloud } from './model/cloud.js';
 import { Activity } from './wire/activity.js';
 import { answerAdvance } from './wire/advance.js';
@@ -99,7 +99,7 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
       sts: createSts(place.account),
     },
     ownerOf: (accessKey) => functions.ownerOf(accessKey),
-    authorize: (name, service, action, input) => authorizer.authorize(name, service as never, action, input),
+    authorize: (name, service, action, input) => authorizer.authorize(name, service as IamService, action, input),
     clock,
     activity,
     log: logOf('sandbox'),
