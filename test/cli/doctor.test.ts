@@ -46,3 +46,16 @@ it('prints the command that opts a wanted host in, and ignores other hosts', asy
   );
   expect(stdout).not.toContain(hosts[1]);
 });
+
+it('finds a silent agent, but only where a filesystem needs it', async () => {
+  const silentHost = ({ ec2, hosts }) => {
+    const instance = ec2.launch({ tags: optedIn });
+    hosts.setAgentRunning(instance, false);
+    return { instance };
+  };
+  expect(await examine(healthy, (cloud) => mountedOn(silentHost(cloud)))).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('amazon-ssm-agent'),
+  });
+  expect((await examine(healthy, (cloud) => ({ attach: silentHost(cloud) }))).code).toBe(0);
+});

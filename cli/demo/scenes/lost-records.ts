@@ -1,0 +1,47 @@
+import { DeleteItemCommand, DynamoDBClient, ListTablesCommand } from '@aws-sdk/client-dynamodb';
+import type { CreateVolumeRequest } from '@aws-sdk/client-ec2';
+import { TABLE } from '../../../functions/core/settings.js';
+import { TAG } from '../../../functions/core/tags.js';
+import { MINUTE } from '../../../functions/core/time.js';
+import type { Scene, Stage } from '../stage.js';
+
+export const lostRecords: Scene = {
+  title: 'Lose the bookkeeping in the middle of a create',
+  async play(stage) {
+    stage.say('In Mesos (MESOS-9540), such a volume had to be imported before it could be destroyed.');
+    const stop = await loseRecordsOnCreate(stage);
+    await stage.ebsctl('apply -f examples/demo/orphans.yaml');
+    stage.say('Both records vanish from the table just as EC2 creates their volumes.');
+    await stage.skip(15 * MINUTE);
+    stop();
+
+    const [wanted, unwanted] = [await stage.ec2.only('wanted'), await stage.ec2.only('unwanted')];
+    stage.check(wanted.state === 'available' && unwanted.state === 'available', 'Neither was deleted unasked.');
+    await stage.ebsctl('scan --tag team=analytics -o ids');
+
+    stage.say('One ending: take the volume back.');
+    await stage.ebsctl(`import ${wanted.id} --name wanted`);
+    await stage.settle('wanted');
+    stage.check((await stage.ec2.only('wanted')).id === wanted.id, 'It is the same volume, and there is no second.');
+
+    stage.say('The other: destroy it, with no import.');
+    await stage.ebsctl(`destroy ${unwanted.id} --yes`);
+    await stage.until('it is destroyed', async () => !(await stage.ec2.find(unwanted.id)));
+    stage.check(await stage.ec2.hasSnapshotOf(unwanted.id), 'It is gone, and a final snapshot remains.');
+  },
+};
+
+/** Answers with how to stop. */
+async function loseRecordsOnCreate({ sandbox }: Stage): Promise<() => void> {
+  const dynamo = new DynamoDBClient({ ...sandbox.aws });
+  const [TableName] = (await dynamo.send(new ListTablesCommand())).TableNames ?? [];
+  const loseRecord = (name = '') => {
+    const Key = { [TABLE.partitionKey]: { S: 'Volume' }, [TABLE.sortKey]: { S: name } };
+    return dynamo.send(new DeleteItemCommand({ TableName, Key }));
+  };
+  return sandbox.intercept(({ action, input }) => {
+    if (action !== 'CreateVolume') return undefined;
+    const tags = (input as CreateVolumeRequest).TagSpecifications?.[0]?.Tags;
+    return { beforeReply: () => loseRecord(tags?.find(({ Key }) => Key === TAG.name)?.Value) };
+  });
+}

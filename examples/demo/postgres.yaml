@@ -1,0 +1,12 @@
+apiVersion: ebs-reconciler/v1
+kind: Volume
+metadata:
+  name: pg-data
+spec:
+  size: 100Gi
+  attach:
+    autoScalingGroup: postgres
+  mount:
+    path: /var/lib/postgresql
+    owner: postgres
+    services: [postgresql]
