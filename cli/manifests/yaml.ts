@@ -13,9 +13,20 @@ const ADVICE: Partial<Record<ErrorCode, string>> = {
   BAD_ALIAS: 'A * or & starts an alias or an anchor in YAML. If it is text, put it in quotes, as in "*".',
 };
 
+/** Causes that show in the failing line itself, and that the parser's error does not name. */
+const LINE_ADVICE: [RegExp, string][] = [
+  [/^\s*```/, 'This is a Markdown code fence. Remove it, and the one at the end.'],
+  [/^\s*\/[/*]/, 'JSON has no comments, and those of YAML start with #. Remove it, or use #.'],
+  [/:[\u00a0\u2000-\u200b\u202f\u3000]/, 'A no-break or other special space follows the colon. Use a plain space.'],
+];
+
 function explain({ code, message, pos: [offset] }: YAMLError, text: string): TextError {
-  const line = text.slice(text.lastIndexOf('\n', offset - 1) + 1, offset + 1);
-  const advice = ADVICE[/^ *\t/.test(line) && !/^\s*[{[]/.test(text) ? 'TAB_AS_INDENT' : code];
+  const start = text.lastIndexOf('\n', offset - 1) + 1;
+  const [line = ''] = text.slice(start, start + 200).split('\n');
+  const isJson = /^\s*[{[]/.test(text);
+  const advice =
+    LINE_ADVICE.find(([pattern]) => pattern.test(line))?.[1] ??
+    ADVICE[/^ *\t/.test(line) && !isJson ? 'TAB_AS_INDENT' : code];
   return new TextError(offset, advice ?? `This is not valid YAML or JSON. ${printable(message.slice(0, 200))}.`);
 }
 

@@ -30,7 +30,7 @@ function adviceFor({ kind, spec }: Mapping): string {
 
 function skip(document: Mapping): Reading {
   const name = isMapping(document.metadata) ? document.metadata.name : undefined;
-  const kind = /^\w{1,60}$/.test(String(document.kind)) ? document.kind : show(document.kind);
+  const kind = String(document.kind).trim();
   const what = name === undefined ? `this ${kind}` : `${kind} ${show(name)}`;
   return skipped(['kind'], `Skipped ${what}, which is not a kind that ebs-reconciler manages.${adviceFor(document)}`);
 }
@@ -49,6 +49,9 @@ export function readDocument(document: unknown): Reading {
 
   const written = document.kind.trim();
   const apiVersion = typeof document.apiVersion === 'string' ? document.apiVersion : '';
+  const unknownKind = () =>
+    refused({ path: ['kind'], message: `${show(written)} is not known. ${suggest(written, ALL_KINDS)}` });
+  if (!/^[\w-]{1,63}$/.test(written)) return unknownKind();
   if (isOtherProject(apiVersion)) return skip(document);
 
   const kind = ALL_KINDS.find((each) => each.toLowerCase() === written.toLowerCase());
@@ -59,6 +62,7 @@ export function readDocument(document: unknown): Reading {
     return refused({ path: ['kind'], message: 'Trash cannot be applied. To bring a volume back, use ebsctl restore.' });
   }
   const isOurs = apiVersion === '' || isNear(groupOf(apiVersion), groupOf(API_VERSION));
-  if (!isOurs && !ALL_KINDS.some((each) => each !== 'Pool' && isNear(written, each))) return skip(document);
-  return refused({ path: ['kind'], message: `${show(written)} is not known. ${suggest(written, ALL_KINDS)}` });
+  // Kubernetes' Pod and Role are as near to Pool as a misspelling is.
+  const isMisspelt = ALL_KINDS.some((each) => each !== 'Pool' && isNear(written, each));
+  return isOurs || isMisspelt ? unknownKind() : skip(document);
 }

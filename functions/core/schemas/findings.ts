@@ -60,7 +60,8 @@ export function nearest(word: string, candidates: readonly string[]): string | u
   const [best] = candidates
     .map((candidate) => ({ candidate, edits: distance(plain, candidate.toLowerCase()) }))
     .sort((a, b) => a.edits - b.edits);
-  return best && best.edits <= Math.max(2, Math.floor(plain.length / 3)) ? best.candidate : undefined;
+  const allowedEdits = plain.length <= 3 ? 1 : Math.max(2, Math.floor(plain.length / 3));
+  return best && best.edits <= allowedEdits ? best.candidate : undefined;
 }
 
 export function suggest(word: unknown, candidates: readonly string[]): string {
