@@ -17,10 +17,12 @@ export class SandboxClock implements Clock {
 
   readonly now = (): Instant => this.heldAt ?? Math.round(this.origin + performance.now());
 
-  readonly sleep = (ms: number): Promise<void> => new Promise((resolve) => this.after(ms, resolve));
+  // A loop that sleeps for no time until some moment has passed must see that moment come.
+  readonly sleep = (ms: number): Promise<void> =>
+    new Promise((resolve) => this.at(this.now() + (ms >= 1 ? Math.ceil(ms) : 1), resolve));
 
   /** Answers with a function that cancels the timer. */
-  after(ms: number, callback: () => void): () => void {
+  at(at: Instant, callback: () => void): () => void {
     let isSet = true;
     const cancel = (): void => {
       if (isSet) this.timers.delete(timer);
@@ -30,8 +32,7 @@ export class SandboxClock implements Clock {
       cancel();
       callback();
     };
-    // A loop that sleeps for no time until some moment has passed must see that moment come.
-    const timer: Timer = { at: this.now() + (ms >= 1 ? Math.ceil(ms) : 1), order: this.timersSet++, ring };
+    const timer: Timer = { at, order: this.timersSet++, ring };
     this.timers.add(timer);
     return cancel;
   }

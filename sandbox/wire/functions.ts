@@ -92,7 +92,8 @@ export class Functions {
     let isOver = false;
     let cancelTimeout = (): void => {};
     const timeout = new Promise<never>((_, reject) => {
-      cancelTimeout = clock.after(spec.timeoutMs, () => {
+      cancelTimeout = clock.at(deadline, () => {
+        isOver = true;
         const message = `Task timed out after ${spec.timeoutMs / SECOND} seconds`;
         ports.log.error(message);
         reject(Object.assign(new Error(message), { name: 'Sandbox.Timedout' }));

@@ -93,7 +93,7 @@ export class Gateway {
     const unpark = activity.park();
     connection.onClose(unpark);
     // The SDK's own timeout counts real time, of which an advance takes next to none.
-    const cancelTimeout = clock.after(ONE_TRY.totalTimeoutMs, () => {
+    const cancelTimeout = clock.at(clock.now() + ONE_TRY.totalTimeoutMs, () => {
       unpark();
       connection.hangUp();
     });
