@@ -5,7 +5,7 @@ import type {
 } from '@aws-sdk/client-auto-scaling';
 import { toIso } from '../../functions/core/time.js';
 import { AwsError } from './errors.js';
-import type { Instance, LifecycleState } from './records.js';
+import type { Instance, LifecycleState, Place } from './records.js';
 import type { World } from './world.js';
 
 const GROUP_TAG = 'aws:autoscaling:groupName';
@@ -55,9 +55,9 @@ function showMember(instance: Instance | undefined): AutoScalingInstanceDetails[
 
 export function joinGroup(world: World, id: string, name: string, lifecycleState: LifecycleState): void {
   const { tags } = world.instances.known(id);
-  const origin = lifecycleState.startsWith('Warmed:') ? 'Warmed:Pending' : 'Pending';
-  world.instances.update(id, { tags: { ...tags, [GROUP_TAG]: name }, group: { name, lifecycleState: origin } });
-  setLifecycleState(world, id, lifecycleState, 'EC2');
+  const group = { name, lifecycleState: 'Pending', origin: 'EC2' } as const;
+  world.instances.update(id, { tags: { ...tags, [GROUP_TAG]: name }, group });
+  setLifecycleState(world, id, lifecycleState);
 }
 
 export function leaveGroup(world: World, id: string): void {
@@ -65,18 +65,16 @@ export function leaveGroup(world: World, id: string): void {
   world.instances.update(id, { tags, group: undefined });
 }
 
-type Place = 'EC2' | 'WarmPool' | 'AutoScalingGroup';
-
 const placeOf = (state: LifecycleState): Place => (state.startsWith('Warmed:') ? 'WarmPool' : 'AutoScalingGroup');
 
 /** A `:Wait` state means that the group has a lifecycle hook, which is what sends the Lifecycle Action events. */
-export function setLifecycleState(world: World, id: string, lifecycleState: LifecycleState, from?: Place): void {
+export function setLifecycleState(world: World, id: string, lifecycleState: LifecycleState): void {
   const instance = world.instances.known(id);
   if (!instance.group) throw new Error(`${id} is in no Auto Scaling group. Launch it with a group.`);
   const previous = instance.group.lifecycleState;
-  world.instances.update(id, { group: { ...instance.group, lifecycleState } });
+  const origin = previous.includes('Pending') ? instance.group.origin : placeOf(previous);
+  world.instances.update(id, { group: { ...instance.group, lifecycleState, origin } });
 
-  const origin = from ?? (previous.startsWith('Pending') ? 'EC2' : placeOf(previous));
   const place = placeOf(lifecycleState);
   if (lifecycleState.endsWith('Pending:Wait')) emitHook(world, instance, 'launch', origin, place);
   else if (lifecycleState.endsWith('Terminating:Wait')) emitHook(world, instance, 'terminate', place, 'EC2');

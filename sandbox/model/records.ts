@@ -119,6 +119,8 @@ export type LifecycleState =
   | `${'' | 'Warmed:'}${'Pending' | 'Terminating'}${'' | ':Wait' | ':Proceed'}`
   | `Warmed:${'Running' | 'Stopped' | 'Hibernated'}`;
 
+export type Place = 'EC2' | 'WarmPool' | 'AutoScalingGroup';
+
 export interface Instance {
   id: string;
   state: InstanceStateName;
@@ -129,7 +131,8 @@ export interface Instance {
   rootDevice: string;
   attachments: readonly Attachment[];
   tags: Tags;
-  group?: { name: string; lifecycleState: LifecycleState };
+  /** `origin` is where its latest move began. */
+  group?: { name: string; lifecycleState: LifecycleState; origin: Place };
   /** As in EC2, the time of the latest start. */
   launchedAt: Instant;
   terminatedAt?: Instant;

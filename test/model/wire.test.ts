@@ -1,0 +1,99 @@
+import { AutoScaling } from '@aws-sdk/client-auto-scaling';
+import { EC2 } from '@aws-sdk/client-ec2';
+import { InvocationDoesNotExist, SSM } from '@aws-sdk/client-ssm';
+import { afterAll, expect, it } from 'vitest';
+import { parseReports, toParameters } from '../../functions/core/host-parameters.js';
+import { MINUTE } from '../../functions/core/time.js';
+import { ec2Codec } from '../../sandbox/wire/ec2.js';
+import { ssmCodec } from '../../sandbox/wire/ssm.js';
+import { requireConsent } from '../aws/consent.js';
+import { codeOf, serve, setUp } from './support.js';
+
+const { cloud, advance, now } = setUp({ latencies: { commandVisible: 100 } });
+const { clientConfig, close } = await serve(cloud);
+afterAll(close);
+
+const withoutMetadata = ({ $metadata, ...fields }) => fields;
+
+it('gives the SDK exactly what the model answered', async () => {
+  const tags = { 'a&b': '<x> "y" \'z\' é\r\n', empty: '', number: '007' };
+  const id = cloud.ec2.seedVolume({ tags, encrypted: true });
+  cloud.ec2.seedVolume({ managedBy: 'ecs.amazonaws.com', heldBy: { service: 'ecs.amazonaws.com', resource: 'task' } });
+  cloud.ec2.attach(id, cloud.ec2.launch({ tags }));
+  cloud.ec2.modify(id, { sizeGiB: 2 });
+  cloud.ec2.takeSnapshot(id, tags);
+
+  const ec2 = new EC2(clientConfig);
+  for (const noun of [
+    'Volumes',
+    'VolumesModifications',
+    'Snapshots',
+    'Instances',
+    'AvailabilityZones',
+    'Regions',
+    'Tags',
+  ]) {
+    const direct = withoutMetadata(cloud.call('ec2', `Describe${noun}`, {}));
+    expect(Object.values(direct)[0]).not.toEqual([]);
+    expect(withoutMetadata(await ec2[`describe${noun}`]({}))).toEqual(direct);
+  }
+});
+
+it('tells a warm instance from one in service, and leaves out one in no group', async () => {
+  const warm = cloud.ec2.launch({ group: 'db', lifecycleState: 'Warmed:Running' });
+  const InstanceIds = [warm, cloud.ec2.launch({ group: 'db' }), cloud.ec2.launch()];
+  const client = new AutoScaling(clientConfig);
+
+  const { AutoScalingInstances } = await client.describeAutoScalingInstances({ InstanceIds });
+  expect(AutoScalingInstances.map(({ LifecycleState }) => LifecycleState)).toEqual(['Warmed:Running', 'InService']);
+  expect(cloud.ec2.instance(warm).tags).toEqual({ 'aws:autoscaling:groupName': 'db' });
+  expect((await client.describeAutoScalingInstances({ InstanceIds: [] })).AutoScalingInstances).toHaveLength(2);
+  await expect(client.describeAutoScalingInstances({ InstanceIds: Array(51).fill(warm) })).rejects.toMatchObject({
+    name: 'ValidationError',
+  });
+});
+
+it('runs a command that SSM does not know of at first', async () => {
+  const ssm = new SSM(clientConfig);
+  const InstanceId = cloud.ec2.launch();
+  const volumeId = cloud.ec2.instance(InstanceId).attachments[0].volumeId;
+  const request = { operation: 'sample', volumes: [{ volumeId, device: '/dev/xvda' }] };
+  const Parameters = toParameters(request, { sequence: 0, deadline: now() + MINUTE });
+
+  const { Command } = await ssm.sendCommand({ DocumentName: 'host', InstanceIds: [InstanceId], Parameters });
+  expect(Command.RequestedDateTime).toEqual(new Date(now()));
+  const read = () => ssm.getCommandInvocation({ CommandId: Command.CommandId, InstanceId });
+  await expect(read()).rejects.toBeInstanceOf(InvocationDoesNotExist);
+  advance(MINUTE);
+  expect(parseReports((await read()).StandardOutputContent)).toMatchObject([
+    { volumeId, filesystem: { fsType: 'xfs' } },
+  ]);
+
+  cloud.hosts.setAgentRunning(InstanceId, false);
+  const { InstanceInformationList } = await ssm.describeInstanceInformation({
+    Filters: [{ Key: 'InstanceIds', Values: [InstanceId] }],
+  });
+  expect(InstanceInformationList).toMatchObject([{ InstanceId, PingStatus: 'ConnectionLost' }]);
+});
+
+it.each([
+  ['', 'MissingAction'],
+  ['Action=CreateVolume&Size=many', 'InvalidParameterValue'],
+  ['Action=CreateVolume&DryRun=perhaps', 'InvalidParameterValue'],
+  ['Action=DescribeVolumes&Filter=x&Filter.1.Name=y', 'MalformedQueryString'],
+  [`Action=DescribeVolumes&${'a.'.repeat(50)}a=1`, 'MalformedQueryString'],
+])('refuses the form %j', (body, code) => {
+  expect(codeOf(() => ec2Codec.decode(body, {}))).toBe(code);
+});
+
+it('refuses a body that is not a JSON object, and an action that is not modelled', () => {
+  expect(codeOf(() => ssmCodec.decode('[', { 'x-amz-target': 'AmazonSSM.SendCommand' }))).toBe(
+    'SerializationException',
+  );
+  expect(codeOf(() => cloud.call('ec2', 'constructor', {}))).toBe('InvalidAction');
+});
+
+it('keeps the suite for real AWS from running without consent and a region', () => {
+  expect(() => requireConsent({ AWS_REGION: 'us-east-1' })).toThrow(/USD.*Nothing was run/s);
+  expect(() => requireConsent({ EBS_RECONCILER_BILL_MY_ACCOUNT: 'yes' })).toThrow('Nothing was run');
+});
