@@ -150,6 +150,7 @@ export function createProgram(io: Io, execute: Execute): Command {
   command('completion', 'print a shell completion script', () => import('./commands/completion.js')).addArgument(
     new Argument('<shell>', 'the shell').choices(['bash', 'zsh']),
   );
+  program.helpCommand(true);
 
   program.commandsGroup('Try it with no AWS account:');
   command('demo', 'watch it work, on a simulated AWS', () => import('./commands/demo.js'));
