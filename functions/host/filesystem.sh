@@ -15,13 +15,18 @@ has_bytes() {
   [[ $(od -An -tx1 -j "$1" -N $(($# - 1)) "/dev/$PART") == " ${*:2}" ]]
 }
 
-# A filesystem whose first superblock is gone has no signature. Its spare superblocks and group headers give it away.
+# A filesystem whose first superblock is gone has no signature. Its spare superblocks and group headers give it away:
+# XAGF and XFSB for XFS.
 has_remains() {
-  local size group_header=(58 41 47 46) superblock=(58 46 53 42)
+  local size offset
   size=$(bytes_of "$PART")
-  has_bytes 512 "${group_header[@]}" || has_bytes 4096 "${group_header[@]}" ||
-    has_bytes $((size / 4)) "${superblock[@]}" || has_bytes $((size / 2)) "${superblock[@]}" ||
-    dumpe2fs -h -o superblock=32768 -o blocksize=4096 "/dev/$PART" &>/dev/null
+  for offset in 512 4096; do ! has_bytes "$offset" 58 41 47 46 || return 0; done
+  for offset in $((size / 4)) $((size / 2)); do ! has_bytes "$offset" 58 46 53 42 || return 0; done
+  # The magic of ext4 has only two bytes, and unwritten encrypted blocks may read as noise, so the block size must fit too.
+  for offset in $((128 * MIB)) $((384 * MIB)); do
+    if has_bytes $((offset + 56)) 53 ef && has_bytes $((offset + 24)) 02 00 00 00; then return 0; fi
+  done
+  return 1
 }
 
 # mkfs.ext4 writes its signature last. mkfs.xfs writes it first, with a flag that it clears at the end.

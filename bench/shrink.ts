@@ -1,0 +1,65 @@
+// How long a shrink keeps the services stopped, beside a plain stop, copy and verify, in the guest of the host tests.
+// Usage: tsx bench/shrink.ts [MiB of data, in files of 4 MiB] [ext4|xfs]
+import type { FsType } from '../functions/core/spec.js';
+import { GuestHost } from '../test/host/guest/guest-host.js';
+import { shrinkRequests } from '../test/host-document/host.js';
+
+const FILE_MIB = 4;
+const [dataMiB, fsType] = [Number(process.argv[2] ?? 2000), (process.argv[3] ?? 'ext4') as FsType];
+if (!(Number.isInteger(dataMiB / (100 * FILE_MIB)) && dataMiB > 0 && ['ext4', 'xfs'].includes(fsType))) {
+  throw new Error(`Usage: tsx bench/shrink.ts [MIB] [ext4|xfs], where MIB is a multiple of ${100 * FILE_MIB}.`);
+}
+const files = dataMiB / FILE_MIB;
+const smallGiB = Math.ceil((1.3 * dataMiB) / 1024);
+
+async function seconds(work: () => Promise<unknown>): Promise<number> {
+  const start = performance.now();
+  await work();
+  return (performance.now() - start) / 1000;
+}
+
+const host = new GuestHost();
+try {
+  await host.start();
+  const source = await host.attach({ sizeGiB: 2 * smallGiB });
+  const [successor, plainTarget] = [await host.attach({ sizeGiB: smallGiB }), await host.attach({ sizeGiB: smallGiB })];
+  const { copy, cutover } = shrinkRequests(source, successor);
+  const service = host.newService();
+  const mount = await host.mount(source, { fsType, services: [service] });
+  const { path } = mount;
+  const flush = 'sync; echo 3 >/proc/sys/vm/drop_caches';
+  await host.sh(`head -c ${FILE_MIB}M /dev/urandom >/run/block
+    for i in $(seq ${files}); do { echo $i; cat /run/block; } >${path}/$i; done; ${flush}`);
+
+  const copySeconds = await seconds(() => host.finish(copy));
+  await host.sh(`for i in $(seq 1 100 ${files}); do cat /run/block >${path}/$i; done; ${flush}`);
+  const stoppedSeconds = await seconds(async () => {
+    const report = await host.finish(cutover);
+    if (!report.ok || report.stage !== 'verified') throw new Error(`The cutover ended as ${JSON.stringify(report)}.`);
+    await host.unmount(source);
+    await host.must({ ...mount, ...successor, format: 'never' });
+  });
+
+  // The same tools, on the same data, with nothing else to do: no units, and a target that is formatted beforehand.
+  await host.on(plainTarget, `mkfs.${fsType} -q $disk; mkdir /srv/plain; mount $disk /srv/plain; ${flush}`);
+  const plainSeconds = await seconds(() =>
+    host.on(
+      plainTarget,
+      `systemctl stop ${service}
+      rsync -aHAXS --numeric-ids ${path}/ /srv/plain/
+      umount /srv/plain; mount $disk /srv/plain
+      sums() { cd "$1" && find . -type f -print0 | sort -z | xargs -0 b2sum; }
+      sums ${path} >/run/source.sums & sums /srv/plain >/run/target.sums; wait
+      cmp /run/source.sums /run/target.sums
+      systemctl start ${service}`,
+    ),
+  );
+
+  console.log(`${dataMiB} MiB in ${files} files on ${fsType}; 1% of the files rewritten after the copy`);
+  console.log(`copy and verify, services running   ${copySeconds.toFixed(1)} s`);
+  console.log(`cutover to mount, services stopped  ${stoppedSeconds.toFixed(1)} s`);
+  console.log(`plain stop, copy and verify         ${plainSeconds.toFixed(1)} s`);
+  console.log(`stopped, as a share of plain        ${(stoppedSeconds / plainSeconds).toFixed(2)}`);
+} finally {
+  await host.machine.stop();
+}

@@ -1,0 +1,12 @@
+import { beforeEach, describe } from 'vitest';
+import { ModelHost } from './model-host.js';
+import { mountCases } from './mount-cases.js';
+import { shrinkCases } from './shrink-cases.js';
+
+// test/host runs these same cases against the real scripts.
+describe("the sandbox's model of a host", () => {
+  const host = new ModelHost();
+  beforeEach(() => host.reset());
+  mountCases(host);
+  shrinkCases(host);
+});

@@ -1,0 +1,18 @@
+import { afterAll, afterEach, beforeAll, describe } from 'vitest';
+import { mountCases } from '../host-document/mount-cases.js';
+import { shrinkCases } from '../host-document/shrink-cases.js';
+import { GuestHost } from './guest/guest-host.js';
+import { kernelCases } from './kernel-cases.js';
+
+// One file, so that the guest boots once.
+const host = new GuestHost();
+beforeAll(() => host.start());
+afterEach(() => host.clear());
+afterAll(() => host.machine.stop());
+
+describe('as the model does', () => {
+  mountCases(host);
+  shrinkCases(host);
+});
+
+describe('on a real kernel', () => kernelCases(host));
