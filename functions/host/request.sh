@@ -12,9 +12,11 @@ read_request() {
   [[ ! ${SSM_volumeId:-} =~ ${PATTERNS[volumeId]} ]] || VOLUME=$SSM_volumeId
   for name in "${!PATTERNS[@]}"; do
     variable=SSM_$name
-    [[ ${!variable} =~ ${PATTERNS[$name]} ]] || refuse InvalidRequest "The parameter $name has a value that is not allowed."
+    [[ ${!variable} == - || ${!variable} =~ ${PATTERNS[$name]} ]] ||
+      refuse InvalidRequest "The parameter $name has a value that is not allowed."
     REQUEST["$name"]=${!variable#-}
   done
+  need_fields operation sequence deadline
 }
 
 need_fields() {

@@ -25,7 +25,7 @@ export function shrinkCases(host: TestHost): void {
     expect(await host.pathOf(successor)).toBeUndefined();
   });
 
-  it('stops a cutover while something still writes, names it, and goes back in service', async () => {
+  it('stops a cutover while something writes, and takes back "verified" once something can', async () => {
     const { source, service, mount, copy, cutover, abort } = await readyToShrink(host);
     await host.holdOpen(source);
     await host.finish(copy);
@@ -34,8 +34,26 @@ export function shrinkCases(host: TestHost): void {
     expect(await host.finish(cutover)).toMatchObject(writing);
     expect(await host.isRunning(service)).toBe(false);
     await host.must(abort);
+    await host.letGo(source);
+    await host.finish(copy);
+    expect(await host.finish(cutover)).toMatchObject({ stage: 'verified' });
+
+    await host.makeWritable(source);
+    expect(await host.send(cutover)).toMatchObject(refusal('StillWriting'));
+    expect(await host.send({ operation: 'unmount', ...source })).toMatchObject(refusal('StillWriting'));
+    await host.must(mount);
+    expect(await host.send(cutover)).toMatchObject(refusal('CopyFailed'));
+  });
+
+  it('puts a frozen source back in service when the shrink is cancelled', async () => {
+    const { source, service, mount, copy, cutover, abort } = await readyToShrink(host, 'xfs');
+    expect(await host.finish(copy)).toMatchObject({ stage: 'copied' });
+    expect(await host.finish(cutover)).toMatchObject({ stage: 'verified' });
+
+    await host.must(abort);
     await host.must(mount);
     expect(await host.isRunning(service)).toBe(true);
+    expect(await host.write(source)).toBeDefined();
   });
 
   it('copies neither to a successor that holds something nor to one that is too small', async () => {
@@ -90,17 +108,5 @@ export function shrinkCases(host: TestHost): void {
     await host.unmount(source);
     expect(await host.files(successor)).toEqual([file, lastFile].sort());
     expect(await host.isRunning(service)).toBe(true);
-  });
-
-  it('takes back "verified" once the source is writable again', async () => {
-    const { source, mount, copy, cutover } = await readyToShrink(host);
-    await host.finish(copy);
-    expect(await host.finish(cutover)).toMatchObject({ stage: 'verified' });
-
-    await host.makeWritable(source);
-    expect(await host.send(cutover)).toMatchObject(refusal('StillWriting'));
-    expect(await host.send({ operation: 'unmount', ...source })).toMatchObject(refusal('StillWriting'));
-    await host.must(mount);
-    expect(await host.send(cutover)).toMatchObject(refusal('CopyFailed'));
   });
 }

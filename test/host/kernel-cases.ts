@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { toParameters } from '../../functions/core/host-parameters.js';
-import { FS_TYPES, refusal, shrinkRequests } from '../host-document/host.js';
+import { FS_TYPES, GIB, refusal, shrinkRequests } from '../host-document/host.js';
 import { readyToShrink } from '../host-document/shrink-cases.js';
 import type { GuestHost } from './guest/guest-host.js';
 import { after, killAfterEach, kills, sendUntilAnswered } from './guest/sabotage.js';
@@ -9,6 +9,30 @@ import { CHANGE_TREE, DESCRIBE_TREE, MAKE_TREE, MAPPING_SERVICE } from './guest/
 
 /** What only a real kernel can show. */
 export function kernelCases(host: GuestHost): void {
+  it('grows a root volume that has no byte left', async () => {
+    const { sizeGiB, ...root } = host.root;
+    await host.machine.run('fallocate -l 1G /filler; cat /dev/zero >/rest; sync; cat /dev/zero >>/rest; mkdir /last');
+    expect((await host.machine.run('mkdir /more')).stderr).toContain('No space left');
+    const report = await host.send({ operation: 'grow', ...root, sizeGiB });
+    await host.sh('rm -rf /filler /rest /last');
+
+    expect(report.ok && report.filesystem?.availableBytes).toBeGreaterThan(0.8 * GIB);
+  });
+
+  it('mounts and grows XFS on GPT, where the first partition lies last as in cloud images', async () => {
+    const volume = await host.attach({ sizeGiB: 2 });
+    await host.on(
+      volume,
+      `printf 'label: gpt\\np1: start=20MiB, size=500MiB\\np15: start=1MiB, size=16MiB\\n' | sed "s|^p|\${disk}p|" | sfdisk -q $disk
+      udevadm settle; mkfs.xfs -q -K \${disk}p1`,
+    );
+    await host.mount(volume);
+
+    const { filesystem } = await host.must({ operation: 'grow', ...volume, sizeGiB: 2 });
+    expect(filesystem?.fsType).toBe('xfs');
+    expect(filesystem?.sizeBytes).toBeGreaterThan(1.8 * GIB);
+  });
+
   describe.each(FS_TYPES)('on %s', (fsType) => {
     it('mounts, grows and unmounts though killed after every step', async () => {
       const volume = await host.attach({ xen: true });
@@ -64,8 +88,19 @@ export function kernelCases(host: GuestHost): void {
     });
   });
 
-  it('fails a copy or a cutover in which rsync leaves wrong contents', async () => {
-    const { copy, cutover, abort } = await readyToShrink(host);
+  it('fails a copy with too few inodes, and a copy or cutover in which rsync leaves wrong contents', async () => {
+    const { source, service, mount, copy, cutover, abort } = await readyToShrink(host);
+    const pid = () => host.sh(`systemctl show -P MainPID ${service}`);
+    const firstPid = await pid();
+    await host.on(source, 'cd "$path"; touch $(seq 130)');
+    await after(host, ['mkfs.ext4'], 'mkfs.ext4 -N 128 "$@"');
+    expect(await host.finish(copy)).toMatchObject({
+      ...refusal('DoesNotFit'),
+      message: expect.stringContaining('inodes'),
+    });
+    await host.must(abort);
+    await host.sh('rm /usr/local/sbin/mkfs.ext4');
+
     const corrupt = `set -- "\${!#}"file-*; touch -r "$1" /run/times
       printf corrupted | dd of="$1" bs=1 seek=5000 conv=notrunc status=none; touch -r /run/times "$1"`;
     const failure = { ...refusal('VerifyFailed'), message: expect.stringContaining('file-') };
@@ -73,6 +108,8 @@ export function kernelCases(host: GuestHost): void {
     expect(await host.finish(copy)).toMatchObject(failure);
 
     await host.must(abort);
+    await host.must(mount);
+    expect(await pid()).toBe(firstPid);
     await host.sh('rm /usr/local/sbin/rsync');
     expect(await host.finish(copy)).toMatchObject({ stage: 'copied' });
     await after(host, ['rsync'], corrupt);

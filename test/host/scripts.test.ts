@@ -10,9 +10,10 @@ beforeAll(() => host.start());
 afterEach(() => host.clear());
 afterAll(() => host.machine.stop());
 
+// These come first, while the root volume has yet to grow.
+describe('on a real kernel', () => kernelCases(host));
+
 describe('as the model does', () => {
   mountCases(host);
   shrinkCases(host);
 });
-
-describe('on a real kernel', () => kernelCases(host));

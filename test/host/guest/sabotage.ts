@@ -4,7 +4,14 @@ import type { GuestHost } from './guest-host.js';
 
 /** Puts a wrapper ahead of the tools on the scripts' PATH. It runs the real tool, and after that `then`, in Bash. */
 export async function after(host: GuestHost, tools: string[], then: string): Promise<void> {
-  const wrapper = `#!/bin/bash\nPATH=/usr/sbin:/usr/bin\n"\${0##*/}" "$@"\nstatus=$?\n${then}\nexit $status`;
+  // Only the scripts set LC_ALL, so the tests' own commands pass through.
+  const wrapper = `#!/bin/bash
+    PATH=/usr/sbin:/usr/bin
+    "\${0##*/}" "$@"
+    status=$?
+    [[ $LC_ALL ]] || exit $status
+    ${then}
+    exit $status`;
   await host.sh(`cat >/run/wrapper <<'END'\n${wrapper}\nEND
     for tool in ${tools.join(' ')}; do install /run/wrapper /usr/local/sbin/$tool; done`);
 }
