@@ -84,7 +84,7 @@ export class Functions extends Construct {
     this.api = create('Api', {
       ...api,
       description: 'Validates and stores what people declare',
-      statements: [...writeAndWake(), ...readEc2()],
+      statements: [...writeAndWake(), ...readEc2(), ...runDocument(deployment, documentName)],
     });
     // IAM cannot tell one operation of a function from another, so read-only callers get a function that cannot write.
     this.reader = create('Reader', {

@@ -33,6 +33,9 @@ export const ANY_TYPE = {
   throughput: { min: GP3_BASELINE.throughput, max: 2000 },
 } as const;
 
+/** EC2 can show a type that is newer than this list. We can then set its size, and nothing else. */
+const limitsOf = (type: VolumeType): TypeLimits => LIMITS[type] ?? { minGiB: 1, maxGiB: ANY_TYPE.maxGiB };
+
 export interface LimitProblem {
   field: 'size' | 'iops' | 'throughput';
   message: string;
@@ -41,12 +44,12 @@ export interface LimitProblem {
 type Wanted = Omit<Performance, 'sizeGiB'> & { sizeGiB?: number };
 
 export function sizeRange(type: VolumeType): { minGiB: number; maxGiB: number } {
-  const { minGiB, maxGiB } = LIMITS[type];
+  const { minGiB, maxGiB } = limitsOf(type);
   return { minGiB, maxGiB };
 }
 
-export const takesIops = (type: VolumeType): boolean => LIMITS[type].iops !== undefined;
-export const takesThroughput = (type: VolumeType): boolean => LIMITS[type].throughput !== undefined;
+export const takesIops = (type: VolumeType): boolean => limitsOf(type).iops !== undefined;
+export const takesThroughput = (type: VolumeType): boolean => limitsOf(type).throughput !== undefined;
 
 /** Whether CreateVolume refuses the type without `iops`. */
 export const needsIops = (type: VolumeType): boolean => type === 'io1' || type === 'io2';
@@ -72,14 +75,14 @@ export function newVolumeProblems(wanted: Wanted): LimitProblem[] {
 }
 
 function sizeProblem({ type, sizeGiB }: Wanted): string | undefined {
-  const { minGiB, maxGiB } = LIMITS[type];
+  const { minGiB, maxGiB } = limitsOf(type);
   if (sizeGiB === undefined || (sizeGiB >= minGiB && sizeGiB <= maxGiB)) return undefined;
   return `${sizeGiB}Gi is too ${sizeGiB < minGiB ? 'small' : 'large'} for ${type}. Use ${minGiB}Gi to ${maxGiB}Gi.`;
 }
 
 function iopsProblem({ type, sizeGiB, iops }: Wanted): string | undefined {
   if (iops === undefined) return undefined;
-  const limit = LIMITS[type].iops;
+  const limit = limitsOf(type).iops;
   if (!limit) return `${iops} IOPS cannot be set on ${type}. Remove iops, or use gp3, io1 or io2.`;
   if (iops < limit.min || iops > limit.max) {
     return `${iops} IOPS is out of range for ${type}. Use ${limit.min} to ${limit.max}.`;
@@ -93,7 +96,7 @@ function iopsProblem({ type, sizeGiB, iops }: Wanted): string | undefined {
 
 function throughputProblem({ type, iops, throughput }: Wanted): string | undefined {
   if (throughput === undefined) return undefined;
-  const limit = LIMITS[type].throughput;
+  const limit = limitsOf(type).throughput;
   if (!limit) return `A throughput of ${throughput} MiB/s cannot be set on ${type}. Remove throughput, or use gp3.`;
   if (throughput < limit.min || throughput > limit.max) {
     return `${throughput} MiB/s is out of range for ${type}. Use ${limit.min} to ${limit.max}.`;
@@ -121,7 +124,7 @@ export function delivered({ type, sizeGiB, iops, throughput }: Performance): { i
 
 /** The nearest that EC2 accepts. What was omitted stays omitted, and the size is left alone. */
 export function fitPerformance({ type, sizeGiB, iops, throughput }: Performance): Performance {
-  const limits = LIMITS[type];
+  const limits = limitsOf(type);
   const fitted: Performance = { type, sizeGiB };
   if (limits.iops && iops !== undefined) fitted.iops = clamp(iops, limits.iops.min, maxIops(limits.iops, sizeGiB));
   if (limits.throughput && throughput !== undefined) {

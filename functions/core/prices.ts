@@ -24,7 +24,8 @@ export const PRICES = {
 } as const;
 
 export function monthlyUsd({ type, sizeGiB, iops = 0, throughput = 0 }: Performance): number {
-  let usd = sizeGiB * PRICES.perGiB[type];
+  // EC2 can show a type that is newer than this list, and a guess serves a total better than no number.
+  let usd = sizeGiB * (PRICES.perGiB[type] ?? PRICES.perGiB.gp3);
   if (needsIops(type)) usd += iops * PRICES.ioPerIops;
   if (type === 'gp3') {
     usd += Math.max(0, iops - GP3_BASELINE.iops) * PRICES.gp3PerExtraIops;

@@ -1,11 +1,13 @@
 import { connectEc2 } from '../aws/sdk/ec2.js';
+import { connectSsm } from '../aws/sdk/ssm.js';
 import type { Answer } from '../core/api.js';
 import { handleRequest } from '../engine/api.js';
 import type { Ports } from '../engine/ports.js';
 import type { Clients } from './assemble.js';
 import { defineHandler, type Handler } from './handler.js';
 
-export const clients: Clients = { ec2: connectEc2 };
+/** SSM is for a shrink, which asks the host how full the filesystem is before it accepts. */
+export const clients: Clients = { ec2: connectEc2, ssm: connectSsm };
 
 export function createHandler(ports: Ports): Handler<Answer<unknown>> {
   return defineHandler(ports, (request) => handleRequest(ports, request));

@@ -16,14 +16,14 @@ const toStdout = (line: string): void => void process.stdout.write(`${line}\n`);
 const isTask = (task: unknown): task is SweepTask => typeof task === 'string' && Object.hasOwn(SCHEDULE_MINUTES, task);
 
 export function createHandler(ports: Ports, publishMetrics = toStdout): Handler<AuditCounts | undefined> {
-  return defineHandler(ports, async (event, deadline) => {
+  return defineHandler(ports, async (event): Promise<AuditCounts | undefined> => {
     const { task }: { task?: unknown } = Object(event);
     if (!isTask(task)) {
       const tasks = Object.keys(SCHEDULE_MINUTES);
       ports.log.warn('Dropped an event that names no task', { event: excerpt(event), tasks });
       return undefined;
     }
-    const counts = await runSweep(ports, task, deadline);
+    const counts = await runSweep(ports, task);
     if (counts) publishMetrics(toMetricsLine(ports.settings.deployment, counts));
     return counts;
   });

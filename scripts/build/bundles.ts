@@ -39,7 +39,10 @@ async function bundle(outdir: string, options: BuildOptions): Promise<void> {
 
 export function bundleFunctions(dist: string): Promise<void> {
   return bundle(join(dist, 'lambda'), {
-    entryPoints: FUNCTIONS.map((name) => ({ in: `functions/handlers/entries/${name}.ts`, out: `${name}/index` })),
+    entryPoints: [
+      ...FUNCTIONS.map((name) => ({ in: `functions/handlers/entries/${name}.ts`, out: `${name}/index` })),
+      { in: 'functions/custom-resource/entry.ts', out: 'custom-resource/index' },
+    ],
     outExtension: { '.js': '.mjs' },
     minify: true,
     plugins: [shakeableSdkSchemas, noCredentialSearch],

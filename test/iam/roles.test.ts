@@ -141,7 +141,11 @@ describe('hosts', () => {
   });
 
   it('run our document and no other', () => {
-    expect(whoMay('ssm:SendCommand', { DocumentName: DOCUMENT, InstanceIds: [host] })).toEqual(['sweep', 'reconcile']);
+    expect(whoMay('ssm:SendCommand', { DocumentName: DOCUMENT, InstanceIds: [host] })).toEqual([
+      'api',
+      'sweep',
+      'reconcile',
+    ]);
     expect(whoMay('ssm:SendCommand', { DocumentName: 'AWS-RunShellScript', InstanceIds: [host] })).toEqual([]);
   });
 });
@@ -168,7 +172,7 @@ describe('the other services', () => {
     ['ec2:DescribeVolumes', {}, ['api', 'reader', 'sweep', 'reconcile']],
     ['ec2:TerminateInstances', { InstanceIds: [host] }, []],
     ['autoscaling:DescribeAutoScalingInstances', {}, ['sweep', 'reconcile']],
-    ['ssm:GetCommandInvocation', { InstanceId: host }, ['sweep', 'reconcile']],
+    ['ssm:GetCommandInvocation', { InstanceId: host }, ['api', 'sweep', 'reconcile']],
   ])('allow %s %j to %j', (call, input, allowed) => {
     expect(whoMay(call, input)).toEqual(allowed);
   });

@@ -1,0 +1,52 @@
+import type { SeenAttachment, SeenVolume } from '../observed.js';
+import type { Attach, Disk } from '../records/disk.js';
+import { type Instant, SETTLING_MS } from '../time.js';
+
+/** Once we have begun to undo an attach, a newer attachment in the same place is someone else's (R10). */
+function isFrom(attachment: SeenAttachment, attach: Attach): boolean {
+  if (attachment.instanceId !== attach.instanceId || attachment.device !== attach.device) return false;
+  return attachment.attachedAt <= Math.min(attach.detach?.firstAt ?? Infinity, attach.goneAt ?? Infinity);
+}
+
+export const seenAs = (attach: Attach, volume: SeenVolume): SeenAttachment | undefined =>
+  volume.attachments.find((attachment) => isFrom(attachment, attach));
+
+export const foreignAttachments = (disk: Disk, volume: SeenVolume): SeenAttachment[] =>
+  volume.attachments.filter((attachment) => !disk.attaches.some((attach) => isFrom(attachment, attach)));
+
+export const attachAt = (disk: Disk, instanceId: string): Attach | undefined =>
+  disk.attaches.find((attach) => attach.instanceId === instanceId);
+
+export const isBeingUndone = (attach: Attach): boolean =>
+  attach.detach !== undefined || attach.goneAt !== undefined || attach.stuck === true;
+
+/** The attachment to that host, if it is complete and no detach of ours can be about to land on it. */
+export function steadyAttachment(
+  disk: Disk,
+  volume: SeenVolume,
+  instanceId: string,
+  now: Instant,
+): SeenAttachment | undefined {
+  const attachment = volume.attachments.find((each) => each.instanceId === instanceId && each.state === 'attached');
+  const attach = attachAt(disk, instanceId);
+  if (!attachment || !attach) return attachment;
+  const unsteady = (attach.detach?.doubtUntil ?? 0) > now || (isFrom(attachment, attach) && isBeingUndone(attach));
+  return unsteady ? undefined : attachment;
+}
+
+/** One entry for each instance. Those that no read or late call can concern any more are dropped. */
+export function withAttach(disk: Disk, attach: Attach, now: Instant): Disk {
+  const matters = (other: Attach) =>
+    other.goneAt === undefined || Math.max(other.goneAt + 2 * SETTLING_MS, other.detach?.doubtUntil ?? 0) > now;
+  const others = disk.attaches.filter((other) => other.instanceId !== attach.instanceId && matters(other));
+  return { ...disk, attaches: [...others, attach] };
+}
+
+const BAD_DEVICES = 32;
+
+export const avoidingDevice = (disk: Disk, instanceId: string, device: string): Disk => ({
+  ...disk,
+  badDevices: [...(disk.badDevices ?? []).slice(1 - BAD_DEVICES), `${instanceId}:${device}`],
+});
+
+export const describeHolder = (attachment: SeenAttachment): string => attachment.instanceId ?? 'an AWS service';

@@ -1,0 +1,83 @@
+import { act, type Decision, fail, retryKey, wait } from '../decision.js';
+import { equal } from '../equal.js';
+import { parseReports } from '../host-parameters.js';
+import type { HostReport, VolumeRequest } from '../host-protocol.js';
+import type { Reason } from '../reasons.js';
+import type { Disk } from '../records/disk.js';
+import { hasTag, hostTag } from '../tags.js';
+import { type Instant, MINUTE } from '../time.js';
+import type { Observed } from '../world.js';
+
+/** A command that has not started by then never will (R13). It is shorter than the settling time on purpose. */
+export const COMMAND_DEADLINE_MS = 2 * MINUTE;
+
+/** After this long with no result we send it again. The host's lock keeps the two apart. */
+const RESULT_OVERDUE_MS = 3 * MINUTE;
+
+export const PROGRESS: Record<VolumeRequest['operation'], [Reason, string]> = {
+  mount: ['Mounting', 'Mounting'],
+  unmount: ['Unmounting', 'Unmounting'],
+  grow: ['GrowingFilesystem', 'Growing the filesystem of'],
+  copy: ['Migrating', 'Copying'],
+  cutover: ['Migrating', 'Finishing the copy of'],
+  abort: ['Migrating', 'Stopping the copy of'],
+};
+
+export const commandKey = (instanceId: string, request: VolumeRequest): string =>
+  retryKey({ type: 'SendCommand', instanceId, request });
+
+export const optInRemedy = (instanceId: string, seen: Observed): string =>
+  `Run: aws ec2 create-tags --resources ${instanceId} --tags Key=${hostTag(seen.settings.deployment)},Value=true`;
+
+export const agentMessage = (instanceId: string, cause: string): string =>
+  `The SSM agent on ${instanceId} does not answer (${cause}). Check that it runs and that the instance has an SSM role.`;
+
+type Refusal = Extract<HostReport, { ok: false }>;
+
+/** Backs off after a script said no. A lock or a stale command is the host being busy, and no error. */
+export function refused(disk: Disk, instanceId: string, request: VolumeRequest, report: Refusal): Decision<Disk> {
+  return fail(report.reason, `${instanceId}: ${report.message}`, {
+    retry: commandKey(instanceId, request),
+    excused: report.reason === 'HostLocked' || report.reason === 'StaleCommand',
+    subject: disk,
+  });
+}
+
+/**
+ * Sends a request to a host, waits, and at last answers with the script's report. A different request
+ * takes the place of one under way: its higher sequence number keeps the old one from running after it.
+ */
+export function askHost(
+  disk: Disk,
+  instanceId: string,
+  request: VolumeRequest,
+  seen: Observed,
+  now: Instant,
+): Decision<Disk> | { type: 'report'; report: HostReport; disk: Disk } {
+  const { command } = disk;
+  if (command?.instanceId !== instanceId || !equal(command.request, request)) {
+    const host = seen.instance(instanceId);
+    if (host && !hasTag(host.tags, hostTag(seen.settings.deployment))) {
+      return wait('HostNotOptedIn', `${instanceId} does not let us run commands. ${optInRemedy(instanceId, seen)}`);
+    }
+    // The time keeps the sequence rising even if the table is lost and the volume imported again.
+    const fence = { sequence: Math.max((disk.lastSequence ?? 0) + 1, now), deadline: now + COMMAND_DEADLINE_MS };
+    return act({ type: 'SendCommand', instanceId, request, fence }, { ...disk, lastSequence: fence.sequence });
+  }
+
+  const result = seen.command(command.id, instanceId);
+  const idle = { ...disk, command: undefined };
+  const report =
+    result.state === 'finished' && parseReports(result.output).find((each) => each.volumeId === request.volumeId);
+  if (report) return { type: 'report', report, disk: idle };
+  if (result.state === 'pending' && now < command.sentAt + RESULT_OVERDUE_MS) {
+    const [reason, doing] = PROGRESS[request.operation];
+    return wait(reason, `${doing} ${request.volumeId} on ${instanceId}.`);
+  }
+  const cause = result.state === 'lost' ? result.message : `no result from command ${command.id}`;
+  return fail('AgentUnreachable', agentMessage(instanceId, cause), {
+    retry: commandKey(instanceId, request),
+    excused: true,
+    subject: idle,
+  });
+}

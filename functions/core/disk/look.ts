@@ -1,0 +1,61 @@
+import { type Decision, done, update, wait } from '../decision.js';
+import { equal } from '../equal.js';
+import type { SeenVolume } from '../observed.js';
+import { type Disk, performanceOf } from '../records/disk.js';
+import { TAG } from '../tags.js';
+import { type Instant, SETTLING_MS } from '../time.js';
+import type { Observed } from '../world.js';
+import { foreignAttachments } from './attachments.js';
+
+export const isGoing = (volume: SeenVolume): boolean => volume.state === 'deleting' || volume.state === 'deleted';
+
+export function liveVolume(volumeId: string, seen: Observed): SeenVolume | undefined {
+  const volume = seen.volume(volumeId);
+  return volume && !isGoing(volume) ? volume : undefined;
+}
+
+/** For steps that come after `planLook` has found the volume. */
+export function presentVolume(disk: Disk, seen: Observed): SeenVolume {
+  const volume = seen.volume(disk.volumeId);
+  if (!volume) throw new Error(`A step was planned for ${disk.volumeId}, which is not in view.`);
+  return volume;
+}
+
+export const isHandedOver = (volume: SeenVolume, seen: Observed): boolean =>
+  volume.tags[TAG.deployment] === seen.settings.deployment;
+
+/** R5: only misses that span the settling time mean that it is gone. */
+export const hasVanished = (disk: Disk, now: Instant): boolean =>
+  disk.missingSince !== undefined && now >= disk.missingSince + SETTLING_MS;
+
+function learned(disk: Disk, volume: SeenVolume, now: Instant): Disk {
+  const foreign = foreignAttachments(disk, volume);
+  const holder = volume.attachments[0];
+  // Around a modification of ours, reads may show either side of it. A size never goes down.
+  const unsettled = disk.modify && (disk.modify.state !== 'applied' || now < disk.modify.visibleBy);
+  const sizeGiB = Math.max(volume.sizeGiB, disk.performance.sizeGiB);
+  return {
+    ...disk,
+    missingSince: undefined,
+    performance: unsettled ? disk.performance : { ...performanceOf(volume), sizeGiB },
+    attachedTo: holder && { instanceId: holder.instanceId, device: holder.device },
+    ...(foreign.length > 0 && {
+      foreignAttachAt: Math.max(disk.foreignAttachAt ?? 0, ...foreign.map((each) => each.attachedAt)),
+      blank: disk.blank && 'exposed',
+    }),
+  };
+}
+
+/** Keeps the disk up to date with what EC2 shows. It is done when the volume is in view, or has vanished. */
+export function planLook(disk: Disk, seen: Observed, now: Instant): Decision<Disk> {
+  const volume = liveVolume(disk.volumeId, seen);
+  if (volume) {
+    const next = learned(disk, volume, now);
+    return equal(next, disk) ? done() : update(next);
+  }
+  if (disk.missingSince === undefined) return update({ ...disk, missingSince: now });
+  if (hasVanished(disk, now)) return done();
+  return wait('VolumeNotVisible', `EC2 does not show ${disk.volumeId}. Its reads can lag, so we keep looking.`, {
+    by: disk.missingSince + SETTLING_MS,
+  });
+}

@@ -1,0 +1,146 @@
+import { act, type Decision, done, noLaterThan, update, wait } from '../decision.js';
+import type { SeenAttachment } from '../observed.js';
+import type { Attach, Consent, Disk } from '../records/disk.js';
+import { type Instant, MINUTE, SECOND, SETTLING_MS } from '../time.js';
+import type { Observed } from '../world.js';
+import { describeHolder, foreignAttachments, isBeingUndone, seenAs, withAttach } from './attachments.js';
+import { presentVolume } from './look.js';
+import { planUnmount, withoutMount } from './unmount.js';
+
+export interface ReleaseTerms {
+  /** The one host that may keep the volume. */
+  keep?: string;
+  /** Someone else's attachment is not in our way. */
+  tolerateForeign?: boolean;
+  consent?: Consent;
+  forceAfterMs?: number;
+  /** What comes next is unsafe if a stale read only makes the volume look detached. */
+  needCertainty: boolean;
+  /** The commands by which a person consents. */
+  remedies: { foreign: string; force: string };
+}
+
+/** Even with consent to force, the gentle way gets this long first. */
+const GENTLE_MS = 30 * SECOND;
+const DETACH_OVERDUE_MS = MINUTE;
+
+function forceAt(attach: Attach, since: Instant, { consent, forceAfterMs }: ReleaseTerms): Instant {
+  const consented = consent?.force && attach.at <= consent.at ? since + GENTLE_MS : Infinity;
+  return Math.min(consented, since + (forceAfterMs ?? Infinity));
+}
+
+const detach = (disk: Disk, { instanceId }: Attach, force: boolean): Decision<Disk> =>
+  act({ type: 'DetachVolume', volumeId: disk.volumeId, instanceId, force });
+
+/** Gets the filesystem off the host. It is done when a detach can no longer lose a write. */
+function planLetGo(disk: Disk, attach: Attach, since: Instant, seen: Observed, now: Instant): Decision<Disk> {
+  const host = seen.instance(attach.instanceId);
+  if (host?.state === 'shutting-down' || host?.state === 'stopping') {
+    return wait('HostNotReady', `${host.id} is ${host.state}, and may still be writing to ${disk.volumeId}.`);
+  }
+  if (disk.mount?.instanceId !== attach.instanceId) return done();
+  // "Stopped" can be a stale read, so the agent gets its chance to say otherwise first.
+  if (host?.state === 'stopped' && now >= since + GENTLE_MS) {
+    const message = `${host.id} is stopped, so nothing is mounted there.`;
+    return update(withoutMount(disk), { note: { reason: 'HostStopped', message } });
+  }
+  const unmount = planUnmount(disk, seen, now);
+  return host?.state === 'stopped' ? noLaterThan(unmount, since + GENTLE_MS) : unmount;
+}
+
+/** No read shows this attach. That proves little while a read could still be older than the attach itself. */
+function planAbsent(disk: Disk, attach: Attach, terms: ReleaseTerms, seen: Observed, now: Instant) {
+  if (attach.certain || (attach.goneAt !== undefined && !terms.needCertainty)) return done();
+  const gone = { ...attach, goneAt: attach.goneAt ?? now };
+  if (now >= attach.at + SETTLING_MS || seen.instance(attach.instanceId)?.state === 'terminated') {
+    return update(withAttach(disk, { ...gone, certain: true }, now));
+  }
+  if (!attach.detach) return undefined;
+  if (attach.goneAt === undefined) return update(withAttach(disk, gone, now));
+  // EC2's refusal of a second detach is proof, and quicker than waiting out the settling time.
+  return now >= attach.detach.at + SECOND ? detach(disk, attach, false) : wait('Detaching', 'Confirming the detach.');
+}
+
+function planUndo(disk: Disk, attach: Attach, terms: ReleaseTerms, seen: Observed, now: Instant): Decision<Disk> {
+  const { volumeId } = disk;
+  const { instanceId, doubtUntil, releasingSince } = attach;
+  if (doubtUntil !== undefined && now < doubtUntil) {
+    const message = `Our attach of ${volumeId} to ${instanceId} got no answer and may yet land, so we wait before undoing it.`;
+    return wait('Settling', message, { until: doubtUntil });
+  }
+  const attachment = seenAs(attach, presentVolume(disk, seen));
+  const absent = attachment ? undefined : planAbsent(disk, attach, terms, seen, now);
+  if (absent) return absent;
+  if (attach.certain) {
+    // No read is that stale, so it never left.
+    if (now >= (attach.goneAt ?? now) + SETTLING_MS) {
+      return update(withAttach(disk, { ...attach, certain: undefined, goneAt: undefined }, now));
+    }
+    return wait('Detaching', `EC2 still shows ${volumeId} on ${instanceId}, which it has left.`);
+  }
+  if (releasingSince === undefined) return update(withAttach(disk, { ...attach, releasingSince: now }, now));
+
+  const force = forceAt(attach, releasingSince, terms);
+  if (now >= force && !attach.detach?.force) return detach(disk, attach, true);
+  const by = now < force && Number.isFinite(force) ? force : undefined;
+  const stuck = `To detach it by force, which can lose writes, run: ${terms.remedies.force}`;
+  if (!attach.detach) {
+    const letGo = planLetGo(disk, attach, releasingSince, seen, now);
+    if (letGo.type === 'fail') return { ...letGo, message: `${letGo.message} ${stuck}` };
+    return noLaterThan(letGo.type === 'done' ? detach(disk, attach, false) : letGo, by);
+  }
+
+  if (attachment?.state !== 'busy' && now < attach.detach.firstAt + DETACH_OVERDUE_MS) {
+    return wait('Detaching', `Detaching ${volumeId} from ${instanceId}.`, { by });
+  }
+  const notBegun = attachment?.state === 'attached' || attachment?.state === 'attaching';
+  if (notBegun && now >= attach.detach.at + DETACH_OVERDUE_MS) return detach(disk, attach, attach.detach.force);
+  const remedy = attach.detach.force ? 'Force did not free it: stop the instance.' : `Unmount it there. ${stuck}`;
+  return wait('DetachStuck', `${volumeId} does not come off ${instanceId}. ${remedy}`, { by });
+}
+
+function planForeign(disk: Disk, attachment: SeenAttachment, terms: ReleaseTerms, seen: Observed, now: Instant) {
+  const { instanceId, device, attachedAt } = attachment;
+  const held = `${disk.volumeId} is attached to ${describeHolder(attachment)}`;
+  if (!instanceId || !device) return wait('ForeignAttachment', `${held}, which alone can detach it.`);
+  if (!terms.consent?.foreign || attachedAt > terms.consent.at) {
+    return wait(
+      'ForeignAttachment',
+      `${held}, and we did not attach it. Detach it there, or run: ${terms.remedies.foreign}`,
+    );
+  }
+  const host = seen.instance(instanceId);
+  if (!host) return wait('HostNotFound', `${held}, which EC2 does not show, so it may be that host's root volume.`);
+  if (host.rootDevice === device) {
+    return wait('RootVolume', `${held} as its root volume, which we never detach. Terminate the instance first.`);
+  }
+  const note = { reason: 'Consented', message: `Taking it off ${instanceId}, as a person asked.` };
+  return update(withAttach(disk, { instanceId, device, at: attachedAt }, now), { note });
+}
+
+/** Takes the volume off every host but `keep`: ours we undo, and anyone else's blocks us until a person consents (R10). */
+export function planRelease(disk: Disk, terms: ReleaseTerms, seen: Observed, now: Instant): Decision<Disk> {
+  const volume = presentVolume(disk, seen);
+  for (const attach of disk.attaches) {
+    if (attach.instanceId === terms.keep && !isBeingUndone(attach)) {
+      if (attach.releasingSince === undefined) continue;
+      return update(withAttach(disk, { ...attach, releasingSince: undefined }, now));
+    }
+    // A detach names only the instance, so it would pull whatever someone else has attached there since.
+    const replaced = foreignAttachments(disk, volume).some((each) => each.instanceId === attach.instanceId);
+    if (replaced && (attach.doubtUntil ?? 0) <= now) continue;
+    const undo = planUndo(disk, attach, terms, seen, now);
+    if (undo.type !== 'done') return undo;
+  }
+
+  for (const attachment of foreignAttachments(disk, volume)) {
+    if (terms.keep !== undefined && attachment.instanceId === terms.keep) continue;
+    const consented = terms.consent?.foreign && attachment.attachedAt <= terms.consent.at;
+    if (consented || !terms.tolerateForeign) return planForeign(disk, attachment, terms, seen, now);
+  }
+
+  const mountedOn = disk.mount?.instanceId;
+  if (!mountedOn || mountedOn === terms.keep) return done();
+  const stillThere = volume.attachments.some((each) => each.instanceId === mountedOn);
+  return stillThere ? planUnmount(disk, seen, now) : update(withoutMount(disk));
+}

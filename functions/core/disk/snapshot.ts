@@ -1,0 +1,87 @@
+import { act, type Decision, done, fail, update, wait } from '../decision.js';
+import type { SeenSnapshot } from '../observed.js';
+import type { Disk } from '../records/disk.js';
+import type { SnapshotSeries } from '../records/disposal.js';
+import { TAG } from '../tags.js';
+import { HOUR, type Instant, SECOND, SETTLING_MS, toIso } from '../time.js';
+import type { Observed } from '../world.js';
+
+/** EC2 refuses snapshots of one volume that are closer together. */
+const SNAPSHOT_GAP_MS = 16 * SECOND;
+
+/** The `expires-at` tag is written before we know when the volume goes, so it is given some slack. */
+export const EXPIRY_SLACK_MS = HOUR;
+
+export const seriesTag = (volumeId: string, series: Pick<SnapshotSeries, 'id'>): string => `${volumeId}/${series.id}`;
+
+/** R7: by the series' own tag and the source volume, so never a copy or someone's backup. */
+export function snapshotsIn(series: SnapshotSeries, volumeId: string, seen: Observed): SeenSnapshot[] {
+  if (series.attempts === 0) return [];
+  return seen.snapshotsOf(volumeId).filter((each) => each.tags[TAG.disposal] === seriesTag(volumeId, series));
+}
+
+export const voided = (series: SnapshotSeries): SnapshotSeries => ({ ...series, current: undefined });
+
+/** A read that shows no attachment may predate one that someone else made in the last few minutes. */
+export function planQuiet(disk: Disk, now: Instant): Decision<never> {
+  const quietAt = (disk.foreignAttachAt ?? -Infinity) + SETTLING_MS;
+  if (now >= quietAt) return done();
+  const message = `Someone attached ${disk.volumeId} a moment ago. We wait until EC2's reads can be trusted to show that it is free.`;
+  return wait('Settling', message, { until: quietAt });
+}
+
+export interface SnapshotTerms {
+  name?: string;
+  description: string;
+  keepMs: number;
+}
+
+function request(series: SnapshotSeries, volumeId: string, terms: SnapshotTerms, seen: Observed, now: Instant) {
+  const allowedAt = (series.lastRequestedAt ?? -Infinity) + SNAPSHOT_GAP_MS;
+  if (now < allowedAt) return wait('Snapshotting', `Taking another snapshot of ${volumeId}.`, { until: allowedAt });
+  const attempts = series.attempts + 1;
+  const tags = {
+    [TAG.deployment]: seen.settings.deployment,
+    [TAG.disposal]: seriesTag(volumeId, series),
+    [TAG.attempt]: String(attempts),
+    [TAG.expiresAt]: toIso(now + terms.keepMs + EXPIRY_SLACK_MS),
+    ...(terms.name && { [TAG.name]: terms.name }),
+  };
+  return act({ type: 'CreateSnapshot', volumeId, description: terms.description, tags }, { ...series, attempts });
+}
+
+/** Done once the current attempt is `completed`, and was so already at an earlier look than this one. */
+export function planSnapshot(
+  series: SnapshotSeries,
+  volumeId: string,
+  terms: SnapshotTerms,
+  seen: Observed,
+  now: Instant,
+): Decision<SnapshotSeries> {
+  const { current } = series;
+  if (!current) return request(series, volumeId, terms, seen, now);
+
+  // CreateSnapshot takes no token, so after a lost reply only the attempt's tag can find it.
+  const snapshot = snapshotsIn(series, volumeId, seen).find((each) =>
+    current.snapshotId ? each.id === current.snapshotId : each.tags[TAG.attempt] === String(current.attempt),
+  );
+  if (!snapshot) {
+    const by = current.requestedAt + SETTLING_MS;
+    if (now >= by) return update(voided(series));
+    return wait('Snapshotting', `Waiting for EC2 to show the snapshot of ${volumeId}.`, { by });
+  }
+  if (snapshot.state === 'error') {
+    const message = `Snapshot ${snapshot.id} of ${volumeId} failed. The volume is kept, and we take another.`;
+    return fail('SnapshotFailed', message, { retry: 'CreateSnapshot', subject: voided(series) });
+  }
+  if (snapshot.state !== 'completed') {
+    return wait('Snapshotting', `Snapshot ${snapshot.id} of ${volumeId} is at ${snapshot.progress || '0%'}.`);
+  }
+  if (current.completedAt === undefined) {
+    const note = { reason: 'Snapshotted', message: `Snapshot ${snapshot.id} is complete.` };
+    return update({ ...series, current: { ...current, snapshotId: snapshot.id, completedAt: now } }, { note });
+  }
+  return now > current.completedAt
+    ? done()
+    : wait('Snapshotting', `Looking at ${volumeId} once more.`, { until: now + 1 });
+}

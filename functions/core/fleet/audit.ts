@@ -1,0 +1,31 @@
+import { conclude } from '../conclude.js';
+import { equal } from '../equal.js';
+import { plan } from '../plan.js';
+import { isBlocked } from '../reasons.js';
+import type { AnyRecord } from '../records/index.js';
+import { type Instant, MINUTE } from '../time.js';
+import type { Observed } from '../world.js';
+
+/** A record is stuck once it has been blocked, or overdue, this long. */
+export const STUCK_MS = 15 * MINUTE;
+
+/** The worker is about to look at it anyway. */
+export const isUnderWay = ({ due }: AnyRecord, now: Instant): boolean =>
+  due !== undefined && (due.lane !== 'main' || due.at <= now + 5 * MINUTE);
+
+/** Whether a pass would do more than put the record back as it is. The audit writes only to those. */
+export function hasDrifted(record: AnyRecord, seen: Observed, now: Instant): boolean {
+  const planned = plan(record, seen, now);
+  const after = planned.next.type === 'done' || planned.next.type === 'wait' ? conclude(planned, now) : undefined;
+  if (!after || !equal({ ...after, due: undefined }, { ...record, due: undefined })) return true;
+  return (after.due?.at ?? Infinity) < (record.due?.at ?? Infinity);
+}
+
+export function isStuck(record: AnyRecord, now: Instant): boolean {
+  const { phase, reason, blocked } = record.status;
+  if (record.due?.lane === 'main' && record.due.at < now - STUCK_MS) return true;
+  // A lost record has a count of its own, a failed one has let go, and one that waits for a disposal only repeats it.
+  if (phase === 'Lost' || phase === 'Ready' || (phase === 'Failed' && !record.due)) return false;
+  if (record.kind === 'Volume' && record.leaving && record.disposing) return false;
+  return reason !== undefined && isBlocked(reason) && (blocked?.since ?? now) <= now - STUCK_MS;
+}

@@ -1,0 +1,84 @@
+import { optInRemedy } from '../disk/command.js';
+import { equal } from '../equal.js';
+import { dueAt } from '../records/base.js';
+import type { Change, Place, VolumeSet } from '../records/index.js';
+import type { HostChoice, Volume } from '../records/volume.js';
+import type { AttachSpec } from '../spec.js';
+import type { Instant } from '../time.js';
+import { choose, describeSelector, isOptedIn, matchingHosts, reviewHost } from '../volume/hosts.js';
+import type { Observed } from '../world.js';
+import { membersIn, ordinalZone, type Slot } from './set-members.js';
+
+/** Every instance that any of these volumes is on, may be on, or is about to be put on. */
+export function hostsHeld(members: Volume[], seen: Observed, now: Instant): Set<string> {
+  const disks = members.flatMap(({ disk }) => disk ?? []);
+  const attached = seen.volumes(disks.map(({ volumeId }) => volumeId)).flatMap((volume) => volume?.attachments ?? []);
+  const attempted = members.flatMap(({ disk, lost }) => (lost ? [] : (disk?.attaches ?? [])));
+  const held = [
+    ...members.map(({ host }) => host?.instanceId),
+    ...members.map(({ intent }) => (intent?.action.type === 'AttachVolume' ? intent.action.instanceId : undefined)),
+    ...attempted
+      .filter((attach) => !attach.certain || (attach.doubtUntil ?? 0) > now)
+      .map(({ instanceId }) => instanceId),
+    ...attached.map(({ instanceId }) => instanceId),
+  ];
+  return new Set(held.filter((id) => id !== undefined));
+}
+
+/** Written into the members in one transaction, so that none can act on a host that the others have left. */
+function assign(members: Volume[], host: HostChoice | undefined, now: Instant): Change[] {
+  return members
+    .filter((volume) => !equal(volume.host, host))
+    .map((volume) => ({ before: volume, after: { ...volume, host, due: dueAt(now) } }));
+}
+
+export interface Placement {
+  place: Place;
+  changes: Change[];
+}
+
+/** `taken` are the hosts that other ordinals hold: a host gets at most one ordinal of a set. */
+export function placeOrdinal(
+  set: VolumeSet,
+  attach: AttachSpec,
+  row: Slot[],
+  taken: Set<string>,
+  seen: Observed,
+  now: Instant,
+): Placement {
+  const all = membersIn(row, set);
+  const members = all.filter((volume) => !volume.member?.parked && !volume.leaving);
+  const zone = ordinalZone(set, row);
+  const place = { ordinal: row[0]?.ordinal ?? 0, zone };
+  const without = (reason: Place['reason'], message: string): Placement => ({
+    place: { ...place, reason, message },
+    changes: [],
+  });
+
+  const current = members.find((volume) => volume.host)?.host;
+  if (current) {
+    const review = reviewHost(current, attach, seen, now);
+    const moved = members.every(
+      ({ disk }) => disk && disk.zone !== (seen.instance(current.instanceId)?.zone ?? disk.zone),
+    );
+    const host = 'choice' in review && !moved ? review.choice : undefined;
+    return { place: { ...place, instanceId: host?.instanceId }, changes: assign(members, host, now) };
+  }
+
+  const matching = matchingHosts(attach, seen).filter((host) => !taken.has(host.id));
+  const inZone = matching.filter((host) => zone === undefined || host.zone === zone);
+  const held = [...hostsHeld(all, seen, now)];
+  // Volumes that are on a host already, as after a recovery, can only be given that one.
+  const host = inZone.find((each) => isOptedIn(each, seen) && held.every((id) => id === each.id));
+  if (host)
+    return { place: { ...place, instanceId: host.id }, changes: assign(members, choose(host.id, attach, now), now) };
+
+  const selector = describeSelector(attach);
+  if (held.length > 0) return without('Detaching', `Waiting for its volumes to leave ${held.join(' and ')}.`);
+  if (inZone[0])
+    return without('HostNotOptedIn', `${inZone[0].id} has not opted in. ${optInRemedy(inZone[0].id, seen)}`);
+  const elsewhere = matching[0];
+  if (!elsewhere) return without('NoHost', `No free instance ${selector} is running. We attach as soon as one is.`);
+  const moves = members.map(({ name }) => `ebsctl move ${name} --zone ${elsewhere.zone}`).join('; ');
+  return without('ZoneMismatch', `No free instance ${selector} is in ${zone}. Launch one there, or run: ${moves}`);
+}

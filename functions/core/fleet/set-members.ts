@@ -1,0 +1,120 @@
+import { equal } from '../equal.js';
+import { derivedUid, newRecord, revised } from '../records/base.js';
+import type { Change, VolumeSet } from '../records/index.js';
+import type { Volume } from '../records/volume.js';
+import { poolTerms, withSpec } from '../requests/revise.js';
+import type { VolumeSpec } from '../spec.js';
+import type { Instant } from '../time.js';
+import { zoneOf } from '../volume/choose-host.js';
+import { attachPolicy, effectiveSpec, hasTarget } from '../volume/spec.js';
+import type { Observed } from '../world.js';
+
+export interface Slot {
+  name: string;
+  template: string;
+  ordinal: number;
+  /** Within `replicas`, and of a template that the set still has. */
+  wanted: boolean;
+  volume?: Volume;
+}
+
+/** Every member that the set has or wants, by ordinal. */
+export function slotsOf(set: VolumeSet, seen: Observed): Slot[][] {
+  const { known, spec } = set;
+  const slots = Array.from({ length: known.replicas }, (_, ordinal) =>
+    known.templates.map((template) => ({
+      name: `${set.name}-${template}-${ordinal}`,
+      template,
+      ordinal,
+      wanted: ordinal < spec.replicas && Object.hasOwn(spec.templates, template),
+    })),
+  );
+  const volumes = seen.records(
+    'Volume',
+    slots.flat().map(({ name }) => name),
+  );
+  return slots.map((row, ordinal) =>
+    row.map((slot, index) => ({ ...slot, volume: volumes[ordinal * row.length + index] })),
+  );
+}
+
+export const membersIn = (row: Slot[], set: VolumeSet): Volume[] =>
+  row.flatMap(({ volume }) => (volume?.member?.set === set.name ? [volume] : []));
+
+/** An ordinal stays where its volumes are, whatever `zones` says by now. */
+export function ordinalZone(set: VolumeSet, row: Slot[]): string | undefined {
+  const { zones = [] } = set.spec;
+  const placed = row.map(({ volume }) => volume && zoneOf(volume)).find(Boolean);
+  return placed ?? zones[(row[0]?.ordinal ?? 0) % zones.length];
+}
+
+/** A volume left by an earlier set of this name, or recovered from tags, has no host of its own and is taken back. */
+export const isTaken = (volume: Volume, set: VolumeSet): boolean =>
+  volume.member ? volume.member.set !== set.name : hasTarget(volume.spec.attach);
+
+function memberSpec(set: VolumeSet, slot: Slot, zone: string | undefined): VolumeSpec {
+  const existing = slot.volume?.spec;
+  // What only counts at creation stays as it was, so that a changed template never describes a volume wrongly.
+  const fixed = slot.volume?.disk && {
+    encrypted: existing?.encrypted,
+    kmsKeyId: existing?.kmsKeyId,
+    fromSnapshot: existing?.fromSnapshot,
+    pool: existing?.pool,
+  };
+  return {
+    ...set.spec.templates[slot.template],
+    ...fixed,
+    volumeId: existing?.volumeId,
+    zone: slot.volume?.disk?.zone ?? zone,
+    attach: set.spec.attach,
+  };
+}
+
+function memberChange(
+  set: VolumeSet,
+  slot: Slot,
+  zone: string | undefined,
+  index: number,
+  seen: Observed,
+  now: Instant,
+): Change | undefined {
+  const { volume, ordinal, name } = slot;
+  const member = { set: set.name, ordinal };
+  if (!volume) {
+    if (!slot.wanted) return undefined;
+    const spec = memberSpec(set, slot, zone);
+    const base = newRecord('Volume', name, derivedUid(set, ordinal * set.known.templates.length + index, now), now);
+    const pool = spec.pool === undefined ? undefined : seen.record('Pool', spec.pool);
+    return { after: { ...base, labels: set.labels, spec, ...poolTerms(pool), attempts: 0, charges: [], member } };
+  }
+  if (volume.leaving || volume.migration || isTaken(volume, set)) return undefined;
+  if (!slot.wanted) {
+    if (!volume.member || volume.member.parked) return undefined;
+    return { before: volume, after: revised({ ...volume, member: { ...member, parked: true }, host: undefined }, now) };
+  }
+  const spec = memberSpec(set, slot, zone);
+  if (equal(volume.member, member) && equal(volume.spec, spec) && equal(volume.labels, set.labels)) return undefined;
+  const next = equal(volume.spec, spec) ? revised(volume, now) : withSpec(volume, spec, now);
+  return { before: volume, after: { ...next, labels: set.labels, member } };
+}
+
+/** Makes one ordinal's members match the templates. */
+export function memberChanges(set: VolumeSet, row: Slot[], seen: Observed, now: Instant): Change[] {
+  const zone = ordinalZone(set, row);
+  return row.flatMap((slot, index) => memberChange(set, slot, zone, index, seen, now) ?? []);
+}
+
+/** A deleted set leaves each member as a detached volume of its own, unless it was told to take them with it. */
+export function dismissed(volume: Volume, leaving: NonNullable<VolumeSet['leaving']>, now: Instant): Volume {
+  const { attach } = volume.spec;
+  const alone = revised(
+    { ...volume, member: undefined, host: undefined, spec: { ...volume.spec, attach: attachPolicy(attach) } },
+    now,
+  );
+  const consent =
+    leaving.detach || leaving.force
+      ? { at: leaving.at, foreign: leaving.detach, force: leaving.force }
+      : volume.consent;
+  const deletes = leaving.volumes && !effectiveSpec(volume).protected && !volume.leaving;
+  return { ...alone, consent, ...(deletes && { leaving: { mode: 'delete', at: leaving.at } }) };
+}

@@ -1,0 +1,112 @@
+import { type Decision, done, noLaterThan, remove, update, wait } from '../decision.js';
+import { equal } from '../equal.js';
+import { isBlocked } from '../reasons.js';
+import { dueAt } from '../records/base.js';
+import type { Change, Place, VolumeSet } from '../records/index.js';
+import type { Volume } from '../records/volume.js';
+import { DAY, type Instant, SETTLING_MS } from '../time.js';
+import { hasTarget } from '../volume/spec.js';
+import type { Observed } from '../world.js';
+import { hostsHeld, placeOrdinal } from './set-hosts.js';
+import { dismissed, isTaken, memberChanges, membersIn, ordinalZone, type Slot, slotsOf } from './set-members.js';
+
+/** With their links, this many members fit in one transaction. */
+const MEMBERS_A_COMMIT = 10;
+
+const isReady = ({ status, generation, host, disk }: Volume): boolean =>
+  status.phase === 'Ready' &&
+  status.observedGeneration === generation &&
+  (!host || disk?.attachedTo?.instanceId === host.instanceId);
+
+function planLeaving(
+  set: VolumeSet,
+  leaving: NonNullable<VolumeSet['leaving']>,
+  rows: Slot[][],
+  seen: Observed,
+  now: Instant,
+): Decision<VolumeSet> {
+  if (leaving.at < seen.tableChangedAt) {
+    const message = `This delete was asked for before the table was restored. To go on, run: ebsctl delete set/${set.name}`;
+    return wait('NeedsConfirmation', message, { until: now + DAY });
+  }
+  const members = rows.flatMap((row) => membersIn(row, set)).slice(0, MEMBERS_A_COMMIT);
+  if (members.length === 0) return remove();
+  return update(set, { also: members.map((volume) => ({ before: volume, after: dismissed(volume, leaving, now) })) });
+}
+
+function planHosts(
+  set: VolumeSet,
+  rows: Slot[][],
+  seen: Observed,
+  now: Instant,
+): { ordinals: Place[]; changes: Change[] } {
+  const { attach, replicas } = set.spec;
+  const wanted = rows.slice(0, replicas);
+  if (!attach || !hasTarget(attach)) {
+    const hosted = rows.flatMap((row) => membersIn(row, set)).filter((volume) => volume.host);
+    const changes = hosted
+      .slice(0, MEMBERS_A_COMMIT)
+      .map((before) => ({ before, after: { ...before, host: undefined, due: dueAt(now) } }));
+    return { ordinals: wanted.map((row, ordinal) => ({ ordinal, zone: ordinalZone(set, row) })), changes };
+  }
+
+  const everyone = rows.flatMap((row) => membersIn(row, set));
+  // Asked for together here, so that the ordinals below do not each cost a call.
+  hostsHeld(everyone, seen, now);
+  seen.lifecycleStates(
+    seen.instances(everyone.flatMap(({ host }) => host?.instanceId ?? [])).flatMap((host) => host?.id ?? []),
+  );
+
+  const held = rows.map((row) => hostsHeld(membersIn(row, set), seen, now));
+  const ordinals: Place[] = [];
+  const changes: Change[] = [];
+  for (const [ordinal, row] of wanted.entries()) {
+    const taken = new Set(held.flatMap((hosts, other) => (other === ordinal ? [] : [...hosts])));
+    const placement = placeOrdinal(set, attach, row, taken, seen, now);
+    ordinals.push(placement.place);
+    if (placement.place.instanceId) held[ordinal]?.add(placement.place.instanceId);
+    if (changes.length + placement.changes.length <= MEMBERS_A_COMMIT) changes.push(...placement.changes);
+  }
+  return { ordinals, changes };
+}
+
+function verdict(set: VolumeSet, rows: Slot[][], ordinals: Place[]): Decision<VolumeSet> {
+  const slots = rows.flat();
+  const taken = slots.find(({ volume, wanted }) => wanted && volume && isTaken(volume, set));
+  if (taken)
+    return wait(
+      'NameTaken',
+      `The volume ${taken.name} has a host or a set of its own. Detach it, and this set takes it in.`,
+    );
+  const homeless = ordinals.find((place) => place.reason);
+  if (homeless?.reason) return wait(homeless.reason, `Ordinal ${homeless.ordinal}: ${homeless.message}`);
+
+  const members = rows.flatMap((row) => membersIn(row, set));
+  const unready = members.filter((volume) => !isReady(volume));
+  const blocked = unready.find(({ status }) => status.reason && isBlocked(status.reason));
+  if (blocked?.status.reason) return wait(blocked.status.reason, `${blocked.name}: ${blocked.status.message}`);
+  const missing = members.flatMap(({ host }) =>
+    host?.missingSince === undefined ? [] : [host.missingSince + SETTLING_MS],
+  );
+  const by = missing.length > 0 ? Math.min(...missing) : undefined;
+  if (unready.length === 0) return done(by);
+  return noLaterThan(wait('MembersNotReady', `Waiting for ${unready[0]?.name} and ${unready.length - 1} more.`), by);
+}
+
+export function planSet(set: VolumeSet, seen: Observed, now: Instant): Decision<VolumeSet> {
+  const rows = slotsOf(set, seen);
+  if (set.leaving) return planLeaving(set, set.leaving, rows, seen, now);
+
+  const edits = rows.flatMap((row) => memberChanges(set, row, seen, now));
+  if (edits.length > 0) return update(set, { also: edits.slice(0, MEMBERS_A_COMMIT) });
+
+  const { ordinals, changes } = planHosts(set, rows, seen, now);
+  const serves = (row: Slot[]) => row.every(({ volume, wanted }) => !wanted || (volume?.member && isReady(volume)));
+  const summary = { ordinals, readyReplicas: rows.slice(0, set.spec.replicas).filter(serves).length };
+  if (changes.length > 0) return update({ ...set, summary }, { also: changes });
+  if (equal(summary, set.summary)) return verdict(set, rows, ordinals);
+  // Members without a host show the set's reason, so they are told when it changes.
+  const told = rows.filter((_, ordinal) => ordinals[ordinal]?.reason !== set.summary?.ordinals[ordinal]?.reason);
+  const wake = told.flatMap((row) => membersIn(row, set)).map(({ kind, name }) => ({ kind, name }));
+  return update({ ...set, summary }, wake.length > 0 ? { wake } : undefined);
+}

@@ -1,0 +1,85 @@
+import { type Decision, done, heldBack, update, wait, within } from '../decision.js';
+import { askHost, refused } from '../disk/command.js';
+import { isHandedOver, liveVolume } from '../disk/look.js';
+import { announced, dueAt } from '../records/base.js';
+import type { Migration, Volume } from '../records/volume.js';
+import { DAY, type Instant } from '../time.js';
+import { isEnding } from '../volume/hosts.js';
+import type { Observed } from '../world.js';
+import { planMove } from './move.js';
+import { planShrink } from './shrink.js';
+import { giveUp, type Migrating, readySuccessor, successorName, switchTo, withZoneHint } from './successor.js';
+
+const isMigrating = <Type extends Migration['type']>(volume: Volume, type?: Type): volume is Migrating<Type> =>
+  volume.disk !== undefined && volume.migration !== undefined && (type === undefined || volume.migration.type === type);
+
+/** The successor must be off the host's staging mount before it is detached. */
+function planAbort(volume: Migrating<'shrink'>, seen: Observed, now: Instant): Decision<Volume> {
+  const { disk, migration } = volume;
+  const { instanceId, successorOnHost } = migration;
+  if (!successorOnHost) return done();
+  const aborted = { ...volume, migration: { ...migration, successorOnHost: undefined } };
+  const host = seen.instance(instanceId);
+  const nothingRuns = !host || isEnding(host) || host.state === 'stopped';
+  // From a restored table we cannot tell what the host has mounted where, so we leave it be.
+  if (nothingRuns || volume.consent?.force || migration.requestedAt < seen.tableChangedAt) return update(aborted);
+
+  const device = disk.mount?.device ?? disk.attachedTo?.device ?? successorOnHost.successorDevice;
+  const request = { operation: 'abort', volumeId: disk.volumeId, device, ...successorOnHost } as const;
+  const answer = askHost(disk, instanceId, request, seen, now);
+  if (answer.type !== 'report') return within(answer, (next) => ({ ...volume, disk: next }));
+  if (answer.report.ok) return update({ ...aborted, disk: answer.disk });
+  return within(refused(answer.disk, instanceId, request, answer.report), (next) => ({ ...volume, disk: next }));
+}
+
+/** Undoes a migration that will not switch. The steps that follow put the original back in service. */
+export function planMigrationEnd(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
+  if (isMigrating(volume, 'shrink')) {
+    const abort = planAbort(volume, seen, now);
+    if (abort.type !== 'done') return abort;
+  }
+  const { migration, name, uid } = volume;
+  if (!migration) return done();
+  const { result, message } = migration.ending ?? { result: 'Cancelled', message: 'The volume is being deleted.' };
+  const ended: Volume = {
+    ...volume,
+    migration: undefined,
+    setbacks: undefined,
+    lastMigration: { type: migration.type, result, message },
+  };
+  const summary = `The ${migration.type} ${result === 'Failed' ? 'failed' : 'was cancelled'}, and the original stays. ${message}`;
+  const detail = { name, uid, volumeId: volume.disk?.volumeId, reason: 'MigrationFailed', message: summary };
+  const successor = seen.record('Volume', successorName(volume, migration));
+  const leaving = successor && { ...successor, leaving: { mode: 'delete', at: now } as const, due: dueAt(now) };
+  return update(result === 'Failed' ? announced(ended, { type: 'Volume Blocked', at: now, detail }) : ended, {
+    note: { reason: `Migration${result}`, message: summary },
+    also: leaving && [{ before: successor, after: leaving }],
+  });
+}
+
+/** While it lasts, it is the only step: nothing else attaches, mounts or modifies the volume. */
+export function planMigration(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
+  if (!isMigrating(volume)) return done();
+  const { migration, disk, name } = volume;
+  if (migration.ending) return planMigrationEnd(volume, seen, now);
+  if (migration.requestedAt < seen.tableChangedAt) {
+    const remedy = `Check which volume is in service. Then run: ebsctl ${migration.type} ${name} --cancel, and ask again if you still want it.`;
+    return wait('NeedsConfirmation', `This ${migration.type} began before the table was restored. ${remedy}`, {
+      until: now + DAY,
+    });
+  }
+
+  if (migration.type === 'restore') {
+    const { zone, sizeGiB, snapshotId: fromSnapshot } = migration;
+    const successor = readySuccessor(volume, { zone, sizeGiB, fromSnapshot }, seen, now);
+    return 'kind' in successor ? switchTo(volume, successor, seen, now) : successor;
+  }
+  const source = liveVolume(disk.volumeId, seen);
+  if (!source) return giveUp(volume, `${disk.volumeId} is gone.`);
+  if (!isHandedOver(source, seen)) return giveUp(volume, `${disk.volumeId} no longer carries this deployment's tag.`);
+  if (isMigrating(volume, 'shrink')) return planShrink(volume, seen, now);
+
+  const moving = volume as Migrating<'move'>;
+  const move = heldBack<Volume>(planMove(moving, seen, now), moving, now);
+  return move.type === 'wait' ? withZoneHint(moving, move, now) : move;
+}

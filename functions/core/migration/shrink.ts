@@ -1,0 +1,86 @@
+import { type Decision, fail, update, within } from '../decision.js';
+import { steadyAttachment } from '../disk/attachments.js';
+import { askHost, commandKey, refused } from '../disk/command.js';
+import { presentVolume } from '../disk/look.js';
+import { planUnmount } from '../disk/unmount.js';
+import type { HostRefusal } from '../host-protocol.js';
+import type { Disk } from '../records/disk.js';
+import type { Volume } from '../records/volume.js';
+import { type Instant, SETTLING_MS } from '../time.js';
+import { isEnding } from '../volume/hosts.js';
+import type { Observed } from '../world.js';
+import { atStage, giveUp, type Migrating, readySuccessor, type Successor, switchTo } from './successor.js';
+
+type Shrinking = Migrating<'shrink'>;
+
+/** The host will get over these. Anything else ends the shrink, and the original goes back in service. */
+const PASSING: HostRefusal[] = ['HostLocked', 'StaleCommand', 'DeviceNotFound'];
+
+function planCopy(
+  volume: Shrinking,
+  successor: Successor,
+  device: string,
+  seen: Observed,
+  now: Instant,
+): Decision<Volume> {
+  const { disk, migration } = volume;
+  const { instanceId, successorOnHost } = migration;
+  const successorDevice = successor.disk.attachedTo?.device;
+  if (!successorOnHost) {
+    if (!successorDevice) return giveUp(volume, 'The new volume is not attached.');
+    const pair = { successorId: successor.disk.volumeId, successorDevice };
+    return update(atStage({ ...volume, migration: { ...migration, successorOnHost: pair } }, 'copying', now));
+  }
+
+  const operation = migration.stage === 'cutover' ? 'cutover' : 'copy';
+  const request = { operation, volumeId: disk.volumeId, device, ...successorOnHost } as const;
+  const answer = askHost(disk, instanceId, request, seen, now);
+  const withDisk = (changed: Disk): Shrinking => ({ ...volume, disk: changed });
+  if (answer.type !== 'report') return within(answer, withDisk);
+
+  const { report } = answer;
+  const idle = withDisk(answer.disk);
+  if (!report.ok) {
+    if (PASSING.includes(report.reason)) return within(refused(answer.disk, instanceId, request, report), withDisk);
+    // R14: after a reboot, nobody knows what was written where.
+    if (report.reason === 'Rebooted') return update(atStage(idle, 'copying', now), { note: report });
+    return giveUp(idle, `${report.reason}: ${report.message}`);
+  }
+  if (report.stage === 'copied' || report.stage === 'verified') {
+    const next = { ...atStage(idle, report.stage === 'copied' ? 'cutover' : 'switching', now), setbacks: undefined };
+    return update(next, { note: { reason: 'Migrating', message: `The new volume is ${report.stage}.` } });
+  }
+
+  // Asking again backs off, except while the services are stopped and every second counts.
+  const stopped = operation === 'cutover';
+  const subject = {
+    ...idle,
+    migration: { ...migration, percent: report.percent },
+    ...(stopped && { setbacks: undefined }),
+  };
+  const progress = `${report.stage ?? 'copying'}, ${Math.round(report.percent ?? 0)}%`;
+  const message = `Shrinking to ${migration.sizeGiB} GiB: ${progress}. Its services ${stopped ? 'are stopped' : 'still run'}.`;
+  return fail('Migrating', message, { retry: commandKey(instanceId, request), excused: true, subject });
+}
+
+export function planShrink(volume: Shrinking, seen: Observed, now: Instant): Decision<Volume> {
+  const { disk, migration } = volume;
+  const { instanceId, sizeGiB, stage } = migration;
+  const source = presentVolume(disk, seen);
+  if (source.attachments.some((each) => each.instanceId !== instanceId && each.attachedAt > migration.requestedAt)) {
+    return giveUp(volume, `Someone attached ${disk.volumeId} to another instance.`);
+  }
+  const host = seen.instance(instanceId);
+  if (host && (isEnding(host) || host.state === 'stopped')) return giveUp(volume, `${instanceId} is ${host.state}.`);
+
+  const successor = readySuccessor(volume, { zone: disk.zone, sizeGiB, attach: { instance: instanceId } }, seen, now);
+  if (!('kind' in successor)) return successor;
+  if (stage === 'switching') {
+    // The original stays read-only and disarmed from verification until it is unmounted, so the copy stays true.
+    if (!disk.mount) return switchTo(volume, successor, seen, now);
+    return within(planUnmount(disk, seen, now), (next) => ({ ...volume, disk: next }));
+  }
+  const attached = steadyAttachment(disk, source, instanceId, now) || now < migration.requestedAt + SETTLING_MS;
+  if (!disk.mount || !attached) return giveUp(volume, `${disk.volumeId} is no longer mounted on ${instanceId}.`);
+  return planCopy(volume, successor, disk.mount.device, seen, now);
+}

@@ -1,0 +1,155 @@
+import { type Decision, update, type Wait, wait } from '../decision.js';
+import { liveVolume } from '../disk/look.js';
+import { newDisposal, termsOf } from '../disposal/new.js';
+import { fitPerformance } from '../limits.js';
+import { formatGiB } from '../quantity.js';
+import { isBlocked } from '../reasons.js';
+import { announced, derivedUid, newRecord } from '../records/base.js';
+import type { Disk } from '../records/disk.js';
+import type { Change } from '../records/index.js';
+import type { Migration, Volume } from '../records/volume.js';
+import type { VolumeSpec } from '../spec.js';
+import { DAY, type Instant, MINUTE } from '../time.js';
+import { trimmed } from '../volume/charge.js';
+import { effectiveSpec } from '../volume/spec.js';
+import type { Observed } from '../world.js';
+
+/** How long the volume that was replaced stays in the trash, where `restore` can take it back as it is. */
+export const REPLACED_GRACE_MS = DAY;
+
+export type Migrating<Type extends Migration['type'] = Migration['type']> = Volume & {
+  disk: Disk;
+  migration: Extract<Migration, { type: Type }>;
+};
+
+/** No name that a person can choose has a tilde. */
+export const successorName = (volume: Volume, migration: Migration): string => `${volume.name}~${migration.id}`;
+
+export function atStage<M extends Migration>(
+  volume: Volume & { migration: M },
+  stage: M['stage'],
+  now: Instant,
+): Volume {
+  const migration: M = { ...volume.migration, stage, stageSince: now, percent: undefined };
+  return { ...volume, migration };
+}
+
+export const giveUp = (volume: Migrating, message: string): Decision<Volume> =>
+  update({ ...volume, migration: { ...volume.migration, ending: { result: 'Failed', message } } });
+
+type Wanted = Pick<VolumeSpec, 'attach' | 'fromSnapshot'> & { zone: string; sizeGiB: number };
+
+/**
+ * The successor is a record of its own, so that it is created, attached and, if need be, disposed of by the same rules
+ * as any volume. It charges no pool: a full one must still allow a shrink.
+ */
+function spawn(volume: Migrating, { sizeGiB, ...placement }: Wanted, now: Instant): Decision<Volume> {
+  const { tags, giveUpAfter } = effectiveSpec(volume);
+  const { encrypted, kmsKeyId, performance } = volume.disk;
+  const { type, iops, throughput } = fitPerformance({ ...performance, sizeGiB });
+  const successor: Volume = {
+    ...newRecord('Volume', successorName(volume, volume.migration), derivedUid(volume, 0, now), now),
+    // Until the switch it holds only a copy, which needs no snapshot of its own.
+    spec: {
+      ...placement,
+      size: formatGiB(sizeGiB),
+      type,
+      iops,
+      throughput,
+      encrypted,
+      kmsKeyId,
+      tags,
+      giveUpAfter,
+      keepSnapshotFor: '0',
+    },
+    attempts: 0,
+    charges: [],
+    successorOf: volume.name,
+  };
+  return update(volume, { also: [{ after: successor }] });
+}
+
+export type Successor = Volume & { disk: Disk };
+
+/** Makes the successor, and answers with it once it is `Ready`. */
+export function readySuccessor(
+  volume: Migrating,
+  wanted: Wanted,
+  seen: Observed,
+  now: Instant,
+): Decision<Volume> | Successor {
+  const successor = seen.record('Volume', successorName(volume, volume.migration));
+  if (!successor) return spawn(volume, wanted, now);
+  const { disk, status, intent } = successor;
+  if (status.phase === 'Failed' || status.phase === 'Lost')
+    return giveUp(volume, `The new volume failed: ${status.message}`);
+  if (disk && status.phase === 'Ready' && !intent && liveVolume(disk.volumeId, seen)) return { ...successor, disk };
+  const trouble = status.reason && isBlocked(status.reason) ? status.reason : undefined;
+  return trouble
+    ? wait(trouble, `The new volume waits: ${status.message}`)
+    : wait('Migrating', 'Preparing the new volume.');
+}
+
+/** A zone that is down shows as a step that does not end. */
+export function withZoneHint(volume: Migrating<'move'>, stalled: Wait, now: Instant): Wait {
+  const { name, disk, migration } = volume;
+  const overdue = isBlocked(stalled.reason) || now > migration.stageSince + 30 * MINUTE;
+  if (!overdue) return stalled;
+  const way = `ebsctl move ${name} --cancel, then: ebsctl restore ${name} --snapshot ID --zone ${migration.zone}`;
+  return { ...stalled, message: `${stalled.message} If ${disk.zone} does not answer, run: ${way}` };
+}
+
+function retire(volume: Migrating, successorId: string, seen: Observed, now: Instant): Change[] {
+  const { disk, migration } = volume;
+  if (volume.lost) return [];
+  const terms = {
+    ...termsOf(volume, 'replaced'),
+    replacedBy: { volumeId: successorId },
+    deleteAfter: now + REPLACED_GRACE_MS,
+    // A restore goes back in time, so the original may hold the only copy of later writes.
+    ...(migration.type === 'restore' && { retain: true as const }),
+    // The move's own snapshots expire with the final one.
+    ...(migration.type === 'move' && { snapshots: { ...migration.snapshots, current: undefined } }),
+  };
+  return [newDisposal(disk, terms, seen, now)];
+}
+
+/** The one transaction in which the record changes volumes. */
+export function switchTo(volume: Migrating, successor: Successor, seen: Observed, now: Instant): Decision<Volume> {
+  const { migration, spec, name, uid } = volume;
+  const { volumeId, zone, performance } = successor.disk;
+  const { sizeGiB } = performance;
+  const shrunk = migration.type === 'shrink';
+  const message = `Switched from ${volume.disk.volumeId} to ${volumeId}: ${sizeGiB} GiB in ${zone}.`;
+  const disk: Disk = {
+    ...successor.disk,
+    blank: undefined,
+    filesystemGiB: shrunk ? sizeGiB : migration.type === 'move' ? volume.disk.filesystemGiB : undefined,
+    needsCheck: migration.type === 'restore' || volume.disk.needsCheck ? true : undefined,
+  };
+  const next: Volume = {
+    ...volume,
+    spec: spec.zone === undefined ? spec : { ...spec, zone },
+    disk,
+    lost: undefined,
+    served: true,
+    // A member keeps its host: only the set may change that.
+    host: zone === volume.disk.zone || volume.member ? volume.host : undefined,
+    migration: undefined,
+    lastMigration: { type: migration.type, result: 'Done', message },
+    setbacks: undefined,
+    ...(shrunk && {
+      charges: trimmed(volume.charges, sizeGiB),
+      growths: undefined,
+      fill: undefined,
+      shrunkFrom: effectiveSpec(volume).size,
+    }),
+  };
+  const subject = shrunk
+    ? announced(next, { type: 'Volume Resized', at: now, detail: { name, uid, volumeId, sizeGiB } })
+    : next;
+  return update(subject, {
+    note: { reason: 'Switched', message },
+    also: [{ before: successor }, ...retire(volume, volumeId, seen, now)],
+  });
+}

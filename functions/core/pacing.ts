@@ -1,0 +1,84 @@
+import type { ActionType } from './calls.js';
+import type { Bucket, Settings } from './settings.js';
+import { type Instant, SECOND } from './time.js';
+
+const LARGE: Bucket = { size: 100, refillPerSecond: 5 };
+const DEFAULT: Bucket = { size: 50, refillPerSecond: 5 };
+const TAGS: Bucket = { size: 100, refillPerSecond: 10 };
+
+/** EC2 keeps one for each account, region and action, shared by every caller. SSM publishes none, so we assume the default. */
+export const BUCKETS: Record<ActionType, Bucket> = {
+  CreateVolume: LARGE,
+  DeleteVolume: LARGE,
+  CreateSnapshot: LARGE,
+  DeleteSnapshot: LARGE,
+  AttachVolume: DEFAULT,
+  DetachVolume: DEFAULT,
+  ModifyVolume: DEFAULT,
+  CreateTags: TAGS,
+  DeleteTags: TAGS,
+  SendCommand: DEFAULT,
+};
+
+export const ACTION_TYPES = Object.keys(BUCKETS) as ActionType[];
+
+/** `pace` is the part of our share that we use. It drops when EC2 throttles us, and creeps back. */
+export interface Level {
+  tokens: number;
+  pace: number;
+  at: Instant;
+  slowedAt?: Instant;
+}
+export type Levels = Partial<Record<ActionType, Level>>;
+
+const SLOW_DOWN = 0.7;
+const SLOWEST_PACE = 0.05;
+const RECOVERY_PER_SECOND = 0.004;
+/** Calls reach EC2 a little after we count them, and not evenly. */
+const RESERVE_SECONDS = 1;
+
+/** Our side of EC2's token buckets. */
+export class Pacer {
+  constructor(
+    private readonly settings: Pick<Settings, 'bucketShare' | 'buckets'>,
+    readonly levels: Levels = {},
+  ) {}
+
+  private level(type: ActionType, now: Instant): Level {
+    const { bucketShare, buckets } = this.settings;
+    const { size, refillPerSecond } = buckets[type] ?? BUCKETS[type];
+    const capacity = Math.max(1, (size - refillPerSecond * RESERVE_SECONDS) * bucketShare);
+    const old = this.levels[type] ?? { tokens: capacity, pace: 1, at: now };
+    const seconds = Math.max(0, now - old.at) / SECOND;
+    const pace = Math.min(1, old.pace + seconds * RECOVERY_PER_SECOND);
+    const tokens = Math.min(capacity, old.tokens + seconds * refillPerSecond * bucketShare * pace);
+    const level = { ...old, tokens, pace, at: Math.max(now, old.at) };
+    this.levels[type] = level;
+    return level;
+  }
+
+  available(type: ActionType, now: Instant): number {
+    return Math.floor(this.level(type, now).tokens);
+  }
+
+  take(type: ActionType, now: Instant): boolean {
+    const level = this.level(type, now);
+    if (level.tokens < 1) return false;
+    level.tokens -= 1;
+    return true;
+  }
+
+  /** For a call that was never sent. */
+  giveBack(type: ActionType, now: Instant): void {
+    this.level(type, now).tokens += 1;
+  }
+
+  /** Someone else is draining the bucket. The refusals of one burst count as one. */
+  throttled(type: ActionType, now: Instant): void {
+    const level = this.level(type, now);
+    level.tokens = Math.min(level.tokens, 0);
+    if (now < (level.slowedAt ?? -Infinity) + SECOND) return;
+    level.pace = Math.max(SLOWEST_PACE, level.pace * SLOW_DOWN);
+    level.slowedAt = now;
+  }
+}

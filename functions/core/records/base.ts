@@ -1,0 +1,90 @@
+import type { Action, ActionType } from '../calls.js';
+import type { Notice } from '../events.js';
+import type { Reason } from '../reasons.js';
+import type { Tags } from '../spec.js';
+import type { Instant } from '../time.js';
+import type { Phase } from '../views.js';
+
+/** Of every item in the table. Raise it, with a migration, when older code could misread what newer code stores. */
+export const FORMAT_VERSION = 1;
+
+/** Records that wait for a token queue by action, so that a pass loads only as many as it can serve. */
+export type Lane = 'main' | ActionType;
+
+export interface Status {
+  phase: Phase;
+  reason?: Reason;
+  message?: string;
+  /** When the phase or the reason last changed. */
+  since: Instant;
+  observedGeneration: number;
+  /** The last block that we announced, so that retries do not announce it again. */
+  blocked?: { reason: Reason; since: Instant };
+  history: { at: Instant; reason: string; message: string }[];
+}
+
+/** Stored before a mutating call. Nothing else is planned for the record until it has an outcome or expires. */
+export interface Intent {
+  id: string;
+  action: Action;
+  at: Instant;
+  expiresAt: Instant;
+}
+
+/** Why an action is not tried again yet. */
+export interface Setback {
+  reason: Reason;
+  message: string;
+  count: number;
+  retryAt: Instant;
+}
+
+export interface BaseRecord<Kind extends string> {
+  kind: Kind;
+  name: string;
+  uid: string;
+  generation: number;
+  createdAt: Instant;
+  labels?: Tags;
+  status: Status;
+  intent?: Intent;
+  setbacks?: Record<string, Setback>;
+  due?: { lane: Lane; at: Instant };
+  /** It came with many others, so it gives way to a record that came alone. */
+  bulk?: true;
+  /** The stored item's. A record that was never stored has none. */
+  revision?: string;
+  /** Events to store, as items of their own, in the same transaction as this record. */
+  notices?: Omit<Notice, 'id'>[];
+}
+
+export const dueAt = (at: Instant): { lane: Lane; at: Instant } => ({ lane: 'main', at });
+
+export function newRecord<Kind extends string>(kind: Kind, name: string, uid: string, now: Instant): BaseRecord<Kind> {
+  const status: Status = { phase: 'Pending', reason: 'Accepted', since: now, observedGeneration: 0, history: [] };
+  return { kind, name, uid, generation: 1, createdAt: now, status, due: dueAt(now) };
+}
+
+/** A person changed what they want: look again at once, whatever was backing off. */
+export function revised<R extends BaseRecord<string>>(record: R, now: Instant): R {
+  return { ...record, generation: record.generation + 1, setbacks: undefined, due: dueAt(now) };
+}
+
+/** For a record that a planner makes. The time keeps it unique even after a table is restored. */
+export const derivedUid = (parent: { uid: string }, index: number, now: Instant): string =>
+  `${parent.uid.slice(0, 23)}-${now.toString(36)}-${index}`;
+
+const HISTORY_ENTRIES = 16;
+const HISTORY_MESSAGE_LENGTH = 240;
+
+export function noted<R extends BaseRecord<string>>(record: R, reason: string, text: string, now: Instant): R {
+  const message = text.slice(0, HISTORY_MESSAGE_LENGTH);
+  const { history } = record.status;
+  if (history.at(-1)?.message === message) return record;
+  const entries = [...history.slice(1 - HISTORY_ENTRIES), { at: now, reason, message }];
+  return { ...record, status: { ...record.status, history: entries } };
+}
+
+export function announced<R extends BaseRecord<string>>(record: R, notice: Omit<Notice, 'id'>): R {
+  return { ...record, notices: [...(record.notices ?? []), notice] };
+}

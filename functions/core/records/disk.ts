@@ -1,0 +1,122 @@
+import type { FilesystemUse, VolumeRequest } from '../host-protocol.js';
+import type { SeenVolume } from '../observed.js';
+import type { Performance } from '../spec.js';
+import type { Instant } from '../time.js';
+
+/** An attach that we attempted, or someone else's that a person let us undo (R10). */
+export interface Attach {
+  instanceId: string;
+  device: string;
+  /** When we last asked for it, or when EC2 says that someone else's was made. */
+  at: Instant;
+  /** An attach call had no answer and may land until then (R9). */
+  doubtUntil?: Instant;
+  /** Reads stopped showing it, though we had not detached it. */
+  absentSince?: Instant;
+  /** When we set out to undo it. `forceDetachAfter` counts from here. */
+  releasingSince?: Instant;
+  detach?: { firstAt: Instant; at: Instant; force: boolean; doubtUntil?: Instant };
+  /** When we first took it to be undone. It stays on record, so that a stale read does not make it look foreign. */
+  goneAt?: Instant;
+  /** Its absence is more than a read that might predate the attach. */
+  certain?: true;
+  /** It never finished attaching, so it is being undone and its device name avoided. */
+  stuck?: true;
+}
+
+/** From the moment that a mount may have happened, until an unmount is known to have. */
+export interface Mount {
+  instanceId: string;
+  device: string;
+  path: string;
+  /** The request that the host last confirmed. */
+  confirmed?: { request: string; at: Instant };
+}
+
+export interface Command {
+  id: string;
+  instanceId: string;
+  request: VolumeRequest;
+  sentAt: Instant;
+  deadline: Instant;
+}
+
+export interface Modify {
+  change: Partial<Performance>;
+  at: Instant;
+  /** Reads may show the volume as it was until then. */
+  visibleBy: Instant;
+  state: 'inDoubt' | 'accepted' | 'applied';
+}
+
+/** All that we know of one EC2 volume. It passes whole between a record and a disposal. */
+export interface Disk {
+  volumeId: string;
+  /** `found` carries the record's uid, but no create that we remember made it. It may hold anything. */
+  origin: 'created' | 'found' | 'imported';
+  boundAt: Instant;
+  zone: string;
+  encrypted: boolean;
+  kmsKeyId?: string;
+  performance: Performance;
+  missingSince?: Instant;
+
+  attaches: Attach[];
+  /** Device names that a host refused or hung on, as `INSTANCE:DEVICE`. */
+  badDevices?: string[];
+  /** Where it was last seen attached, by anyone. */
+  attachedTo?: { instanceId?: string; device?: string };
+  /** When the newest attachment that was not ours began. */
+  foreignAttachAt?: Instant;
+
+  /** We made it empty and it has never been mounted. `exposed`: someone could have written to the raw device. */
+  blank?: 'untouched' | 'exposed';
+  mount?: Mount;
+  command?: Command;
+  lastSequence?: number;
+  /** It was detached by force, so its filesystem must be checked. */
+  needsCheck?: true;
+  /** The volume size that the filesystem has been grown to, or that we leave it alone at. */
+  filesystemGiB?: number;
+  filesystem?: FilesystemUse & { sampledAt: Instant };
+  /** Why we cannot grow the filesystem. */
+  unsupportedLayout?: string;
+
+  modify?: Modify;
+  /** When the modifications of the last day began (R11). EC2 shows only the latest. */
+  modifications: Instant[];
+  budgetBackAt?: Instant;
+
+  /** The tags that we set, so that we remove only our own. */
+  tagKeys: string[];
+  tagged?: { tags: string; at: Instant };
+}
+
+export const performanceOf = ({ type, sizeGiB, iops, throughput }: Performance): Performance => ({
+  type,
+  sizeGiB,
+  iops,
+  throughput,
+});
+
+export function newDisk(volume: SeenVolume, origin: Disk['origin'], now: Instant): Disk {
+  return {
+    volumeId: volume.id,
+    origin,
+    boundAt: now,
+    zone: volume.zone,
+    encrypted: volume.encrypted,
+    kmsKeyId: volume.kmsKeyId,
+    performance: performanceOf(volume),
+    attaches: [],
+    modifications: [],
+    tagKeys: [],
+  };
+}
+
+/** A person's leave to undo the attachments that exist at `at`, whoever made them. */
+export interface Consent {
+  at: Instant;
+  foreign?: true;
+  force?: true;
+}

@@ -1,0 +1,54 @@
+import type { Tags, VolumeSpec } from '../spec.js';
+import type { Instant } from '../time.js';
+import type { TrashView } from '../views.js';
+import type { BaseRecord } from './base.js';
+import type { Consent, Disk } from './disk.js';
+import type { Charge } from './volume.js';
+
+/** The snapshots taken for one disposal or move. They share a tag, and each attempt has its own too (R6, R7). */
+export interface SnapshotSeries {
+  id: string;
+  attempts: number;
+  lastRequestedAt?: Instant;
+  /** The attempt that still counts. An attachment voids it. */
+  current?: {
+    attempt: number;
+    requestedAt: Instant;
+    /** Its `expires-at` tag. */
+    expiresAt: Instant;
+    snapshotId?: string;
+    completedAt?: Instant;
+  };
+}
+
+/** The one way out for a volume. Its name is the volume's id. */
+export interface Disposal extends BaseRecord<'Disposal'> {
+  cause: TrashView['spec']['cause'];
+  disk: Disk;
+  /** The record that it came from, for `restore`. */
+  former?: { name: string; uid: string; spec: VolumeSpec; defaults?: VolumeSpec };
+  /** The volume's own tags, less ours, as last seen. */
+  tags?: Tags;
+  charges: Charge[];
+  consent?: Consent;
+  /** When a person or a policy last asked for this (R15). */
+  confirmedAt: Instant;
+  deleteAfter: Instant;
+  keepSnapshotMs: number;
+  /** The policy, as it stood, that swept it. */
+  sweep?: { policy: string; uid: string; generation: number };
+  replacedBy?: { volumeId: string; tagged?: true };
+  /** Only detach it, and then leave it unclaimed. */
+  retain?: true;
+
+  snapshots: SnapshotSeries;
+  /** The last look that would have shown an attachment. */
+  lookedAt?: Instant;
+  /** From here on it cannot be cancelled (R8). */
+  deleteIntendedAt?: Instant;
+  deleteAcceptedAt?: Instant;
+  deletedAt?: Instant;
+  expiresAt?: Instant;
+  /** Snapshots that we have deleted, and that reads may still show. */
+  expired?: string[];
+}

@@ -1,0 +1,122 @@
+import type { CreateRequest } from '../calls.js';
+import type { Reason } from '../reasons.js';
+import type { Performance, VolumeSpec } from '../spec.js';
+import type { Instant } from '../time.js';
+import type { VolumeStatusView } from '../views.js';
+import type { BaseRecord } from './base.js';
+import type { Consent, Disk } from './disk.js';
+import type { SnapshotSeries } from './disposal.js';
+
+export interface Create {
+  request: CreateRequest;
+  generation: number;
+  firstSentAt: Instant;
+  /** Set once a call may have made a volume. If it did, reads show it by then. */
+  visibleBy?: Instant;
+  answer?: { volumeId: string; at: Instant };
+}
+
+/** In the order made. Space that no pool gave is listed too, so that the charges add up to a size. */
+export interface Charge {
+  pool?: string;
+  sizeGiB: number;
+}
+
+export interface HostChoice {
+  instanceId: string;
+  /** The attach target that it was chosen for. */
+  target: string;
+  since: Instant;
+  missingSince?: Instant;
+}
+
+export interface Leaving {
+  /** `release` removes our tags, and neither detaches nor deletes. */
+  mode: 'delete' | 'release';
+  at: Instant;
+  untagged?: true;
+  untagDoubtUntil?: Instant;
+}
+
+export type Migration = {
+  id: string;
+  requestedAt: Instant;
+  stageSince: Instant;
+  percent?: number;
+  /** Set once it will not switch. What it did is then undone. */
+  ending?: { result: 'Cancelled' | 'Failed'; message: string };
+} & (
+  | {
+      type: 'shrink';
+      stage: 'preparing' | 'copying' | 'cutover' | 'switching';
+      sizeGiB: number;
+      instanceId: string;
+      /** From the first `copy` until an `abort` is confirmed. */
+      successorOnHost?: { successorId: string; successorDevice: string };
+    }
+  | {
+      type: 'move';
+      stage: 'snapshotting' | 'detaching' | 'finalSnapshot' | 'creating';
+      zone: string;
+      snapshots: SnapshotSeries;
+    }
+  | { type: 'restore'; stage: 'creating'; zone: string; snapshotId: string; sizeGiB: number }
+);
+
+/** How fast the filesystem fills, in GiB of volume that its bytes or its inodes take up. */
+export interface Fill {
+  at: Instant;
+  usedGiB: number;
+  recentGiBPerHour: number;
+  steadyGiBPerHour: number;
+  warnedAt?: Instant;
+}
+
+export interface Volume extends BaseRecord<'Volume'> {
+  spec: VolumeSpec;
+  /** The pool's defaults and zones, as they were when the record was made. */
+  defaults?: VolumeSpec;
+  zones?: string[];
+  /** A restore: what to create, whatever the spec names as its source. */
+  restoreFrom?: { snapshotId: string; zone: string; performance: Performance; kmsKeyId?: string };
+  paused?: true;
+
+  attempts: number;
+  create?: Create;
+  /** EC2's own words, from an event, on why a create or an attach failed. */
+  failureCause?: string;
+  disk?: Disk;
+  lost?: true;
+  host?: HostChoice;
+  consent?: Consent;
+
+  charges: Charge[];
+  /** What does not fit in a pool yet. */
+  wanted?: { pool: string; sizeGiB: number };
+  /** From `grow` and `autoGrow`: sizes that hold whatever the spec says, in rising order. */
+  growths?: { toGiB: number; pool?: string }[];
+  /** The latest requests by a delta, so that a repeat counts once. */
+  requests?: { id: string; sizeGiB: number }[];
+  /** EC2 refused this generation's modification for good. */
+  refusal?: { generation: number; message: string };
+  /** The declared size that a shrink went below. It is ignored until it changes. */
+  shrunkFrom?: string;
+  fill?: Fill;
+  fillWarning?: string;
+
+  /** It has been `Ready` or mounted, so it may hold data and is never rolled back. */
+  served?: true;
+  /** Time spent backing off after errors, which is all that counts toward `giveUpAfter` (R17). */
+  erroredMs?: number;
+  failure?: { reason: Reason; message: string; restart?: true };
+  leaving?: Leaving;
+  /** The volume that we handed to a disposal. The name stays taken until it is gone. */
+  disposing?: string;
+
+  migration?: Migration;
+  lastMigration?: VolumeStatusView['lastMigration'];
+  /** This record only builds a successor for the named volume's migration. The API does not list it. */
+  successorOf?: string;
+  /** The set writes `spec` and `host`. A parked member is beyond `replicas`, or its template is gone. */
+  member?: { set: string; ordinal: number; parked?: true };
+}

@@ -1,0 +1,70 @@
+import type { Destroyed, RequestOf } from '../api.js';
+import { describeHolder } from '../disk/attachments.js';
+import { liveVolume } from '../disk/look.js';
+import { newDisposal } from '../disposal/new.js';
+import { formatDuration, toMs } from '../duration.js';
+import type { SeenVolume } from '../observed.js';
+import { monthlyUsd } from '../prices.js';
+import { dueAt } from '../records/base.js';
+import { newDisk } from '../records/disk.js';
+import { isSharedWithCluster } from '../scan/owner.js';
+import { DEFAULTS } from '../spec.js';
+import { hasTag, TAG } from '../tags.js';
+import type { Instant } from '../time.js';
+import type { Observed } from '../world.js';
+import { withConsent } from './delete.js';
+import { whyNotTakeable } from './foreign.js';
+import { changed, type Ruling, unchanged } from './ruling.js';
+
+type Terms = Omit<RequestOf<'destroy'>, 'volumeIds'> & { bulk: boolean };
+
+function whyNotDestroy(volume: SeenVolume, detach: boolean, seen: Observed): string | undefined {
+  const { id, attachments } = volume;
+  if (hasTag(volume.tags, TAG.keep)) return `${id} has the tag ${TAG.keep}.`;
+  if (isSharedWithCluster(volume.tags))
+    return `${id} is tagged as shared with a Kubernetes cluster. Remove that tag first.`;
+  for (const attachment of attachments) {
+    const host = attachment.instanceId === undefined ? undefined : seen.instance(attachment.instanceId);
+    if (host && host.rootDevice === attachment.device) return `${id} is the root volume of ${host.id}.`;
+  }
+  const [holder] = attachments;
+  return holder && !detach
+    ? `${id} is attached to ${describeHolder(holder)}. Detach it there, or pass --detach.`
+    : undefined;
+}
+
+export function ruleOnDestroy(volumeId: string, terms: Terms, seen: Observed, now: Instant): Ruling<Destroyed> {
+  const volume = liveVolume(volumeId, seen);
+  if (!volume) return unchanged({ volumeId, change: 'absent', message: `EC2 does not show ${volumeId}.` });
+  const facts = { volumeId, sizeGiB: volume.sizeGiB, monthlyUsd: monthlyUsd(volume) };
+  const consent = withConsent(undefined, { foreign: terms.detach }, now);
+  const deleteAfter = now + toMs(terms.grace ?? '0');
+
+  const pending = seen.owner(volumeId)?.kind === 'Disposal' ? seen.record('Disposal', volumeId) : undefined;
+  const why =
+    (pending ? undefined : whyNotTakeable(volume, seen)) ?? whyNotDestroy(volume, terms.detach === true, seen);
+  if (why) return unchanged({ ...facts, change: 'refused', message: why });
+  if (pending) {
+    // Asking again confirms it (R15). It shortens a grace period only by naming a new one.
+    const after = {
+      ...pending,
+      confirmedAt: now,
+      consent: consent ?? pending.consent,
+      deleteAfter: terms.grace === undefined ? pending.deleteAfter : deleteAfter,
+      sweep: undefined,
+      retain: undefined,
+      due: dueAt(now),
+    };
+    return changed(pending, after, { ...facts, change: 'accepted', message: `${volumeId} is in the trash already.` });
+  }
+
+  const keepSnapshotMs = toMs(terms.keepSnapshotFor ?? DEFAULTS.keepSnapshotFor);
+  const disposal = { cause: 'destroy', keepSnapshotMs, deleteAfter, consent, bulk: terms.bulk || undefined } as const;
+  const when = deleteAfter > now ? `after ${formatDuration(deleteAfter - now)}` : 'now';
+  const snapshot =
+    keepSnapshotMs > 0 ? `a snapshot is kept for ${formatDuration(keepSnapshotMs)}` : 'no snapshot is kept';
+  return {
+    changes: [newDisposal(newDisk(volume, 'imported', now), disposal, seen, now)],
+    result: { ...facts, change: 'accepted', message: `Deletion starts ${when}, and ${snapshot}.` },
+  };
+}

@@ -1,0 +1,26 @@
+import { isGoing } from '../disk/look.js';
+import type { SeenVolume } from '../observed.js';
+import { managingService } from '../scan/service.js';
+import { TAG } from '../tags.js';
+import type { Observed } from '../world.js';
+
+/** Why neither an import nor a destroy may take this volume, if there is a reason (P3). */
+export function whyNotTakeable(volume: SeenVolume, seen: Observed): string | undefined {
+  const { id, tags } = volume;
+  const service = managingService(volume);
+  if (service) return `${id} is managed by ${service}. Change it through that service.`;
+  const deployment = tags[TAG.deployment];
+  if (deployment !== undefined && deployment !== seen.settings.deployment) {
+    return `${id} belongs to the deployment ${deployment}. Release it there first.`;
+  }
+  if (isGoing(volume)) return `${id} is being deleted.`;
+  const owner = seen.owner(id);
+  if (owner?.kind === 'Volume') return `${id} belongs to the record ${owner.name.split('~')[0]}.`;
+  if (owner) return `${id} is in the trash. To take it back, run: ebsctl restore ${id}`;
+
+  // Its record has asked for it, and has just not seen it yet.
+  const name = tags[TAG.name];
+  const record = name === undefined ? undefined : seen.record('Volume', name);
+  const awaited = record?.create && record.uid === tags[TAG.uid] && record.status.reason !== 'AmbiguousVolumes';
+  return awaited ? `${id} is being created for the record ${record.name}.` : undefined;
+}

@@ -1,0 +1,190 @@
+import { ApiError, type RequestOf, type ResultOf } from '../api.js';
+import { formatDuration } from '../duration.js';
+import type { FilesystemUse } from '../host-protocol.js';
+import { fitPerformance, limitProblems } from '../limits.js';
+import { REPLACED_GRACE_MS } from '../migration/successor.js';
+import { monthlyUsd } from '../prices.js';
+import { toGiB, toPercent } from '../quantity.js';
+import { noted, revised } from '../records/base.js';
+import type { Disk, Mount } from '../records/disk.js';
+import type { Migration, Volume } from '../records/volume.js';
+import { DEFAULTS } from '../spec.js';
+import type { Instant } from '../time.js';
+import { toView } from '../view.js';
+import { effectiveSpec } from '../volume/spec.js';
+import type { Observed } from '../world.js';
+import { deltaGiB, remembering } from './edit.js';
+import { changed, editableVolume, existingVolume, type Ruling, unchanged } from './ruling.js';
+
+const GIB = 2 ** 30;
+/** After a shrink, data and inodes may fill this much. The rest is for the filesystem itself, and for writes meanwhile. */
+const FULLEST = 0.8;
+/** What mkfs.ext4 gives by default. XFS makes inodes as it needs them. */
+const EXT4_BYTES_PER_INODE = 16_384;
+
+const refuse = (message: string) => new ApiError('Refused', message);
+
+const IN_TRASH = `The old volume then stays in the trash for ${formatDuration(REPLACED_GRACE_MS)}.`;
+
+export const begun = (now: Instant) => ({ id: now.toString(36), requestedAt: now, stageSince: now });
+
+export function migrating(volume: Volume, migration: Migration, message: string, now: Instant): Volume {
+  return noted(revised({ ...volume, migration, lastMigration: undefined }, now), 'MigrationRequested', message, now);
+}
+
+function settledDisk(volume: Volume): Disk {
+  const { name, disk, status } = volume;
+  if (!disk || volume.lost || volume.failure)
+    throw refuse(`${name} is ${status.phase}, with no volume to work on. ${status.message ?? ''}`.trim());
+  if (disk.modify && disk.modify.state !== 'applied') {
+    throw new ApiError('Conflict', `${name} is being modified. Try again when it is Ready.`, { retryable: true });
+  }
+  return disk;
+}
+
+/** Where to sample the filesystem before a shrink. */
+export function shrinkableMount(volume: Volume, seen: Observed): Mount & { volumeId: string } {
+  const disk = settledDisk(volume);
+  const { name } = volume;
+  const { instanceId, device } = disk.attachedTo ?? {};
+  if (instanceId && device && seen.instance(instanceId)?.rootDevice === device)
+    throw refuse(`${name} is the root volume of ${instanceId}, which cannot be shrunk.`);
+  if (!effectiveSpec(volume).mount) throw refuse(`${name} has no spec.mount. A shrink copies files, so it needs one.`);
+  if (!disk.mount?.confirmed || disk.mount.instanceId !== volume.host?.instanceId) {
+    throw refuse(`${name} is not mounted. Try again when it is Ready.`);
+  }
+  if (disk.unsupportedLayout) throw refuse(`${name} cannot be shrunk: ${disk.unsupportedLayout}`);
+  return { ...disk.mount, volumeId: disk.volumeId };
+}
+
+function assertFits(volume: Volume, disk: Disk, sizeGiB: number, use: FilesystemUse): void {
+  const { name } = volume;
+  const { autoGrow, iops, throughput } = effectiveSpec(volume);
+  const [problem] = limitProblems({
+    type: disk.performance.type,
+    sizeGiB,
+    iops: iops ?? fitPerformance(disk.performance).iops,
+    throughput,
+  });
+  if (problem) throw refuse(`${name} cannot have ${sizeGiB} GiB: ${problem.message}`);
+
+  const inodeGiB = use.fsType === 'xfs' ? 0 : (use.usedInodes * EXT4_BYTES_PER_INODE) / GIB;
+  const neededGiB = Math.max(use.usedBytes / GIB, inodeGiB);
+  const held =
+    inodeGiB > use.usedBytes / GIB ? `${use.usedInodes} inodes` : `${(use.usedBytes / GIB).toFixed(1)} GiB of data`;
+  if (neededGiB > FULLEST * sizeGiB)
+    throw refuse(`${name} holds ${held}, which with headroom needs ${Math.ceil(neededGiB / FULLEST)} GiB.`);
+  // The filesystem's own overhead makes it look a little fuller than its data alone.
+  const threshold = autoGrow && (0.9 * toPercent(autoGrow.at ?? DEFAULTS.autoGrow.at)) / 100;
+  if (threshold && neededGiB >= threshold * sizeGiB && toGiB(autoGrow.max) > sizeGiB) {
+    throw refuse(
+      `autoGrow would undo this: ${name} holds ${held}. Shrink to ${Math.floor(neededGiB / threshold) + 1} GiB or more, or change spec.autoGrow.`,
+    );
+  }
+}
+
+type ShrinkRequest = RequestOf<'shrink'> & { requestId: string };
+
+function shrinkAnswer(volume: Volume, disk: Disk, sizeGiB: number): ResultOf<'shrink'> {
+  const fromGiB = disk.performance.sizeGiB;
+  const services = effectiveSpec(volume).mount?.services ?? [];
+  const monthlySavingUsd = monthlyUsd(disk.performance) - monthlyUsd(fitPerformance({ ...disk.performance, sizeGiB }));
+  const pause =
+    services.length > 0 ? `${services.join(' and ')} will stop` : 'the mount will be read-only and then away';
+  const message = `${volume.name} goes from ${fromGiB} to ${sizeGiB} GiB, which frees ${fromGiB - sizeGiB} GiB. After a first copy, ${pause} until the switch. ${IN_TRASH}`;
+  return { volume: toView(volume), message, fromGiB, sizeGiB, freedGiB: fromGiB - sizeGiB, monthlySavingUsd, services };
+}
+
+/** The answer to a request that has been taken before, if this is one. */
+export function repeatedShrink({ name, requestId }: ShrinkRequest, seen: Observed): ResultOf<'shrink'> | undefined {
+  const volume = existingVolume(name, seen);
+  const repeated = volume.requests?.find(({ id }) => id === requestId);
+  return (
+    repeated &&
+    volume.disk &&
+    shrinkAnswer(volume, volume.disk, Math.min(repeated.sizeGiB, volume.disk.performance.sizeGiB))
+  );
+}
+
+export function ruleOnShrink(
+  request: ShrinkRequest,
+  use: FilesystemUse,
+  seen: Observed,
+  now: Instant,
+): Ruling<ResultOf<'shrink'>> {
+  const repeated = repeatedShrink(request, seen);
+  if (repeated) return unchanged(repeated);
+  const { name, by, to, requestId } = request;
+  const volume = editableVolume(name, seen);
+  const { instanceId } = shrinkableMount(volume, seen);
+  const disk = settledDisk(volume);
+  const fromGiB = disk.performance.sizeGiB;
+  const sizeGiB = by === undefined ? toGiB(to ?? '') : Math.ceil(fromGiB - deltaGiB(by, fromGiB));
+  if (sizeGiB >= fromGiB || sizeGiB < 1)
+    throw new ApiError(
+      'Invalid',
+      `That gives ${sizeGiB} GiB. ${name} has ${fromGiB} GiB, so ask for 1 to ${fromGiB - 1}.`,
+    );
+  assertFits(volume, disk, sizeGiB, use);
+
+  const migration = { ...begun(now), type: 'shrink', stage: 'preparing', sizeGiB, instanceId } as const;
+  const after = {
+    ...migrating(volume, migration, `Asked to shrink to ${sizeGiB} GiB.`, now),
+    requests: remembering(volume, requestId, sizeGiB),
+  };
+  return changed(volume, after, shrinkAnswer(request.dryRun ? volume : after, disk, sizeGiB));
+}
+
+export function assertZone(zone: string, seen: Observed): void {
+  const zones = seen.zones();
+  if (!zones.includes(zone))
+    throw new ApiError('Invalid', `The zone ${zone} is not available here. Use one of ${zones.join(', ')}.`);
+}
+
+export function ruleOnMove(
+  { name, zone, dryRun }: RequestOf<'move'>,
+  seen: Observed,
+  now: Instant,
+): Ruling<ResultOf<'move'>> {
+  const current = existingVolume(name, seen);
+  if (current.migration?.type === 'move' && current.migration.zone === zone && !current.migration.ending) {
+    return unchanged({ volume: toView(current), message: `${name} is moving to ${zone} already.` });
+  }
+  const volume = editableVolume(name, seen);
+  const disk = settledDisk(volume);
+  if (disk.zone === zone) throw new ApiError('Invalid', `${name} is in ${zone} already.`);
+  assertZone(zone, seen);
+  const { instanceId, device } = disk.attachedTo ?? {};
+  if (instanceId && seen.instance(instanceId)?.rootDevice === device)
+    throw refuse(`${name} is the root volume of ${instanceId}, which cannot be moved.`);
+
+  const start = begun(now);
+  const migration = {
+    ...start,
+    type: 'move',
+    stage: 'snapshotting',
+    zone,
+    snapshots: { id: start.id, attempts: 0 },
+  } as const;
+  const after = migrating(volume, migration, `Asked to move to ${zone}.`, now);
+  const pause = instanceId ? `After a first snapshot it comes off ${instanceId}, and its services stop. ` : '';
+  return changed(volume, after, {
+    volume: toView(dryRun ? volume : after),
+    message: `${name} moves from ${disk.zone} to ${zone}. ${pause}${IN_TRASH}`,
+  });
+}
+
+export function ruleOnCancel({ name }: RequestOf<'cancel'>, seen: Observed, now: Instant): Ruling<ResultOf<'cancel'>> {
+  const volume = existingVolume(name, seen);
+  const { migration } = volume;
+  if (!migration)
+    throw refuse(
+      `${name} has no shrink, move or restore under way. If one has switched, the original is in: ebsctl get trash`,
+    );
+  const ending = migration.ending ?? ({ result: 'Cancelled', message: 'A person cancelled it.' } as const);
+  const after = revised({ ...volume, migration: { ...migration, ending } }, now);
+  return changed(volume, after, {
+    volume: toView(after),
+    message: `Cancelling the ${migration.type}. The original goes back in service.`,
+  });
+}

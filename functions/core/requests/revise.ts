@@ -1,0 +1,94 @@
+import type { Problem } from '../api.js';
+import { limitProblems, newVolumeProblems } from '../limits.js';
+import { revised } from '../records/base.js';
+import type { Pool } from '../records/index.js';
+import type { Volume } from '../records/volume.js';
+import { DEFAULTS, type VolumeSpec } from '../spec.js';
+import type { Instant } from '../time.js';
+import { effectiveSpec, targetGiB } from '../volume/spec.js';
+
+export type SpecProblem = Omit<Problem, 'document'>;
+
+export const specProblem = (field: string, message: string): SpecProblem => ({ path: ['spec', field], message });
+
+/** What a new volume takes from its pool, once. `zone` is the apply's own choice for volumes that name none. */
+export function poolTerms(pool: Pool | undefined, zone?: string): Pick<Volume, 'defaults' | 'zones'> {
+  const defaults = zone === undefined ? pool?.spec.defaults : { ...pool?.spec.defaults, zone };
+  return { defaults, zones: pool?.spec.zones };
+}
+
+/** A changed spec starts a failed volume over, and ends the consents and exceptions that the old one had. */
+export function withSpec(volume: Volume, spec: VolumeSpec, now: Instant): Volume {
+  const next = {
+    ...volume,
+    spec,
+    failure: volume.failure && { ...volume.failure, restart: true as const },
+    erroredMs: undefined,
+  };
+  const shrunkFrom = effectiveSpec(next).size === volume.shrunkFrom ? volume.shrunkFrom : undefined;
+  return revised({ ...next, shrunkFrom, consent: undefined }, now);
+}
+
+/** What the volume is, or will be whatever the spec says. One that is being rolled back does not count. */
+function fixedFacts({ disk, create, failure }: Volume) {
+  if (failure && (!disk || disk.origin === 'created')) return undefined;
+  if (disk) return disk;
+  if (create?.visibleBy === undefined) return undefined;
+  return {
+    zone: create.request.zone,
+    encrypted: create.request.encrypted === true,
+    kmsKeyId: create.request.kmsKeyId,
+    volumeId: undefined,
+  };
+}
+
+/** Edits that could only be met by replacing the volume, which we never do implicitly. */
+export function fixedFieldProblems(volume: Volume, spec: VolumeSpec): SpecProblem[] {
+  const facts = fixedFacts(volume);
+  if (!facts) return [];
+  const { name, disk, spec: old } = volume;
+  const edited = (field: keyof VolumeSpec) => spec[field] !== undefined && spec[field] !== old[field];
+  const problems: SpecProblem[] = [];
+  const refuse = (field: keyof VolumeSpec, why: string) =>
+    problems.push(specProblem(field, `spec.${field} is ${spec[field]}, but ${why}`));
+
+  if (spec.zone !== undefined && spec.zone !== facts.zone) {
+    refuse('zone', `${name} is in ${facts.zone}. Write that, or run: ebsctl move ${name} --zone ${spec.zone}`);
+  }
+  if (edited('encrypted') && spec.encrypted !== facts.encrypted) {
+    refuse(
+      'encrypted',
+      `${name} is ${facts.encrypted ? '' : 'not '}encrypted, and EC2 cannot change that. Leave it as it was.`,
+    );
+  }
+  // A create that has not shown its volume may be failing for its key, which is just what people then fix.
+  if (disk && edited('kmsKeyId') && spec.kmsKeyId !== facts.kmsKeyId) {
+    refuse('kmsKeyId', `${name} has ${facts.kmsKeyId ?? 'no key'}, and EC2 cannot change that. Leave it as it was.`);
+  }
+  if (edited('volumeId') && spec.volumeId !== facts.volumeId) {
+    refuse('volumeId', `${name} already has a volume. Use another name, or first run: ebsctl release ${name}`);
+  }
+  if (edited('fromSnapshot'))
+    refuse('fromSnapshot', `${name} already has a volume. Run: ebsctl restore ${name} --snapshot ${spec.fromSnapshot}`);
+  if (spec.pool !== old.pool && old.pool !== undefined) {
+    problems.push(
+      specProblem('pool', `spec.pool is ${spec.pool ?? 'missing'}, but ${name} is charged to ${old.pool}. Write that.`),
+    );
+  }
+  return problems;
+}
+
+/** The limits that the document alone could not settle, because the pool or the existing volume gives the type or size. */
+export function performanceProblems(volume: Volume): SpecProblem[] {
+  const { disk, spec } = volume;
+  const exists = disk && fixedFacts(volume);
+  const effective = exists ? spec : effectiveSpec(volume);
+  const sizeGiB = targetGiB(exists ? volume : { ...volume, disk: undefined }) || undefined;
+  if (sizeGiB === undefined && !effective.fromSnapshot && !spec.volumeId) {
+    return [specProblem('size', `spec.size is missing, and no pool gives one. Add one, such as "size: 100Gi".`)];
+  }
+  const type = effective.type ?? (exists ? disk.performance.type : DEFAULTS.type);
+  const wanted = { type, sizeGiB, iops: effective.iops, throughput: effective.throughput };
+  const found = exists || spec.volumeId || volume.restoreFrom ? limitProblems(wanted) : newVolumeProblems(wanted);
+  return found.map(({ field, message }) => specProblem(field, message));
+}

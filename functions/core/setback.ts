@@ -1,0 +1,35 @@
+import type { Reason } from './reasons.js';
+import type { AnyRecord } from './records/index.js';
+import { HOUR, type Instant, MINUTE, SECOND } from './time.js';
+import { canGiveUp, failed, patienceMs } from './volume/outcome.js';
+
+export const MAX_BACKOFF_MS = 5 * MINUTE;
+const FIRST_BACKOFF_MS = 2 * SECOND;
+/** A host that is still booting answers soon, and its volume should not then sit out a long backoff. */
+const MAX_EXCUSED_BACKOFF_MS = MINUTE;
+
+export interface Trouble {
+  reason: Reason;
+  message: string;
+  retry?: string;
+  permanent?: boolean;
+  excused?: boolean;
+}
+
+/** Backs an action off, or fails a volume that was never `Ready` and has run out of patience (R17). */
+export function stumbled(record: AnyRecord, trouble: Trouble, now: Instant): AnyRecord {
+  const { reason, message, retry = 'plan', permanent, excused } = trouble;
+  const recent = Object.entries(record.setbacks ?? {}).filter(([, each]) => each.retryAt > now - HOUR);
+  const count = (recent.find(([key]) => key === retry)?.[1].count ?? 0) + 1;
+  let delayMs = Math.min(FIRST_BACKOFF_MS * 2 ** (count - 1), excused ? MAX_EXCUSED_BACKOFF_MS : MAX_BACKOFF_MS);
+
+  let next = record;
+  if (record.kind === 'Volume' && canGiveUp(record) && !excused) {
+    const leftMs = patienceMs(record);
+    if (permanent || leftMs <= 0) return failed(record, reason, message);
+    delayMs = Math.min(delayMs, leftMs);
+    next = { ...record, erroredMs: (record.erroredMs ?? 0) + delayMs };
+  }
+  const setback = { reason, message, count, retryAt: now + delayMs };
+  return { ...next, setbacks: { ...Object.fromEntries(recent), [retry]: setback } };
+}

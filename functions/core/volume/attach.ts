@@ -1,0 +1,114 @@
+import { act, type Decision, done, fail, retryKey, update, wait } from '../decision.js';
+import { attachAt, avoidingDevice, isBeingUndone, seenAs, steadyAttachment, withAttach } from '../disk/attachments.js';
+import { optInRemedy } from '../disk/command.js';
+import { presentVolume } from '../disk/look.js';
+import { hash } from '../equal.js';
+import type { SeenInstance } from '../observed.js';
+import type { Attach, Disk } from '../records/disk.js';
+import type { Volume } from '../records/volume.js';
+import { type Instant, SECOND } from '../time.js';
+import type { Observed } from '../world.js';
+import { isOptedIn } from './hosts.js';
+import { onDisk } from './on-disk.js';
+
+/** Most attaches take seconds. One that takes this long has usually hit a name that the guest never let go of. */
+const STUCK_MS = 90 * SECOND;
+/** How long reads may miss an attachment before we ask for it again. EC2 refuses if it is there after all. */
+const ABSENT_MS = 20 * SECOND;
+
+const letters = (from: string, to: string): string[] =>
+  Array.from({ length: to.charCodeAt(0) - from.charCodeAt(0) + 1 }, (_, index) =>
+    String.fromCharCode(from.charCodeAt(0) + index),
+  );
+const ADVISED = letters('f', 'p').map((letter) => `/dev/sd${letter}`);
+const FURTHER = letters('a', 'd').flatMap((first) => letters('a', 'x').map((second) => `/dev/xvd${first}${second}`));
+
+/** On Xen, `sdf` and `xvdf` are one device. */
+const slot = (device: string): string => device.replace(/^(\/dev\/)?(sd|xvd)/, '').replace(/\d+$/, '');
+
+function freeDevice(disk: Disk, host: SeenInstance): string | undefined {
+  const taken = new Set(Object.keys(host.devices).map(slot));
+  const free = (device: string) => !taken.has(slot(device));
+  const untried = (device: string) => free(device) && !disk.badDevices?.includes(`${host.id}:${device}`);
+  const names = [ADVISED.filter(untried), FURTHER.filter(untried), ADVISED.filter(free)].find(
+    (each) => each.length > 0,
+  );
+  // Volumes that go to one host in one pass see the same free names, so each starts somewhere else.
+  return names?.[hash(disk.volumeId) % names.length];
+}
+
+function planUnfinished(disk: Disk, attach: Attach, volume: Volume, seen: Observed, now: Instant): Decision<Disk> {
+  const { volumeId } = disk;
+  const { instanceId, device } = attach;
+  const retry = retryKey({ type: 'AttachVolume', instanceId });
+  const attaching = wait('Attaching', `Attaching ${volumeId} to ${instanceId}.`);
+  const attachment = seenAs(attach, presentVolume(disk, seen));
+  if (attachment?.state === 'attaching') {
+    if (now < attach.at + STUCK_MS) return attaching;
+    const subject = withAttach(avoidingDevice(disk, instanceId, device), { ...attach, stuck: true }, now);
+    const message = `${volumeId} is stuck attaching to ${instanceId} as ${device}. We detach it and try another name. The instance may have no free slot.`;
+    return fail('AttachStuck', message, { retry, subject });
+  }
+  if (attachment)
+    return wait('Detaching', `Someone is detaching ${volumeId} from ${instanceId}. We attach it again afterwards.`);
+  if (attach.absentSince === undefined) return update(withAttach(disk, { ...attach, absentSince: now }, now));
+  if (now < attach.absentSince + ABSENT_MS) return { ...attaching, by: attach.absentSince + ABSENT_MS };
+
+  const answeredBefore = attach.absentSince < attach.at + ABSENT_MS && attach.doubtUntil === undefined;
+  if (answeredBefore && (volume.setbacks?.[retry]?.retryAt ?? 0) < attach.at) {
+    const cause = volume.failureCause ?? `Check that the role may use the KMS key ${disk.kmsKeyId ?? 'of the volume'}.`;
+    return fail(
+      'AttachStuck',
+      `EC2 accepted the attach of ${volumeId} to ${instanceId}, but does not show it. ${cause}`,
+      { retry },
+    );
+  }
+  // The same name again: should the earlier call land instead, it is still the attachment on record.
+  return act({ type: 'AttachVolume', volumeId, instanceId, device });
+}
+
+export const planAttach = onDisk((disk, volume, seen, now) => {
+  if (!volume.host) return done();
+  const { volumeId } = disk;
+  const { instanceId } = volume.host;
+  const actual = presentVolume(disk, seen);
+  const attach = attachAt(disk, instanceId);
+  if (steadyAttachment(disk, actual, instanceId, now)) {
+    if (attach?.absentSince !== undefined) return update(withAttach(disk, { ...attach, absentSince: undefined }, now));
+    // Without a mount of ours, whoever is on the host has the raw device.
+    const exposed = disk.blank === 'untouched' && !(volume.spec.mount ?? volume.defaults?.mount);
+    return exposed ? update({ ...disk, blank: 'exposed' }) : done();
+  }
+
+  const doubtUntil = attach?.detach?.doubtUntil ?? 0;
+  if (now < doubtUntil) {
+    const message = `Our detach of ${volumeId} from ${instanceId} got no answer and may yet land, so we wait before attaching it there again.`;
+    return wait('Settling', message, { until: doubtUntil });
+  }
+  const waiting = wait('Attaching', `Waiting for ${volumeId} to be free.`);
+  if (disk.attaches.some((each) => each.goneAt === undefined && (each !== attach || isBeingUndone(each))))
+    return waiting;
+  if (attach && !isBeingUndone(attach)) {
+    const elsewhere = actual.attachments.some((each) => each !== seenAs(attach, actual));
+    return elsewhere ? waiting : planUnfinished(disk, attach, volume, seen, now);
+  }
+  if (actual.attachments.length > 0) return waiting;
+
+  const host = seen.instance(instanceId);
+  if (host?.state !== 'running' && host?.state !== 'stopped') {
+    return wait(
+      host?.state === 'pending' ? 'Attaching' : 'HostNotReady',
+      `${instanceId} is ${host?.state ?? 'not in view'}.`,
+    );
+  }
+  if (!isOptedIn(host, seen))
+    return wait('HostNotOptedIn', `${instanceId} has not opted in. ${optInRemedy(instanceId, seen)}`);
+  if (host.zone !== disk.zone)
+    return wait(
+      'ZoneMismatch',
+      `${instanceId} is in ${host.zone}, and the volume is in ${disk.zone}. To copy it there, run: ebsctl move ${volume.name} --zone ${host.zone}`,
+    );
+  const device = freeDevice(disk, host);
+  if (!device) return wait('AttachmentLimit', `${instanceId} has no free device name. Detach a volume from it.`);
+  return act({ type: 'AttachVolume', volumeId, instanceId, device });
+});

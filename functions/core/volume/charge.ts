@@ -1,0 +1,69 @@
+import { type Decision, done, update, wait } from '../decision.js';
+import { equal } from '../equal.js';
+import { toGiB } from '../quantity.js';
+import type { Pool } from '../records/index.js';
+import type { Charge, Volume } from '../records/volume.js';
+import type { Observed } from '../world.js';
+import { declaredGiB, effectiveSpec, targetGiB } from './spec.js';
+
+export const chargedGiB = (charges: Charge[]): number => charges.reduce((sum, charge) => sum + charge.sizeGiB, 0);
+
+export const freeGiB = (pool: Pool): number =>
+  pool.spec.capacity === undefined ? Infinity : Math.max(0, toGiB(pool.spec.capacity) - pool.usedGiB);
+
+/** Gives back everything above a size, last charge first. */
+export function trimmed(charges: Charge[], sizeGiB: number): Charge[] {
+  let left = sizeGiB;
+  return charges.flatMap((charge) => {
+    const kept = Math.min(left, charge.sizeGiB);
+    left -= kept;
+    return kept > 0 ? [{ ...charge, sizeGiB: kept }] : [];
+  });
+}
+
+function added(charges: Charge[], charge: Charge): Charge[] {
+  const last = charges.at(-1);
+  if (!last || last.pool !== charge.pool) return [...charges, charge];
+  return [...charges.slice(0, -1), { ...last, sizeGiB: last.sizeGiB + charge.sizeGiB }];
+}
+
+/** The size that the record needs. Before a restore, EC2 would make the volume as large as its snapshot. */
+function neededGiB(volume: Volume, seen: Observed): number {
+  if (volume.disk && volume.refusal?.generation === volume.generation) return volume.disk.performance.sizeGiB;
+  const { fromSnapshot, pool } = effectiveSpec(volume);
+  const sourceId = volume.disk || volume.restoreFrom || !pool ? undefined : fromSnapshot;
+  const sourceGiB = sourceId ? (seen.snapshot(sourceId)?.sizeGiB ?? 0) : 0;
+  // A create or a modification that may land keeps its space, whatever the spec says by now.
+  const creating = volume.create?.visibleBy === undefined ? 0 : (volume.create.request.sizeGiB ?? 0);
+  return Math.max(targetGiB(volume), sourceGiB, creating, volume.disk?.modify?.change.sizeGiB ?? 0);
+}
+
+/** The next slice to pay for: first what the manifest asks, then each growth from the pool that it named. */
+function nextCharge(volume: Volume, charged: number, needed: number): Charge {
+  const { pool } = effectiveSpec(volume);
+  const base = Math.max(declaredGiB(volume), volume.disk?.performance.sizeGiB ?? 0);
+  if (charged < base) return { pool, sizeGiB: Math.min(base, needed) - charged };
+  const growth = volume.growths?.find((each) => each.toGiB > charged);
+  return { pool: growth?.pool ?? pool, sizeGiB: (growth?.toGiB ?? needed) - charged };
+}
+
+/** Reserves space before it is used. The commit moves each pool's `usedGiB` in the same transaction. */
+export function planCharge(volume: Volume, seen: Observed): Decision<Volume> {
+  const needed = neededGiB(volume, seen);
+  const charged = chargedGiB(volume.charges);
+  if (charged > needed) return update({ ...volume, charges: trimmed(volume.charges, needed) });
+  if (charged === needed) return volume.wanted ? update({ ...volume, wanted: undefined }) : done();
+
+  const charge = nextCharge(volume, charged, needed);
+  const reserved = { ...volume, charges: added(volume.charges, charge), wanted: undefined };
+  if (charge.pool === undefined) return update(reserved);
+  const pool = seen.record('Pool', charge.pool);
+  // Stored at once: the view of the pool does not show this charge, so a second one could not be judged.
+  if (pool && charge.sizeGiB <= freeGiB(pool)) return update(reserved, { also: [] });
+
+  const wanted = { pool: charge.pool, sizeGiB: charge.sizeGiB };
+  if (!equal(volume.wanted, wanted)) return update({ ...volume, wanted });
+  if (!pool) return wait('PoolNotFound', `The pool ${charge.pool} does not exist. Apply it.`);
+  const room = `The pool ${pool.name} has ${freeGiB(pool)} GiB free of ${pool.spec.capacity}, and this needs ${charge.sizeGiB} GiB.`;
+  return wait('PoolFull', `${room} It goes ahead when space frees or the capacity is raised.`);
+}

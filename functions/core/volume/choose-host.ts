@@ -1,0 +1,82 @@
+import { type Decision, done, fail, update, wait } from '../decision.js';
+import { optInRemedy } from '../disk/command.js';
+import { equal } from '../equal.js';
+import type { HostChoice, Volume } from '../records/volume.js';
+import type { AttachSpec } from '../spec.js';
+import { type Instant, SETTLING_MS } from '../time.js';
+import type { Observed } from '../world.js';
+import { choose, describeSelector, isEnding, isOptedIn, matchingHosts, reviewHost } from './hosts.js';
+import { expire } from './lifetime.js';
+import { effectiveSpec, hasTarget } from './spec.js';
+
+/** The zone that the volume is in, or is bound to be created in. */
+export const zoneOf = (volume: Volume): string | undefined =>
+  volume.disk?.zone ??
+  (volume.create?.visibleBy === undefined ? undefined : volume.create.request.zone) ??
+  volume.restoreFrom?.zone ??
+  effectiveSpec(volume).zone;
+
+function planReview(volume: Volume, host: HostChoice, attach: AttachSpec, seen: Observed, now: Instant) {
+  const review = reviewHost(host, attach, seen, now);
+  if ('choice' in review) {
+    if (!equal(review.choice, host)) return update({ ...volume, host: review.choice });
+    return done(host.missingSince === undefined ? undefined : host.missingSince + SETTLING_MS);
+  }
+  const stillWanted = (attach.instance ?? host.instanceId) === host.instanceId;
+  if (review.over === 'gone' && stillWanted && attach.onHostGone === 'Delete') {
+    const expiry = expire(volume, `Its host ${host.instanceId} is gone`, now);
+    if (expiry) return expiry;
+  }
+  const message = `${host.instanceId} ${review.over === 'gone' ? 'is gone' : 'no longer matches'}.`;
+  return update({ ...volume, host: undefined }, { note: { reason: 'HostLeft', message } });
+}
+
+function zoneMismatch(volume: Volume, hosts: string, hostZone: string): Decision<Volume> {
+  const cause = `${hosts} in ${hostZone}, and the volume ${volume.disk ? 'is' : 'is to be'} in ${zoneOf(volume)}.`;
+  if (!volume.disk) return wait('ZoneMismatch', `${cause} Change spec.zone, or leave it out.`);
+  return wait('ZoneMismatch', `${cause} To copy it there, run: ebsctl move ${volume.name} --zone ${hostZone}`);
+}
+
+function planInstance(volume: Volume, instanceId: string, attach: AttachSpec, seen: Observed, now: Instant) {
+  const host = seen.instance(instanceId);
+  if (!host) return wait('HostNotFound', `EC2 does not show ${instanceId}. Check the id and the region.`);
+  if (isEnding(host)) {
+    const expiry = attach.onHostGone === 'Delete' && expire(volume, `Its host ${instanceId} is gone`, now);
+    const remedy = `To use another, run: ebsctl attach ${volume.name} --instance ID`;
+    return expiry || wait('HostGone', `${instanceId} is ${host.state}. ${remedy}`);
+  }
+  const zone = zoneOf(volume);
+  if (zone === undefined || zone === host.zone) return update({ ...volume, host: choose(instanceId, attach, now) });
+  const mismatch = zoneMismatch(volume, `${instanceId} is`, host.zone);
+  return mismatch.type === 'wait' && !volume.disk ? fail(mismatch.reason, mismatch.message) : mismatch;
+}
+
+function planSelector(volume: Volume, attach: AttachSpec, seen: Observed, now: Instant): Decision<Volume> {
+  const matching = matchingHosts(attach, seen);
+  const zone = zoneOf(volume);
+  const inZone = matching.filter((host) => zone === undefined || host.zone === zone);
+  const usable = inZone.filter((host) => isOptedIn(host, seen));
+  const host = usable.find((each) => each.id === volume.disk?.attachedTo?.instanceId) ?? usable[0];
+  if (host) return update({ ...volume, host: choose(host.id, attach, now) });
+
+  const selector = describeSelector(attach);
+  if (inZone[0]) return wait('HostNotOptedIn', `${inZone[0].id} has not opted in. ${optInRemedy(inZone[0].id, seen)}`);
+  if (matching[0]) return zoneMismatch(volume, `The only running instances ${selector} are`, matching[0].zone);
+  return wait('NoHost', `No instance ${selector} is running. We attach as soon as one is.`);
+}
+
+export function planHost(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
+  const { attach } = effectiveSpec(volume);
+  const { host, member } = volume;
+  if (member) {
+    if (host || member.parked || !hasTarget(attach)) return done();
+    const set = seen.record('VolumeSet', member.set);
+    const place = set?.summary?.ordinals[member.ordinal];
+    return wait(place?.reason ?? 'NoHost', place?.message ?? `The set ${member.set} has no host for it yet.`);
+  }
+  if (!attach || !hasTarget(attach)) return host ? update({ ...volume, host: undefined }) : done();
+  if (host) return planReview(volume, host, attach, seen, now);
+  return attach.instance
+    ? planInstance(volume, attach.instance, attach, seen, now)
+    : planSelector(volume, attach, seen, now);
+}

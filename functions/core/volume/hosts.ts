@@ -1,0 +1,68 @@
+import type { SeenInstance } from '../observed.js';
+import type { HostChoice } from '../records/volume.js';
+import type { AttachSpec, Tags } from '../spec.js';
+import { AUTO_SCALING_GROUP_TAG, hasAllTags, hasTag, hostTag } from '../tags.js';
+import { type Instant, SETTLING_MS } from '../time.js';
+import type { Observed } from '../world.js';
+import { targetName } from './spec.js';
+
+/** `Pending` counts, because a launch hook may be waiting for the very volume that we are to attach. */
+const JOINING_OR_SERVING = /^(Pending|InService)/;
+/** A group's instance that is back in the warm pool or on its way out. Standby is neither. */
+const LEFT_SERVICE = /^(Warmed|Terminat|Detach)/;
+
+export const isOptedIn = (host: SeenInstance, seen: Observed): boolean =>
+  hasTag(host.tags, hostTag(seen.settings.deployment));
+
+export const isEnding = (host: SeenInstance): boolean => host.state === 'terminated' || host.state === 'shutting-down';
+
+const selectorTags = (attach: AttachSpec): Tags =>
+  attach.autoScalingGroup ? { [AUTO_SCALING_GROUP_TAG]: attach.autoScalingGroup } : (attach.tags ?? {});
+
+export function describeSelector(attach: AttachSpec): string {
+  if (attach.autoScalingGroup) return `in the Auto Scaling group ${attach.autoScalingGroup}`;
+  return `with the tags ${Object.entries(attach.tags ?? {})
+    .map(([key, value]) => `${key}=${value}`)
+    .join(', ')}`;
+}
+
+/** Running instances that match and are in service, oldest first, so that volumes with one selector agree on a host. */
+export function matchingHosts(attach: AttachSpec, seen: Observed): SeenInstance[] {
+  const running = seen.instancesTagged(selectorTags(attach)).filter((host) => host.state === 'running');
+  // A warm pool's instances run for a while and carry the group's tag, so only Auto Scaling can tell them apart.
+  const grouped = running.filter((host) => hasTag(host.tags, AUTO_SCALING_GROUP_TAG));
+  const states = seen.lifecycleStates(grouped.map((host) => host.id));
+  const outOfService = new Set(grouped.filter((_, index) => !JOINING_OR_SERVING.test(states[index] ?? '')));
+  return running
+    .filter((host) => !outOfService.has(host))
+    .sort((a, b) => a.launchedAt - b.launchedAt || (a.id < b.id ? -1 : 1));
+}
+
+export const choose = (instanceId: string, attach: AttachSpec, now: Instant): HostChoice => ({
+  instanceId,
+  target: targetName(attach) ?? '',
+  since: now,
+});
+
+export type HostReview = { choice: HostChoice } | { over: 'gone' | 'mismatch' };
+
+/** Whether a chosen host still stands. A stop, a reboot or a newer instance changes nothing. */
+export function reviewHost(choice: HostChoice, attach: AttachSpec, seen: Observed, now: Instant): HostReview {
+  const host = seen.instance(choice.instanceId);
+  if (!host) {
+    if (choice.missingSince === undefined) return { choice: { ...choice, missingSince: now } };
+    return now >= choice.missingSince + SETTLING_MS ? { over: 'gone' } : { choice };
+  }
+  if (isEnding(host)) return { over: 'gone' };
+
+  const target = targetName(attach);
+  const standing = { choice: { ...choice, target: target ?? '', missingSince: undefined } };
+  if (attach.instance) return attach.instance === host.id ? standing : { over: 'mismatch' };
+
+  // It matched when we chose it, so until reads have settled, one that says otherwise may be older than that.
+  const trusted = choice.target !== target || now >= choice.since + SETTLING_MS;
+  if (!hasAllTags(host.tags, selectorTags(attach))) return trusted ? { over: 'mismatch' } : standing;
+  const [state = ''] = hasTag(host.tags, AUTO_SCALING_GROUP_TAG) ? seen.lifecycleStates([host.id]) : [];
+  if (state.startsWith('Terminat')) return { over: 'mismatch' };
+  return trusted && attach.autoScalingGroup && LEFT_SERVICE.test(state) ? { over: 'mismatch' } : standing;
+}

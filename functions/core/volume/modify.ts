@@ -1,0 +1,126 @@
+import { act, type Decision, done, fail, update, wait } from '../decision.js';
+import { presentVolume } from '../disk/look.js';
+import { delivered, fitPerformance, takesIops, takesThroughput } from '../limits.js';
+import type { SeenModification } from '../observed.js';
+import { announced } from '../records/base.js';
+import type { Disk, Modify } from '../records/disk.js';
+import type { Volume } from '../records/volume.js';
+import type { Performance, VolumeSpec } from '../spec.js';
+import { DAY, type Instant, SECOND, toIso } from '../time.js';
+import type { Observed } from '../world.js';
+import { chargedGiB } from './charge.js';
+
+export const MODIFICATIONS_A_DAY = 4;
+const FIELDS = ['sizeGiB', 'type', 'iops', 'throughput'] as const;
+
+export const spentModifications = (disk: Disk, now: Instant): Instant[] =>
+  disk.modifications.filter((at) => at > now - DAY).sort((a, b) => a - b);
+
+/** R11: by our own ledger, unless EC2 has refused us until later. */
+export function nextModificationAt(disk: Disk, now: Instant): Instant {
+  const oldest = spentModifications(disk, now).at(-MODIFICATIONS_A_DAY);
+  return Math.max(now, disk.budgetBackAt ?? 0, oldest === undefined ? 0 : oldest + DAY);
+}
+
+/** What the spec leaves out keeps the performance that the volume has, across a change of type too. */
+export function wantedPerformance(spec: VolumeSpec, current: Performance, sizeGiB: number): Performance {
+  const type = spec.type ?? current.type;
+  const kept = delivered(current);
+  const floor = type === current.type ? undefined : delivered({ type, sizeGiB });
+  return fitPerformance({
+    type,
+    sizeGiB: Math.max(sizeGiB, current.sizeGiB),
+    iops: spec.iops ?? kept.iops ?? floor?.iops ?? 3000,
+    throughput: spec.throughput ?? kept.throughput ?? floor?.throughput,
+  });
+}
+
+function difference(wanted: Performance, current: Performance): Partial<Performance> | undefined {
+  // AWS's sources disagree on what a change of type does with an omitted value, so both are sent.
+  const retyped = wanted.type !== current.type;
+  const change = {
+    ...(wanted.sizeGiB > current.sizeGiB && { sizeGiB: wanted.sizeGiB }),
+    ...(retyped && { type: wanted.type }),
+    ...(takesIops(wanted.type) && (retyped || wanted.iops !== current.iops) && { iops: wanted.iops }),
+    ...(takesThroughput(wanted.type) &&
+      (retyped || wanted.throughput !== current.throughput) && { throughput: wanted.throughput }),
+  };
+  return Object.keys(change).length > 0 ? change : undefined;
+}
+
+const agrees = (change: Partial<Performance>, actual: Partial<Performance>): boolean =>
+  FIELDS.every(
+    (field) => change[field] === undefined || actual[field] === undefined || change[field] === actual[field],
+  );
+
+export const describeChange = ({ sizeGiB, type, iops, throughput }: Partial<Performance>): string =>
+  [sizeGiB && `${sizeGiB} GiB`, type, iops && `${iops} IOPS`, throughput && `${throughput} MiB/s`]
+    .filter(Boolean)
+    .join(', ');
+
+const isRunning = (modification: SeenModification | undefined): boolean =>
+  modification?.state === 'modifying' || modification?.state === 'optimizing';
+
+function applied(volume: Volume, disk: Disk, modify: Modify, actual: Performance, now: Instant): Decision<Volume> {
+  const { type, sizeGiB, iops, throughput } = actual;
+  const performance = { type, sizeGiB, iops, throughput };
+  const next: Volume = { ...volume, disk: { ...disk, performance, modify: { ...modify, state: 'applied' } } };
+  const note = { reason: 'Modified', message: `${disk.volumeId} now has ${describeChange(modify.change)}.` };
+  if (modify.change.sizeGiB === undefined) return update(next, { note });
+  const detail = { name: volume.name, uid: volume.uid, volumeId: disk.volumeId, sizeGiB };
+  return update(announced(next, { type: 'Volume Resized', at: now, detail }), { note });
+}
+
+/** The volume's size and its modification record are not in step, so both must show the change. */
+function planConfirm(volume: Volume, disk: Disk, modify: Modify, seen: Observed, now: Instant): Decision<Volume> {
+  const actual = presentVolume(disk, seen);
+  const latest = seen.modification(disk.volumeId);
+  const ours = latest && agrees(modify.change, latest.target) ? latest : undefined;
+  const settled = now >= modify.visibleBy;
+  const usable =
+    ours?.state === 'optimizing' || ours?.state === 'completed' || (settled && ours?.state !== 'modifying');
+  if (usable && agrees(modify.change, actual)) return applied(volume, disk, modify, actual, now);
+
+  const dropped = { ...volume, disk: { ...disk, modify: undefined } };
+  if (ours?.state === 'failed' && (settled || ours.startedAt >= modify.at - 5 * SECOND)) {
+    const message = `EC2 could not modify ${disk.volumeId}, which is unharmed. ${ours.message ?? ''}`.trim();
+    return fail('ModificationFailed', message, { retry: 'ModifyVolume', subject: dropped });
+  }
+  if (!settled || ours?.state === 'modifying') {
+    return wait('Modifying', `Changing ${disk.volumeId} to ${describeChange(modify.change)}.`);
+  }
+  // It never landed, so it cost nothing. Or someone has changed the volume since.
+  const modifications = disk.modifications.filter((at) => modify.state !== 'inDoubt' || at !== modify.at);
+  return update({ ...dropped, disk: { ...dropped.disk, modifications } });
+}
+
+export function planModify(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
+  const { disk, refusal } = volume;
+  if (!disk) return done();
+  if (disk.modify && disk.modify.state !== 'applied') return planConfirm(volume, disk, disk.modify, seen, now);
+  if (refusal?.generation === volume.generation) {
+    return wait('ModificationRefused', refusal.message, { until: now + DAY });
+  }
+
+  // Only paid-for space is asked for. A pool's type and performance are for creation alone.
+  const change = difference(
+    wantedPerformance(volume.spec, disk.performance, chargedGiB(volume.charges)),
+    disk.performance,
+  );
+  // EC2 accepts a change of nothing and still counts it against the budget.
+  if (!change) return done();
+  const goal = `the change to ${describeChange(change)}`;
+  const latest = seen.modification(disk.volumeId);
+  if (isRunning(latest)) {
+    return wait(
+      'ModificationInProgress',
+      `EC2 is still optimizing ${disk.volumeId}, which can take hours. Then comes ${goal}.`,
+    );
+  }
+  const allowedAt = nextModificationAt(disk, now);
+  if (allowedAt > now) {
+    const message = `EC2 allows a volume ${MODIFICATIONS_A_DAY} modifications a day. It will take ${goal} at ${toIso(allowedAt)}.`;
+    return wait('ModificationBudgetSpent', message, { until: allowedAt });
+  }
+  return act({ type: 'ModifyVolume', volumeId: disk.volumeId, change });
+}

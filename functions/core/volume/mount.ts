@@ -1,0 +1,109 @@
+import { type Decision, done, fail, update, wait } from '../decision.js';
+import { steadyAttachment } from '../disk/attachments.js';
+import { askHost, refused } from '../disk/command.js';
+import { presentVolume } from '../disk/look.js';
+import { planUnmount } from '../disk/unmount.js';
+import { canonical, hash } from '../equal.js';
+import type { HostRefusal, MountRequest } from '../host-protocol.js';
+import { LINK } from '../links.js';
+import type { Disk } from '../records/disk.js';
+import type { Volume } from '../records/volume.js';
+import type { MountSpec } from '../spec.js';
+import type { Instant } from '../time.js';
+import type { Observed } from '../world.js';
+import { onDisk } from './on-disk.js';
+import { effectiveSpec, hostTarget } from './spec.js';
+
+/** Trying again cannot change what is on the volume. */
+const PERMANENT: HostRefusal[] = ['NoFilesystem', 'WrongFilesystem', 'InvalidRequest'];
+
+/** The mounts of other volumes, bound for the same host, that this one's services need too. */
+function alsoNeeds(volume: Volume, disk: Disk, mount: MountSpec, seen: Observed): MountRequest['alsoNeeds'] {
+  const target = hostTarget(volume);
+  if (!target || !mount.services?.length) return [];
+  const links = seen.links(LINK.target(target));
+  // A link outlives a row that was removed by hand, and must not then hold a service back for ever.
+  const records = seen.records(
+    'Volume',
+    links.map(({ owner }) => owner.name),
+  );
+  return links.flatMap(({ mount: other }, index) => {
+    if (!records[index] || !other || other.path === mount.path || (other.zone ?? disk.zone) !== disk.zone) return [];
+    return other.services
+      .filter((service) => mount.services?.includes(service))
+      .map((service) => ({ service, path: other.path }));
+  });
+}
+
+function formatRule(disk: Disk, seen: Observed): MountRequest['format'] {
+  // A restored table does not know what has been mounted since its backup (R15).
+  if (!disk.blank || disk.boundAt < seen.tableChangedAt) return 'never';
+  return disk.blank === 'untouched' ? 'ifUnsigned' : 'ifZeroed';
+}
+
+function planMounted(disk: Disk, volume: Volume, mount: MountSpec, seen: Observed, now: Instant): Decision<Disk> {
+  const instanceId = volume.host?.instanceId;
+  const device = instanceId && steadyAttachment(disk, presentVolume(disk, seen), instanceId, now)?.device;
+  if (!instanceId || !device) return done();
+  const host = seen.instance(instanceId);
+  if (host?.state === 'stopped' || host?.state === 'stopping') {
+    return wait('HostStopped', `${instanceId} is ${host.state}. ${mount.path} is mounted when it runs again.`);
+  }
+
+  const { volumeId } = disk;
+  const wanted = {
+    operation: 'mount',
+    volumeId,
+    device,
+    path: mount.path,
+    fsType: mount.fsType,
+    options: mount.options ?? [],
+    owner: mount.owner,
+    services: mount.services ?? [],
+    alsoNeeds: alsoNeeds(volume, disk, mount, seen),
+    member: volume.member && { set: volume.member.set, ordinal: volume.member.ordinal },
+  } as const;
+  const fingerprint = hash(canonical([instanceId, wanted])).toString(36);
+  const confirmed = disk.mount?.confirmed;
+  // After a stop and a start the host mounts it by itself, and we make sure that it did.
+  if (confirmed?.request === fingerprint && (host?.launchedAt ?? 0) <= confirmed.at) return done();
+
+  const request = { ...wanted, format: formatRule(disk, seen), check: disk.needsCheck === true };
+  const answer = askHost(disk, instanceId, request, seen, now);
+  if (answer.type !== 'report') return answer;
+  const { report, disk: idle } = answer;
+  if (!report.ok) {
+    const hopeless = PERMANENT.includes(report.reason) && !volume.served;
+    return hopeless
+      ? fail(report.reason, `${instanceId}: ${report.message}`, { subject: idle })
+      : refused(idle, instanceId, request, report);
+  }
+  const madeAtFullSize = disk.blank && !disk.modify;
+  const mounted: Disk = {
+    ...idle,
+    mount: {
+      instanceId,
+      device,
+      path: mount.path,
+      confirmed: { request: fingerprint, at: Math.max(now, host?.launchedAt ?? 0) },
+    },
+    blank: undefined,
+    needsCheck: undefined,
+    filesystemGiB: madeAtFullSize ? disk.performance.sizeGiB : disk.filesystemGiB,
+    filesystem: report.filesystem ? { ...report.filesystem, sampledAt: now } : disk.filesystem,
+  };
+  const checked = disk.needsCheck ? ', after checking the filesystem' : '';
+  return update(mounted, {
+    note: { reason: 'Mounted', message: `Mounted at ${mount.path} on ${instanceId}${checked}.` },
+  });
+}
+
+export const planMount = onDisk((disk, volume, seen, now) => {
+  const { mount } = effectiveSpec(volume);
+  if (mount) return planMounted(disk, volume, mount, seen, now);
+  return disk.mount?.instanceId === volume.host?.instanceId ? planUnmount(disk, seen, now) : done();
+});
+
+/** Once we have mounted it, it may hold data, and no later error may roll it back. */
+export const planServed = (volume: Volume): Decision<Volume> =>
+  volume.disk?.mount?.confirmed && !volume.served ? update({ ...volume, served: true }) : done();

@@ -1,0 +1,67 @@
+import { alongside, type Decision, done, fail, remove, runSteps, type Step, wait } from '../decision.js';
+import { planMigration, planMigrationEnd } from '../migration/plan.js';
+import type { Volume } from '../records/volume.js';
+import { DAY, type Instant } from '../time.js';
+import type { Observed } from '../world.js';
+import { planAttach } from './attach.js';
+import { planCharge } from './charge.js';
+import { planHost } from './choose-host.js';
+import { planGrowFilesystem } from './grow-filesystem.js';
+import {
+  planAwaitDisposal,
+  planConfirmed,
+  planDispose,
+  planOursIfPresent,
+  planReleaseAll,
+  planRollBack,
+  planUntag,
+} from './leave.js';
+import { planLifetime } from './lifetime.js';
+import { planModify } from './modify.js';
+import { planMount, planServed } from './mount.js';
+import { planLookAtDisk, planPresence } from './presence.js';
+import { planProvision, planSettleCreate } from './provision.js';
+import { planReleaseForHost } from './release.js';
+import { planTags } from './tags.js';
+
+const planStillborn: Step<Volume> = ({ disk, served }, seen) =>
+  disk?.origin === 'created' && !served && seen.volume(disk.volumeId)?.state === 'error'
+    ? fail('VolumeImpaired', `EC2 could not create ${disk.volumeId}: it is in the state "error".`)
+    : done();
+
+const SERVE: Step<Volume>[] = [
+  planLifetime,
+  planLookAtDisk,
+  planMigration,
+  planStillborn,
+  planPresence,
+  alongside(planHost),
+  alongside(planReleaseForHost),
+  alongside(planCharge),
+  planProvision,
+  alongside(planModify),
+  alongside(planAttach),
+  alongside(planMount),
+  planServed,
+  alongside(planGrowFilesystem),
+  alongside(planTags),
+];
+
+const LET_GO = [planSettleCreate, planLookAtDisk, planMigrationEnd, planOursIfPresent, planReleaseAll];
+const DELETE: Step<Volume>[] = [planConfirmed, ...LET_GO, planDispose, planAwaitDisposal];
+const RELEASE: Step<Volume>[] = [planConfirmed, planSettleCreate, planUntag];
+const ROLL_BACK: Step<Volume>[] = [planLifetime, ...LET_GO, planRollBack];
+
+function stepsFor({ leaving, failure }: Volume): Step<Volume>[] {
+  if (leaving) return leaving.mode === 'delete' ? DELETE : RELEASE;
+  return failure ? ROLL_BACK : SERVE;
+}
+
+export function planVolume(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
+  if (volume.paused) return wait('Paused', `To go on, run: ebsctl resume ${volume.name}`, { until: now + DAY });
+  // R15: since the table's backup, this successor may have become the only current copy. It is left unclaimed.
+  if (volume.successorOf && volume.createdAt < seen.tableChangedAt) {
+    return remove();
+  }
+  return runSteps(stepsFor(volume), volume, seen, now);
+}

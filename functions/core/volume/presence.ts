@@ -1,0 +1,49 @@
+import { type Decision, done, update, wait } from '../decision.js';
+import { isHandedOver, liveVolume, planLook } from '../disk/look.js';
+import type { Volume } from '../records/volume.js';
+import { TAG } from '../tags.js';
+import { HOUR, type Instant, SETTLING_MS } from '../time.js';
+import type { Observed } from '../world.js';
+import { onDisk } from './on-disk.js';
+
+export const planLookAtDisk = onDisk((disk, _volume, seen, now) => planLook(disk, seen, now));
+
+export function handOverMessage(volumeId: string, seen: Observed): string {
+  const tag = `Key=${TAG.deployment},Value=${seen.settings.deployment}`;
+  return `${volumeId} does not carry this deployment's tag, so we may not change it. To hand it over, run: aws ec2 create-tags --resources ${volumeId} --tags ${tag}`;
+}
+
+/** Later steps run only on a volume that is there and is ours. One that vanished is never replaced (R5). */
+export function planPresence(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
+  const { disk, name } = volume;
+  if (!disk) return done();
+  const found = liveVolume(disk.volumeId, seen);
+  if (!found) {
+    if (!volume.lost) return update({ ...volume, lost: true });
+    const remedy = `To bring it back from a snapshot, run: ebsctl restore ${name}. To start afresh, delete the record.`;
+    return wait('VolumeLost', `${disk.volumeId} is gone, and we did not delete it. ${remedy}`, { until: now + HOUR });
+  }
+  if (volume.lost)
+    return update({ ...volume, lost: undefined }, { note: { reason: 'Found', message: `${found.id} is back.` } });
+
+  if (!isHandedOver(found, seen)) {
+    return now < disk.boundAt + SETTLING_MS && disk.origin === 'imported'
+      ? wait(
+          'Settling',
+          `Waiting for EC2 to show our tag on ${found.id}. If it stays away: ${handOverMessage(found.id, seen)}`,
+        )
+      : wait('NeedsHandOver', `${handOverMessage(found.id, seen)}. To forget it, run: ebsctl release ${name}`);
+  }
+  const successorId = found.tags[TAG.replacedBy];
+  if (successorId && disk.boundAt < seen.tableChangedAt && !disk.tagKeys.includes(TAG.replacedBy)) {
+    const remedy = `Run: ebsctl release ${name}, then: ebsctl import ${successorId} --name ${name}`;
+    return wait('VolumeReplaced', `${found.id} was replaced by ${successorId} after this table's backup. ${remedy}`);
+  }
+  if (found.state === 'error') {
+    return wait(
+      'VolumeImpaired',
+      `EC2 reports that the hardware under ${found.id} has failed. Run: ebsctl restore ${name} --snapshot ID`,
+    );
+  }
+  return done();
+}

@@ -1,0 +1,136 @@
+import { act, type Decision, done, fail, update, wait } from '../decision.js';
+import { isHandedOver, liveVolume } from '../disk/look.js';
+import { canonical, equal } from '../equal.js';
+import type { SeenVolume } from '../observed.js';
+import { newRecord } from '../records/base.js';
+import { type Disk, newDisk } from '../records/disk.js';
+import type { Tombstone } from '../records/index.js';
+import type { Create, Volume } from '../records/volume.js';
+import { TAG } from '../tags.js';
+import { HOUR, type Instant, SECOND, SETTLING_MS } from '../time.js';
+import type { Observed } from '../world.js';
+import { createRequest } from './create-request.js';
+import { findByTags, fitsCreate } from './find.js';
+import { handOverMessage } from './presence.js';
+import { effectiveSpec, hasTarget, importedId, isRetained, keepSnapshotMs } from './spec.js';
+
+/** EC2 publishes no lifetime for a token; about 12 hours has been measured. */
+const TOKEN_TRUSTED_MS = 6 * HOUR;
+/** A volume with a bad KMS key vanishes. If reads miss ours for this long, a replay tells which it is. */
+const REPLAY_AFTER_MS = 10 * SECOND;
+
+function bind(volume: Volume, found: SeenVolume, origin: Disk['origin'], now: Instant): Decision<Volume> {
+  if (found.state === 'creating') return wait('Creating', `EC2 is creating ${found.id}.`);
+  let disk = newDisk(found, origin, now);
+  if (origin === 'created') {
+    const { [TAG.deployment]: _owner, [TAG.attempt]: _attempt, ...tags } = volume.create?.request.tags ?? {};
+    disk = { ...disk, tagKeys: Object.keys(tags), tagged: { tags: canonical(tags), at: now } };
+    if (!found.source) disk.blank = 'untouched';
+  } else {
+    disk = { ...disk, filesystemGiB: found.sizeGiB, tagKeys: found.tags[TAG.replacedBy] ? [TAG.replacedBy] : [] };
+  }
+  const verb = { created: 'Created', found: 'Found', imported: 'Imported' }[origin];
+  const note = { reason: verb, message: `${verb} ${found.id} in ${found.zone}.` };
+  return update({ ...volume, disk, create: undefined, failureCause: undefined }, { note });
+}
+
+function planImport(volume: Volume, volumeId: string, seen: Observed, now: Instant): Decision<Volume> {
+  const found = liveVolume(volumeId, seen);
+  if (found && isHandedOver(found, seen)) return bind(volume, found, 'imported', now);
+  const young = now < volume.createdAt + SETTLING_MS;
+  if (found)
+    return wait(now < volume.createdAt + 20 * SECOND ? 'Settling' : 'NeedsHandOver', handOverMessage(volumeId, seen));
+  const message = `EC2 does not show ${volumeId}. Check the id and the region.`;
+  return young ? wait('VolumeNotVisible', message) : fail('VolumeVanished', message);
+}
+
+/** Binds the volume that an earlier create made, if EC2 shows one. */
+function planFound(volume: Volume, seen: Observed, now: Instant): Decision<Volume> | undefined {
+  const { create } = volume;
+  // A restored table cannot know what has been done with the volume since its backup (R15).
+  const origin = (create?.firstSentAt ?? now) < seen.tableChangedAt ? 'found' : 'created';
+  if (create?.answer) {
+    const made = liveVolume(create.answer.volumeId, seen);
+    if (made && !seen.owner(made.id)) return bind(volume, made, origin, now);
+    if (now < create.answer.at + REPLAY_AFTER_MS) return wait('Creating', `EC2 is creating ${create.answer.volumeId}.`);
+  }
+  const { mine } = findByTags(volume, seen);
+  if (mine.length > 1) {
+    const remedy = 'Remove the others with `ebsctl destroy ID`, or our tags from them with `ebsctl release ID`.';
+    return wait('AmbiguousVolumes', `${mine.map(({ id }) => id).join(' and ')} carry this record's uid. ${remedy}`);
+  }
+  const [only] = mine;
+  if (!only) return undefined;
+  const visibleBy = create?.visibleBy ?? 0;
+  if (create && !create.answer && fitsCreate(only, create.request, create.firstSentAt, visibleBy)) {
+    return bind(volume, only, origin, now);
+  }
+  // It is not what our create would have made, and that one may still turn up.
+  return now < visibleBy ? undefined : bind(volume, only, 'found', now);
+}
+
+const replay = (create: Create): Decision<Volume> => act({ type: 'CreateVolume', request: create.request });
+
+export function planProvision(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
+  if (volume.disk) return done();
+  const adoptId = importedId(volume);
+  if (adoptId) return planImport(volume, adoptId, seen, now);
+
+  const { create } = volume;
+  if (create?.visibleBy === undefined) {
+    const { attach, zone } = effectiveSpec(volume);
+    // The earlier steps have said what is missing. A named host is checked before anything is made.
+    const needsHost = hasTarget(attach) && (attach?.instance !== undefined || !(zone ?? volume.restoreFrom));
+    if (volume.wanted || (needsHost && !volume.host)) return done();
+  }
+  const found = planFound(volume, seen, now);
+  if (found) return found;
+  // R1: while the old request may have made a volume, nothing else may be sent, whatever the spec says by now.
+  if (create?.visibleBy !== undefined) {
+    const outdated = create.generation !== volume.generation && now >= create.visibleBy;
+    return outdated ? abandon(volume, create, now) : replay(create);
+  }
+
+  const [namesake] = volume.successorOf || volume.restoreFrom ? [] : findByTags(volume, seen).namesakes;
+  if (namesake) {
+    const remedy = `To use it, set spec.volumeId: ${namesake.id}. To start blank, run: ebsctl release ${namesake.id}`;
+    return wait('UnclaimedNamesake', `${namesake.id} once had this name, and may hold its data. ${remedy}`);
+  }
+
+  // EC2 has refused every call with this token, so it serves again unless the request has changed.
+  if (create && equal(createRequest(volume, volume.attempts, seen), create.request)) return replay(create);
+  const attempts = volume.attempts + 1;
+  const request = createRequest(volume, attempts, seen);
+  if (!request) return wait('HostNotFound', 'EC2 shows neither its host nor a zone to create it in.');
+  const next = { ...volume, attempts, create: { request, generation: volume.generation, firstSentAt: now } };
+  return act({ type: 'CreateVolume', request }, next);
+}
+
+/** R3: should the volume appear after all, the audit knows it by the tombstone. */
+function abandon(volume: Volume, create: Create, now: Instant): Decision<Volume> {
+  const { request, firstSentAt } = create;
+  const tombstone: Tombstone = {
+    ...newRecord('Tombstone', `${request.token}-${now}`, volume.uid, now),
+    request,
+    firstSentAt,
+    keepSnapshotMs: keepSnapshotMs(volume),
+  };
+  return update({ ...volume, create: undefined }, { also: isRetained(volume) ? [] : [{ after: tombstone }] });
+}
+
+/** R3: a record that is to go first learns what became of its create. It makes no new volume to find out. */
+export function planSettleCreate(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
+  const { create } = volume;
+  if (!create || volume.disk) return done();
+  if (create.visibleBy === undefined) return update({ ...volume, create: undefined });
+  const found = planFound(volume, seen, now);
+  // Several that share the uid are all kept, and reported as unclaimed.
+  const ambiguous = found?.type === 'wait' && found.reason === 'AmbiguousVolumes';
+  if (found && !ambiguous) return found;
+  if (now >= create.visibleBy) return abandon(volume, create, now);
+  if (create.answer && now < create.firstSentAt + TOKEN_TRUSTED_MS && !volume.setbacks?.CreateVolume)
+    return replay(create);
+  const message =
+    'Our create may have made a volume that EC2 does not show yet. We wait for it, so that it cannot leak.';
+  return wait('Settling', message, { by: create.visibleBy });
+}

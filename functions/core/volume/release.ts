@@ -1,0 +1,32 @@
+import type { Step } from '../decision.js';
+import { planRelease, type ReleaseTerms } from '../disk/release.js';
+import { toMs } from '../duration.js';
+import type { Volume } from '../records/volume.js';
+import { onDisk } from './on-disk.js';
+import { effectiveSpec, hasTarget } from './spec.js';
+
+export function releaseTerms(volume: Volume, needCertainty: boolean): ReleaseTerms {
+  const forceAfter = effectiveSpec(volume).attach?.forceDetachAfter;
+  const { name } = volume;
+  return {
+    consent: volume.consent,
+    forceAfterMs: forceAfter === undefined ? undefined : toMs(forceAfter),
+    needCertainty,
+    remedies: volume.leaving
+      ? { foreign: `ebsctl delete ${name} --detach`, force: `ebsctl delete ${name} --detach --force` }
+      : { foreign: `ebsctl detach ${name}`, force: `ebsctl detach ${name} --force` },
+  };
+}
+
+/** Frees the volume for the host that it should be on. With no host wanted, someone else may have it. */
+export const planReleaseForHost: Step<Volume> = onDisk((disk, volume, seen, now) => {
+  const { attach } = effectiveSpec(volume);
+  // An id that is mistyped, or in another zone, must not take the volume off the host that it is on.
+  const unresolved = attach?.instance !== undefined && !volume.host;
+  const serving = disk.attaches.find((each) => each.goneAt === undefined)?.instanceId ?? disk.mount?.instanceId;
+  const stays = unresolved && serving !== undefined && seen.instance(serving)?.state === 'running';
+  // A set moves an ordinal only when it is certain that all its volumes have left the old host.
+  const terms = releaseTerms(volume, volume.member !== undefined);
+  const keep = stays ? serving : volume.host?.instanceId;
+  return planRelease(disk, { ...terms, keep, tolerateForeign: !volume.host || !hasTarget(attach) }, seen, now);
+});

@@ -1,0 +1,22 @@
+import { act, done } from '../decision.js';
+import { presentVolume } from '../disk/look.js';
+import { canonical } from '../equal.js';
+import { hasAllTags, hasTag, TAG } from '../tags.js';
+import { SETTLING_MS } from '../time.js';
+import { onDisk } from './on-disk.js';
+import { wantedTags } from './spec.js';
+
+/** Sets the spec's tags and removes those that it once had. Other people's tags, and `keep`, are never removed. */
+export const planTags = onDisk((disk, volume, seen, now) => {
+  const resourceId = disk.volumeId;
+  const tags = wantedTags(volume);
+  const keys = disk.tagKeys.filter((key) => key !== TAG.keep && !hasTag(tags, key));
+  if (keys.length > 0) return act({ type: 'DeleteTags', resourceId, keys });
+
+  // Soon after a write of ours, what we wrote is a better guide than a read.
+  const recent = disk.tagged && now < disk.tagged.at + SETTLING_MS ? disk.tagged : undefined;
+  const holds = recent?.tags
+    ? recent.tags === canonical(tags)
+    : !recent && hasAllTags(presentVolume(disk, seen).tags, tags);
+  return holds ? done() : act({ type: 'CreateTags', resourceId, tags });
+});

@@ -1,0 +1,98 @@
+import type { ActionType } from '../core/calls.js';
+import { ACTION_TYPES, type Pacer } from '../core/pacing.js';
+import { type Instant, SECOND } from '../core/time.js';
+import { idOf } from './items.js';
+import type { Item, Key, Store } from './ports.js';
+
+/** The worker stays for what is due within this long. The one-minute tick wakes it for the rest. */
+export const SOON_MS = 15 * SECOND;
+
+const RECORDS_A_PASS = 400;
+/** For this long, what we have read or written ourselves outranks the index. */
+const INDEX_LAG_MS = 5 * SECOND;
+
+interface Known extends Key {
+  due?: Item['due'];
+  at: Instant;
+}
+
+/** What one worker has to do next: the lagging index, put right by what the worker knows itself. */
+export class Agenda {
+  private readonly known = new Map<string, Known>();
+  private readonly busy = new Set<string>();
+  /** Lanes that may hold something. A new worker knows nothing, so it looks in all of them once. */
+  private readonly lanes = new Map<ActionType, Instant>(ACTION_TYPES.map((type) => [type, -Infinity]));
+  private indexedAt: Instant = Infinity;
+
+  constructor(
+    private readonly store: Store,
+    private readonly pacer: Pacer,
+  ) {}
+
+  note({ kind, name, due }: Key & Pick<Item, 'due'>, now: Instant): void {
+    this.known.set(idOf({ kind, name }), { kind, name, due, at: now });
+    if (due && due.lane !== 'main') this.lanes.set(due.lane as ActionType, now);
+  }
+
+  /** Leaves a key out of the next passes, as for an error that would only recur. */
+  defer(key: Key, until: Instant): void {
+    this.known.set(idOf(key), { kind: key.kind, name: key.name, at: until - INDEX_LAG_MS });
+  }
+
+  finish(key: Key): void {
+    this.busy.delete(idOf(key));
+  }
+
+  get busyCount(): number {
+    return this.busy.size;
+  }
+
+  /** Takes the keys for a pass. Each stays busy until it is finished. */
+  async take(now: Instant): Promise<Key[]> {
+    const keys: Key[] = [];
+    const add = (key: Key) => {
+      if (!this.busy.has(idOf(key)) && this.busy.add(idOf(key))) keys.push({ kind: key.kind, name: key.name });
+    };
+    const [main, ...queued] = await Promise.all([
+      this.indexed('main', now + SOON_MS, RECORDS_A_PASS, now),
+      ...[...this.lanes.keys()].map((type) => this.queued(type, now)),
+    ]);
+
+    for (const [id, known] of this.known) {
+      const dueAt = known.due?.lane === 'main' ? known.due.at : Infinity;
+      if (dueAt <= now) add(known);
+      else if (dueAt > now + SOON_MS && now > known.at + INDEX_LAG_MS) this.known.delete(id);
+    }
+    this.indexedAt = main.find(({ at }) => at > now)?.at ?? Infinity;
+    for (const entry of main) if (entry.at <= now && this.busy.size < 2 * RECORDS_A_PASS) add(entry);
+    for (const entry of queued.flat()) add(entry);
+    return keys;
+  }
+
+  /** When something is next due, or undefined if nothing is soon. */
+  nextAt(now: Instant): Instant | undefined {
+    let at = this.lanes.size > 0 ? now + SECOND : this.indexedAt;
+    for (const [id, { due }] of this.known) if (due?.lane === 'main' && !this.busy.has(id)) at = Math.min(at, due.at);
+    return at <= now + SOON_MS ? at : undefined;
+  }
+
+  private async indexed(lane: string, until: Instant, limit: number, now: Instant): Promise<(Key & { at: Instant })[]> {
+    // Some of the entries will be of records that we have in hand, or have just moved on.
+    const entries = await this.store.due(lane, until, 2 * limit + (lane === 'main' ? this.busy.size : 20));
+    const current = entries.filter((entry) => {
+      const known = this.known.get(idOf(entry));
+      if (this.busy.has(idOf(entry))) return false;
+      return !known || now > known.at + INDEX_LAG_MS || (known.due?.lane === lane && known.due.at === entry.at);
+    });
+    return current.slice(0, limit);
+  }
+
+  /** Only as many as there are tokens for: loading the rest would cost reads and gain nothing. */
+  private async queued(type: ActionType, now: Instant): Promise<Key[]> {
+    const tokens = this.pacer.available(type, now);
+    if (tokens < 1) return [];
+    const entries = await this.indexed(type, now, tokens, now);
+    if (entries.length === 0 && now > (this.lanes.get(type) ?? -Infinity) + INDEX_LAG_MS) this.lanes.delete(type);
+    return entries;
+  }
+}

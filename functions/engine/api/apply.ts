@@ -1,0 +1,56 @@
+import { ApiError, type Problem, type RequestOf, type ResultOf } from '../../core/api.js';
+import { type Application, ruleOnApply } from '../../core/requests/apply.js';
+import { parseDocuments } from '../../core/schemas/documents.js';
+import { unwrap } from '../sight.js';
+import { BULK_FROM, type Desk, type Rule } from './desk.js';
+
+const PROBLEMS_SHOWN = 100;
+
+function refuseIfAny(problems: Problem[]): void {
+  const [first] = problems;
+  if (!first) return;
+  const more = problems.length > 1 ? ` (and ${problems.length - 1} more)` : '';
+  throw new ApiError('Invalid', `Document ${first.document + 1}: ${first.message}${more}`, {
+    problems: problems.slice(0, PROBLEMS_SHOWN),
+  });
+}
+
+/** Every document is judged before any is stored. */
+export async function apply({ documents, zone, dryRun }: RequestOf<'apply'>, desk: Desk): Promise<ResultOf<'apply'>> {
+  const { manifests, problems, warnings } = parseDocuments(documents);
+  refuseIfAny(problems);
+  const pools = new Map(
+    manifests.flatMap(({ manifest }) =>
+      manifest.kind === 'Pool' ? [[manifest.metadata.name, manifest] as const] : [],
+    ),
+  );
+  const bulk = manifests.length > BULK_FROM;
+  const rules = manifests.map(({ manifest, poolIsOptional }): Rule<Application> => {
+    const terms = { uid: desk.ports.randomId(), zone, bulk, poolIsOptional, pools };
+    return (seen, now) => ruleOnApply(manifest, terms, seen, now);
+  });
+  const located = (applications: Application[], field: 'problems' | 'warnings'): Problem[] =>
+    applications.flatMap((each, index) =>
+      each[field].map((problem) => ({ document: manifests[index]?.document ?? 0, ...problem })),
+    );
+
+  const previews = await desk.preview(rules);
+  let applications = previews.map((preview) => unwrap(preview).result);
+  refuseIfAny(located(applications, 'problems'));
+  if (!dryRun) {
+    applications = [...applications];
+    // Pools first, so that no volume is planned before its pool is there.
+    for (const isPool of [true, false]) {
+      const indexes = [...manifests.keys()].filter((index) => (manifests[index]?.manifest.kind === 'Pool') === isPool);
+      const pick = <T>(all: T[]) => indexes.flatMap((index) => all[index] ?? []);
+      const stored = await desk.settleAll(pick(rules), pick(previews));
+      for (const [position, result] of stored.entries()) applications[indexes[position] ?? 0] = unwrap(result);
+    }
+    // Only a race with another request gets this far.
+    refuseIfAny(located(applications, 'problems'));
+  }
+  const items = applications.map(({ applied: { before, after, ...applied } }) =>
+    dryRun ? { ...applied, before, after } : applied,
+  );
+  return { items, warnings: [...warnings, ...located(applications, 'warnings')] };
+}

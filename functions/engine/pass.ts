@@ -1,0 +1,161 @@
+import { ApiError } from '../core/api.js';
+import type { Action, Outcome } from '../core/calls.js';
+import { conclude, parentToWake } from '../core/conclude.js';
+import { wait } from '../core/decision.js';
+import { equal } from '../core/equal.js';
+import { withOutcome } from '../core/outcome.js';
+import type { Pacer } from '../core/pacing.js';
+import { type Plan, plan } from '../core/plan.js';
+import type { AnyRecord, Control } from '../core/records/index.js';
+import { HOUR, type Instant, SECOND } from '../core/time.js';
+import type { Agenda } from './agenda.js';
+import { idOf, isReadable, toRecord } from './items.js';
+import { sendNotices } from './outbox.js';
+import { type Item, type Key, type Ports, ReadError } from './ports.js';
+import { Sight } from './sight.js';
+import { sourcesOf } from './sources.js';
+import type { Table } from './table.js';
+import { makeDue } from './wake.js';
+
+export interface Workbench {
+  ports: Ports;
+  table: Table;
+  pacer: Pacer;
+  agenda: Agenda;
+}
+
+/** A call times out within this long, so one that is sent earlier has been answered before its intent expires. */
+const CALL_MS = 20 * SECOND;
+const AFTER_ERROR_MS = 5 * SECOND;
+
+const NOT_SENT: Outcome = {
+  ok: false,
+  failure: { kind: 'throttled', code: 'NotSent', message: 'The look behind it was too old.' },
+};
+
+const perform = ({ ec2, hosts }: Ports, action: Action): Promise<Outcome> =>
+  action.type === 'SendCommand' ? hosts.send([action.instanceId], action.request, action.fence) : ec2.perform(action);
+
+/** Makes the call of a stored intent, and stores what became of it. */
+async function fulfil({ ports, table, pacer }: Workbench, record: AnyRecord): Promise<void> {
+  const { intent } = record;
+  if (!intent) return;
+  const { clock, log } = ports;
+  const { action } = intent;
+  const outcome = clock.now() < intent.expiresAt - CALL_MS ? await perform(ports, action) : NOT_SENT;
+  const now = clock.now();
+  if (outcome !== NOT_SENT && !outcome.ok && outcome.failure.kind === 'throttled') pacer.throttled(action.type, now);
+  log[outcome.ok ? 'info' : 'warn'](action.type, { record: idOf(record), action, outcome });
+  // Conditional on the intent's id alone, so that an apply in the meantime cannot lose the outcome.
+  await table.update(
+    record,
+    (latest) => (latest.intent?.id === intent.id ? withOutcome(latest, outcome, now) : undefined),
+    record,
+  );
+}
+
+async function carryOut(bench: Workbench, before: AnyRecord, planned: Plan, now: Instant): Promise<void> {
+  const { ports, table, pacer } = bench;
+  const { next, also = [], wake = [] } = planned;
+  const action = next.type === 'act' && pacer.take(next.action.type, ports.clock.now()) ? next.action : undefined;
+  const after = conclude(planned, now, action && ports.randomId());
+  if (also.length === 0 && wake.length === 0 && equal(before, after)) return;
+
+  const committed = await table.commit([{ before, after }, ...also]);
+  if (!committed) {
+    // Someone has changed it, or something that the plan rested on. It is still due, so the next pass plans it afresh.
+    if (action) pacer.giveBack(action.type, ports.clock.now());
+    return;
+  }
+  const [item] = committed;
+  if (!after) bench.agenda.note({ kind: before.kind, name: before.name }, now);
+  const { phase, reason, message } = after?.status ?? { phase: 'Removed' };
+  if (phase !== before.status.phase || reason !== before.status.reason)
+    ports.log.info('Status', { record: idOf(before), phase, reason, detail: message });
+  if (action && item) await fulfil(bench, toRecord(item));
+  const parent = parentToWake(before, after);
+  if (parent || wake.length > 0) await makeDue(ports, table, parent ? [parent, ...wake] : wake);
+}
+
+/** P4: a record that cannot be planned says why. Nothing that its planner may have learned is kept. */
+function planFor(record: AnyRecord, error: unknown, { log }: Ports): Plan {
+  const cause = error instanceof Error ? error.message : String(error);
+  if (error instanceof ApiError) return { record, next: wait('NewerFormat', cause) };
+  if (error instanceof ReadError) {
+    log.warn('A read failed', { record: idOf(record), error });
+    const passing = error.failure.kind === 'throttled' || error.failure.kind === 'inDoubt';
+    return {
+      record,
+      next: wait(
+        passing ? 'Settling' : 'LookFailed',
+        `AWS did not answer a read (${cause}). Nothing changes until it does.`,
+      ),
+    };
+  }
+  log.error('Planning failed', { record: idOf(record), error });
+  return { record, next: wait('InternalError', `Planning failed (${cause}). The reconcile function's log has more.`) };
+}
+
+/** Runs work on some keys so that its error, or its slowness, holds up nothing else. */
+async function guarded({ ports, agenda }: Workbench, keys: Key[], work: () => Promise<void>): Promise<void> {
+  try {
+    await work();
+  } catch (error) {
+    ports.log.error('Could not finish a record', { records: keys.map(idOf), error });
+    for (const key of keys)
+      agenda.note({ ...key, due: { lane: 'main', at: ports.clock.now() + AFTER_ERROR_MS } }, ports.clock.now());
+  } finally {
+    for (const key of keys) agenda.finish(key);
+  }
+}
+
+/** Of these keys, the items that really are due. The others are finished at once. */
+async function loadDue({ ports, agenda }: Workbench, keys: Key[], now: Instant): Promise<Item[]> {
+  const items = await ports.store.get(keys);
+  return keys.flatMap((key, index) => {
+    const item = items[index];
+    agenda.note({ ...key, due: item?.due }, now);
+    if (item && !isReadable(item)) {
+      ports.log.error('Left alone an item that a newer release stored', { record: idOf(key), format: item.format });
+      agenda.defer(key, now + HOUR);
+    } else if (item?.due && item.due.at <= now) return [item];
+    agenda.finish(key);
+    return [];
+  });
+}
+
+/** Loads what is due, looks at all of it together, plans each record, and acts on each by itself. */
+export async function runPass(bench: Workbench, keys: Key[], control: Control): Promise<void> {
+  const { ports, agenda } = bench;
+  // Taken before any read, so that whatever we see is at least this new.
+  const now = ports.clock.now();
+  let items: Item[];
+  try {
+    items = await loadDue(bench, keys, now);
+  } catch (error) {
+    return guarded(bench, keys, () => Promise.reject(error));
+  }
+
+  const tasks: Promise<void>[] = [];
+  const notices = items.filter(({ kind }) => kind === 'Notice');
+  if (notices.length > 0) {
+    const send = async () => {
+      const unsent = await sendNotices(ports, notices);
+      for (const key of [...notices.map(({ kind, name }) => ({ kind, name })), ...unsent]) agenda.note(key, now);
+    };
+    tasks.push(guarded(bench, notices, send));
+  }
+
+  const records = items.filter(({ kind }) => kind !== 'Notice').map((item) => toRecord(item));
+  // Tokens go to whoever asks first.
+  records.sort((a, b) => Number(a.bulk ?? false) - Number(b.bulk ?? false));
+  await new Sight(sourcesOf(ports), ports.settings, control).decideEach(
+    records,
+    (record, seen) => plan(record, seen, now),
+    (record, result) => {
+      const work = () => carryOut(bench, record, result.ok ? result.value : planFor(record, result.error, ports), now);
+      tasks.push(guarded(bench, [record], work));
+    },
+  );
+  await Promise.all(tasks);
+}

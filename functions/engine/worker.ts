@@ -1,0 +1,90 @@
+import { Pacer } from '../core/pacing.js';
+import { dueAt } from '../core/records/base.js';
+import type { Control } from '../core/records/index.js';
+import { type Instant, SECOND } from '../core/time.js';
+import { Agenda } from './agenda.js';
+import { rereadControl, syncControl } from './control.js';
+import { Lease } from './lease.js';
+import { runPass, type Workbench } from './pass.js';
+import type { Ports } from './ports.js';
+import { Table } from './table.js';
+import { hasWakeUps, takeWakeUps } from './wake.js';
+
+/** Time for the calls under way to end and be stored before Lambda stops us. */
+const WIND_DOWN_MS = 45 * SECOND;
+/** With many records due, a pass a second keeps describes few. With a few, quicker passes keep them prompt. */
+const BUSY_PAUSE_MS = SECOND;
+const QUIET_PAUSE_MS = SECOND / 4;
+const FEW = 4;
+const ERRORS_IN_A_ROW = 5;
+
+type Ending = 'idle' | 'paused' | 'superseded' | 'outOfTime';
+
+function workbench(ports: Ports, lease: Lease): Workbench {
+  const pacer = new Pacer(ports.settings, lease.levels);
+  const agenda = new Agenda(ports.store, pacer);
+  const table = new Table(ports, (items) => {
+    for (const item of items) agenda.note(item, ports.clock.now());
+  });
+  return { ports, table, pacer, agenda };
+}
+
+/** Starts a pass, and answers with how long to rest before the next, or why there is none. */
+async function turn(
+  bench: Workbench,
+  lease: Lease,
+  known: Control,
+  passes: Set<Promise<void>>,
+): Promise<number | Ending> {
+  const { ports, agenda } = bench;
+  if (!(await lease.keep())) return 'superseded';
+  const [control, woken] = await Promise.all([rereadControl(ports, known), takeWakeUps(ports)]);
+  if (control.paused) return 'paused';
+
+  const now = ports.clock.now();
+  for (const key of woken) agenda.note({ ...key, due: dueAt(now) }, now);
+  const keys = await agenda.take(now);
+  if (keys.length > 0) {
+    const pass: Promise<void> = runPass(bench, keys, control).finally(() => passes.delete(pass));
+    passes.add(pass);
+  }
+  if (agenda.busyCount > 0) return agenda.busyCount > FEW ? BUSY_PAUSE_MS : QUIET_PAUSE_MS;
+  const nextAt = agenda.nextAt(now);
+  return nextAt === undefined ? 'idle' : Math.min(Math.max(nextAt - ports.clock.now(), QUIET_PAUSE_MS), BUSY_PAUSE_MS);
+}
+
+async function work(ports: Ports, lease: Lease, stopAt: Instant): Promise<Ending> {
+  const bench = workbench(ports, lease);
+  const control = await syncControl(ports);
+  const passes = new Set<Promise<void>>();
+  let errors = 0;
+  try {
+    while (ports.clock.now() < stopAt) {
+      let rest: number | Ending = BUSY_PAUSE_MS;
+      try {
+        rest = await turn(bench, lease, control, passes);
+        errors = 0;
+      } catch (error) {
+        if (++errors === ERRORS_IN_A_ROW) throw error;
+        ports.log.warn('Could not start a pass', { error });
+      }
+      if (typeof rest === 'string') return rest;
+      await ports.clock.sleep(rest);
+    }
+    return 'outOfTime';
+  } finally {
+    await Promise.all(passes);
+  }
+}
+
+/** Makes passes for as long as anything is due soon, unless another worker is doing so. */
+export async function runWorker(ports: Ports, deadline: Instant): Promise<void> {
+  const stopAt = deadline - Math.min(WIND_DOWN_MS, (deadline - ports.clock.now()) / 3);
+  for (;;) {
+    const lease = await Lease.take(ports);
+    if (!lease) return;
+    const ending = await work(ports, lease, stopAt).finally(() => lease.release());
+    if (ending === 'outOfTime') return ports.startWorker();
+    if (ending === 'superseded' || !(await hasWakeUps(ports))) return;
+  }
+}

@@ -1,0 +1,174 @@
+import { createBus, type EventsCall } from '../../functions/aws/bus.js';
+import { createEc2, type Ec2Call } from '../../functions/aws/ec2.js';
+import { type AutoScalingCall, createGroups } from '../../functions/aws/groups.js';
+import { parseHint } from '../../functions/aws/hints.js';
+import { createHosts, type SsmCall } from '../../functions/aws/hosts.js';
+import type { Answer } from '../../functions/core/api.js';
+import type { EventDetail, EventType } from '../../functions/core/events.js';
+import {
+  DEFAULT_BUCKET_SHARE,
+  SCHEDULE_MINUTES,
+  type Settings,
+  type SweepTask,
+} from '../../functions/core/settings.js';
+import { type Instant, MINUTE } from '../../functions/core/time.js';
+import { handleRequest } from '../../functions/engine/api.js';
+import { takeHint } from '../../functions/engine/hints.js';
+import type { Log, Ports, Store } from '../../functions/engine/ports.js';
+import { runSweep } from '../../functions/engine/sweep.js';
+import { runWorker } from '../../functions/engine/worker.js';
+import { MemoryStore } from '../memory-store.js';
+import type { Cloud, Service } from '../model/cloud.js';
+import type { VirtualClock } from './virtual-clock.js';
+
+export type FunctionName = 'api' | 'on-event' | 'sweep' | 'reconcile';
+
+/** One run of a function. Its identity tells two workers apart. */
+export interface Invocation {
+  name: FunctionName;
+  serial: number;
+  startedAt: Instant;
+}
+
+/** The table's calls go by the name of the `Store` method, with its arguments as `input`. */
+export interface ExternalCall {
+  invocation: Invocation;
+  service: Service | 'dynamodb' | 'events' | 'lambda';
+  action: string;
+  input: unknown;
+}
+
+/** Stands between a function and everything outside it. A promise that never settles is a function that was killed. */
+export type Interceptor = (call: ExternalCall, proceed: () => unknown) => unknown;
+
+export interface PublishedEvent {
+  type: EventType;
+  at: Instant;
+  detail: EventDetail & { deployment: string; eventId: string };
+}
+
+export interface DeploymentOptions {
+  settings?: Partial<Settings>;
+  store?: MemoryStore;
+  intercept?: Interceptor;
+  onLog?(level: keyof Log, message: string, fields: Record<string, unknown> | undefined, invocation: Invocation): void;
+  /** A function ended with an error. By default that is thrown, so that no test overlooks it. */
+  onCrash?(error: unknown, invocation: Invocation): void;
+}
+
+const WORKER_TIMEOUT_MS = 15 * MINUTE;
+
+/** The real engine and adapters of one deployment, on the model and an in-memory table, with no sockets. */
+export class Deployment {
+  settings: Settings;
+  /** Replace it to lose or restore the table. Functions that are running keep the old one. */
+  store: MemoryStore;
+  intercept: Interceptor;
+  readonly events: PublishedEvent[] = [];
+  private serial = 0;
+
+  constructor(
+    private readonly cloud: Cloud,
+    private readonly clock: VirtualClock,
+    private readonly random: () => number,
+    private readonly options: DeploymentOptions = {},
+  ) {
+    const defaults = {
+      deployment: 'default',
+      installation: 'first',
+      adoptedTable: false,
+      bucketShare: DEFAULT_BUCKET_SHARE,
+    };
+    this.settings = { ...defaults, buckets: {}, takeOver: [], ...options.settings };
+    this.store = options.store ?? new MemoryStore();
+    this.intercept = options.intercept ?? ((_call, proceed) => proceed());
+  }
+
+  /** It may sleep, so the clock must be kept moving until it answers. */
+  request(request: unknown): Promise<Answer<unknown>> {
+    return handleRequest(this.portsFor(this.newInvocation('api')), request);
+  }
+
+  deliver(event: unknown): void {
+    const hint = parseHint(event);
+    if (hint) this.invoke('on-event', (ports) => takeHint(ports, hint));
+  }
+
+  sweep(task: SweepTask): void {
+    this.invoke('sweep', (ports) => runSweep(ports, task));
+  }
+
+  startWorker(): void {
+    this.invoke('reconcile', (ports) => runWorker(ports, this.clock.now() + WORKER_TIMEOUT_MS));
+  }
+
+  /** Fires the schedule rules from now on, whenever `isEnabled` says so. */
+  schedule(isEnabled: (task: SweepTask) => boolean = () => true): void {
+    for (const [task, minutes] of Object.entries(SCHEDULE_MINUTES) as [SweepTask, number][]) {
+      const fire = () => {
+        if (isEnabled(task)) this.sweep(task);
+        this.clock.at(this.clock.now() + minutes * MINUTE, fire);
+      };
+      this.clock.at(this.clock.now() + minutes * MINUTE, fire);
+    }
+  }
+
+  private newInvocation(name: FunctionName): Invocation {
+    return { name, serial: ++this.serial, startedAt: this.clock.now() };
+  }
+
+  private invoke(name: FunctionName, run: (ports: Ports) => Promise<unknown>): void {
+    const invocation = this.newInvocation(name);
+    run(this.portsFor(invocation)).catch((error: unknown) => {
+      if (!this.options.onCrash) throw error;
+      this.options.onCrash(error, invocation);
+    });
+  }
+
+  private publish({ Entries }: { Entries: { DetailType: EventType; Detail: string }[] }) {
+    for (const { DetailType: type, Detail } of Entries)
+      this.events.push({ type, at: this.clock.now(), detail: JSON.parse(Detail) });
+    return { Entries: Entries.map(() => ({ EventId: 'accepted' })) };
+  }
+
+  private portsFor(invocation: Invocation): Ports {
+    const { cloud, clock, settings, store: table, options } = this;
+    const outside = async <T>(
+      service: ExternalCall['service'],
+      action: string,
+      input: unknown,
+      proceed: () => T | Promise<T>,
+    ) => (await this.intercept({ invocation, service, action, input }, proceed)) as T;
+    const actor = `ebs-reconciler-${settings.deployment}-${invocation.name}`;
+    const model = (service: Service) => (action: string, input: unknown) =>
+      outside(service, action, input, () => cloud.call(service, action, input, { actor }));
+    const events = (action: string, input: Parameters<Deployment['publish']>[0]) =>
+      outside('events', action, input, () => this.publish(input));
+    const store: Store = {
+      get: (...input) => outside('dynamodb', 'get', input, () => table.get(...input)),
+      list: (...input) => outside('dynamodb', 'list', input, () => table.list(...input)),
+      write: (...input) => outside('dynamodb', 'write', input, () => table.write(...input)),
+      due: (...input) => outside('dynamodb', 'due', input, () => table.due(...input)),
+      tableId: () => outside('dynamodb', 'tableId', [], () => table.tableId()),
+    };
+    const logAt = (level: keyof Log) => (message: string, fields?: Record<string, unknown>) =>
+      options.onLog?.(level, message, fields, invocation);
+    const log = { debug: logAt('debug'), info: logAt('info'), warn: logAt('warn'), error: logAt('error') };
+    const hex = () =>
+      Math.floor(this.random() * 2 ** 32)
+        .toString(16)
+        .padStart(8, '0');
+    return {
+      settings,
+      store,
+      clock,
+      log,
+      ec2: createEc2(model('ec2') as Ec2Call),
+      groups: createGroups(model('autoscaling') as AutoScalingCall),
+      hosts: createHosts(model('ssm') as SsmCall, `ebs-reconciler-${settings.deployment}`),
+      bus: createBus(events as EventsCall, settings.deployment, log),
+      randomId: () => `${hex()}-${hex()}`,
+      startWorker: () => outside('lambda', 'Invoke', {}, () => clock.at(clock.now(), () => this.startWorker())),
+    };
+  }
+}

@@ -1,0 +1,42 @@
+import type { Instant } from '../../functions/core/time.js';
+import type { Clock } from '../../functions/engine/ports.js';
+import { SortedSet } from '../sorted-set.js';
+
+interface Timer {
+  at: Instant;
+  order: number;
+  ring(): void;
+}
+
+/** Moves only when told to. Timers for one moment ring in the order that they were set, so runs repeat exactly. */
+export class VirtualClock implements Clock {
+  private timersSet = 0;
+  private readonly timers = new SortedSet<Timer>((a, b) => a.at - b.at || a.order - b.order);
+
+  constructor(private time: Instant) {}
+
+  readonly now = (): Instant => this.time;
+
+  readonly sleep = (ms: number): Promise<void> => new Promise((resolve) => this.at(this.time + ms, resolve));
+
+  at(at: Instant, ring: () => void): void {
+    this.timers.add({ at: Math.max(this.time, Math.ceil(at)), order: this.timersSet++, ring });
+  }
+
+  nextTimerAt(): Instant | undefined {
+    return this.first()?.at;
+  }
+
+  /** Rings the timers that are due by then. */
+  moveTo(at: Instant): void {
+    this.time = Math.max(this.time, at);
+    for (let timer = this.first(); timer && timer.at <= this.time; timer = this.first()) {
+      this.timers.delete(timer);
+      timer.ring();
+    }
+  }
+
+  private first(): Timer | undefined {
+    return this.timers.from().next().value;
+  }
+}

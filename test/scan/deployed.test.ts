@@ -1,0 +1,50 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, it, onTestFinished } from 'vitest';
+import { MINUTE } from '../../functions/core/time.js';
+import { startSandbox } from '../../sandbox/index.js';
+import { ebsctl } from './ebsctl.js';
+import { ourTags } from './fixtures.js';
+
+async function open() {
+  const sandbox = await startSandbox({ seed: 1 });
+  const folder = mkdtempSync(join(tmpdir(), 'scan-'));
+  onTestFinished(async () => {
+    await sandbox.close();
+    rmSync(folder, { recursive: true });
+  });
+  const scan = async (...args) => (await ebsctl(sandbox.env, 'scan', ...args)).stdout;
+  async function apply(manifests) {
+    const file = join(folder, 'fleet.yaml');
+    writeFileSync(file, manifests);
+    expect(await ebsctl(sandbox.env, 'apply', '-f', file)).toMatchObject({ code: 0 });
+    await sandbox.advance(15 * MINUTE);
+  }
+  return { ec2: sandbox.cloud.ec2, scan, apply };
+}
+
+it('converts a gp2 fleet with one edit and one apply, at the promised cost and no less performance', async () => {
+  const { ec2, scan, apply } = await open();
+  const [small, large] = [100, 2000].map((sizeGiB) => ec2.seedVolume({ type: 'gp2', sizeGiB }));
+  const before = JSON.parse(await scan('-o', 'json')).totals;
+
+  await apply((await scan('--type', 'gp2', '-o', 'manifests')).replaceAll('  type: gp2', '  type: gp3'));
+
+  expect(ec2.volume(small)).toMatchObject({ type: 'gp3', sizeGiB: 100, iops: 3000, throughput: 128 });
+  expect(ec2.volume(large)).toMatchObject({ type: 'gp3', sizeGiB: 2000, iops: 6000, throughput: 250 });
+  expect(JSON.parse(await scan('-o', 'json')).totals.monthlyUsd).toBeCloseTo(before.monthlyUsd - before.gp3SavingUsd);
+});
+
+it('recovers a record from its tags with two commands', async () => {
+  const { ec2, scan, apply } = await open();
+  const volumeId = ec2.seedVolume({ tags: ourTags('db') });
+  expect(JSON.parse(await scan('-o', 'json')).items).toMatchObject([{ volumeId, verdict: 'unclaimed' }]);
+
+  await apply(await scan('-o', 'manifests'));
+
+  expect(JSON.parse(await scan('-o', 'json')).items).toMatchObject([
+    { volumeId, verdict: 'managed', note: 'record db' },
+  ]);
+  expect(await scan('-o', 'ids')).toBe('');
+});
