@@ -1,0 +1,51 @@
+import { seededRandom } from '../sandbox/rig/random.js';
+
+export const DAYS = 4;
+export const START = { volumeGiB: 100, dataGiB: 65 };
+
+const MINUTES_A_DAY = 24 * 60;
+
+type Between = (low: number, high: number) => number;
+
+/** Each draws its parameters once, and then gives the GiB written in each minute, in order. */
+const WRITERS = {
+  /** A database that gains 5 to 40 GiB a day, three times as fast at noon as at midnight. */
+  steady(between: Between) {
+    const giBPerDay = between(5, 40);
+    return (minute: number) => (giBPerDay / MINUTES_A_DAY) * (1 - Math.cos((2 * Math.PI * minute) / MINUTES_A_DAY) / 2);
+  },
+
+  /** 2 GiB a day, and about once a day an import of 10 to 60 GiB at 20 to 120 MiB/s. */
+  bursty(between: Between) {
+    let [leftGiB, giBPerMinute] = [0, 0];
+    return () => {
+      if (between(0, MINUTES_A_DAY) < 1) {
+        leftGiB += between(10, 60);
+        giBPerMinute = (between(20, 120) * 60) / 1024;
+      }
+      const importedGiB = Math.min(leftGiB, giBPerMinute);
+      leftGiB -= importedGiB;
+      return importedGiB + 2 / MINUTES_A_DAY;
+    };
+  },
+
+  /** A backlog that starts at 5 to 15 GiB a day, and doubles its rate every 12 to 36 hours. */
+  accelerating(between: Between) {
+    const [giBPerDay, doublingMinutes] = [between(5, 15), between(12, 36) * 60];
+    return (minute: number) => (giBPerDay / MINUTES_A_DAY) * 2 ** (minute / doublingMinutes);
+  },
+};
+
+export type CurveName = keyof typeof WRITERS;
+export const CURVES = Object.keys(WRITERS) as CurveName[];
+
+/** The GiB that the application wants stored at each minute. What a full disk refuses is written once there is room. */
+export function demandGiB(curve: CurveName, seed: number): number[] {
+  const random = seededRandom(seed);
+  const written = WRITERS[curve]((low, high) => low + (high - low) * random());
+  let totalGiB = START.dataGiB;
+  return Array.from({ length: DAYS * MINUTES_A_DAY }, (_, minute) => {
+    totalGiB += written(minute);
+    return totalGiB;
+  });
+}

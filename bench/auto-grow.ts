@@ -1,0 +1,83 @@
+// Minutes spent full and GiB-hours paid under autoGrow, beside "add 10% when under 10% is free", in simulated time.
+// Usage: tsx bench/auto-grow.ts [FIRST_SEED] [SEEDS]
+import { fileURLToPath } from 'node:url';
+import { toPercent } from '../functions/core/quantity.js';
+import { DEFAULTS } from '../functions/core/spec.js';
+import { MINUTE } from '../functions/core/time.js';
+import { CURVES, type CurveName, DAYS, demandGiB, START } from './auto-grow-curves.js';
+import { startAccount } from './failover-account.js';
+
+const GIB = 2 ** 30;
+const THRESHOLD = toPercent(DEFAULTS.autoGrow.at) / 100;
+
+export type Rule = 'autoGrow' | 'tenPercent';
+
+export interface Cost {
+  minutesFull: number;
+  paidGiBHours: number;
+  /** For a volume that is exactly at autoGrow's threshold at every minute. */
+  idealGiBHours: number;
+}
+
+/** Both rules go through the engine, so both meet the same budget of modifications and the same optimizing times. */
+export async function replay(rule: Rule, curve: CurveName, seed: number): Promise<Cost> {
+  const { rig, launch, apply, request } = startAccount(seed);
+  const { ec2, hosts } = rig.cloud;
+  await apply('Volume', 'data', {
+    size: `${START.volumeGiB}Gi`,
+    attach: { instance: launch({}) },
+    mount: { path: '/data' },
+    autoGrow: rule === 'autoGrow' ? { max: '16Ti' } : undefined,
+  });
+  await rig.runUntil(rig.clock.now() + MINUTE);
+  const volumeId = hosts.mounts()[0]?.volumeId;
+  if (!volumeId) throw new Error('The volume was never mounted.');
+
+  const cost: Cost = { minutesFull: 0, paidGiBHours: 0, idealGiBHours: 0 };
+  let askedGiB = START.volumeGiB;
+  for (const wantedGiB of demandGiB(curve, seed)) {
+    const { usedBytes, availableBytes } = hosts.fill(volumeId, { usedBytes: wantedGiB * GIB });
+    const { sizeGiB = 0, data } = ec2.volume(volumeId) ?? {};
+    const filesystemGiB = data?.filesystem?.sizeGiB ?? 0;
+    const usableShare = (usedBytes + availableBytes) / GIB / filesystemGiB;
+    cost.minutesFull += availableBytes === 0 ? 1 : 0;
+    cost.paidGiBHours += sizeGiB / 60;
+    cost.idealGiBHours += wantedGiB / usableShare / THRESHOLD / 60;
+    // It looks every minute, which is twice as often as autoGrow, and at no cost.
+    if (rule === 'tenPercent' && filesystemGiB === askedGiB && availableBytes < 0.1 * (usedBytes + availableBytes)) {
+      askedGiB = Math.ceil((askedGiB * 11) / 10);
+      await request({ op: 'grow', name: 'data', to: `${askedGiB}Gi` });
+    }
+    await rig.runUntil(rig.clock.now() + MINUTE);
+  }
+  return cost;
+}
+
+/** Summed over the seeds. */
+export async function measureAutoGrow(rule: Rule, curve: CurveName, seeds: number[]): Promise<Cost> {
+  const total: Cost = { minutesFull: 0, paidGiBHours: 0, idealGiBHours: 0 };
+  for (const seed of seeds) {
+    const cost = await replay(rule, curve, seed);
+    for (const key of Object.keys(total) as (keyof Cost)[]) total[key] += cost[key];
+  }
+  return total;
+}
+
+if (process.argv[1] === fileURLToPath(import.meta.url)) {
+  // The rule was tuned on the seeds from 1 to 200.
+  const [first, count] = [Number(process.argv[2] ?? 1001), Number(process.argv[3] ?? 10)];
+  if (!(Number.isInteger(first) && Number.isInteger(count) && count > 0)) {
+    throw new Error('Usage: tsx bench/auto-grow.ts [FIRST_SEED] [SEEDS], both whole numbers.');
+  }
+  const seeds = Array.from({ length: count }, (_, index) => first + index);
+  const row = (curve: string, rule: string, ...figures: (string | number)[]) =>
+    console.log(curve.padEnd(14) + rule.padEnd(12) + figures.map((each) => String(each).padStart(16)).join(''));
+  console.log(`Totals of ${count} runs of ${DAYS} simulated days, seeds ${first} to ${seeds.at(-1)}`);
+  row('curve', 'rule', 'minutes full', 'GiB-hours paid', 'paid / ideal');
+  for (const curve of CURVES) {
+    for (const rule of ['autoGrow', 'tenPercent'] as const) {
+      const { minutesFull, paidGiBHours, idealGiBHours } = await measureAutoGrow(rule, curve, seeds);
+      row(curve, rule, minutesFull, Math.round(paidGiBHours), (paidGiBHours / idealGiBHours).toFixed(2));
+    }
+  }
+}
