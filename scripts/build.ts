@@ -1,9 +1,11 @@
-// Builds dist. With arguments, only those parts: `npm run build -- cli template`.
+// Builds dist, unless it is up to date. `npm run build -- cli template` builds those parts, and `--clean` starts afresh.
 import { readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { packagePath } from '../package-root.js';
 import { bundleCli, bundleFunctions, bundleLibrary } from './build/bundles.js';
 import { writeJson, writeWhole } from './build/output.js';
+import { unlessBuilt } from './build/stamp.js';
+import { emitTypes } from './build/types.js';
 
 const dist = packagePath('dist');
 
@@ -23,6 +25,7 @@ const PARTS: Record<string, () => Promise<void>> = {
   lambda: () => bundleFunctions(dist),
   cli: () => bundleCli(dist),
   lib: () => bundleLibrary(dist),
+  types: () => emitTypes(dist),
   host: copyHostScripts,
   async schema() {
     const { manifestJsonSchema } = await import('../functions/core/schemas/json-schema.js');
@@ -34,19 +37,23 @@ const PARTS: Record<string, () => Promise<void>> = {
   },
 };
 
-const asked = process.argv.slice(2);
+const asked = process.argv.slice(2).filter((word) => word !== '--clean');
 const unknown = asked.filter((name) => !Object.hasOwn(PARTS, name));
 if (unknown.length > 0) {
   console.error(`There is no part called ${unknown.join(' or ')}. The parts are: ${Object.keys(PARTS).join(', ')}.`);
   process.exit(2);
 }
 
-const chosen = Object.entries(PARTS).filter(([name]) => asked.length === 0 || asked.includes(name));
-await Promise.all(
-  chosen.map(([name, buildPart]) =>
-    buildPart().catch((error: unknown) => {
-      console.error(`Could not build ${name}: ${error instanceof Error ? error.message : error}`);
-      process.exitCode = 1;
-    }),
-  ),
-);
+/** Answers whether all of them were built. */
+async function buildParts(names: string[]): Promise<boolean> {
+  const results = await Promise.allSettled(names.map((name) => PARTS[name]?.()));
+  for (const [index, result] of results.entries()) {
+    if (result.status === 'fulfilled') continue;
+    console.error(`Could not build ${names[index]}: ${result.reason?.message ?? result.reason}`);
+    process.exitCode = 1;
+  }
+  return results.every(({ status }) => status === 'fulfilled');
+}
+
+if (process.argv.includes('--clean')) await rm(dist, { recursive: true, force: true });
+await (asked.length > 0 ? buildParts(asked) : unlessBuilt(() => buildParts(Object.keys(PARTS))));

@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import { type BuildOptions, build } from 'esbuild';
 import { packagePath } from '../../package-root.js';
+import { notices } from './notices.js';
 import { removeStale, writeWhole } from './output.js';
-import { dynaliteActions, noCredentialSearch, noLevelDb, shakeableSdkSchemas } from './plugins.js';
+import { dynaliteActions, leanSdkSchemas, noCredentialSearch, noLevelDb, shakeableSdkSchemas } from './plugins.js';
 
 const FUNCTIONS = ['api', 'on-event', 'sweep', 'reconcile'];
 
@@ -11,7 +12,7 @@ const REQUIRE =
   "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);";
 
 async function bundle(outdir: string, options: BuildOptions): Promise<void> {
-  const { outputFiles } = await build({
+  const { outputFiles, metafile } = await build({
     absWorkingDir: packagePath(),
     outdir,
     bundle: true,
@@ -26,7 +27,9 @@ async function bundle(outdir: string, options: BuildOptions): Promise<void> {
     logLevel: 'silent',
     ...options,
     write: false,
+    metafile: true,
   });
+  await writeWhole(join(outdir, 'THIRD-PARTY-NOTICES.txt'), await notices(metafile));
   // Chunks first, so that no entry is ever in place without them.
   const isChunk = (path: string): boolean => path.startsWith(join(outdir, 'chunks'));
   const chunks = outputFiles.filter(({ path }) => isChunk(path));
@@ -37,15 +40,17 @@ async function bundle(outdir: string, options: BuildOptions): Promise<void> {
   if (chunks.length > 0) await removeStale(join(outdir, 'chunks'));
 }
 
-export function bundleFunctions(dist: string): Promise<void> {
+const FUNCTION_ENTRIES = [
+  ...FUNCTIONS.map((name) => ({ in: `functions/handlers/entries/${name}.ts`, out: `${name}/index` })),
+  { in: 'functions/custom-resource/entry.ts', out: 'custom-resource/index' },
+];
+
+export function bundleFunctions(dist: string, entryPoints = FUNCTION_ENTRIES): Promise<void> {
   return bundle(join(dist, 'lambda'), {
-    entryPoints: [
-      ...FUNCTIONS.map((name) => ({ in: `functions/handlers/entries/${name}.ts`, out: `${name}/index` })),
-      { in: 'functions/custom-resource/entry.ts', out: 'custom-resource/index' },
-    ],
+    entryPoints,
     outExtension: { '.js': '.mjs' },
     minify: true,
-    plugins: [shakeableSdkSchemas, noCredentialSearch],
+    plugins: [leanSdkSchemas, noCredentialSearch],
   });
 }
 
@@ -62,12 +67,20 @@ export function bundleCli(dist: string): Promise<void> {
   });
 }
 
-export function bundleLibrary(dist: string): Promise<void> {
-  return bundle(join(dist, 'lib'), {
+/** In both formats: `cdk init` makes a CommonJS app, and its Jest cannot load an ES module. */
+export async function bundleLibrary(dist: string): Promise<void> {
+  const library = {
     entryPoints: { index: 'cli/index.ts', cdk: 'infra/index.ts' },
-    splitting: true,
     // Constructs must extend the very classes of the app that uses them.
     external: ['aws-cdk-lib', 'constructs'],
     plugins: [shakeableSdkSchemas],
+  };
+  await bundle(join(dist, 'lib'), { ...library, splitting: true });
+  await bundle(join(dist, 'lib'), {
+    ...library,
+    format: 'cjs',
+    outExtension: { '.js': '.cjs' },
+    banner: { js: `'use strict'; const __moduleUrl = require('node:url').pathToFileURL(__filename).href;` },
+    define: { 'import.meta.url': '__moduleUrl' },
   });
 }

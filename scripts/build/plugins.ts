@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import type { Plugin } from 'esbuild';
 
 function replaceModule(name: string, filter: RegExp, contents: string): Plugin {
@@ -11,24 +12,49 @@ function replaceModule(name: string, filter: RegExp, contents: string): Plugin {
   };
 }
 
-function editSource(name: string, filter: RegExp, edit: (source: string) => string): Plugin {
+function editSource(
+  name: string,
+  filter: RegExp,
+  edit: (source: string, path: string) => string | Promise<string>,
+): Plugin {
   return {
     name,
     setup(build) {
-      build.onLoad({ filter }, async ({ path }) => ({ contents: edit(await readFile(path, 'utf8')) }));
+      build.onLoad({ filter }, async ({ path }) => ({ contents: await edit(await readFile(path, 'utf8'), path) }));
     },
   };
 }
+
+const SDK_SCHEMAS = /dist-es[\\/]schemas[\\/]schemas_0\.js$/;
 
 /**
  * An SDK client describes all its operations in one file, with keys such as `{ [_xN]: … }`. A computed key might have
  * a side effect, so none of the file could be shaken out: for EC2, a megabyte. This writes the keys out.
  */
-export const shakeableSdkSchemas = editSource('sdk-schemas', /dist-es[\\/]schemas[\\/]schemas_0\.js$/, (source) => {
+function withPlainKeys(source: string): string {
   const constants = source.matchAll(/^const (_\w+) = ("[^"\n]*");$/gm);
   const texts = new Map(Array.from(constants, ([, name, text]) => [name, text]));
   return source.replace(/\[(_\w+)\]:/g, (key, name: string) => (texts.has(name) ? `${texts.get(name)}:` : key));
-});
+}
+
+/**
+ * A client registers a class for every error of its service: 90 KiB in `api`. Without its class an error keeps its name,
+ * message and fields, which is all that we read. Classes that tell the SDK to retry stay.
+ */
+async function withoutErrorClasses(source: string, path: string): Promise<string> {
+  const registration = /^n\d+_registry\.registerError\(\w+\$, (\w+)\);$/gm;
+  if (source.search(registration) < 0) return source;
+  const classes = (await readFile(join(path, '../../models/errors.js'), 'utf8')).split('export class ');
+  const retryable = classes.filter((each) => each.includes('$retryable')).map((each) => each.split(' ', 1)[0]);
+  return source.replace(registration, (line, name: string) => (retryable.includes(name) ? line : ''));
+}
+
+export const shakeableSdkSchemas = editSource('sdk-schemas', SDK_SCHEMAS, withPlainKeys);
+
+/** For the functions, whose size is paid for at every cold start. */
+export const leanSdkSchemas = editSource('lean-sdk-schemas', SDK_SCHEMAS, (source, path) =>
+  withoutErrorClasses(withPlainKeys(source), path),
+);
 
 /** The handlers pass Lambda's credentials to every client, so the SDK's search through SSO, STS and files is dead weight. */
 export const noCredentialSearch = replaceModule(
