@@ -11,26 +11,47 @@ const RECORDS_A_PASS = 400;
 /** For this long, what we have read or written ourselves outranks the index. */
 const INDEX_LAG_MS = 5 * SECOND;
 
-interface Known extends Key {
+/** While records queue for tokens, longer rounds cost no throughput, and more records share each describe. */
+export const LONGEST_ROUND_MS = 2 * SECOND;
+/** Passes for more records than this are a second apart, to spare EC2's bucket for describes. */
+const FEW = 4;
+
+export interface Entry extends Key {
   due?: Item['due'];
+  bulk?: true;
+}
+
+export function entryOf({ kind, name, due, body }: Item): Entry {
+  const { bulk }: Pick<Entry, 'bulk'> = Object(body);
+  return { kind, name, due, bulk };
+}
+
+interface Known extends Entry {
   at: Instant;
 }
 
-/** What one worker has to do next: the lagging index, put right by what the worker knows itself. */
+/**
+ * What one worker has to do next: the lagging index, put right by what the worker knows itself.
+ *
+ * A record that came alone is taken as soon as it is due. Those that came in bulk, and those that only the index
+ * knows of, are taken together in rounds.
+ */
 export class Agenda {
   private readonly known = new Map<string, Known>();
   private readonly busy = new Set<string>();
   /** Lanes that may hold something. A new worker knows nothing, so it looks in all of them once. */
   private readonly lanes = new Map<ActionType, Instant>(ACTION_TYPES.map((type) => [type, -Infinity]));
   private indexedAt: Instant = Infinity;
+  private nextPromptAt: Instant = -Infinity;
+  private nextRoundAt: Instant = -Infinity;
 
   constructor(
     private readonly store: Store,
     private readonly pacer: Pacer,
   ) {}
 
-  note({ kind, name, due }: Key & Pick<Item, 'due'>, now: Instant): void {
-    this.known.set(idOf({ kind, name }), { kind, name, due, at: now });
+  note({ kind, name, due, bulk }: Entry, now: Instant): void {
+    this.known.set(idOf({ kind, name }), { kind, name, due, bulk, at: now });
     if (due && due.lane !== 'main') this.lanes.set(due.lane as ActionType, now);
   }
 
@@ -47,26 +68,17 @@ export class Agenda {
     return this.busy.size;
   }
 
-  /** Takes the keys for a pass. Each stays busy until it is finished. */
-  async take(now: Instant): Promise<Key[]> {
-    const keys: Key[] = [];
-    const add = (key: Key) => {
-      if (!this.busy.has(idOf(key)) && this.busy.add(idOf(key))) keys.push({ kind: key.kind, name: key.name });
-    };
-    const [main, ...queued] = await Promise.all([
-      this.indexed('main', now + SOON_MS, RECORDS_A_PASS, now),
-      ...[...this.lanes.keys()].map((type) => this.queued(type, now)),
-    ]);
-
-    for (const [id, known] of this.known) {
-      const dueAt = known.due?.lane === 'main' ? known.due.at : Infinity;
-      if (dueAt <= now) add(known);
-      else if (dueAt > now + SOON_MS && now > known.at + INDEX_LAG_MS) this.known.delete(id);
-    }
-    this.indexedAt = main.find(({ at }) => at > now)?.at ?? Infinity;
-    for (const entry of main) if (entry.at <= now && this.busy.size < 2 * RECORDS_A_PASS) add(entry);
-    for (const entry of queued.flat()) add(entry);
-    return keys;
+  /** Takes the keys for each pass that is to start now. A key stays busy until it is finished. */
+  async take(now: Instant): Promise<Key[][]> {
+    const isRound = now >= this.nextRoundAt;
+    // Before anything is marked busy, since a read can fail.
+    const indexed = isRound ? await this.readIndex(now) : [];
+    const due = this.knownDue(now);
+    const prompt = now >= this.nextPromptAt ? this.markBusy(due.filter(({ bulk }) => !bulk)) : [];
+    if (prompt.filter(({ kind }) => kind !== 'Notice').length > FEW) this.nextPromptAt = now + SECOND;
+    const round = isRound ? this.markBusy([...due.filter(({ bulk }) => bulk), ...indexed]) : [];
+    if (isRound) this.nextRoundAt = now + this.roundMs();
+    return [prompt, round].filter((keys) => keys.length > 0);
   }
 
   /** When something is next due, or undefined if nothing is soon. */
@@ -74,6 +86,40 @@ export class Agenda {
     let at = this.lanes.size > 0 ? now + SECOND : this.indexedAt;
     for (const [id, { due }] of this.known) if (due?.lane === 'main' && !this.busy.has(id)) at = Math.min(at, due.at);
     return at <= now + SOON_MS ? at : undefined;
+  }
+
+  private roundMs(): number {
+    const fillsMs = [...this.lanes.keys()].map((type) => this.pacer.fillMs(type));
+    return fillsMs.length === 0 ? SECOND : Math.min(LONGEST_ROUND_MS, Math.min(...fillsMs) / 2);
+  }
+
+  private markBusy(keys: Key[]): Key[] {
+    return keys
+      .filter((key) => !this.busy.has(idOf(key)) && this.busy.add(idOf(key)))
+      .map(({ kind, name }) => ({ kind, name }));
+  }
+
+  /** Forgets, on the way, what the index can be trusted with by now. */
+  private knownDue(now: Instant): Known[] {
+    const due: Known[] = [];
+    for (const [id, known] of this.known) {
+      const dueAt = known.due?.lane === 'main' ? known.due.at : Infinity;
+      if (dueAt <= now) due.push(known);
+      else if (dueAt > now + SOON_MS && now > known.at + INDEX_LAG_MS) this.known.delete(id);
+    }
+    return due;
+  }
+
+  private async readIndex(now: Instant): Promise<Key[]> {
+    const [main, ...queued] = await Promise.all([
+      this.indexed('main', now + SOON_MS, RECORDS_A_PASS, now),
+      ...[...this.lanes.keys()].map((type) => this.queued(type, now)),
+    ]);
+    const room = Math.max(0, 2 * RECORDS_A_PASS - this.busy.size);
+    const due = main.filter(({ at }) => at <= now).slice(0, room);
+    // A full page may have more behind it.
+    this.indexedAt = main[due.length]?.at ?? (main.length < RECORDS_A_PASS ? Infinity : now);
+    return [...due, ...queued.flat()];
   }
 
   private async indexed(lane: string, until: Instant, limit: number, now: Instant): Promise<(Key & { at: Instant })[]> {

@@ -8,7 +8,8 @@ import type { Pacer } from '../core/pacing.js';
 import { type Plan, plan } from '../core/plan.js';
 import type { AnyRecord, Control } from '../core/records/index.js';
 import { HOUR, type Instant, SECOND } from '../core/time.js';
-import type { Agenda } from './agenda.js';
+import { type Agenda, entryOf } from './agenda.js';
+import type { DeviceClaims } from './devices.js';
 import { idOf, isReadable, toRecord } from './items.js';
 import { sendNotices } from './outbox.js';
 import { type Item, type Key, type Ports, ReadError } from './ports.js';
@@ -22,6 +23,7 @@ export interface Workbench {
   table: Table;
   pacer: Pacer;
   agenda: Agenda;
+  devices: DeviceClaims;
 }
 
 /** A call times out within this long, so one that is sent earlier has been answered before its intent expires. */
@@ -57,7 +59,10 @@ async function fulfil({ ports, table, pacer }: Workbench, record: AnyRecord): Pr
 async function carryOut(bench: Workbench, before: AnyRecord, planned: Plan, now: Instant): Promise<void> {
   const { ports, table, pacer } = bench;
   const { next, also = [], wake = [] } = planned;
-  const action = next.type === 'act' && pacer.take(next.action.type, ports.clock.now()) ? next.action : undefined;
+  const hasToken = next.type === 'act' && pacer.take(next.action.type, ports.clock.now(), before.bulk);
+  const action = hasToken ? next.action : undefined;
+  // Before the first await, so that the next record to be planned sees it.
+  if (action?.type === 'AttachVolume') bench.devices.claim(action, ports.clock.now());
   const after = conclude(planned, now, action && ports.randomId());
   if (also.length === 0 && wake.length === 0 && equal(before, after)) return;
 
@@ -114,7 +119,7 @@ async function loadDue({ ports, agenda }: Workbench, keys: Key[], now: Instant):
   const items = await ports.store.get(keys);
   return keys.flatMap((key, index) => {
     const item = items[index];
-    agenda.note({ ...key, due: item?.due }, now);
+    agenda.note(item ? entryOf(item) : key, now);
     if (item && !isReadable(item)) {
       ports.log.error('Left alone an item that a newer release stored', { record: idOf(key), format: item.format });
       agenda.defer(key, now + HOUR);
@@ -151,7 +156,7 @@ export async function runPass(bench: Workbench, keys: Key[], control: Control): 
   records.sort((a, b) => Number(a.bulk ?? false) - Number(b.bulk ?? false));
   await new Sight(sourcesOf(ports), ports.settings, control).decideEach(
     records,
-    (record, seen) => plan(record, seen, now),
+    (record, seen) => plan(record, bench.devices.over(seen, now), now),
     (record, result) => {
       const work = () => carryOut(bench, record, result.ok ? result.value : planFor(record, result.error, ports), now);
       tasks.push(guarded(bench, [record], work));

@@ -2,9 +2,10 @@ import pMap from 'p-map';
 import { dueAt } from '../core/records/base.js';
 import type { AnyRecord, RecordKey } from '../core/records/index.js';
 import { type Instant, SECOND } from '../core/time.js';
+import { type Entry, entryOf, LONGEST_ROUND_MS } from './agenda.js';
 import { bodyOf, isReadable, newItem, toRecord } from './items.js';
 import { isWorkerRunning } from './lease.js';
-import type { Item, Key, Ports } from './ports.js';
+import type { Item, Ports } from './ports.js';
 import { Table } from './table.js';
 
 /** More keys than this are found through the index. By the time that these are done, it has caught up. */
@@ -13,7 +14,8 @@ const KEYS_A_WAKE_UP = 100;
 /** A record that is due now may be in the middle of a pass that looked too early, so it is written to all the same. */
 function woken(record: AnyRecord, now: Instant): AnyRecord | undefined {
   const { intent, due } = record;
-  const imminent = due && (due.lane !== 'main' || (due.at > now && due.at <= now + SECOND / 2));
+  const soon = now + (record.bulk ? LONGEST_ROUND_MS : SECOND / 2);
+  const imminent = due && (due.lane !== 'main' || (due.at > now && due.at <= soon));
   return intent || imminent ? undefined : { ...record, due: dueAt(now) };
 }
 
@@ -39,16 +41,16 @@ export async function makeDue(
  * We write the wake-up and then read the lease; a worker that exits gives up the lease and then reads the wake-ups.
  * Whichever way the two interleave, one of them sees the other.
  */
-async function wakeWorker(ports: Ports, keys: Key[]): Promise<void> {
+async function wakeWorker(ports: Ports, keys: Entry[]): Promise<void> {
   const put = newItem(ports, { kind: 'WakeUp', name: ports.randomId() }, keys);
   await ports.store.write([{ put }]);
   if (!(await isWorkerRunning(ports))) await ports.startWorker();
 }
 
-export async function takeWakeUps(ports: Ports): Promise<Key[]> {
+export async function takeWakeUps(ports: Ports): Promise<Entry[]> {
   const { items } = await ports.store.list('WakeUp', { limit: 50 });
   await Promise.all(items.map(({ kind, name }) => ports.store.write([{ remove: { kind, name } }])));
-  return items.filter(isReadable).flatMap((item) => bodyOf<Key[]>(item));
+  return items.filter(isReadable).flatMap((item) => bodyOf<Entry[]>(item));
 }
 
 export const hasWakeUps = async ({ store }: Ports): Promise<boolean> =>
@@ -56,11 +58,11 @@ export const hasWakeUps = async ({ store }: Ports): Promise<boolean> =>
 
 /** For every function but the worker: gives `work` the table, and afterwards wakes the worker for whatever it made due. */
 export async function withTable<T>(ports: Ports, work: (table: Table) => Promise<T>): Promise<T> {
-  const keys: Key[] = [];
+  const keys: Entry[] = [];
   const note = (items: Item[]) => {
     const now = ports.clock.now();
-    for (const { kind, name, due } of items)
-      if (due && due.at <= now && keys.length < KEYS_A_WAKE_UP) keys.push({ kind, name });
+    for (const { due, ...key } of items.map(entryOf))
+      if (due && due.at <= now && keys.length < KEYS_A_WAKE_UP) keys.push(key);
   };
   try {
     return await work(new Table(ports, note));

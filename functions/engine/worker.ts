@@ -2,8 +2,9 @@ import { Pacer } from '../core/pacing.js';
 import { dueAt } from '../core/records/base.js';
 import type { Control } from '../core/records/index.js';
 import { type Instant, SECOND } from '../core/time.js';
-import { Agenda } from './agenda.js';
+import { Agenda, entryOf } from './agenda.js';
 import { rereadControl, syncControl } from './control.js';
+import { DeviceClaims } from './devices.js';
 import { Lease } from './lease.js';
 import { runPass, type Workbench } from './pass.js';
 import type { Ports } from './ports.js';
@@ -12,10 +13,9 @@ import { hasWakeUps, takeWakeUps } from './wake.js';
 
 /** Time for the calls under way to end and be stored before Lambda stops us. */
 const WIND_DOWN_MS = 45 * SECOND;
-/** With many records due, a pass a second keeps describes few. With a few, quicker passes keep them prompt. */
-const BUSY_PAUSE_MS = SECOND;
-const QUIET_PAUSE_MS = SECOND / 4;
-const FEW = 4;
+/** Between turns. A turn reads only the table unless something is due, and a wake-up waits for the next one. */
+const SHORTEST_REST_MS = SECOND / 4;
+const LONGEST_REST_MS = SECOND;
 const ERRORS_IN_A_ROW = 5;
 
 type Ending = 'idle' | 'paused' | 'superseded' | 'outOfTime';
@@ -24,12 +24,12 @@ function workbench(ports: Ports, lease: Lease): Workbench {
   const pacer = new Pacer(ports.settings, lease.levels);
   const agenda = new Agenda(ports.store, pacer);
   const table = new Table(ports, (items) => {
-    for (const item of items) agenda.note(item, ports.clock.now());
+    for (const item of items) agenda.note(entryOf(item), ports.clock.now());
   });
-  return { ports, table, pacer, agenda };
+  return { ports, table, pacer, agenda, devices: new DeviceClaims() };
 }
 
-/** Starts a pass, and answers with how long to rest before the next, or why there is none. */
+/** Starts passes for what is due, and answers with how long to rest before the next turn, or why there is none. */
 async function turn(
   bench: Workbench,
   lease: Lease,
@@ -43,14 +43,15 @@ async function turn(
 
   const now = ports.clock.now();
   for (const key of woken) agenda.note({ ...key, due: dueAt(now) }, now);
-  const keys = await agenda.take(now);
-  if (keys.length > 0) {
+  for (const keys of await agenda.take(now)) {
     const pass: Promise<void> = runPass(bench, keys, control).finally(() => passes.delete(pass));
     passes.add(pass);
   }
-  if (agenda.busyCount > 0) return agenda.busyCount > FEW ? BUSY_PAUSE_MS : QUIET_PAUSE_MS;
+  if (agenda.busyCount > 0) return SHORTEST_REST_MS;
   const nextAt = agenda.nextAt(now);
-  return nextAt === undefined ? 'idle' : Math.min(Math.max(nextAt - ports.clock.now(), QUIET_PAUSE_MS), BUSY_PAUSE_MS);
+  return nextAt === undefined
+    ? 'idle'
+    : Math.min(Math.max(nextAt - ports.clock.now(), SHORTEST_REST_MS), LONGEST_REST_MS);
 }
 
 async function work(ports: Ports, lease: Lease, stopAt: Instant): Promise<Ending> {
@@ -60,7 +61,7 @@ async function work(ports: Ports, lease: Lease, stopAt: Instant): Promise<Ending
   let errors = 0;
   try {
     while (ports.clock.now() < stopAt) {
-      let rest: number | Ending = BUSY_PAUSE_MS;
+      let rest: number | Ending = LONGEST_REST_MS;
       try {
         rest = await turn(bench, lease, control, passes);
         errors = 0;
