@@ -95,7 +95,7 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
       ...createModelServices(cloud, noteChange),
       dynamodb: dynamo,
       events: bus.service,
-      lambda: createLambda(functions),
+      lambda: createLambda(functions, clock),
       sts: createSts(place.account),
     },
     ownerOf: (accessKey) => functions.ownerOf(accessKey),

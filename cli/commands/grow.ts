@@ -2,7 +2,7 @@ import { volumeName } from '../arguments.js';
 import type { Context } from '../context.js';
 import { gib } from '../output.js';
 import { checkResize, type ResizeOptions } from '../resize-flags.js';
-import { relative } from '../show/status.js';
+import { NOTABLE_WAIT_MS, relative } from '../show/status.js';
 import { grown } from '../waiting/goals.js';
 import { awaited, type WaitOptions, waiterFor } from '../waiting/waiter.js';
 
@@ -19,8 +19,8 @@ export async function run(options: Options, context: Context): Promise<void> {
 
   const client = await context.client();
   const { volume, sizeGiB, appliesAt, message } = await client.grow({ name, by, to, from, requestId });
-  const later = appliesAt && Date.parse(appliesAt) > client.now() ? `, ${relative(appliesAt, client.now())}` : '';
-  context.out.line(`volume/${name} will be ${gib(sizeGiB)}${later}`);
-  context.err.line(message);
+  const isAtOnce = appliesAt !== undefined && Date.parse(appliesAt) < client.now() + NOTABLE_WAIT_MS;
+  if (isAtOnce) context.out.line(`volume/${name} growing to ${gib(sizeGiB)}`);
+  else context.out.line(appliesAt ? `${message} That is ${relative(appliesAt, client.now())}.` : message);
   await waiter?.until([awaited(volume)], grown(sizeGiB));
 }

@@ -1,7 +1,7 @@
 import { volumeName } from '../arguments.js';
 import { cancelMigration } from '../cancel-migration.js';
 import type { Context } from '../context.js';
-import { gib } from '../output.js';
+import { gib, usd } from '../output.js';
 import { checkResize, type ResizeOptions } from '../resize-flags.js';
 import { migrated } from '../waiting/goals.js';
 import { awaited, type WaitOptions, waiterFor } from '../waiting/waiter.js';
@@ -22,6 +22,7 @@ export async function run(options: Options, context: Context): Promise<void> {
   const request = { name, by: options.by, to: options.to, requestId: options.requestId };
   const plan = await client.shrink({ ...request, dryRun: true });
   context.err.line(plan.message);
+  context.err.line(`It saves about ${usd(plan.monthlySavingUsd)} a month at list prices, once the original is gone.`);
   await context.confirm(`Shrink volume/${name} from ${plan.fromGiB} to ${gib(plan.sizeGiB)}?`, options.yes);
 
   const { volume, fromGiB, sizeGiB } = await client.shrink(request);

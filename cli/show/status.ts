@@ -6,7 +6,7 @@ import type { Cell, Colour } from '../output.js';
 export type AnyView = View | TrashView;
 
 /** Sooner than this, the next attempt is ordinary progress and not worth a mention. */
-const NOTABLE_WAIT_MS = 5 * SECOND;
+export const NOTABLE_WAIT_MS = 5 * SECOND;
 
 const PHASE_COLOURS: Record<string, Colour> = { Ready: 'green', Deleted: 'dim', Failed: 'red', Lost: 'red' };
 

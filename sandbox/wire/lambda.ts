@@ -1,3 +1,4 @@
+import type { Clock } from '../../functions/engine/ports.js';
 import type { Reply } from './codec.js';
 import { functionNameOf } from './deployment.js';
 import type { Functions, Invoked } from './functions.js';
@@ -21,7 +22,7 @@ function toReply(invoked: Invoked): Reply {
 }
 
 /** Only Invoke. */
-export function createLambda(functions: Functions): Service {
+export function createLambda(functions: Functions, clock: Clock): Service {
   return {
     decode({ path, headers: { 'x-amz-invocation-type': InvocationType = 'RequestResponse' }, body }) {
       const [, reference] = /^\/2015-03-31\/functions\/([^/]+)\/invocations(\?|$)/.exec(path) ?? [];
@@ -46,7 +47,11 @@ export function createLambda(functions: Functions): Service {
       return InvocationType === 'Event' ? { status: 202, headers, body: '' } : toReply(await invoked);
     },
 
-    encode: (_, reply) => reply as Reply,
+    encode(_, output) {
+      const reply = output as Reply;
+      // Clients tell how far off a record's times are by this header, and an advance leaves the machine's clock behind.
+      return { ...reply, headers: { ...reply.headers, date: new Date(clock.now()).toUTCString() } };
+    },
     encodeError: jsonProtocol('1.1').encodeError,
   };
 }

@@ -57,7 +57,13 @@ describe('a bad command line', () => {
 });
 
 describe('consent', () => {
-  const plan = { volume: volume('data'), message: 'This stops postgresql.', fromGiB: 10, sizeGiB: 5 };
+  const plan = {
+    volume: volume('data'),
+    message: 'This stops postgresql.',
+    fromGiB: 10,
+    sizeGiB: 5,
+    monthlySavingUsd: 0.4,
+  };
   async function deployment() {
     const stand = await standIn({
       list: () => page(volume('data')),
@@ -97,7 +103,9 @@ describe('consent', () => {
   it('shows what a shrink will do before it asks', async () => {
     const { ebsctl } = await deployment();
     const { stderr } = await ebsctl('shrink data --to 5Gi', { isTTY: true, input: 'n\n' });
-    expect(stderr).toContain('This stops postgresql.\nShrink volume/data from 10 to 5 GiB? [y/N]');
+    expect(stderr).toMatch(
+      /^This stops postgresql.\nIt saves about \$0.40 a month.*\nShrink volume\/data from 10 to 5 GiB\? \[y\/N]/,
+    );
   });
 });
 

@@ -98,13 +98,13 @@ describe('wait', () => {
 
 describe('--wait', () => {
   it('holds a growth until the size has arrived', async () => {
-    const grow = () => ({ volume: ready, sizeGiB: 20, message: 'Growing.' });
+    const grow = () => ({ volume: ready, sizeGiB: 20, appliesAt: new Date().toISOString(), message: 'Growing.' });
     const { stdout } = await waiting(
       'grow data --by 10Gi --wait',
       [ready, volume('data', { ...ready.status, sizeGiB: 20 })],
       { grow },
     );
-    expect(stdout).toBe('volume/data will be 20 GiB\nvolume/data ready (vol-1, 20 GiB, in us-east-1a)\n');
+    expect(stdout).toBe('volume/data growing to 20 GiB\nvolume/data ready (vol-1, 20 GiB, in us-east-1a)\n');
   });
 
   const ended = (result) => ({ lastMigration: { type: 'shrink', result, message: `It ended: ${result}.` } });
@@ -113,7 +113,7 @@ describe('--wait', () => {
     migration: { type: 'shrink', stage: 'copying', percent: 40 },
     ...ended('Done'),
   });
-  const answer = () => ({ volume: copying, message: 'Plan.', fromGiB: 10, sizeGiB: 5 });
+  const answer = () => ({ volume: copying, message: 'Plan.', fromGiB: 10, sizeGiB: 5, monthlySavingUsd: 0.4 });
 
   it.each([
     ['--to 5Gi --yes', 'Done', 0],

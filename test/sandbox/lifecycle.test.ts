@@ -66,8 +66,10 @@ describe('the built bundles', () => {
       const { handler } = await import(process.argv[1]);
       await handler(JSON.parse(process.argv[2]), { getRemainingTimeInMillis: () => 300_000 });`;
     const args = ['--input-type=module', '-e', script, pathToFileURL(bundle(name)).href, JSON.stringify(event)];
-    const { stdout } = await promisify(execFile)(process.execPath, args, { env: { ...variables, ...sandbox.env } });
-    return stdout.split('\n').flatMap((line) => (line ? [JSON.parse(line)] : []));
+    const env = { ...variables, ...sandbox.env };
+    const { stdout, stderr } = await promisify(execFile)(process.execPath, args, { env });
+    // The logger writes warnings to stderr, where Node puts its own as plain text.
+    return `${stdout}${stderr}`.split('\n').flatMap((line) => (line.startsWith('{') ? [JSON.parse(line)] : []));
   }
 
   it.each(['api', 'on-event', 'sweep', 'reconcile'])('keep %s within 600 KiB', (name) => {
