@@ -65,10 +65,15 @@ export interface VolumeSpec {
   giveUpAfter?: string;
 }
 
+export interface VolumeDefaults extends VolumeSpec {
+  /** Gives `iops` by the size that a volume is created with, as a storage class's `iopsPerGB` does. */
+  iopsPerGiB?: number;
+}
+
 export interface PoolSpec {
   capacity?: string;
   zones?: string[];
-  defaults?: Omit<VolumeSpec, 'pool' | 'volumeId'>;
+  defaults?: Omit<VolumeDefaults, 'pool' | 'volumeId'>;
 }
 
 export interface VolumeSetSpec {

@@ -3,7 +3,7 @@ import { isGoing, isHandedOver, liveVolume, planLook, presentVolume } from '../d
 import { planRelease } from '../disk/release.js';
 import { planQuiet, planSnapshot, voided } from '../disk/snapshot.js';
 import { equal } from '../equal.js';
-import { isKept } from '../fleet/sweep-state.js';
+import { isKept, selects } from '../fleet/sweep-state.js';
 import { announced } from '../records/base.js';
 import type { Disposal } from '../records/disposal.js';
 import { hasTag, TAG, TAG_PREFIX } from '../tags.js';
@@ -82,9 +82,11 @@ const planSweepStands: Step<Disposal> = ({ sweep, disk, deleteIntendedAt }, seen
   const volume = presentVolume(disk, seen);
   const wanted =
     volume.attachments.length > 0 ||
+    disk.foreignAttachAt !== undefined ||
     isKept(volume) ||
     policy?.uid !== sweep.uid ||
-    policy.generation !== sweep.generation;
+    policy.generation !== sweep.generation ||
+    !selects(policy.spec.selector, volume, seen.settings.deployment);
   if (!wanted) return done();
   if (deleteIntendedAt === undefined) return remove();
   return wait(

@@ -42,6 +42,8 @@ export interface SweepPolicy extends BaseRecord<'SweepPolicy'> {
 /** A volume that nothing of ours owns, seen unattached at every look since `createdAt`. Its name is the volume's id. */
 export interface Sighting extends BaseRecord<'Sighting'> {
   mark?: { policy: string; uid: string; generation: number; at: Instant; deleteAfter: Instant };
+  /** When it took one of its policy's disposals of the day, in order to be taken over. */
+  turnAt?: Instant;
   handedOverAt?: Instant;
 }
 

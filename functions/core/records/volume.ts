@@ -1,6 +1,6 @@
 import type { CreateRequest } from '../calls.js';
 import type { Reason } from '../reasons.js';
-import type { Performance, VolumeSpec } from '../spec.js';
+import type { Performance, VolumeDefaults, VolumeSpec } from '../spec.js';
 import type { Instant } from '../time.js';
 import type { VolumeStatusView } from '../views.js';
 import type { BaseRecord } from './base.js';
@@ -75,7 +75,7 @@ export interface Fill {
 export interface Volume extends BaseRecord<'Volume'> {
   spec: VolumeSpec;
   /** The pool's defaults and zones, as they were when the record was made. */
-  defaults?: VolumeSpec;
+  defaults?: VolumeDefaults;
   zones?: string[];
   /** A restore: what to create, whatever the spec names as its source. */
   restoreFrom?: { snapshotId: string; zone: string; performance: Performance; kmsKeyId?: string };

@@ -208,8 +208,9 @@ export function ruleOnApply(manifest: Manifest, terms: ApplyTerms, seen: Observe
   if (before && 'leaving' in before && before.leaving) throw beingDeleted(metadata.name);
   const { record, problems = [], warnings = [] } = draft(manifest, terms, seen, now);
 
-  const same = record === before && equal(before.labels ?? {}, metadata.labels ?? {});
-  const relabelled = record === before && record.kind === 'VolumeSet' ? revised(record, now) : record;
+  const sameSpec = before !== undefined && record.generation === before.generation;
+  const same = sameSpec && equal(before.labels ?? {}, metadata.labels ?? {});
+  const relabelled = sameSpec && record.kind === 'VolumeSet' ? revised(record, now) : record;
   const after = { ...relabelled, labels: metadata.labels, bulk: terms.bulk || undefined };
   const size = after.kind === 'Volume' ? effectiveSpec(after).size : undefined;
   const applied = {

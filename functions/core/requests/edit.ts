@@ -166,20 +166,24 @@ export function ruleOnGrow(
       retryable: true,
     });
   const sizeGiB = by === undefined ? toGiB(to ?? '') : Math.ceil(currentGiB + deltaGiB(by, currentGiB));
-  if (sizeGiB < currentGiB) {
+  // Growth that still waits for its pool has changed nothing yet, so `--to` may lower it or name another pool.
+  const committedGiB = Math.max(actualGiB, chargedGiB(volume.charges), targetGiB({ ...volume, growths: undefined }));
+  const floorGiB = Math.min(currentGiB, volume.wanted ? committedGiB : Infinity);
+  if (sizeGiB < floorGiB) {
     throw new ApiError(
       'Invalid',
-      `--to is ${sizeGiB} GiB, but ${name} has or is headed for ${currentGiB} GiB. To make it smaller, run: ebsctl shrink ${name} --to ${to}`,
+      `--to is ${sizeGiB} GiB, but ${name} has or is headed for ${floorGiB} GiB. To make it smaller, run: ebsctl shrink ${name} --to ${to}`,
     );
   }
-  if (sizeGiB === currentGiB) return unchanged(growthAnswer(volume, sizeGiB, poolName, seen, now));
+  const resourced = floorGiB < currentGiB && from !== undefined && from !== volume.growths?.at(-1)?.pool;
+  if (sizeGiB === currentGiB && !resourced) return unchanged(growthAnswer(volume, sizeGiB, poolName, seen, now));
   const [problem] = limitProblems({
     type: volume.spec.type ?? volume.disk?.performance.type ?? spec.type ?? DEFAULTS.type,
     sizeGiB,
   });
   if (problem) throw new ApiError('Invalid', problem.message);
 
-  const unpaid = (volume.growths ?? []).filter((growth) => growth.toGiB > chargedGiB(volume.charges));
+  const unpaid = (volume.growths ?? []).filter(({ toGiB }) => toGiB > chargedGiB(volume.charges) && toGiB < sizeGiB);
   const earlier = unpaid.at(-1)?.pool === from ? unpaid.slice(0, -1) : unpaid;
   // Growths that are paid for already still have to happen, which the larger target sees to.
   const grown = {

@@ -1,5 +1,6 @@
 import type { Problem } from '../api.js';
 import { limitProblems, newVolumeProblems } from '../limits.js';
+import { toGiB } from '../quantity.js';
 import { revised } from '../records/base.js';
 import type { Pool } from '../records/index.js';
 import type { Volume } from '../records/volume.js';
@@ -78,6 +79,22 @@ export function fixedFieldProblems(volume: Volume, spec: VolumeSpec): SpecProble
   return problems;
 }
 
+/** Fields of a new volume that contradict what its pool gives it. */
+function inheritedProblems(volume: Volume): SpecProblem[] {
+  const { kmsKeyId, autoGrow, pool } = volume.spec;
+  const { encrypted, size } = effectiveSpec(volume);
+  const problems: SpecProblem[] = [];
+  if (kmsKeyId !== undefined && encrypted === false) {
+    const message = `spec.kmsKeyId is ${kmsKeyId}, but the pool ${pool} gives encrypted: false. Add "encrypted: true", or remove the key.`;
+    problems.push(specProblem('kmsKeyId', message));
+  }
+  if (autoGrow && size !== undefined && toGiB(autoGrow.max) < toGiB(size)) {
+    const message = `spec.autoGrow.max is ${autoGrow.max}, below the size of ${size} that the pool ${pool} gives. Raise it, or set a smaller size.`;
+    problems.push({ path: ['spec', 'autoGrow', 'max'], message });
+  }
+  return problems;
+}
+
 /** The limits that the document alone could not settle, because the pool or the existing volume gives the type or size. */
 export function performanceProblems(volume: Volume): SpecProblem[] {
   const { disk, spec } = volume;
@@ -89,6 +106,10 @@ export function performanceProblems(volume: Volume): SpecProblem[] {
   }
   const type = effective.type ?? (exists ? disk.performance.type : DEFAULTS.type);
   const wanted = { type, sizeGiB, iops: effective.iops, throughput: effective.throughput };
-  const found = exists || spec.volumeId || volume.restoreFrom ? limitProblems(wanted) : newVolumeProblems(wanted);
-  return found.map(({ field, message }) => specProblem(field, message));
+  const isNew = !exists && !spec.volumeId && !volume.restoreFrom;
+  const found = isNew ? newVolumeProblems(wanted) : limitProblems(wanted);
+  return [
+    ...found.map(({ field, message }) => specProblem(field, message)),
+    ...(isNew ? inheritedProblems(volume) : []),
+  ];
 }

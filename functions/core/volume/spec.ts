@@ -1,8 +1,9 @@
 import { toMs } from '../duration.js';
 import { canonical, hash } from '../equal.js';
+import { fitPerformance } from '../limits.js';
 import { toGiB } from '../quantity.js';
 import type { Volume } from '../records/volume.js';
-import { type AttachSpec, DEFAULTS, type Tags, type VolumeSpec } from '../spec.js';
+import { type AttachSpec, DEFAULTS, type Tags, type VolumeDefaults, type VolumeSpec } from '../spec.js';
 import { TAG } from '../tags.js';
 
 export const hasTarget = (attach: AttachSpec | undefined): boolean =>
@@ -14,10 +15,18 @@ export function attachPolicy(attach: AttachSpec | undefined): AttachSpec | undef
   return Object.keys(policy).length > 0 ? policy : undefined;
 }
 
+/** Within the type's limits, as the Kubernetes drivers do. */
+function iopsBySize(spec: VolumeSpec, defaults: VolumeDefaults): number | undefined {
+  const size = spec.size ?? defaults.size;
+  if (defaults.iopsPerGiB === undefined || size === undefined || spec.volumeId) return undefined;
+  const type = spec.type ?? defaults.type ?? DEFAULTS.type;
+  return fitPerformance({ type, sizeGiB: toGiB(size), iops: toGiB(size) * defaults.iopsPerGiB }).iops;
+}
+
 /** The spec over the defaults that the record was made with. */
 export function effectiveSpec({ spec, defaults }: Pick<Volume, 'spec' | 'defaults'>): VolumeSpec {
   if (!defaults) return spec;
-  const { iops, throughput, kmsKeyId, ...common } = defaults;
+  const { iops = iopsBySize(spec, defaults), iopsPerGiB: _perGiB, throughput, kmsKeyId, ...common } = defaults;
   const inherited = hasTarget(spec.attach) ? attachPolicy(defaults.attach) : defaults.attach;
   return {
     ...common,
