@@ -18,6 +18,10 @@ export function planExpiry(disposal: Disposal, seen: Observed, now: Instant): De
       : `${name} is gone, with no final snapshot.`;
     return wait('InTrash', message, { until: expiresAt });
   }
+  const heir = disposal.restoringAs === undefined ? undefined : seen.record('Volume', disposal.restoringAs);
+  if (heir?.restoreFrom && !heir.disk && !heir.leaving && !heir.failure) {
+    return wait('InTrash', `Its snapshot is kept until ${heir.name} has been restored.`, { until: now + HOUR });
+  }
   const due = snapshotsIn(snapshots, name, seen).find(
     (each) => !hasTag(each.tags, TAG.keep) && !disposal.expired?.includes(each.id),
   );

@@ -133,10 +133,14 @@ const planDetached: Step<Disposal> = (disposal, seen, now) => {
   return release.type === 'done' && disposal.retain ? remove() : release;
 };
 
-const planNotKept: Step<Disposal> = ({ disk }, seen) => {
-  if (!hasTag(presentVolume(disk, seen).tags, TAG.keep)) return done();
+const planNotKept: Step<Disposal> = ({ disk, cause }, seen) => {
+  const volume = presentVolume(disk, seen);
+  const hasKeep = hasTag(volume.tags, TAG.keep);
+  // What would have refused a destroy also stops it later.
+  if (!hasKeep && !(cause === 'destroy' && isKept(volume))) return done();
+  const tag = hasKeep ? `the tag ${TAG.keep}` : 'a tag that shares it with a Kubernetes cluster';
   const remedy = `Remove the tag to let it go, or run: ebsctl restore ${disk.volumeId}`;
-  return wait('KeepTag', `${disk.volumeId} has the tag ${TAG.keep}. ${remedy}`);
+  return wait('KeepTag', `${disk.volumeId} has ${tag}. ${remedy}`);
 };
 
 const planGrace: Step<Disposal> = ({ deleteAfter, name }, _seen, now) =>

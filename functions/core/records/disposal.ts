@@ -49,6 +49,8 @@ export interface Disposal extends BaseRecord<'Disposal'> {
   deleteAcceptedAt?: Instant;
   deletedAt?: Instant;
   expiresAt?: Instant;
+  /** The record that is being restored from its snapshot. */
+  restoringAs?: string;
   /** Snapshots that we have deleted, and that reads may still show. */
   expired?: string[];
 }

@@ -24,7 +24,7 @@ function planReview(volume: Volume, host: HostChoice, attach: AttachSpec, seen: 
   }
   const stillWanted = (attach.instance ?? host.instanceId) === host.instanceId;
   if (review.over === 'gone' && stillWanted && attach.onHostGone === 'Delete') {
-    const expiry = expire(volume, `Its host ${host.instanceId} is gone`, now);
+    const expiry = expire(volume, `Its host ${host.instanceId} is gone`);
     if (expiry) return expiry;
   }
   const message = `${host.instanceId} ${review.over === 'gone' ? 'is gone' : 'no longer matches'}.`;
@@ -41,7 +41,7 @@ function planInstance(volume: Volume, instanceId: string, attach: AttachSpec, se
   const host = seen.instance(instanceId);
   if (!host) return wait('HostNotFound', `EC2 does not show ${instanceId}. Check the id and the region.`);
   if (isEnding(host)) {
-    const expiry = attach.onHostGone === 'Delete' && expire(volume, `Its host ${instanceId} is gone`, now);
+    const expiry = attach.onHostGone === 'Delete' && expire(volume, `Its host ${instanceId} is gone`);
     const remedy = `To use another, run: ebsctl attach ${volume.name} --instance ID`;
     return expiry || wait('HostGone', `${instanceId} is ${host.state}. ${remedy}`);
   }

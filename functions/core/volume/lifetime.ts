@@ -6,15 +6,16 @@ import type { Observed } from '../world.js';
 import { effectiveSpec } from './spec.js';
 
 /** Starts the deletion that the spec itself asked for. `protected` outranks it. */
-export function expire(volume: Volume, cause: string, now: Instant): Update<Volume> | undefined {
+export function expire(volume: Volume, cause: string): Update<Volume> | undefined {
   if (effectiveSpec(volume).protected) return undefined;
   const note = { reason: 'Expired', message: `${cause}, so it is being deleted.` };
-  return update({ ...volume, leaving: { mode: 'delete', at: now } }, { note });
+  // Dated by the record, since a restored table may remember a spec that has been changed since (R15).
+  return update({ ...volume, leaving: { mode: 'delete', at: volume.createdAt } }, { note });
 }
 
 export function planLifetime(volume: Volume, _seen: Observed, now: Instant): Decision<Volume> {
   const { ttl } = effectiveSpec(volume);
   if (ttl === undefined) return done();
   const endsAt = volume.createdAt + toMs(ttl);
-  return now < endsAt ? done(endsAt) : (expire(volume, `Its ttl of ${ttl} has passed`, now) ?? done());
+  return now < endsAt ? done(endsAt) : (expire(volume, `Its ttl of ${ttl} has passed`) ?? done());
 }
