@@ -87,8 +87,9 @@ export class MemoryStore implements Store {
     return this.kinds.get(kind)?.items.get(name);
   }
 
-  /** Every item, at once and in no set order: for checkers. */
-  items(): Item[] {
+  /** Every item, or every item of one kind, at once and in no set order: for checkers. */
+  items(kind?: string): Item[] {
+    if (kind !== undefined) return [...(this.kinds.get(kind)?.items.values() ?? [])];
     return [...this.kinds.values()].flatMap(({ items }) => [...items.values()]);
   }
 

@@ -1,0 +1,50 @@
+import { type Instant, SETTLING_MS } from '../../functions/core/time.js';
+import type { Attachment } from '../../sandbox/model/records.js';
+import { isOurs, type Stage } from '../stage.js';
+
+/** The limits of the promises. Nothing else excuses a violation, and each use is counted. */
+export const ALLOWANCES = {
+  'tag just changed': 'A read may be a settling time old. IAM refuses the call all the same.',
+  'unseen attachment': 'EC2 has no conditional delete, and an attachment can come and go between two looks.',
+  'attachment just replaced': 'A detach names only the instance, so it takes whatever has just been attached there.',
+  'host just started': 'A host that we saw stopped mounts its volumes as it boots, while our detach is under way.',
+  'volume just modified': 'A change by someone else may not show in reads for a settling time.',
+  'policy just changed': 'A delete that was sent under the old policy cannot be called back.',
+  'sent before the table changed': 'A call that is under way cannot be called back.',
+  'namesake just appeared': 'A search may miss, for a settling time, a volume that was made, tagged or let go.',
+  'our tags were removed': 'Nothing leaks only while its tags survive.',
+} as const;
+
+/** Answers with `applies`, and counts the use. */
+export function allow(stage: Stage, name: keyof typeof ALLOWANCES, applies: boolean): boolean {
+  if (applies) {
+    stage.hit(`allowance: ${name}`);
+    stage.say(() => `allowed: ${name}`);
+  }
+  return applies;
+}
+
+export const isRecent = (stage: Stage, at: Instant | undefined): boolean =>
+  at !== undefined && stage.now - at <= SETTLING_MS;
+
+export const justRetagged = (stage: Stage, id: string, key: string): boolean =>
+  allow(stage, 'tag just changed', isRecent(stage, stage.ledger.retaggedAt.get(`${id} ${key}`)));
+
+/** One that had lasted a settling time when we looked was there to be seen, whatever we stored. */
+function wasUnseen(stage: Stage, attachment: Attachment, lookedAt: Instant): boolean {
+  const { attachedBy, attachedAt, volumeId } = attachment;
+  if (isOurs(attachedBy) || attachedAt + SETTLING_MS < lookedAt) return false;
+  return attachedAt > (stage.ledger.of(volumeId).noticedUpTo ?? -Infinity);
+}
+
+/** The writes that a copy lacks, less those through an attachment that we never saw. */
+export function lostWrites(stage: Stage, writes: readonly string[], copy: readonly string[], lookedAt: Instant) {
+  const held = new Set(copy);
+  const missing = writes.filter((id) => !held.has(id));
+  const lost = missing.filter((id) => {
+    const attachment = stage.ledger.writtenThrough.get(id);
+    return !attachment || !wasUnseen(stage, attachment, lookedAt);
+  });
+  allow(stage, 'unseen attachment', lost.length === 0 && missing.length > 0);
+  return lost;
+}

@@ -1,0 +1,162 @@
+import { hasAllTags, hasTag, hostTag, TAG } from '../../functions/core/tags.js';
+import type { Instant } from '../../functions/core/time.js';
+import type { Volume } from '../../sandbox/model/cloud.js';
+import { type CallInput, hostsOf, subjectOf, tagsOf } from '../faults/iam.js';
+import { DEPLOYMENT, isOurs, type Stage, TAKE_OVER } from '../stage.js';
+import { allow, isRecent, justRetagged } from './allowances.js';
+import { checkDeleted, checkExpired, declared } from './deletion.js';
+import { readJournal } from './journal.js';
+import { checkOrdinals } from './sets.js';
+
+export interface Landing {
+  deployment: string;
+  by: string;
+  action: string;
+  input: CallInput;
+  sentAt: Instant;
+}
+
+/** To be called if EC2 takes the call. */
+type Verdict = (reply: CallInput) => void;
+
+/** P3 holds for what we try, not only for what IAM lets through. */
+function checkScope(stage: Stage, { deployment, action, input }: Landing): void {
+  const { cloud } = stage;
+  for (const id of hostsOf(action, input)) {
+    const key = hostTag(deployment);
+    if (!hasTag(tagsOf(cloud, id) ?? {}, key) && !justRetagged(stage, id, key))
+      stage.fail('P3: reached for a host that has not opted in', `${action} on ${id}`);
+  }
+  const id = subjectOf(action, input);
+  const tags = id && tagsOf(cloud, id);
+  if (!id || !tags) return;
+  if (action.startsWith('Delete') && action !== 'DeleteTags' && hasTag(tags, TAG.keep)) {
+    if (!justRetagged(stage, id, TAG.keep)) stage.fail('P2: tried to delete what is tagged keep', id);
+  }
+  const isTakeOver = action === 'CreateTags' && !hasTag(tags, TAG.deployment) && hasAllTags(tags, TAKE_OVER);
+  // A release takes off only our own keys, and so may be tried on a volume whose hand-over has not shown yet.
+  const isRelease = action === 'DeleteTags' && input.Tags?.some(({ Key }) => Key === TAG.deployment);
+  if (tags[TAG.deployment] !== deployment && !isTakeOver && !isRelease && !justRetagged(stage, id, TAG.deployment))
+    stage.fail('P3: reached for a foreign volume or snapshot', `${action} on ${id}`);
+}
+
+function checkCreated(stage: Stage, { input, sentAt }: Landing, volumeId: string): void {
+  const { ledger, cloud } = stage;
+  const { tags } = cloud.ec2.volume(volumeId, { deleted: true }) as Volume;
+  const uid = tags[TAG.uid] ?? '';
+  const earlier = ledger.made.get(uid) ?? [];
+  if (earlier.includes(volumeId)) return;
+  ledger.made.set(uid, [...earlier, volumeId]);
+  if (sentAt <= ledger.tableChangedAt) {
+    ledger.of(volumeId).keptBecause = 'the table changed';
+    return;
+  }
+
+  for (const id of earlier) {
+    const twin = cloud.ec2.volume(id);
+    if (!twin || twin.deletedAt !== undefined || ledger.of(id).wasTrashed) continue;
+    const isUntagged = twin.tags[TAG.deployment] !== DEPLOYMENT || twin.tags[TAG.uid] !== uid;
+    const wasJustTagged = isRecent(stage, ledger.retaggedAt.get(`${id} ${TAG.deployment}`));
+    const isYoung = ledger.tableChangedAt >= twin.createdAt && isRecent(stage, twin.createdAt);
+    if (allow(stage, 'our tags were removed', isUntagged || wasJustTagged))
+      ledger.of(id).keptBecause = 'it was untagged';
+    else if (!allow(stage, 'namesake just appeared', isYoung))
+      stage.fail('R1: made two volumes for one record', `${id} and ${volumeId}`);
+  }
+  const record = stage.records('Volume').find((each) => each.uid === uid);
+  if (record && !record.successorOf && !input.SnapshotId)
+    checkNamesakes(stage, record.name, uid, record.create?.firstSentAt);
+}
+
+/** R2: a blank disk must not take the name of one that may hold the data. */
+function checkNamesakes(stage: Stage, name: string, uid: string, firstSentAt = stage.now): void {
+  for (const { id, tags, createdAt, data, deletedAt } of stage.cloud.ec2.volumes()) {
+    const isNamesake = tags[TAG.deployment] === DEPLOYMENT && tags[TAG.name] === name && tags[TAG.uid] !== uid;
+    if (!isNamesake || deletedAt !== undefined || data.writes.length === 0 || isOwned(stage, id)) continue;
+    const retagged = [TAG.name, TAG.deployment].map((key) => stage.ledger.retaggedAt.get(`${id} ${key}`) ?? 0);
+    const since = Math.max(createdAt, stage.ledger.of(id).changedHandsAt ?? 0, ...retagged);
+    if (!allow(stage, 'namesake just appeared', isRecent(stage, since + stage.now - firstSentAt)))
+      stage.fail('R2: made a blank volume beside an unclaimed namesake', `${name}: ${id}`);
+  }
+}
+
+export const isOwned = (stage: Stage, volumeId: string): boolean =>
+  stage.record('Disposal', volumeId) !== undefined ||
+  stage.records('Volume').some(({ disk, spec }) => (disk?.volumeId ?? spec.volumeId) === volumeId);
+
+function checkDetach(stage: Stage, volume: Volume, { InstanceId, Force }: CallInput): Verdict | undefined {
+  const { ledger, cloud } = stage;
+  const attachment = volume.attachments.find(({ instanceId }) => instanceId === InstanceId);
+  if (!attachment) return undefined;
+  const { instanceId, attachedAt, attachedBy } = attachment;
+  const { holder, mayDetachUpTo = -Infinity, mayForce } = ledger.of(volume.id);
+  const consent = holder && ledger.consents.get(holder.uid);
+  const isConsented = attachedAt <= Math.max(mayDetachUpTo, consent?.detachUpTo ?? -Infinity);
+  const isForceAllowed = mayForce || consent?.force || (holder && declared(holder).attach?.forceDetachAfter);
+  const host = cloud.hosts.host(instanceId);
+  const isOurMount = host.mounts.has(volume.id) && host.units.has(volume.id);
+  const where = `${volume.id} from ${instanceId}`;
+  return () => {
+    if (Force && !isForceAllowed) stage.fail('R10: forced a detach without consent', where);
+    if (!isOurs(attachedBy) && !isConsented) {
+      const wasOursBefore = cloud.journal.some(
+        ({ action, actor, ids }) =>
+          action === 'AttachVolume' && isOurs(actor) && ids.includes(volume.id) && ids.includes(instanceId),
+      );
+      const hadLeave = wasOursBefore || mayDetachUpTo > -Infinity || consent?.detachUpTo !== undefined;
+      if (!allow(stage, 'attachment just replaced', hadLeave && isRecent(stage, attachedAt)))
+        stage.fail("R10: undid someone else's attachment without consent", where);
+    }
+    // A detach that is under way already has been judged.
+    if (!isOurMount || Force || attachment.state !== 'attached') return;
+    if (!allow(stage, 'host just started', isRecent(stage, ledger.startedAt.get(instanceId))))
+      stage.fail('P2: detached a volume that we had mounted', where);
+  };
+}
+
+function checkModify(stage: Stage, volume: Volume, input: CallInput): Verdict {
+  const latest = stage.cloud.ec2.modification(volume.id);
+  const actual = latest && latest.state !== 'failed' ? latest.target : volume;
+  const { Size = actual.sizeGiB, VolumeType = actual.type, Iops = actual.iops, Throughput = actual.throughput } = input;
+  const isNoOp =
+    Size === actual.sizeGiB && VolumeType === actual.type && Iops === actual.iops && Throughput === actual.throughput;
+  const { modifiedByOthersAt, changedHandsAt } = stage.ledger.of(volume.id);
+  // A record that took the volume over, or came from a backup, knows as little of the last call as of a person's.
+  const unknownAt = Math.max(modifiedByOthersAt ?? 0, changedHandsAt ?? 0, stage.ledger.tableChangedAt);
+  return () => {
+    if (isNoOp && !allow(stage, 'volume just modified', isRecent(stage, unknownAt)))
+      stage.fail('R11: spent a modification on no change', volume.id);
+  };
+}
+
+function checkIdle(stage: Stage, { by, action, input }: Landing): void {
+  // Samples change nothing, and snapshots still expire.
+  if (by !== 'reconcile' || action === 'DeleteSnapshot') return;
+  const isRetry = stage.records('Volume').some(({ intent, status }) => intent && status.blocked);
+  if (!isRetry) stage.fail('P5: a mutating call after convergence', `${action} ${input.VolumeId ?? ''}`);
+}
+
+/** Judges a mutating call against the truth, just before it lands. */
+export function checkCall(stage: Stage, landing: Landing): Verdict | undefined {
+  const { action, input, deployment, sentAt } = landing;
+  readJournal(stage);
+  checkScope(stage, landing);
+  if (deployment !== DEPLOYMENT) {
+    const { tags } = stage.cloud.ec2.volume(input.VolumeId ?? '') ?? {};
+    if (tags?.[TAG.deployment] === DEPLOYMENT) stage.fail("P3: reached for another deployment's volume", action);
+    return undefined;
+  }
+  if (stage.ledger.isConverged) checkIdle(stage, landing);
+  if (action === 'CreateVolume') return ({ VolumeId = '' }) => checkCreated(stage, landing, VolumeId);
+  if (action === 'DeleteSnapshot') {
+    const snapshot = stage.cloud.ec2.snapshot(input.SnapshotId ?? '');
+    return snapshot && (() => checkExpired(stage, snapshot));
+  }
+  const volume = stage.cloud.ec2.volume(input.VolumeId ?? '');
+  if (!volume) return undefined;
+  if (action === 'DeleteVolume') return () => checkDeleted(stage, volume, sentAt);
+  if (action === 'ModifyVolume') return checkModify(stage, volume, input);
+  if (allow(stage, 'sent before the table changed', sentAt <= stage.ledger.tableChangedAt)) return undefined;
+  if (action === 'AttachVolume') return () => checkOrdinals(stage, volume.id);
+  return action === 'DetachVolume' ? checkDetach(stage, volume, input) : undefined;
+}

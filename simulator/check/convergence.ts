@@ -1,0 +1,122 @@
+import { toGiB } from '../../functions/core/quantity.js';
+import type { Volume as VolumeRecord } from '../../functions/core/records/volume.js';
+import { hasAllTags, hasTag, TAG } from '../../functions/core/tags.js';
+import { DAY, MINUTE } from '../../functions/core/time.js';
+import { AUDIT_KEY, type AuditReport } from '../../functions/engine/audit.js';
+import type { Volume } from '../../sandbox/model/cloud.js';
+import { DEPLOYMENT, isOurs, type Stage, type Violation } from '../stage.js';
+import { allow } from './allowances.js';
+import { isOwned } from './calls.js';
+import { declared, isDoomed } from './deletion.js';
+import { isTrulyBlocked, matches } from './reasons.js';
+
+type Findings = Generator<Violation>;
+
+/** What the spec asks for and the truth lacks. */
+function shortfall(stage: Stage, record: VolumeRecord, volume: Volume): string | undefined {
+  const { ec2, hosts } = stage.cloud;
+  const { size, tags = {}, attach, mount } = declared(record);
+  const declaredGiB =
+    size && size !== record.shrunkFrom && (record.spec.size || !record.spec.volumeId) ? toGiB(size) : 0;
+  if (volume.sizeGiB < Math.max(declaredGiB, stage.ledger.promisedGiB.get(record.uid) ?? 0)) return 'its size';
+  if (record.spec.type && volume.type !== record.spec.type) return 'its type';
+  if (!hasAllTags(volume.tags, { ...tags, [TAG.uid]: record.uid, [TAG.name]: record.name })) return 'its tags';
+  const chargedGiB = record.charges.reduce((sum, charge) => sum + charge.sizeGiB, 0);
+  if (chargedGiB !== volume.sizeGiB) return 'its charge';
+
+  const [attachment] = volume.attachments;
+  const wantsHost = !record.member?.parked && (attach?.instance ?? attach?.autoScalingGroup ?? attach?.tags);
+  if (!wantsHost) {
+    const known = Math.max(record.disk?.boundAt ?? 0, stage.ledger.tableChangedAt + 5 * MINUTE);
+    return isOurs(attachment?.attachedBy) && (attachment?.attachedAt ?? 0) > known ? 'its detach' : undefined;
+  }
+  const host = attachment?.state === 'attached' ? ec2.instance(attachment.instanceId) : undefined;
+  if (!host || !matches(attach, host)) return 'its host';
+  if (!mount || host.state !== 'running') return undefined;
+  const mounted = hosts.mountOf(volume.id);
+  if (mounted?.path !== mount.path || mounted.readOnly) return 'its mount';
+  if (record.member && hosts.ordinals(host.id)[record.member.set] !== record.member.ordinal) return 'its ordinal file';
+  const { filesystem, layout } = volume.data;
+  const isGrown = filesystem?.sizeGiB === volume.sizeGiB || record.disk?.origin !== 'created';
+  return isGrown || layout !== 'whole' ? undefined : 'the size of its filesystem';
+}
+
+/** A record may wait for its disposal, its successor or the rest of its ordinal, if that is truly blocked. */
+function isHeldUp(stage: Stage, record: VolumeRecord): boolean {
+  const { disposing, member, name } = record;
+  const others = stage
+    .records('Volume')
+    .filter(
+      (each) =>
+        each.successorOf === name ||
+        (member && !record.host && each.member?.set === member.set && each.member.ordinal === member.ordinal),
+    );
+  const disposal = record.leaving && disposing ? stage.record('Disposal', disposing) : undefined;
+  const waitsFor = disposal && disposal.deletedAt === undefined ? [disposal] : [];
+  return [record, ...others, ...waitsFor].some((each) => isTrulyBlocked(stage, each));
+}
+
+function* volumeFindings(stage: Stage, record: VolumeRecord): Findings {
+  const { name, status, disk, generation, charges } = record;
+  const volume = stage.cloud.ec2.volume(disk?.volumeId ?? '');
+  const detail = `${name}: ${status.message}`;
+  if (status.phase === 'Ready' && status.observedGeneration === generation && !record.leaving && !record.successorOf) {
+    const lacking = volume ? shortfall(stage, record, volume) : 'its volume';
+    if (lacking) yield { check: `P5: Ready without ${lacking}`, detail: name };
+    if (isDoomed(stage, record)) yield { check: 'P5: a record outlives its end', detail: name };
+  } else if (status.phase === 'Failed' && !record.successorOf) {
+    const holdsOn =
+      charges.length > 0 || (volume && disk?.origin === 'created' && disk.boundAt > stage.ledger.tableChangedAt);
+    const isBlocked = volume && (volume.tags[TAG.deployment] !== DEPLOYMENT || volume.attachments.length > 0);
+    if (holdsOn && !isBlocked) yield { check: 'P1: a failed record has not let go', detail };
+  } else if (!isHeldUp(stage, record)) {
+    yield { check: `P4: a volume stalls as ${status.phase} ${status.reason}`, detail };
+  }
+}
+
+function* leaks(stage: Stage): Findings {
+  const { ledger, cloud, deployment } = stage;
+  const audit = deployment.store.peek(AUDIT_KEY)?.body as AuditReport | undefined;
+  const creating = stage.records('Volume').flatMap(({ disk, uid }) => (disk ? [] : [uid]));
+  for (const { id, tags, createdBy } of cloud.ec2.volumes()) {
+    if (!isOurs(createdBy) || isOwned(stage, id) || creating.includes(tags[TAG.uid] ?? '')) continue;
+    const { keptBecause } = ledger.of(id);
+    if (tags[TAG.deployment] !== DEPLOYMENT) {
+      allow(stage, 'our tags were removed', keptBecause !== 'it was released');
+    } else if (!audit?.summary.unclaimedIds.includes(id)) {
+      yield { check: 'P1: a volume has no record and is not reported', detail: id };
+    } else if (!keptBecause) yield { check: 'P1: a volume was left behind', detail: id };
+  }
+  for (const { id, tags, createdBy, volumeId, startedAt } of cloud.ec2.snapshots()) {
+    if (!isOurs(createdBy) || hasTag(tags, TAG.keep) || stage.now < startedAt + 9 * DAY) continue;
+    const isInUse = stage.record('Disposal', volumeId) ?? ledger.of(volumeId).holder?.migration;
+    if (!isInUse) yield { check: 'P1: a snapshot never expires', detail: id };
+  }
+}
+
+function* findings(stage: Stage): Findings {
+  const volumes = stage.records('Volume');
+  for (const record of volumes) yield* volumeFindings(stage, record);
+  for (const record of stage.records('Disposal')) {
+    const { name, status, expiresAt = Infinity } = record;
+    if (!isTrulyBlocked(stage, record) || stage.now > expiresAt + 30 * MINUTE)
+      yield { check: `P4: a disposal stalls as ${status.reason}`, detail: `${name}: ${status.message}` };
+  }
+  for (const { name, status, spec, leaving } of stage.records('VolumeSet')) {
+    const members = volumes.filter(({ member }) => member?.set === name);
+    const isWhole =
+      members.filter(({ member }) => !member?.parked).length === spec.replicas * Object.keys(spec.templates).length;
+    const isServing = !leaving && isWhole && members.every((each) => each.status.phase === 'Ready');
+    const isExcused = leaving ? status.reason === 'NeedsConfirmation' : !isServing;
+    if (status.phase === 'Ready' ? !isServing : !isExcused)
+      yield { check: `P4: a set is wrongly ${status.phase} ${status.reason ?? ''}`, detail: name };
+  }
+  if (stage.deployment.store.items('Notice').some(({ body }) => (body as { at: number }).at < stage.now - 5 * MINUTE))
+    yield { check: 'P4: an event was never sent', detail: '' };
+  yield* leaks(stage);
+}
+
+/** P1, P4 and P5: the first thing that keeps the account from being at rest. */
+export function unconverged(stage: Stage): Violation | undefined {
+  return findings(stage).next().value;
+}

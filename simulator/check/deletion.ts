@@ -1,0 +1,85 @@
+import { toMs } from '../../functions/core/duration.js';
+import type { Volume as VolumeRecord } from '../../functions/core/records/volume.js';
+import { DEFAULTS, type VolumeSpec } from '../../functions/core/spec.js';
+import { hasAllTags, TAG } from '../../functions/core/tags.js';
+import { DAY, type Instant, MINUTE, SETTLING_MS } from '../../functions/core/time.js';
+import type { Snapshot, Volume } from '../../sandbox/model/cloud.js';
+import { isOurs, type Stage } from '../stage.js';
+import { allow, isRecent, lostWrites } from './allowances.js';
+
+/** A request's own clock starts before its write lands. */
+const REQUEST_MS = MINUTE;
+
+export const declared = ({ spec, defaults }: VolumeRecord): VolumeSpec => ({ ...defaults, ...spec });
+
+export const keepMsOf = (record: VolumeRecord): number =>
+  toMs(declared(record).keepSnapshotFor ?? DEFAULTS.keepSnapshotFor);
+
+export const isRetained = (record: VolumeRecord): boolean =>
+  record.spec.volumeId ? record.spec.reclaimPolicy !== 'Delete' : declared(record).reclaimPolicy === 'Retain';
+
+/** Whether a person, or the record's own spec, has asked for its end. */
+export function isDoomed(stage: Stage, record: VolumeRecord): boolean {
+  if (stage.ledger.doomed.has(record.uid)) return true;
+  const { ttl, attach, protected: isProtected } = declared(record);
+  if (isProtected) return false;
+  if (ttl && stage.now >= record.createdAt + toMs(ttl)) return true;
+  const state = attach?.instance && stage.cloud.ec2.instance(attach.instance)?.state;
+  return attach?.onHostGone === 'Delete' && (state === 'terminated' || state === 'shutting-down');
+}
+
+function sweptWithKeepMs(stage: Stage, volume: Volume): number[] {
+  return [...stage.ledger.policies.values()].flat().flatMap(({ spec, since, until }) => {
+    const { action, selector, grace = DEFAULTS.sweep.grace, keepSnapshotFor = DEFAULTS.keepSnapshotFor } = spec;
+    const selects = hasAllTags(volume.tags, selector.tags ?? {});
+    if (action !== 'Destroy' || !selects || stage.now < since + toMs(grace)) return [];
+    const stands = until === Infinity || allow(stage, 'policy just changed', isRecent(stage, until));
+    return stands ? [toMs(keepSnapshotFor)] : [];
+  });
+}
+
+/** One entry for each ground that there is to delete the volume: how long its snapshot must then be kept. */
+function grounds(stage: Stage, volume: Volume): number[] {
+  const { holder, wasReady, destroy, replaced } = stage.ledger.of(volume.id);
+  const found = sweptWithKeepMs(stage, volume);
+  if (destroy && stage.now >= destroy.notBefore - REQUEST_MS) found.push(destroy.keepMs);
+  if (replaced && stage.now >= replaced.at + DAY - REQUEST_MS) found.push(replaced.keepMs);
+  if (holder && !replaced && stage.ledger.doomed.has(holder.uid) && !isRetained(holder)) found.push(keepMsOf(holder));
+  // A rollback, a successor that was never switched to, or the leftover of a create.
+  if (isOurs(volume.createdBy) && !wasReady && !replaced)
+    found.push(holder && volume.state !== 'error' ? keepMsOf(holder) : 0);
+  return found;
+}
+
+const completedOf = (stage: Stage, volumeId: string): Snapshot[] =>
+  stage.cloud.ec2.snapshots().filter((each) => each.volumeId === volumeId && each.state === 'completed');
+
+/** P2. Call it with the volume as it was, once EC2 has taken our DeleteVolume. */
+export function checkDeleted(stage: Stage, volume: Volume, sentAt: Instant): undefined {
+  const { id, data } = volume;
+  if (allow(stage, 'sent before the table changed', sentAt <= stage.ledger.tableChangedAt)) return;
+  const user = stage.records('Volume').find(({ disk }) => disk?.volumeId === id);
+  if (user) return stage.fail('P2: deleted a volume that a record holds', `${id} of ${user.name}`);
+  const keepMs = Math.min(...grounds(stage, volume));
+  if (keepMs === Infinity) return stage.fail('P2: deleted a volume that nobody asked us to', id);
+  if (keepMs === 0) return;
+
+  const ours = completedOf(stage, id).filter(({ createdBy }) => isOurs(createdBy));
+  const final = ours.at(-1);
+  if (!final) return stage.fail('P2: deleted a volume with no completed snapshot', id);
+  const lost = lostWrites(stage, data.writes, final.data.writes, final.startedAt);
+  if (lost.length > 0) stage.fail('P2: the final snapshot lacks writes', `${final.id} of ${id} lacks ${lost}`);
+  stage.ledger.of(id).promised = { writes: final.data.writes, until: sentAt + keepMs - SETTLING_MS };
+}
+
+/** R7. Call it with the snapshot as it was, once EC2 has taken our DeleteSnapshot. */
+export function checkExpired(stage: Stage, snapshot: Snapshot): undefined {
+  const { id, volumeId, createdBy } = snapshot;
+  if (!isOurs(createdBy)) return stage.fail("P3: deleted someone else's snapshot", id);
+  const { promised } = stage.ledger.of(volumeId);
+  if (!promised || stage.now >= promised.until) return;
+  const isFinal = ({ data, tags }: Snapshot) =>
+    TAG.disposal in tags && promised.writes.every((write) => data.writes.includes(write));
+  if (isFinal(snapshot) && !completedOf(stage, volumeId).some(isFinal))
+    stage.fail('P2: deleted a final snapshot early', `${id} of ${volumeId}`);
+}

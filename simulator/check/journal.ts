@@ -1,0 +1,42 @@
+import { TAG } from '../../functions/core/tags.js';
+import type { Mutation } from '../../sandbox/model/cloud.js';
+import type { CallInput } from '../faults/iam.js';
+import { isOurs, type Stage } from '../stage.js';
+import { lostWrites } from './allowances.js';
+
+function checkFormat(stage: Stage, { ids: [volumeId = ''], input }: Mutation): void {
+  const { wiped } = input as { wiped: string[] };
+  if (wiped.length === 0) return;
+  // A shrink that starts over wipes its own first copy, which the volume in service still holds.
+  const { holder } = stage.ledger.of(volumeId);
+  const source = stage.cloud.ec2
+    .volumes()
+    .find(
+      ({ id, tags }) =>
+        holder?.successorOf &&
+        id !== volumeId &&
+        tags[TAG.name] === holder.successorOf &&
+        stage.ledger.of(id).wasReady &&
+        !stage.ledger.of(id).replaced,
+    );
+  const lost = lostWrites(stage, wiped, source?.data.writes ?? [], -Infinity);
+  if (lost.length > 0) stage.fail('P2: formatted a volume that held data', `${volumeId} lost ${lost}`);
+}
+
+/** Catches up with what people, hosts and AWS have done. */
+export function readJournal(stage: Stage): void {
+  const { ledger, cloud } = stage;
+  while (ledger.journalRead < cloud.journal.length) {
+    const entry = cloud.journal[ledger.journalRead++] as Mutation;
+    const { action, actor, at, ids } = entry;
+    const [id = ''] = ids;
+    const isCall = isOurs(actor) && /Volume$|Snapshot$|Tags$|Command$/.test(action);
+    if (stage.print && !isCall) stage.say(() => `${isOurs(actor) ? 'host' : actor}: ${action} ${ids.join(' ')}`);
+
+    if (action === 'CreateTags' || action === 'DeleteTags') {
+      for (const { Key } of (entry.input as CallInput).Tags ?? []) ledger.retaggedAt.set(`${id} ${Key}`, at);
+    } else if (action === 'StartInstances') ledger.startedAt.set(id, at);
+    else if (action === 'ModifyVolume' && !isOurs(actor)) ledger.of(id).modifiedByOthersAt = at;
+    else if (action === 'Format' && isOurs(actor)) checkFormat(stage, entry);
+  }
+}

@@ -1,0 +1,124 @@
+import { toGiB } from '../../functions/core/quantity.js';
+import type { Reason } from '../../functions/core/reasons.js';
+import type { Disposal } from '../../functions/core/records/disposal.js';
+import type { Volume as VolumeRecord } from '../../functions/core/records/volume.js';
+import type { AttachSpec } from '../../functions/core/spec.js';
+import { hasAllTags, hasTag, hostTag, TAG } from '../../functions/core/tags.js';
+import { DAY } from '../../functions/core/time.js';
+import type { Instance, Volume } from '../../sandbox/model/cloud.js';
+import { DEPLOYMENT, isOurs, type Stage } from '../stage.js';
+import { declared } from './deletion.js';
+
+export function matches(attach: AttachSpec | undefined, { id, group, tags }: Instance): boolean {
+  if (attach?.instance) return attach.instance === id;
+  if (attach?.autoScalingGroup) return group?.name === attach.autoScalingGroup && group.lifecycleState === 'InService';
+  return attach?.tags !== undefined && hasAllTags(tags, attach.tags);
+}
+
+interface Case {
+  stage: Stage;
+  record: VolumeRecord | Disposal;
+  /** Absent for a disposal. */
+  owner?: VolumeRecord;
+  volume?: Volume;
+  /** Those that its spec names, less those that serve another ordinal of its set. */
+  candidates: Instance[];
+  /** Those that it is attached to. */
+  holders: Instance[];
+}
+
+const hasOptedIn = ({ tags }: Instance): boolean => hasTag(tags, hostTag(DEPLOYMENT));
+
+const hasNoUsableHost = ({ candidates, volume, owner }: Case): boolean => {
+  const zone = volume?.zone ?? (owner && declared(owner).zone);
+  return !candidates.some((each) => each.state === 'running' && hasOptedIn(each) && each.zone === (zone ?? each.zone));
+};
+
+const tagged = ({ stage }: Case, key: string, value: string): Volume[] =>
+  stage.cloud.ec2.volumes().filter(({ tags }) => tags[TAG.deployment] === DEPLOYMENT && tags[key] === value);
+
+const isUnreadable = ({ volume }: Case): boolean =>
+  volume?.data.filesystem
+    ? !['clean', 'dirty'].includes(volume.data.filesystem.condition)
+    : volume !== undefined && volume.data.writes.length > 0;
+
+/** After a release or a change of table, even an attachment of ours is one that the record did not make. */
+const isForeign = ({ stage, volume, record }: Case): boolean =>
+  volume?.attachments.some(
+    ({ attachedBy, attachedAt }) =>
+      !isOurs(attachedBy) ||
+      attachedAt <= Math.max(record.disk?.boundAt ?? 0, stage.ledger.tableChangedAt + 5 * 60_000),
+  ) ?? false;
+
+/** The reasons that may outlast the faults, each with what must then be true. Any other is a stall. */
+const TRUTHS: Partial<Record<Reason, (found: Case) => boolean>> = {
+  HostStopped: ({ candidates, holders }) => [...candidates, ...holders].some(({ state }) => state === 'stopped'),
+  GracePeriod: ({ stage, record }) => record.kind === 'Disposal' && stage.now < record.deleteAfter,
+  InTrash: ({ volume }) => !volume,
+  NeedsConfirmation: ({ stage, record }) =>
+    stage.ledger.tableChangedAt > -Infinity || (record.kind === 'Disposal' && record.sweep !== undefined),
+  NeedsHandOver: ({ volume }) => volume !== undefined && volume.tags[TAG.deployment] !== DEPLOYMENT,
+  AmbiguousVolumes: (found) => tagged(found, TAG.uid, found.record.uid).length > 1,
+  UnclaimedNamesake: (found) => tagged(found, TAG.name, found.record.name).length > 0,
+  VolumeImpaired: ({ volume }) => volume?.state === 'error',
+  VolumeLost: ({ volume }) => !volume,
+  VolumeReplaced: ({ volume }) => hasTag(volume?.tags ?? {}, TAG.replacedBy),
+  PoolFull: ({ stage, owner }) => {
+    const pool = owner?.wanted && stage.record('Pool', owner.wanted.pool);
+    return !!pool?.spec.capacity && pool.usedGiB + (owner?.wanted?.sizeGiB ?? 0) > toGiB(pool.spec.capacity);
+  },
+  PoolNotFound: ({ stage, owner }) => !stage.record('Pool', owner?.wanted?.pool ?? ''),
+  NoHost: hasNoUsableHost,
+  HostNotFound: ({ candidates }) => candidates.length === 0,
+  HostGone: ({ candidates }) => candidates.length === 0,
+  HostNotOptedIn: ({ candidates, holders }) => ![...candidates, ...holders].every(hasOptedIn),
+  ZoneMismatch: hasNoUsableHost,
+  ForeignAttachment: isForeign,
+  RootVolume: ({ volume }) => volume?.isImage === true,
+  DetachStuck: (found) => isForeign(found) && found.stage.cloud.hosts.mountOf(found.volume?.id ?? '') !== undefined,
+  // Our ledger cannot know whether EC2 counted a modification that failed.
+  ModificationBudgetSpent: ({ stage, volume }) =>
+    stage.cloud.journal.filter(
+      ({ action, ids, at }) => action === 'ModifyVolume' && ids[0] === volume?.id && at > stage.now - DAY,
+    ).length >= 4,
+  ModificationRefused: ({ stage }) => stage.weather.rates['call refused for good'] > 0,
+  KeepTag: ({ volume }) => hasTag(volume?.tags ?? {}, TAG.keep),
+  // We format only what we know that we made blank, and a record that found or imported its volume cannot know.
+  NoFilesystem: (found) =>
+    !found.volume?.data.filesystem &&
+    (isUnreadable(found) || !found.record.disk?.blank || found.stage.ledger.tableChangedAt > -Infinity),
+  WrongFilesystem: ({ volume, owner }) => volume?.data.filesystem?.type !== (owner && declared(owner).mount?.fsType),
+  FilesystemDamaged: isUnreadable,
+  UnsupportedLayout: ({ volume }) => volume?.data.layout !== 'whole',
+  MountPointInUse: ({ stage, holders, owner, volume }) =>
+    holders.some(({ id }) =>
+      stage.cloud.hosts
+        .mounts(id)
+        .some(({ path, volumeId }) => volumeId !== volume?.id && path === (owner && declared(owner).mount?.path)),
+    ),
+};
+
+function caseOf(stage: Stage, record: VolumeRecord | Disposal): Case {
+  const { ec2 } = stage.cloud;
+  const owner = record.kind === 'Volume' ? record : undefined;
+  const volume = ec2.volume(record.disk?.volumeId ?? owner?.spec.volumeId ?? '');
+  const rivals = stage
+    .records('Volume')
+    .filter(({ member }) => member && member.set === owner?.member?.set && member.ordinal !== owner.member.ordinal);
+  const taken = rivals.flatMap(({ host, disk }) => [
+    host?.instanceId,
+    ...(ec2.volume(disk?.volumeId ?? '')?.attachments ?? []).map(({ instanceId }) => instanceId),
+  ]);
+  const attach = owner && declared(owner).attach;
+  const candidates = ec2.instances().filter((each) => matches(attach, each) && !taken.includes(each.id));
+  const holders = (volume?.attachments ?? []).flatMap(({ instanceId }) => ec2.instance(instanceId) ?? []);
+  return { stage, record, owner, volume, candidates, holders };
+}
+
+/** P4: whether what a record says that it waits for is really in its way. */
+export function isTrulyBlocked(stage: Stage, record: VolumeRecord | Disposal): boolean {
+  // Between two tries a blocked record shows the try.
+  const reasons = [record.status.reason, record.status.blocked?.reason];
+  const found = caseOf(stage, record);
+  return reasons.some((reason) => reason && TRUTHS[reason]?.(found));
+}

@@ -1,0 +1,19 @@
+import { isOurs, type Stage } from '../stage.js';
+
+/** No ordinal is on two hosts, and no host has two of one set. Only an attach of ours can break that. */
+export function checkOrdinals(stage: Stage, attachedId: string): void {
+  const records = stage.records('Volume');
+  const subject = records.find(({ disk }) => disk?.volumeId === attachedId);
+  const [attachment] = stage.cloud.ec2.volume(attachedId)?.attachments ?? [];
+  if (!subject?.member || !attachment) return;
+
+  for (const { member, disk, name } of records) {
+    if (member?.set !== subject.member.set || !disk) continue;
+    for (const { instanceId, attachedBy } of stage.cloud.ec2.volume(disk.volumeId)?.attachments ?? []) {
+      const sharesHost = instanceId === attachment.instanceId;
+      if (!isOurs(attachedBy) || sharesHost === (member.ordinal === subject.member.ordinal)) continue;
+      const check = sharesHost ? 'Sets: a host has two ordinals' : 'Sets: an ordinal is on two hosts';
+      stage.fail(check, `${subject.name} is on ${attachment.instanceId}, and ${name} on ${instanceId}`);
+    }
+  }
+}

@@ -1,0 +1,28 @@
+/** Choices that the seed decides. */
+export class Dice {
+  constructor(readonly random: () => number) {}
+
+  chance(probability: number): boolean {
+    return probability > 0 && this.random() < probability;
+  }
+
+  /** Both ends included. */
+  between(low: number, high: number): number {
+    return low + Math.floor(this.random() * (high - low + 1));
+  }
+
+  /** As likely to be milliseconds as minutes, since there are races at every scale. */
+  spanMs(low: number, high: number): number {
+    return Math.round(low * (high / low) ** this.random());
+  }
+
+  pick<T>(values: readonly [T, ...T[]]): T;
+  pick<T>(values: readonly T[]): T | undefined;
+  pick<T>(values: readonly T[]): T | undefined {
+    return values[Math.floor(this.random() * values.length)];
+  }
+
+  maybe<T>(probability: number, value: T): T | undefined {
+    return this.chance(probability) ? value : undefined;
+  }
+}

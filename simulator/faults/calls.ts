@@ -1,0 +1,188 @@
+import type { DescribeVolumesResult } from '@aws-sdk/client-ec2';
+import type { ApiRequest } from '../../functions/core/api.js';
+import { type Instant, MINUTE, SECOND } from '../../functions/core/time.js';
+import type { Write } from '../../functions/engine/ports.js';
+import { AwsError } from '../../sandbox/model/cloud.js';
+import type { Deployment, ExternalCall, Interceptor, Invocation } from '../../sandbox/rig/index.js';
+import type { Stage } from '../stage.js';
+import { DENIED, landMutation, landWrite } from './landing.js';
+
+const TIMEOUT = Object.assign(new Error('The request timed out.'), { name: 'TimeoutError' });
+const SERVER_ERROR = new AwsError('InternalError', 'An internal error has occurred.', 500);
+const THROTTLED = new AwsError('RequestLimitExceeded', 'Request limit exceeded.', 503);
+const REFUSED = new AwsError('IncorrectState', 'The resource is busy.');
+const INVALID = new AwsError('InvalidParameterValue', 'The value is not valid.');
+const TABLE_THROTTLED = new AwsError('ThrottlingException', 'The rate of requests is too high.');
+const TABLE_DENIED = new AwsError('AccessDeniedException', 'The role may not use the table.');
+
+const LAMBDA_TIMEOUT_MS = 15 * MINUTE;
+/** Most calls are a waiting worker's polls. At the full rate, no function would live to make any other. */
+const POLL_WEIGHT = 0.02;
+const READ_WEIGHT = 0.15;
+/** Far more than any run makes, unless something spins. */
+const MAX_CALLS = 500_000;
+
+interface Process {
+  isDead: boolean;
+  pausedUntil: Instant;
+  request?: ApiRequest;
+}
+
+const never = (): Promise<never> => new Promise(() => {});
+const isRead = (action: string): boolean => action.startsWith('Describe') || action.startsWith('Get');
+
+/** Stands between one deployment's functions and AWS, and makes their calls and their processes fail. */
+export class Saboteur {
+  private readonly processes = new Map<Invocation, Process>();
+  private readonly seenCreated = new Set<string | undefined>();
+  private newestWorker = 0;
+  private calls = 0;
+
+  constructor(
+    private readonly stage: Stage,
+    private readonly deployment: Deployment,
+  ) {}
+
+  readonly intercept: Interceptor = (call, proceed) => {
+    const { stage } = this;
+    const { invocation, service, action } = call;
+    const process = this.processOf(invocation);
+    const isOver = invocation.startedAt <= stage.outage.from || stage.now > invocation.startedAt + LAMBDA_TIMEOUT_MS;
+    if (process.isDead || isOver || stage.violation) return never();
+    if (++this.calls > MAX_CALLS) stage.fail('A function spins', `${invocation.name} keeps calling ${action}.`);
+    if (service === 'ec2' && invocation.name === 'reconcile') {
+      if (invocation.serial < this.newestWorker) stage.hit('fault: two workers at once');
+      else this.newestWorker = invocation.serial;
+    }
+
+    const send = this.landing(call, process, proceed);
+    if (!stage.isStormy) return send();
+    const weight = this.weightOf(call);
+    if (stage.strikes('function killed before a call', weight)) return this.kill(call, process, 'before');
+    if (stage.strikes('function killed after a call', weight)) {
+      this.quietly(send);
+      return this.kill(call, process, 'after');
+    }
+    if (invocation.name === 'reconcile' && stage.strikes('worker paused past its lease', weight)) {
+      process.pausedUntil = stage.now + stage.dice.spanMs(35 * SECOND, 10 * MINUTE);
+      stage.say(() => `reconcile#${invocation.serial} is paused at ${action}`);
+    }
+    const attempt = () => this.attempt(call, send, weight);
+    return process.pausedUntil > stage.now ? this.answerAt(process.pausedUntil, attempt) : attempt();
+  };
+
+  private processOf(invocation: Invocation): Process {
+    let process = this.processes.get(invocation);
+    if (!process) {
+      process = { isDead: false, pausedUntil: 0, request: this.stage.starting };
+      this.processes.set(invocation, process);
+    }
+    return process;
+  }
+
+  private landing(call: ExternalCall, process: Process, proceed: () => unknown): () => unknown {
+    const { stage, deployment } = this;
+    const { service, action, input } = call;
+    if (service === 'dynamodb') {
+      if (action !== 'write' || deployment !== stage.deployment) return proceed;
+      return () => landWrite(stage, (input as [Write[]])[0], proceed, process.request);
+    }
+    if (action === 'DescribeVolumes' && stage.isStormy) return () => this.noteOrder(proceed() as DescribeVolumesResult);
+    if (service === 'events' || service === 'lambda' || isRead(action)) return proceed;
+    const sentAt = stage.now;
+    if (call.invocation.name === 'reconcile') stage.ambushes.shift()?.();
+    return () => landMutation(stage, deployment, call, proceed, sentAt);
+  }
+
+  /** Only for the count: no volume is created again, so one that shows as `creating` again is an older read. */
+  private noteOrder(reply: DescribeVolumesResult): DescribeVolumesResult {
+    for (const { VolumeId, State } of reply.Volumes ?? []) {
+      if (State !== 'creating') this.seenCreated.add(VolumeId);
+      else if (this.seenCreated.has(VolumeId)) this.stage.hit('fault: read goes backwards');
+    }
+    return reply;
+  }
+
+  private weightOf({ service, action, input }: ExternalCall): number {
+    if (service !== 'dynamodb') return isRead(action) ? READ_WEIGHT : 1;
+    const [write] = action === 'write' ? (input as [Write[]])[0] : [];
+    return write && 'put' in write && write.put.kind !== 'System' ? 0.3 : POLL_WEIGHT;
+  }
+
+  private kill({ invocation, action }: ExternalCall, process: Process, when: 'before' | 'after'): Promise<never> {
+    process.isDead = true;
+    this.stage.hit(`kill: ${when} ${action}`);
+    this.stage.say(() => `${invocation.name}#${invocation.serial} is killed ${when} ${action}`);
+    return never();
+  }
+
+  /** For a call whose answer nobody hears. */
+  private quietly(send: () => unknown): void {
+    (async () => send())().catch(() => {});
+  }
+
+  private async answerAt(at: Instant, attempt: () => unknown): Promise<unknown> {
+    try {
+      return await attempt();
+    } finally {
+      await this.stage.clock.sleep(at - this.stage.now);
+    }
+  }
+
+  private attempt(call: ExternalCall, send: () => unknown, weight: number): unknown {
+    const { stage } = this;
+    const { service, action } = call;
+    const error =
+      service === 'dynamodb'
+        ? this.tableFault(call, send, weight)
+        : isRead(action)
+          ? this.readFault(call)
+          : this.mutationFault(call, send);
+    if (error) {
+      stage.say(() => `${call.invocation.name}#${call.invocation.serial} hears ${error.name} from ${action}`);
+      throw error;
+    }
+    if (action === 'write' && stage.strikes('table write is sent twice')) this.quietly(send);
+    if (service === 'lambda' && stage.strikes('worker started twice')) this.quietly(send);
+    if (!stage.strikes('call is slow', weight)) return send();
+    const delayMs = stage.dice.spanMs(10, 5 * SECOND);
+    return stage.dice.chance(0.5) ? stage.clock.sleep(delayMs).then(send) : this.answerAt(stage.now + delayMs, send);
+  }
+
+  private tableFault({ action }: ExternalCall, send: () => unknown, weight: number): Error | undefined {
+    const { stage } = this;
+    if (stage.strikes('table throttled', 3 * weight)) return TABLE_THROTTLED;
+    if (stage.strikes('table denied', 3 * weight)) return TABLE_DENIED;
+    if (action !== 'write') return undefined;
+    if (stage.strikes('table write lands and its reply is lost')) this.quietly(send);
+    else if (stage.strikes('table write lands late')) this.later(send, 30 * SECOND);
+    else return undefined;
+    return TIMEOUT;
+  }
+
+  private readFault({ service, input }: ExternalCall): Error | undefined {
+    const { stage } = this;
+    const paging = input as { MaxResults?: number; NextToken?: string };
+    if (paging.NextToken && stage.strikes('listing fails halfway')) return SERVER_ERROR;
+    if (service === 'ec2' && paging.MaxResults && stage.strikes('short pages')) paging.MaxResults = 5;
+    return stage.strikes('read fails') ? stage.dice.pick([TIMEOUT, THROTTLED, DENIED, SERVER_ERROR]) : undefined;
+  }
+
+  private mutationFault({ action }: ExternalCall, send: () => unknown): Error | undefined {
+    const { stage } = this;
+    if (stage.strikes('call refused')) return REFUSED;
+    if (stage.strikes('call refused for good', action === 'ModifyVolume' ? 5 : 1)) return INVALID;
+    if (stage.strikes('call throttled')) return THROTTLED;
+    if (stage.strikes('call denied')) return DENIED;
+    if (stage.strikes('call lands and its reply is lost')) this.quietly(send);
+    else if (stage.strikes('call lands late')) this.later(send, stage.weather.maxLateMs);
+    else if (!stage.strikes('call fails before it lands')) return undefined;
+    return stage.dice.pick([TIMEOUT, SERVER_ERROR]);
+  }
+
+  private later(send: () => unknown, maxMs: number): void {
+    const { stage } = this;
+    const delayMs = stage.dice.chance(0.5) ? stage.dice.spanMs(100, maxMs) : stage.dice.between(1, maxMs);
+    stage.after(delayMs, () => this.quietly(send));
+  }
+}

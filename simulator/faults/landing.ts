@@ -1,0 +1,81 @@
+import type { ApiRequest } from '../../functions/core/api.js';
+import type { AnyRecord } from '../../functions/core/records/index.js';
+import type { Item, Write } from '../../functions/engine/ports.js';
+import { AwsError } from '../../sandbox/model/cloud.js';
+import type { Deployment, ExternalCall } from '../../sandbox/rig/index.js';
+import { checkCall } from '../check/calls.js';
+import { checkCommit } from '../check/commits.js';
+import { writeEverywhere } from '../people/programs.js';
+import type { Stage } from '../stage.js';
+import { type CallInput, isAllowed } from './iam.js';
+
+// The moment at which a call takes effect, however late that is. The checker sees the truth just before it.
+
+export const DENIED = new AwsError('UnauthorizedOperation', 'You are not authorized to perform this operation.', 403);
+
+const isRecord = (kind: string): boolean => !['Link', 'System', 'WakeUp'].includes(kind);
+
+function describe({ action, input }: ExternalCall): string {
+  const { Parameters, InstanceIds, TagSpecifications: _tags, ...rest } = input as CallInput;
+  if (!Parameters) return `${action} ${JSON.stringify(rest)}`;
+  const shown = ['operation', 'volumeId', 'path', 'format', 'successorId'].flatMap((name) =>
+    Object.entries(Parameters).flatMap(([key, value]) => (key.toLowerCase() === name.toLowerCase() ? value : [])),
+  );
+  return `${action} ${InstanceIds} ${shown.join(' ')}`;
+}
+
+export function landMutation(
+  stage: Stage,
+  deployment: Deployment,
+  call: ExternalCall,
+  proceed: () => unknown,
+  sentAt: number,
+): unknown {
+  const { action, invocation } = call;
+  const input = call.input as CallInput;
+  const name = deployment.settings.deployment;
+  if (invocation.name === 'reconcile') writeEverywhere(stage);
+  const allowed = isAllowed(stage, name, action, input);
+  const who = `${deployment === stage.deployment ? '' : `${name} `}${invocation.name}#${invocation.serial}`;
+  const verdict = checkCall(stage, { deployment: name, by: invocation.name, action, input, sentAt });
+  try {
+    if (!allowed) throw DENIED;
+    const reply = proceed() as CallInput;
+    stage.say(() => `${who} ${describe(call)} -> ${reply.SnapshotId || reply.VolumeId || 'ok'}`);
+    verdict?.(reply);
+    return reply;
+  } catch (error) {
+    stage.say(() => `${who} ${describe(call)} -> ${error}`);
+    if (!(error instanceof AwsError)) stage.fail('The simulator has a bug', `${(error as Error).stack}`);
+    throw error;
+  }
+}
+
+export interface Stored {
+  before?: AnyRecord;
+  after?: AnyRecord;
+  due?: Item['due'];
+}
+
+/** `request` is the one that the writing function serves, if it is `api`. */
+export function landWrite(stage: Stage, writes: Write[], proceed: () => unknown, request?: ApiRequest): unknown {
+  const { store } = stage.deployment;
+  const keys = writes.map((write) => ('put' in write ? write.put : write.remove)).filter(({ kind }) => isRecord(kind));
+  if (keys.length === 0) return proceed();
+  const earlier = keys.map((key) => store.peek(key));
+  const answer = proceed() as Promise<boolean>;
+  answer.catch((error: Error) => stage.fail('DynamoDB would refuse a write', error.message));
+
+  const changes: Stored[] = [];
+  for (const [index, key] of keys.entries()) {
+    const [before, after] = [earlier[index], store.peek(key)];
+    if (before === after) continue;
+    if (key.kind === 'Notice') {
+      const { type, detail } = (after?.body ?? {}) as { type?: string; detail?: { reason?: string } };
+      if (type && !before) stage.hit(`event: ${type}`);
+      if (type === 'Volume Blocked' && !before) stage.hit(`reason: ${detail?.reason}`);
+    } else changes.push({ before: before?.body as AnyRecord, after: after?.body as AnyRecord, due: after?.due });
+  }
+  if (changes.length > 0) checkCommit(stage, changes, request);
+  return answer;
+}

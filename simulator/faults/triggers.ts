@@ -1,0 +1,52 @@
+import { LINK } from '../../functions/core/links.js';
+import { SCHEDULE_MINUTES, type SweepTask } from '../../functions/core/settings.js';
+import { MINUTE } from '../../functions/core/time.js';
+import type { Deployment } from '../../sandbox/rig/index.js';
+import type { Stage } from '../stage.js';
+import { Saboteur } from './calls.js';
+
+const DELIVERY_MS = 200;
+
+function connectEvents(stage: Stage, deployment: Deployment): void {
+  let sent = 0;
+  let newestDelivered = 0;
+  stage.cloud.onEvent((event) => {
+    if (stage.strikes('event lost')) return;
+    const order = ++sent;
+    const deliver = () => {
+      if (stage.now < stage.outage.until) return;
+      if (order < newestDelivered) stage.hit('fault: events reordered');
+      newestDelivered = Math.max(newestDelivered, order);
+      deployment.deliver(event);
+    };
+    const lateMs = () => stage.dice.spanMs(DELIVERY_MS, 10 * MINUTE);
+    stage.after(stage.strikes('event late') ? lateMs() : DELIVERY_MS, deliver);
+    if (stage.strikes('event doubled')) stage.after(lateMs(), deliver);
+  });
+}
+
+/** A tick with nothing due, or a sampler with nothing to sample, reads the table and ends. Most runs are full of them. */
+function isIdle(stage: Stage, { store }: Deployment, task: SweepTask): boolean {
+  if (task === 'sample') return !store.items('Link').some(({ name }) => name.startsWith(LINK.sampled));
+  return task === 'tick' && !store.items().some(({ due }) => due && due.at <= stage.now + MINUTE);
+}
+
+function connectSchedules(stage: Stage, deployment: Deployment): void {
+  for (const [task, minutes] of Object.entries(SCHEDULE_MINUTES) as [SweepTask, number][]) {
+    const periodMs = minutes * MINUTE;
+    const fire = () => {
+      const downMs = stage.outage.until - stage.now;
+      if (downMs <= 0 && !isIdle(stage, deployment, task)) deployment.sweep(task);
+      stage.after(Math.max(1, Math.ceil(downMs / periodMs)) * periodMs, fire);
+    };
+    stage.after(stage.dice.between(1, periodMs), fire);
+  }
+}
+
+/** Puts a deployment under the faults, and gives it the events and schedules that wake it. */
+export function connect(stage: Stage, deployment: Deployment): void {
+  deployment.intercept = new Saboteur(stage, deployment).intercept;
+  connectSchedules(stage, deployment);
+  if (stage.weather.hasEvents) connectEvents(stage, deployment);
+  else stage.hit('fault: all events off');
+}

@@ -1,0 +1,90 @@
+import { ACTION_TYPES } from '../../functions/core/pacing.js';
+import type { Settings } from '../../functions/core/settings.js';
+import { SECOND, SETTLING_MS } from '../../functions/core/time.js';
+import { type Fault, type Quirks, randomQuirks } from '../../sandbox/model/cloud.js';
+import type { Dice } from '../dice.js';
+
+/** The highest chance of each fault, for one mutating call or one event. Reads and polls get a part of it. */
+export const RATES = {
+  'call refused': 0.3,
+  'call refused for good': 0.06,
+  'call throttled': 0.3,
+  'call denied': 0.2,
+  'call fails before it lands': 0.2,
+  'call lands and its reply is lost': 0.3,
+  'call lands late': 0.3,
+  'call is slow': 0.5,
+  'read fails': 0.15,
+  'short pages': 0.5,
+  'listing fails halfway': 0.4,
+  'table throttled': 0.05,
+  'table denied': 0.02,
+  'table write lands and its reply is lost': 0.08,
+  'table write is sent twice': 0.15,
+  'table write lands late': 0.05,
+  'index lag': 0.8,
+  'function killed before a call': 0.12,
+  'function killed after a call': 0.12,
+  'worker paused past its lease': 0.1,
+  'worker started twice': 0.5,
+  'event lost': 0.6,
+  'event doubled': 0.4,
+  'event late': 0.5,
+};
+
+export const MODEL_RATES: Record<Fault, number> = {
+  staleRead: 0.7,
+  emptyPage: 0.3,
+  noCapacity: 0.5,
+  createEndsInError: 0.25,
+  stuckAttach: 0.3,
+  failedModification: 0.4,
+  failedSnapshot: 0.4,
+  lostCommand: 0.2,
+  lateCommand: 0.25,
+  doubledCommand: 0.5,
+  lostCommandResult: 0.2,
+  corruptCopy: 0.5,
+};
+
+export interface Weather {
+  rates: typeof RATES;
+  modelRates: Record<Fault, number>;
+  quirks: Quirks;
+  maxLagMs: number;
+  maxLateMs: number;
+  /** False for the whole run, its calm part too (P5). */
+  hasEvents: boolean;
+  cloudTrail: boolean;
+  /** AWS does not say how IAM answers a call that is confined by tag, once its resource is gone. */
+  missingResource: 'denied' | 'notFound';
+  buckets: Settings['buckets'];
+}
+
+/** Each run has only some of the faults. With all of them at once, nothing would get far enough to go wrong. */
+function drawRates<Name extends string>(dice: Dice, highest: Record<Name, number>, share: number) {
+  const rates = { ...highest };
+  for (const name in rates) rates[name] = dice.chance(share) ? highest[name] * (0.2 + 0.8 * dice.random()) : 0;
+  return rates;
+}
+
+const TRICKLE = Object.fromEntries(ACTION_TYPES.map((type) => [type, { size: 1, refillPerSecond: 0.5 }]));
+
+export function drawWeather(dice: Dice): Weather {
+  const share = dice.pick([0.05, 0.15, 0.15, 0.3, 0.5]);
+  const maxLagMs = dice.pick([1, 5, 30, 120, 240]) * SECOND;
+  const modelRates = drawRates(dice, MODEL_RATES, share);
+  if (dice.chance(0.5)) modelRates.staleRead = MODEL_RATES.staleRead * dice.random();
+  return {
+    rates: drawRates(dice, RATES, share),
+    modelRates,
+    quirks: randomQuirks(dice.random),
+    maxLagMs,
+    // The promises assume that a call has landed, and shows in reads, within the settling time.
+    maxLateMs: SETTLING_MS - maxLagMs - 15 * SECOND,
+    hasEvents: dice.chance(0.7),
+    cloudTrail: dice.chance(0.3),
+    missingResource: dice.pick(['denied', 'notFound'] as const),
+    buckets: dice.chance(0.05) ? TRICKLE : {},
+  };
+}

@@ -1,0 +1,25 @@
+import { parentPort } from 'node:worker_threads';
+import { runSeed } from './run.js';
+import type { Hits, Violation } from './stage.js';
+
+export interface Batch {
+  from: number;
+  count: number;
+}
+
+export interface BatchResult {
+  hits: Hits;
+  failures: (Violation & { seed: number })[];
+}
+
+// Most errors here are faults on purpose, and their stacks cost much of a run. A replay keeps them.
+Error.stackTraceLimit = 0;
+
+parentPort?.on('message', async ({ from, count }: Batch) => {
+  const result: BatchResult = { hits: new Map(), failures: [] };
+  for (let seed = from; seed < from + count; seed++) {
+    const violation = await runSeed(seed, result.hits);
+    if (violation) result.failures.push({ ...violation, seed });
+  }
+  parentPort?.postMessage(result);
+});

@@ -1,0 +1,37 @@
+import { once } from 'node:events';
+import { fileURLToPath } from 'node:url';
+import { Worker } from 'node:worker_threads';
+import { build } from 'esbuild';
+import type { Batch, BatchResult } from './job.js';
+
+const SEEDS_A_BATCH = 50;
+
+/** A bundle runs several times faster than tsx's modules, which name every closure as they make it. */
+async function bundleJob(): Promise<string> {
+  const entry = fileURLToPath(new URL('job.ts', import.meta.url));
+  const { outputFiles } = await build({ entryPoints: [entry], bundle: true, write: false, platform: 'node' });
+  return outputFiles[0]?.text ?? '';
+}
+
+/** Shares the seeds among `jobs` threads. It stops early if `onBatch` answers false. */
+export async function runSeeds(
+  { from, count }: Batch,
+  jobs: number,
+  onBatch: (batch: Batch, result: BatchResult) => boolean,
+): Promise<void> {
+  const code = await bundleJob();
+  const end = from + count;
+  let next = from;
+  const work = async () => {
+    const worker = new Worker(code, { eval: true, execArgv: [], resourceLimits: { maxYoungGenerationSizeMb: 96 } });
+    while (next < end) {
+      const batch = { from: next, count: Math.min(SEEDS_A_BATCH, end - next) };
+      next += batch.count;
+      worker.postMessage(batch);
+      const [result] = await once(worker, 'message');
+      if (!onBatch(batch, result)) next = end;
+    }
+    await worker.terminate();
+  };
+  await Promise.all(Array.from({ length: jobs }, work));
+}

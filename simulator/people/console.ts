@@ -1,0 +1,139 @@
+import { TAG } from '../../functions/core/tags.js';
+import { MINUTE, SECOND } from '../../functions/core/time.js';
+import { AwsError, type Volume } from '../../sandbox/model/cloud.js';
+import { connect } from '../faults/triggers.js';
+import { NEIGHBOUR, type Stage, TAKE_OVER } from '../stage.js';
+import { writeEverywhere } from './programs.js';
+import { type Deed, forAWhile, KEY, manifest, someHost, someVolume, ZONES } from './props.js';
+
+// What people do in EC2 behind our back.
+
+/** Through the API, so that it takes time and reads can lag behind it. EC2 may well refuse. */
+export function byHand(stage: Stage, action: string, input: object): boolean {
+  try {
+    stage.cloud.call('ec2', action, input, { actor: 'person' });
+    return true;
+  } catch (error) {
+    if (error instanceof AwsError) return false;
+    throw error;
+  }
+}
+
+export const tag = (stage: Stage, id: string, Key: string, Value = 'true'): boolean =>
+  byHand(stage, 'CreateTags', { Resources: [id], Tags: [{ Key, Value }] });
+
+export const untag = (stage: Stage, id: string, Key: string): boolean =>
+  byHand(stage, 'DeleteTags', { Resources: [id], Tags: [{ Key }] });
+
+const onVolume =
+  (act: (stage: Stage, volume: Volume) => unknown, suits?: (volume: Volume) => unknown): Deed =>
+  (stage) => {
+    const volume = someVolume(stage, suits);
+    return volume !== undefined && act(stage, volume);
+  };
+
+const isFree = ({ state }: Volume): boolean => state === 'available';
+
+function attach(stage: Stage, { id: VolumeId, zone }: Volume): boolean {
+  const { dice } = stage;
+  const InstanceId = someHost(stage, (host) => host.zone === zone)?.id;
+  // Not a name that we use: on the same host under the same name, nobody could tell whose attachment it is.
+  const Device = `/dev/sd${dice.pick([...'wxyz'])}`;
+  if (!byHand(stage, 'AttachVolume', { VolumeId, InstanceId, Device })) return false;
+  stage.after(4 * SECOND, () => writeEverywhere(stage));
+  if (dice.chance(0.6)) {
+    const stillMine = () => stage.cloud.ec2.volume(VolumeId)?.attachments[0]?.device === Device;
+    stage.after(dice.spanMs(5 * SECOND, 8 * MINUTE), () => {
+      if (!stage.isStormy || !stillMine()) return;
+      writeEverywhere(stage);
+      byHand(stage, 'DetachVolume', { VolumeId, InstanceId });
+    });
+  }
+  return true;
+}
+
+export function seedForeign(stage: Stage): void {
+  const { dice } = stage;
+  stage.cloud.ec2.seedVolume({
+    sizeGiB: dice.between(4, 8),
+    zone: ZONES[0],
+    tags: dice.pick([{}, TAKE_OVER, TAKE_OVER, { team: 'x' }]),
+    writes: [`old-${dice.between(0, 1e9)}`],
+    layout: dice.maybe(0.1, 'lvm'),
+    filesystem: dice.maybe(0.85, {
+      condition: dice.chance(0.85) ? 'clean' : dice.pick(['damaged', 'unsigned'] as const),
+    }),
+  });
+}
+
+function deployNeighbour(stage: Stage): boolean {
+  if (stage.neighbour) return false;
+  stage.neighbour = stage.deploy(NEIGHBOUR);
+  connect(stage, stage.neighbour);
+  const documents = [
+    manifest('Volume', 'a', { size: '4Gi', zone: ZONES[0], tags: TAKE_OVER }),
+    manifest('SweepPolicy', 'tidy', {
+      selector: { unclaimed: true },
+      action: 'Destroy',
+      unattachedFor: '1h',
+      grace: '1h',
+    }),
+  ];
+  void stage.neighbour.request({ op: 'apply', documents });
+  return true;
+}
+
+export const CONSOLE = {
+  'attach by hand': onVolume(attach, isFree),
+  'detach by hand': onVolume(
+    (stage, { id }) =>
+      byHand(stage, 'DetachVolume', { VolumeId: id, Force: stage.cloud.hosts.mountOf(id) !== undefined }),
+    ({ attachments }) => attachments.length > 0,
+  ),
+  'resize by hand': onVolume((stage, { id, sizeGiB }) =>
+    byHand(stage, 'ModifyVolume', { VolumeId: id, Size: sizeGiB + stage.dice.between(1, 3) }),
+  ),
+  'delete by hand': onVolume((stage, { id }) => {
+    if (stage.dice.chance(0.5)) stage.cloud.ec2.takeSnapshot(id);
+    return byHand(stage, 'DeleteVolume', { VolumeId: id });
+  }, isFree),
+  'retag by hand': onVolume((stage, { id }) =>
+    stage.dice.chance(0.5) ? tag(stage, id, 'tier', 'other') : untag(stage, id, stage.dice.pick(['tier', TAG.name])),
+  ),
+  'remove our tag': onVolume(
+    (stage, { id, tags }) => {
+      untag(stage, id, TAG.deployment);
+      stage.ledger.of(id).keptBecause = 'it was untagged';
+      if (stage.dice.chance(0.5)) forAWhile(stage, () => tag(stage, id, TAG.deployment, tags[TAG.deployment]));
+    },
+    ({ tags }) => tags[TAG.deployment],
+  ),
+  'tag keep': onVolume((stage, { id }) => {
+    tag(stage, id, TAG.keep);
+    if (stage.dice.chance(0.5)) forAWhile(stage, () => untag(stage, id, TAG.keep));
+  }),
+  /** As a backup tool does: a snapshot with the volume's tags, and a volume from it with them too. */
+  'copy tags to another volume': onVolume(
+    (stage, { id, tags, zone }) => {
+      const snapshotId = stage.cloud.ec2.takeSnapshot(id, tags);
+      stage.cloud.ec2.seedVolume({ snapshotId, tags, zone });
+      stage.ledger.of(id).keptBecause ??= 'it has a twin';
+    },
+    ({ state, tags, kmsKeyId }) => (state === 'available' || state === 'in-use') && tags[TAG.uid] && kmsKeyId !== KEY,
+  ),
+  'copy tags to another snapshot'(stage) {
+    const model = stage.dice.pick(stage.cloud.ec2.snapshots().filter(({ tags }) => tags[TAG.disposal]));
+    return model !== undefined && stage.cloud.ec2.takeSnapshot(stage.cloud.ec2.seedVolume(), model.tags);
+  },
+  'make a volume by hand': seedForeign,
+  'disable the key'(stage) {
+    stage.cloud.ec2.setKeyState(KEY, 'disabled');
+    forAWhile(stage, () => stage.cloud.ec2.setKeyState(KEY, 'enabled'));
+  },
+  'run out of quota'(stage) {
+    const { quotaGiB } = stage.cloud.config;
+    quotaGiB.gp3 = 1;
+    forAWhile(stage, () => Object.assign(quotaGiB, { gp3: quotaGiB.gp2 }));
+  },
+  'deploy a second deployment': deployNeighbour,
+} satisfies Record<string, Deed>;

@@ -1,0 +1,106 @@
+import type { HostRefusal, VolumeRequest } from '../../functions/core/host-protocol.js';
+import { hostTag } from '../../functions/core/tags.js';
+import { MINUTE, SECOND } from '../../functions/core/time.js';
+import type { Instance } from '../../sandbox/model/cloud.js';
+import type { HostMount } from '../../sandbox/model/host-controls.js';
+import { DEPLOYMENT, type Stage } from '../stage.js';
+import { byHand, tag, untag } from './console.js';
+import { type Deed, forAWhile, launch, someHost, ZONES } from './props.js';
+
+// What happens to instances, and on them.
+
+const onHost =
+  (act: (stage: Stage, host: Instance) => unknown): Deed =>
+  (stage) => {
+    const host = someHost(stage, ({ state }) => state === 'running');
+    return host !== undefined && act(stage, host);
+  };
+
+const onMount =
+  (act: (stage: Stage, mount: HostMount) => unknown): Deed =>
+  (stage) => {
+    const mount = stage.dice.pick(stage.cloud.hosts.mounts().filter(({ path }) => !path.startsWith('/run/')));
+    return mount !== undefined && act(stage, mount);
+  };
+
+const power = (stage: Stage, verb: string, id: string): boolean =>
+  byHand(stage, `${verb}Instances`, { InstanceIds: [id] });
+
+/** What the scripts can answer, and the model has no cause for. */
+const REFUSALS: [[VolumeRequest['operation'], HostRefusal], ...[VolumeRequest['operation'], HostRefusal][]] = [
+  ['mount', 'HostLocked'],
+  ['mount', 'ToolMissing'],
+  ['mount', 'ProbeFailed'],
+  ['mount', 'MountFailed'],
+  ['unmount', 'HostLocked'],
+  ['grow', 'GrowFailed'],
+  ['copy', 'CopyFailed'],
+  ['copy', 'DoesNotFit'],
+];
+
+function replace(stage: Stage, { id, zone, group }: Instance): void {
+  const { dice, cloud } = stage;
+  if (group && dice.chance(0.4)) {
+    cloud.ec2.setLifecycleState(id, 'Terminating:Wait');
+    forAWhile(stage, () => power(stage, 'Terminate', id));
+  } else stage.after(dice.spanMs(1, 20 * SECOND), () => power(stage, 'Terminate', id));
+  stage.after(dice.spanMs(1, 30 * SECOND), () => launch(stage, { zone }));
+}
+
+export const HOSTS = {
+  'stop a host': onHost((stage, { id }) => {
+    power(stage, 'Stop', id);
+    if (stage.dice.chance(0.7)) forAWhile(stage, () => power(stage, 'Start', id));
+  }),
+  'reboot a host': onHost((stage, { id }) => power(stage, 'Reboot', id)),
+  'terminate a host': onHost((stage, { id }) => power(stage, 'Terminate', id)),
+  'replace a host': onHost(replace),
+  'launch a host': (stage) => launch(stage, { zone: stage.dice.pick(ZONES) }),
+  'warm a host': (stage) =>
+    launch(stage, { lifecycleState: 'Warmed:Running', tags: { [hostTag(DEPLOYMENT)]: 'true' } }),
+  'hang a host': onHost((stage, { id }) => {
+    stage.cloud.hosts.setHung(id, true);
+    forAWhile(stage, () => stage.cloud.hosts.setHung(id, false));
+  }),
+  'stop an agent': onHost((stage, { id }) => {
+    stage.cloud.hosts.setAgentRunning(id, false);
+    forAWhile(stage, () => stage.cloud.hosts.setAgentRunning(id, true));
+  }),
+  'opt a host out': onHost((stage, { id }) => {
+    untag(stage, id, hostTag(DEPLOYMENT));
+    forAWhile(stage, () => tag(stage, id, hostTag(DEPLOYMENT)));
+  }),
+  'use up the attachment slots'(stage) {
+    const { config } = stage.cloud;
+    if (config.quirks.attachPastLimit === 'refused' || stage.dice.chance(0.5)) config.attachmentSlots = 1;
+    forAWhile(stage, () => Object.assign(config, { attachmentSlots: 27 }));
+  },
+  'break a script': onHost((stage, { id }) => {
+    const [operation, reason] = stage.dice.pick(REFUSALS);
+    stage.cloud.hosts.refuse(id, operation, reason);
+    forAWhile(stage, () => stage.cloud.hosts.refuse(id, operation));
+  }),
+  'break a service': onHost((stage, { id }) => {
+    const { brokenServices } = stage.cloud.hosts.host(id);
+    brokenServices.add('db');
+    forAWhile(stage, () => brokenServices.clear());
+  }),
+  'leave files at a mount point': onHost((stage, { id }) => {
+    const { occupiedPaths } = stage.cloud.hosts.host(id);
+    for (const path of ['/data/a', '/srv/a', '/data/b']) occupiedPaths.add(path);
+    forAWhile(stage, () => occupiedPaths.clear());
+  }),
+  'hold a file open': onMount((stage, { volumeId }) => {
+    const { hosts } = stage.cloud;
+    hosts.holdOpen(volumeId, 'tail', { isWriting: stage.dice.chance(0.6) });
+    forAWhile(stage, () => hosts.mountOf(volumeId) && hosts.letGo(volumeId));
+  }),
+  'fill a disk': onMount((stage, { volumeId }) => {
+    const { hosts } = stage.cloud;
+    const use = hosts.use(volumeId);
+    hosts.fill(volumeId, { usedBytes: (use?.sizeBytes ?? 0) * stage.dice.pick([0.85, 1]) });
+    const free = () => stage.cloud.ec2.volume(volumeId) && hosts.fill(volumeId, { usedBytes: 0 });
+    stage.repairs.push(free);
+    stage.after(stage.dice.spanMs(2 * MINUTE, 10 * MINUTE), free);
+  }),
+} satisfies Record<string, Deed>;

@@ -1,0 +1,35 @@
+import type { Attachment, Volume } from '../../sandbox/model/records.js';
+import { declared } from '../check/deletion.js';
+import { readJournal } from '../check/journal.js';
+import { isOurs, type Stage } from '../stage.js';
+
+/** A program writes to a raw device only if it attached the volume itself, or was told that it is `Ready` as one. */
+function usesDevice(stage: Stage, volume: Volume, { attachedBy }: Attachment): boolean {
+  const { holder, wasReady, replaced } = stage.ledger.of(volume.id);
+  if (
+    holder?.successorOf ||
+    (holder && declared(holder).mount && holder.host?.instanceId === volume.attachments[0]?.instanceId)
+  )
+    return false;
+  return !isOurs(attachedBy) || (wasReady === true && !replaced && holder !== undefined && !declared(holder).mount);
+}
+
+/** The programs on the hosts write wherever they can. It is done just before each of our calls, when it matters most. */
+export function writeEverywhere(stage: Stage): void {
+  const { cloud, ledger } = stage;
+  readJournal(stage);
+  for (const volume of cloud.ec2.volumes()) {
+    const [attachment] = volume.attachments;
+    if (!attachment || !stage.dice.chance(0.6)) continue;
+    const isMounted = cloud.hosts.host(attachment.instanceId).mounts.has(volume.id);
+    if (!isMounted && !usesDevice(stage, volume, attachment)) continue;
+    const write = cloud.hosts.write(volume.id, { through: isMounted ? 'mount' : 'device' });
+    if (!write.ok) continue;
+    ledger.writtenThrough.set(write.id, attachment);
+    stage.say(() => `program: ${write.id} to ${volume.id} on ${write.instanceId}`);
+
+    const { replaced } = ledger.of(volume.id);
+    if (replaced && isOurs(attachment.attachedBy) && replaced.at > ledger.tableChangedAt)
+      stage.fail('R14: a replaced volume took a write', `${write.id} is not on ${replaced.by}`);
+  }
+}

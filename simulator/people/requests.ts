@@ -1,0 +1,215 @@
+import type { Volume } from '../../functions/core/records/volume.js';
+import type { SweepPolicySpec, Tags, VolumeSetSpec, VolumeSpec } from '../../functions/core/spec.js';
+import { TAG } from '../../functions/core/tags.js';
+import { MINUTE, SECOND } from '../../functions/core/time.js';
+import { DEPLOYMENT, type Stage, TAKE_OVER } from '../stage.js';
+import {
+  apply,
+  type Deed,
+  drawAttach,
+  drawSpec,
+  GROUP,
+  manifest,
+  NAMES,
+  someHost,
+  someRecord,
+  someVolume,
+  ZONES,
+} from './props.js';
+
+// What people ask of the API.
+
+const onRecord =
+  (act: (stage: Stage, record: Volume) => void, suits?: (record: Volume) => unknown): Deed =>
+  (stage) => {
+    const record = someRecord(stage, suits);
+    return record !== undefined && act(stage, record);
+  };
+
+function drawEdit(stage: Stage, { name, spec }: Volume): VolumeSpec {
+  const { dice } = stage;
+  return dice.pick<VolumeSpec>([
+    { size: `${dice.between(4, 24)}Gi` },
+    { type: dice.pick(['gp2', 'gp3'] as const) },
+    { tags: dice.pick<Tags | undefined>([undefined, { team: 'y' }, { team: 'x', tier: '1' }]) },
+    { attach: drawAttach(stage) },
+    { attach: undefined, mount: undefined, autoGrow: undefined },
+    { mount: spec.attach && { path: `/srv/${name}`, fsType: dice.maybe(0.3, 'xfs') } },
+    { mount: undefined, autoGrow: undefined },
+    { protected: undefined, reclaimPolicy: dice.pick(['Retain', 'Delete'] as const) },
+  ]);
+}
+
+/** As `ebsctl` does once a dry run has accepted the volume: with the caller's own credentials. */
+function handOver(stage: Stage, volumeId: string): void {
+  const volume = stage.cloud.ec2.volume(volumeId);
+  if (volume && !volume.tags[TAG.deployment])
+    stage.cloud.call(
+      'ec2',
+      'CreateTags',
+      { Resources: [volumeId], Tags: [{ Key: TAG.deployment, Value: DEPLOYMENT }] },
+      { actor: 'person' },
+    );
+}
+
+export function importVolume(stage: Stage, volumeId: string, name: string): void {
+  const { attach, mount } = drawSpec(stage, name, { attach: 0.5, mount: 0.6 });
+  const spec = { volumeId, attach, mount, reclaimPolicy: stage.dice.maybe(0.4, 'Delete' as const) };
+  const documents = [manifest('Volume', name, spec)];
+  stage.ask('apply', { documents, dryRun: true }, () => {
+    handOver(stage, volumeId);
+    stage.ask('apply', { documents });
+  });
+}
+
+function destroyVolume(stage: Stage, volumeId: string): void {
+  const { dice } = stage;
+  const grace = dice.pick([undefined, undefined, '3m', '7d']);
+  const terms = { volumeIds: [volumeId], grace, keepSnapshotFor: dice.maybe(0.2, '0'), detach: dice.chance(0.4) };
+  stage.ask('destroy', { ...terms, dryRun: true }, ({ items }) => {
+    if (items[0]?.change !== 'accepted') return;
+    handOver(stage, volumeId);
+    stage.ask('destroy', terms);
+  });
+}
+
+function grow(stage: Stage, { name }: Volume): void {
+  const { dice, ledger } = stage;
+  const from = stage.record('Pool', 'spare') && dice.maybe(0.4, 'spare');
+  const request = { name, by: dice.pick(['1Gi', '3Gi', '20%']), from, requestId: `grow-${dice.between(0, 1e9)}` };
+  const send = () =>
+    stage.ask('grow', request, ({ volume, sizeGiB }) => {
+      const { uid } = volume.metadata;
+      const record = stage.record('Volume', name);
+      // A repeat is answered as it was at first, whatever has undone the growth since.
+      if (
+        record?.growths?.some(({ toGiB }) => toGiB >= sizeGiB) &&
+        !record.migration &&
+        stage.weather.rates['call refused for good'] === 0
+      )
+        ledger.promisedGiB.set(uid, Math.max(sizeGiB, ledger.promisedGiB.get(uid) ?? 0));
+    });
+  send();
+  if (dice.chance(0.4)) stage.after(dice.spanMs(1, MINUTE), send);
+}
+
+export function drawSet({ dice }: Stage): VolumeSetSpec {
+  const template = (name: string) => ({
+    size: '4Gi',
+    mount: dice.maybe(0.7, { path: `/set/${name}`, services: ['db'] }),
+  });
+  return {
+    replicas: dice.between(1, 2),
+    zones: dice.chance(0.3) ? [...ZONES] : [ZONES[0]],
+    attach: { autoScalingGroup: GROUP, forceDetachAfter: dice.maybe(0.3, '2m') },
+    templates: { data: template('data'), ...(dice.chance(0.5) && { logs: template('logs') }) },
+  };
+}
+
+export function applyPolicy(stage: Stage): void {
+  const { dice } = stage;
+  apply(stage, 'SweepPolicy', 'tidy', {
+    selector: dice.pick<SweepPolicySpec['selector']>([
+      { tags: TAKE_OVER },
+      { tags: { team: 'x' } },
+      { unclaimed: true as const },
+    ]),
+    action: dice.chance(0.8) ? 'Destroy' : 'Report',
+    unattachedFor: '1h',
+    grace: '1h',
+    maxPerDay: dice.between(1, 2),
+  });
+}
+
+const isUnowned = (stage: Stage) => (volume: { id: string }) =>
+  stage.dice.chance(0.1) || !stage.records('Volume').some(({ disk }) => disk?.volumeId === volume.id);
+
+const onUnowned =
+  (act: (stage: Stage, volumeId: string) => void): Deed =>
+  (stage) => {
+    const volume = someVolume(stage, isUnowned(stage));
+    return volume !== undefined && act(stage, volume.id);
+  };
+
+export const REQUESTS = {
+  create(stage) {
+    const name = stage.dice.pick(NAMES.filter((each) => !stage.record('Volume', each)));
+    return name !== undefined && apply(stage, 'Volume', name, drawSpec(stage, name, { attach: 0.6, mount: 0.5 }));
+  },
+  edit: onRecord((stage, record) =>
+    apply(stage, 'Volume', record.name, { ...record.spec, ...drawEdit(stage, record) }),
+  ),
+  delete: onRecord((stage, { name }) => {
+    stage.ask('delete', { kind: 'Volume', name, detach: stage.dice.chance(0.3), force: stage.dice.chance(0.1) });
+  }),
+  'reuse a name': onRecord((stage, { name, spec }) => {
+    stage.ask('delete', { kind: 'Volume', name });
+    for (const delayMs of [2 * SECOND, 20 * SECOND, 2 * MINUTE])
+      stage.after(delayMs, () => stage.isStormy && apply(stage, 'Volume', name, spec));
+  }),
+  attach: onRecord((stage, { name }) =>
+    stage.ask('attach', { name, instance: someHost(stage)?.id ?? 'i-0123456789abcdef0' }),
+  ),
+  detach: onRecord((stage, { name }) => stage.ask('detach', { name, force: stage.dice.chance(0.3) })),
+  grow: onRecord(grow),
+  'grow again and again': onRecord((stage, record) => {
+    for (let round = 0; round < 5; round++)
+      stage.after(round * 15 * SECOND, () => stage.isStormy && grow(stage, record));
+  }),
+  retry: onRecord((stage, { name }) => stage.ask('retry', { name })),
+  pause: onRecord((stage, { name }) => {
+    const target = stage.dice.chance(0.6) ? { name } : {};
+    stage.ask('pause', target);
+    stage.after(stage.dice.spanMs(SECOND, 5 * MINUTE), () => stage.ask('resume', target));
+  }),
+  release: onRecord((stage, { name }) => stage.ask('release', { name })),
+  'release an unclaimed volume': onUnowned((stage, name) => stage.ask('release', { name })),
+  restore(stage) {
+    const leaving = stage.records('Volume').filter((each) => !each.successorOf && (each.leaving || each.lost));
+    const name = stage.dice.pick([...stage.records('Disposal'), ...leaving])?.name;
+    return name !== undefined && stage.ask('restore', { name, as: stage.dice.maybe(0.3, 'c') });
+  },
+  'restore a snapshot': onRecord(
+    (stage, { name, disk }) => {
+      const snapshot = stage.cloud.ec2.takeSnapshot(disk?.volumeId ?? '');
+      stage.ask('restore', { name, snapshot, zone: stage.dice.maybe(0.3, ZONES[1]) });
+    },
+    ({ disk }) => disk,
+  ),
+  shrink: onRecord(
+    (stage, { name }) => stage.ask('shrink', { name, by: '2Gi', requestId: `shrink-${stage.dice.between(0, 1e9)}` }),
+    ({ disk, migration }) => disk?.mount?.confirmed && !migration,
+  ),
+  move: onRecord(
+    (stage, { name, disk }) => stage.ask('move', { name, zone: ZONES[disk?.zone === ZONES[0] ? 1 : 0] }),
+    ({ disk, migration }) => disk && !migration,
+  ),
+  cancel: onRecord(
+    (stage, { name }) => stage.ask('cancel', { name }),
+    ({ migration }) => migration,
+  ),
+  import: onUnowned((stage, id) =>
+    importVolume(stage, id, stage.dice.pick(NAMES.filter((name) => !stage.record('Volume', name))) ?? 'd'),
+  ),
+  destroy: onUnowned(destroyVolume),
+  'import and destroy at once': onUnowned((stage, id) => {
+    importVolume(stage, id, 'd');
+    destroyVolume(stage, id);
+  }),
+  'import a root volume'(stage) {
+    const volumeId = someHost(stage)?.attachments[0]?.volumeId;
+    if (!volumeId) return false;
+    importVolume(stage, volumeId, 'root');
+    return stage.after(20 * SECOND, () => stage.ask('detach', { name: 'root' }));
+  },
+  'resize a pool': (stage) => apply(stage, 'Pool', 'main', { capacity: `${stage.dice.between(6, 40)}Gi` }),
+  'delete a pool': (stage) => stage.ask('delete', { kind: 'Pool', name: stage.dice.pick(['main', 'spare']) }),
+  'change a policy': applyPolicy,
+  'delete a policy': (stage) => stage.ask('delete', { kind: 'SweepPolicy', name: 'tidy' }),
+  'scale a set'(stage) {
+    const spec = stage.record('VolumeSet', 's')?.spec ?? drawSet(stage);
+    apply(stage, 'VolumeSet', 's', { ...spec, replicas: stage.dice.between(0, 3) });
+  },
+  'change a set': (stage) => apply(stage, 'VolumeSet', 's', drawSet(stage)),
+  'delete a set': (stage) => stage.ask('delete', { kind: 'VolumeSet', name: 's', volumes: stage.dice.chance(0.5) }),
+} satisfies Record<string, Deed>;

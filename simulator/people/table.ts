@@ -1,0 +1,59 @@
+import { TAG } from '../../functions/core/tags.js';
+import { HOUR, MINUTE, SECOND } from '../../functions/core/time.js';
+import type { MemoryStore } from '../../sandbox/memory-store.js';
+import { DEPLOYMENT, type Stage } from '../stage.js';
+import { apply, type Deed } from './props.js';
+import { importVolume } from './requests.js';
+
+// What befalls the deployment itself.
+
+export function stopFunctions(stage: Stage, forMs: number): void {
+  stage.outage = { from: stage.now, until: stage.now + forMs };
+  stage.say(() => `no function runs for ${Math.round(forMs / SECOND)} s`);
+}
+
+/** Pointing the stack at another table replaces its functions. Calls that they have sent may still land. */
+function changeTable(stage: Stage, store: MemoryStore): void {
+  stopFunctions(stage, 1);
+  stage.deployment.store = store;
+  stage.ledger.tableChanged();
+  stage.say(() => 'the table is replaced');
+}
+
+function loseTable(stage: Stage): void {
+  const { dice } = stage;
+  const declared = stage.records('Volume').filter(({ successorOf, member }) => !successorOf && !member);
+  changeTable(stage, stage.newTable(`new-${stage.now}`));
+  stage.after(dice.spanMs(SECOND, 8 * MINUTE), () => {
+    if (!stage.isStormy) return;
+    // Some people apply their old manifests, which is what R2 is for. Others follow the runbook.
+    if (dice.chance(0.5))
+      for (const { name, spec } of declared) apply(stage, 'Volume', name, { ...spec, pool: undefined });
+    else
+      for (const { id, tags } of stage.cloud.ec2.volumes()) {
+        const name = tags[TAG.name];
+        if (name && tags[TAG.deployment] === DEPLOYMENT && !tags[TAG.replacedBy]) importVolume(stage, id, name);
+      }
+  });
+}
+
+function restoreTable(stage: Stage): void {
+  const { dice } = stage;
+  const backup = stage.deployment.store.copy(`restored-${stage.now}`);
+  stage.say(() => 'the table is backed up');
+  stage.after(dice.spanMs(5 * SECOND, 6 * MINUTE), () => {
+    if (!stage.isStormy) return;
+    changeTable(stage, backup);
+    stage.hit('fault: table restored');
+    stage.after(dice.spanMs(SECOND, 3 * MINUTE), () => stage.ask('resume', {}));
+  });
+}
+
+export const TABLE = {
+  'lose the table': loseTable,
+  'back the table up, and restore it later': restoreTable,
+  /** Long enough for a create's token to expire, or a sweep's clock to run. */
+  'stop the functions for hours'(stage) {
+    stopFunctions(stage, stage.dice.pick([1.1, 1.1, 13]) * HOUR);
+  },
+} satisfies Record<string, Deed>;

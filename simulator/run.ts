@@ -1,0 +1,142 @@
+import { DAY, HOUR, MINUTE, SECOND, SETTLING_MS } from '../functions/core/time.js';
+import { AwsError } from '../sandbox/model/cloud.js';
+import { unconverged } from './check/convergence.js';
+import { readJournal } from './check/journal.js';
+import { connect } from './faults/triggers.js';
+import { writeEverywhere } from './people/programs.js';
+import { launch } from './people/props.js';
+import { stopFunctions } from './people/table.js';
+import { DEEDS, type DeedName, SCENARIOS, type Scenario } from './scenarios.js';
+import { type Hits, Stage, type Violation } from './stage.js';
+
+const CONVERGE_MS = 30 * MINUTE;
+/** Long enough for an audit, and for whatever it wakes. */
+const WATCH_MS = 11 * MINUTE;
+const ALL_DEEDS = Object.keys(DEEDS) as [DeedName, ...DeedName[]];
+
+/** Time in an outage does not count. */
+async function pass(stage: Stage, ms: number): Promise<void> {
+  const hasFailed = () => {
+    readJournal(stage);
+    return stage.violation !== undefined;
+  };
+  await stage.rig.runUntil(stage.now + ms, hasFailed);
+  while (stage.now < stage.outage.until && !stage.violation)
+    await stage.rig.runUntil(stage.outage.until + ms, hasFailed);
+}
+
+function setStormy(stage: Stage, isStormy: boolean): void {
+  const { faults } = stage.cloud.config;
+  stage.isStormy = isStormy;
+  for (const [name, rate] of Object.entries(stage.weather.modelRates))
+    Object.assign(faults, { [name]: isStormy ? rate : 0 });
+  stage.say(() => (isStormy ? 'the faults begin' : 'no faults'));
+}
+
+function perform(stage: Stage, name: DeedName): boolean {
+  if (!stage.isStormy) return true;
+  writeEverywhere(stage);
+  try {
+    if (DEEDS[name](stage) === false) return false;
+  } catch (error) {
+    if (error instanceof AwsError) return false;
+    throw error;
+  }
+  stage.hit(`deed: ${name}`);
+  stage.say(() => `(that was: ${name})`);
+  readJournal(stage);
+  return true;
+}
+
+async function storm(stage: Stage, { opening = [], deeds }: Scenario): Promise<void> {
+  const { dice } = stage;
+  const first = dice.pick(opening);
+  if (first) perform(stage, first);
+  const act = () => {
+    for (let tries = 0; tries < 3; tries++)
+      if (perform(stage, dice.maybe(0.85, dice.pick(deeds)) ?? dice.pick(ALL_DEEDS))) return;
+  };
+  for (let left = dice.between(1, 6); left > 0 && !stage.violation; left--) {
+    await pass(stage, dice.spanMs(300, 3 * MINUTE));
+    if (dice.chance(0.7)) act();
+    else stage.ambushes.push(dice.chance(0.5) ? act : () => stage.after(dice.spanMs(1, 3 * SECOND), act));
+  }
+  await pass(stage, dice.spanMs(5 * SECOND, 6 * MINUTE));
+}
+
+async function calm(stage: Stage): Promise<void> {
+  setStormy(stage, false);
+  stage.ambushes.length = 0;
+  // Requests and table writes that are under way land first.
+  await pass(stage, 45 * SECOND);
+  for (const repair of stage.repairs.splice(0)) repair();
+  stage.ask('resume', {});
+  for (const { name, paused } of stage.records('Volume')) if (paused) stage.ask('resume', { name });
+}
+
+async function converge(stage: Stage): Promise<void> {
+  const { ledger } = stage;
+  // A sweep takes its own grace periods, so its end may come at any time. Only its safety is checked until it has.
+  const isSweeping = () =>
+    stage.records('Sighting').some(({ mark }) => mark && mark.deleteAfter < stage.now + HOUR) ||
+    stage.records('Disposal').some(({ sweep, createdAt }) => sweep && createdAt > stage.now - SETTLING_MS);
+  await pass(stage, CONVERGE_MS);
+  if (isSweeping()) await pass(stage, HOUR + CONVERGE_MS);
+  const finding = stage.violation ?? unconverged(stage);
+  if (finding) return stage.fail(finding.check, finding.detail);
+  stage.say(() => 'converged');
+  ledger.isConverged = true;
+  await pass(stage, WATCH_MS);
+  ledger.isConverged = false;
+}
+
+async function play(stage: Stage): Promise<void> {
+  const { dice, weather, cloud } = stage;
+  const { quirks, maxLagMs, cloudTrail } = weather;
+  Object.assign(cloud.config, { quirks, maxLagMs, cloudTrail });
+  const scenario = dice.pick(SCENARIOS);
+  stage.hit(`scenario: ${scenario.name}`);
+  for (const [name, value] of Object.entries(quirks)) stage.hit(`quirk: ${name} ${value}`);
+  stage.say(
+    () =>
+      `${scenario.name}, in ${JSON.stringify(weather, (_, value) => (value === 0 ? undefined : typeof value === 'number' ? Number(value.toFixed(2)) : value))}`,
+  );
+
+  launch(stage);
+  launch(stage);
+  connect(stage, stage.deployment);
+  // A start without faults gets further, to the faults that strike a volume in service.
+  const startsCalm = dice.chance(scenario.opening ? 0.85 : 0.4);
+  setStormy(stage, !startsCalm);
+  scenario.setUp(stage);
+  if (startsCalm) {
+    await pass(stage, dice.pick([15 * SECOND, 15 * SECOND, 6 * MINUTE]));
+    setStormy(stage, true);
+  }
+  await storm(stage, scenario);
+  await calm(stage);
+  await converge(stage);
+  if (stage.violation || !dice.chance(0.15)) return;
+
+  // Grace periods end, budgets come back and snapshots expire.
+  stopFunctions(stage, dice.pick([1.2, 10]) * DAY);
+  await pass(stage, 0);
+  await converge(stage);
+}
+
+/** One whole run. It adds to `hits`, and gives `print` a line for all that happens. */
+export async function runSeed(
+  seed: number,
+  hits: Hits = new Map(),
+  print?: (line: string) => void,
+): Promise<Violation | undefined> {
+  const stage = new Stage(seed, hits, print);
+  try {
+    await play(stage);
+  } catch (error) {
+    stage.fail('The simulator has a bug', (error as Error).stack ?? String(error));
+  }
+  for (const [fault, count] of Object.entries(stage.cloud.faultCounts))
+    hits.set(`model: ${fault}`, (hits.get(`model: ${fault}`) ?? 0) + count);
+  return stage.violation;
+}

@@ -1,0 +1,239 @@
+import { CONSOLE, seedForeign } from './people/console.js';
+import { HOSTS } from './people/hosts.js';
+import { apply, drawSpec, launch, manifest, NAMES, ZONES } from './people/props.js';
+import { applyPolicy, drawSet, REQUESTS } from './people/requests.js';
+import { TABLE } from './people/table.js';
+import type { Stage } from './stage.js';
+
+export const DEEDS = { ...REQUESTS, ...CONSOLE, ...HOSTS, ...TABLE };
+export type DeedName = keyof typeof DEEDS;
+
+export interface Scenario {
+  name: string;
+  setUp(stage: Stage): void;
+  /** One of these comes first. */
+  opening?: DeedName[];
+  /** Most of what people then do. The rest is drawn from all deeds. */
+  deeds: DeedName[];
+}
+
+function declare(stage: Stage, count: number, attach: number, mount: number): void {
+  for (const name of NAMES.slice(0, count)) apply(stage, 'Volume', name, drawSpec(stage, name, { attach, mount }));
+}
+
+const HOST_TROUBLE = Object.keys(HOSTS) as DeedName[];
+const MEDDLING = Object.keys(CONSOLE) as DeedName[];
+
+export const SCENARIOS: [Scenario, ...Scenario[]] = [
+  {
+    name: 'lifecycle',
+    setUp: (stage) => declare(stage, stage.dice.between(1, 2), 0.6, 0.2),
+    deeds: [
+      'create',
+      'edit',
+      'edit',
+      'delete',
+      'delete',
+      'reuse a name',
+      'attach',
+      'detach',
+      'retry',
+      'pause',
+      'restore',
+      'release',
+      ...MEDDLING,
+    ],
+  },
+  {
+    name: 'deletion',
+    setUp: (stage) => declare(stage, 1, 0.5, 0.6),
+    opening: ['delete', 'reuse a name'],
+    deeds: [
+      'attach by hand',
+      'attach by hand',
+      'detach by hand',
+      'tag keep',
+      'restore',
+      'restore',
+      'delete',
+      'copy tags to another volume',
+      'copy tags to another snapshot',
+      'stop a host',
+      'stop the functions for hours',
+    ],
+  },
+  {
+    name: 'mounts',
+    setUp: (stage) => declare(stage, stage.dice.between(1, 2), 1, 1),
+    deeds: [
+      'edit',
+      'edit',
+      'attach',
+      'attach',
+      'detach',
+      'grow',
+      'grow',
+      'delete',
+      'detach by hand',
+      'resize by hand',
+      ...HOST_TROUBLE,
+    ],
+  },
+  {
+    name: 'pools',
+    setUp(stage) {
+      const pools = ['main', 'spare'].map((name) =>
+        manifest('Pool', name, { capacity: `${stage.dice.between(8, 24)}Gi` }),
+      );
+      const volumes = NAMES.map((name) =>
+        manifest('Volume', name, { ...drawSpec(stage, name, { attach: 0.3, mount: 0.3 }), pool: 'main' }),
+      );
+      stage.ask('apply', { documents: [...pools, ...volumes] });
+    },
+    deeds: [
+      'create',
+      'grow',
+      'grow',
+      'grow again and again',
+      'edit',
+      'delete',
+      'release',
+      'retry',
+      'restore',
+      'resize a pool',
+      'delete a pool',
+      'resize by hand',
+      'disable the key',
+      'run out of quota',
+      'shrink',
+    ],
+  },
+  {
+    name: 'leftovers',
+    setUp(stage) {
+      seedForeign(stage);
+      seedForeign(stage);
+      declare(stage, stage.dice.between(0, 1), 0.3, 0.5);
+    },
+    deeds: [
+      'import',
+      'import',
+      'destroy',
+      'destroy',
+      'import and destroy at once',
+      'import a root volume',
+      'release',
+      'release an unclaimed volume',
+      'restore',
+      'delete',
+      'grow',
+      'attach by hand',
+      'tag keep',
+      'remove our tag',
+    ],
+  },
+  {
+    name: 'sweeps',
+    setUp(stage) {
+      for (let count = 0; count < 3; count++) seedForeign(stage);
+      applyPolicy(stage);
+    },
+    deeds: [
+      'stop the functions for hours',
+      'stop the functions for hours',
+      'change a policy',
+      'delete a policy',
+      'attach by hand',
+      'tag keep',
+      'import',
+      'restore',
+      'deploy a second deployment',
+    ],
+  },
+  {
+    name: 'sets',
+    setUp(stage) {
+      launch(stage, { zone: ZONES[1] });
+      apply(stage, 'VolumeSet', 's', drawSet(stage));
+    },
+    deeds: [
+      'replace a host',
+      'replace a host',
+      'replace a host',
+      'terminate a host',
+      'launch a host',
+      'warm a host',
+      'stop a host',
+      'reboot a host',
+      'hang a host',
+      'stop an agent',
+      'scale a set',
+      'scale a set',
+      'change a set',
+      'delete a set',
+      'detach by hand',
+    ],
+  },
+  {
+    name: 'shrink',
+    setUp: (stage) => declare(stage, 1, 1, 1),
+    opening: ['shrink'],
+    deeds: [
+      'shrink',
+      'cancel',
+      'reboot a host',
+      'reboot a host',
+      'terminate a host',
+      'stop a host',
+      'hang a host',
+      'stop an agent',
+      'hold a file open',
+      'break a script',
+      'delete',
+      'grow',
+      'restore',
+      'detach by hand',
+      'back the table up, and restore it later',
+    ],
+  },
+  {
+    name: 'move',
+    setUp(stage) {
+      launch(stage, { zone: ZONES[1] });
+      declare(stage, 1, 0.9, 0.7);
+    },
+    opening: ['move', 'move', 'restore a snapshot'],
+    deeds: [
+      'move',
+      'cancel',
+      'reboot a host',
+      'terminate a host',
+      'stop a host',
+      'hold a file open',
+      'attach by hand',
+      'delete',
+      'edit',
+      'restore',
+      'back the table up, and restore it later',
+    ],
+  },
+  {
+    name: 'recovery',
+    setUp: (stage) => declare(stage, stage.dice.between(1, 2), 0.7, 0.7),
+    opening: ['lose the table', 'back the table up, and restore it later', 'back the table up, and restore it later'],
+    deeds: [
+      'delete',
+      'delete',
+      'restore',
+      'create',
+      'edit',
+      'attach',
+      'shrink',
+      'move',
+      'grow',
+      'import',
+      'destroy',
+      'back the table up, and restore it later',
+    ],
+  },
+];

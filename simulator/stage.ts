@@ -1,0 +1,150 @@
+import type { Answer, ApiRequest, OperationName, RequestOf, ResultOf } from '../functions/core/api.js';
+import type { RecordKind, Records } from '../functions/core/records/index.js';
+import type { Tags } from '../functions/core/spec.js';
+import { type Instant, SECOND } from '../functions/core/time.js';
+import { MemoryStore } from '../sandbox/memory-store.js';
+import type { Cloud } from '../sandbox/model/cloud.js';
+import { type Deployment, type Invocation, Rig } from '../sandbox/rig/index.js';
+import type { VirtualClock } from '../sandbox/rig/virtual-clock.js';
+import { Ledger } from './check/ledger.js';
+import { Dice } from './dice.js';
+import { drawWeather, type Weather } from './faults/weather.js';
+
+export const DEPLOYMENT = 'default';
+export const NEIGHBOUR = 'other';
+/** The tags of foreign volumes that a sweep may take over. */
+export const TAKE_OVER: Tags = { env: 'ci' };
+
+export const actorOf = (deployment: string): string => `ebs-reconciler-${deployment}-`;
+export const isOurs = (actor: string | undefined): boolean => actor?.startsWith(actorOf(DEPLOYMENT)) ?? false;
+
+export type Hits = Map<string, number>;
+
+export interface Violation {
+  /** The promise or rule, and the way in which it broke. Failures are grouped by it. */
+  check: string;
+  detail: string;
+}
+
+/** All that one run shares: the account, the deployment under test, the dice, and what has been found. */
+export class Stage {
+  readonly rig: Rig;
+  readonly cloud: Cloud;
+  readonly clock: VirtualClock;
+  readonly dice: Dice;
+  readonly weather: Weather;
+  readonly ledger: Ledger = new Ledger(this);
+  readonly deployment: Deployment;
+  neighbour?: Deployment;
+  violation?: Violation;
+
+  /** Whether faults strike now. */
+  isStormy = false;
+  /** No function runs until then, and those that were running are dead. */
+  outage = { from: -Infinity, until: -Infinity };
+  /** People who wait for our next mutating call, to act just before or after it. */
+  readonly ambushes: (() => void)[] = [];
+  /** Each ends a trouble that must not outlast the faults. */
+  readonly repairs: (() => void)[] = [];
+  /** Set while a request's function starts, which is how its calls are told from another's. */
+  starting?: ApiRequest;
+  private readonly startedAt: Instant;
+
+  constructor(
+    seed: number,
+    private readonly hits: Hits,
+    readonly print?: (line: string) => void,
+  ) {
+    this.rig = new Rig(seed);
+    this.cloud = this.rig.cloud;
+    this.clock = this.rig.clock;
+    this.startedAt = this.now;
+    this.dice = new Dice(this.rig.random);
+    this.weather = drawWeather(this.dice);
+    this.deployment = this.deploy(DEPLOYMENT);
+  }
+
+  get now(): Instant {
+    return this.clock.now();
+  }
+
+  deploy(deployment: string): Deployment {
+    const onError = (error: unknown, { name }: Invocation) => {
+      if (error instanceof TypeError || error instanceof RangeError || error instanceof SyntaxError)
+        this.fail('A function has a bug', `${name}: ${error.stack}`);
+    };
+    return this.rig.deploy({
+      settings: { deployment, takeOver: [TAKE_OVER], buckets: this.weather.buckets },
+      store: this.newTable('first'),
+      onCrash: onError,
+      onLog: (_level, message, fields, invocation) => {
+        if (message === 'Planning failed') this.fail('A planner threw', `${fields?.record}: ${fields?.error}`);
+        else onError(fields?.error, invocation);
+      },
+    });
+  }
+
+  newTable(tableId: string): MemoryStore {
+    const delayMs = () => {
+      if (!this.strikes('index lag')) return 0;
+      return this.dice.spanMs(50, 20 * SECOND);
+    };
+    return new MemoryStore({ tableId, indexLag: { now: this.clock.now, delayMs } });
+  }
+
+  hit(name: string): void {
+    this.hits.set(name, (this.hits.get(name) ?? 0) + 1);
+  }
+
+  /** Rolls for a fault, and counts it if it strikes. */
+  strikes(fault: keyof Weather['rates'], weight = 1): boolean {
+    if (!this.isStormy || !this.dice.chance(this.weather.rates[fault] * weight)) return false;
+    this.hit(`fault: ${fault}`);
+    return true;
+  }
+
+  /** Takes a function, so that a run with no trace builds no text. */
+  say(line: () => string): undefined {
+    if (!this.print) return;
+    const seconds = (this.now - this.startedAt) / SECOND;
+    const time = `${Math.floor(seconds / 60)}:${(seconds % 60).toFixed(3).padStart(6, '0')}`;
+    this.print(`${time.padStart(11)}  ${line()}`);
+  }
+
+  /** The first one ends the run. */
+  fail(check: string, detail: string): undefined {
+    if (this.violation) return;
+    this.violation = { check, detail };
+    this.say(() => `VIOLATION ${check}: ${detail}`);
+  }
+
+  after(delayMs: number, run: () => void): void {
+    this.clock.at(this.now + delayMs, run);
+  }
+
+  /** What is stored. It shares the table's objects, and so lacks `due` and `revision`. */
+  record<Kind extends RecordKind>(kind: Kind, name: string): Records[Kind] | undefined {
+    return this.deployment.store.peek({ kind, name })?.body as Records[Kind] | undefined;
+  }
+
+  records<Kind extends RecordKind>(kind: Kind): Records[Kind][] {
+    return this.deployment.store.items(kind).map(({ body }) => body as Records[Kind]);
+  }
+
+  /** Sends a request and does not wait. Like `ebsctl`, it repeats one that AWS did not answer. */
+  ask<Op extends OperationName>(op: Op, fields: RequestOf<Op>, then?: (result: ResultOf<Op>) => void, tries = 3): void {
+    if (this.now < this.outage.until) return;
+    const request = JSON.parse(JSON.stringify({ op, ...fields })) as ApiRequest;
+    this.say(() => `person asks ${JSON.stringify(request)}`);
+    this.starting = request;
+    const answered = this.deployment.request(request) as Promise<Answer<ResultOf<Op>>>;
+    this.starting = undefined;
+    void answered.then((answer) => {
+      if (answer.ok) return then?.(answer.result);
+      const { code, message } = answer.error;
+      this.say(() => `${op} is answered ${code}: ${message}`);
+      if (code === 'Internal') this.fail('A function has a bug', `api: ${message}`);
+      if (code === 'Unavailable' && tries > 1) this.after(SECOND, () => this.ask(op, fields, then, tries - 1));
+    });
+  }
+}
