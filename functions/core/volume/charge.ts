@@ -30,8 +30,8 @@ function added(charges: Charge[], charge: Charge): Charge[] {
 /** The size that the record needs. Before a restore, EC2 would make the volume as large as its snapshot. */
 function neededGiB(volume: Volume, seen: Observed): number {
   if (volume.disk && volume.refusal?.generation === volume.generation) return volume.disk.performance.sizeGiB;
-  const { fromSnapshot, pool } = effectiveSpec(volume);
-  const sourceId = volume.disk || volume.restoreFrom || !pool ? undefined : fromSnapshot;
+  const { fromSnapshot } = effectiveSpec(volume);
+  const sourceId = volume.disk || volume.restoreFrom ? undefined : fromSnapshot;
   const sourceGiB = sourceId ? (seen.snapshot(sourceId)?.sizeGiB ?? 0) : 0;
   // A create or a modification that may land keeps its space, whatever the spec says by now.
   const creating = volume.create?.visibleBy === undefined ? 0 : (volume.create.request.sizeGiB ?? 0);

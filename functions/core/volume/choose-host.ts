@@ -46,7 +46,13 @@ function planInstance(volume: Volume, instanceId: string, attach: AttachSpec, se
     return expiry || wait('HostGone', `${instanceId} is ${host.state}. ${remedy}`);
   }
   const zone = zoneOf(volume);
-  if (zone === undefined || zone === host.zone) return update({ ...volume, host: choose(instanceId, attach, now) });
+  if (zone === undefined || zone === host.zone) {
+    // Choosing a host takes the volume off the one that it is on, so the new one must be able to have it.
+    const holder = volume.disk?.attachedTo?.instanceId;
+    if (holder !== undefined && holder !== instanceId && !isOptedIn(host, seen))
+      return wait('HostNotOptedIn', `${instanceId} has not opted in. ${optInRemedy(instanceId, seen)}`);
+    return update({ ...volume, host: choose(instanceId, attach, now) });
+  }
   const mismatch = zoneMismatch(volume, `${instanceId} is`, host.zone);
   return mismatch.type === 'wait' && !volume.disk ? fail(mismatch.reason, mismatch.message) : mismatch;
 }
