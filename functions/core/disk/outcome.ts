@@ -79,7 +79,8 @@ export function diskAfter(disk: Disk, action: Action, outcome: Outcome, now: Ins
     case 'CreateTags': {
       if (action.resourceId !== disk.volumeId || !mayHaveLanded(outcome)) return disk;
       const tagKeys = [...new Set([...disk.tagKeys, ...Object.keys(action.tags)])];
-      return { ...disk, tagKeys, tagged: { tags: outcome.ok ? canonical(action.tags) : '', at: now } };
+      const tagDoubtUntil = outcome.ok ? disk.tagDoubtUntil : now + SETTLING_MS;
+      return { ...disk, tagKeys, tagDoubtUntil, tagged: { tags: outcome.ok ? canonical(action.tags) : '', at: now } };
     }
     case 'DeleteTags':
       if (!outcome.ok) return disk;
@@ -94,6 +95,11 @@ export function diskAfter(disk: Disk, action: Action, outcome: Outcome, now: Ins
 }
 
 export function seriesAfter(series: SnapshotSeries, action: Action, outcome: Outcome, now: Instant): SnapshotSeries {
+  if (action.type === 'DeleteSnapshot') {
+    // A refusal must not hold up the next attempt. What stays is deleted when it expires.
+    const again = refusedAs(outcome) === 'throttled' || refusedAs(outcome) === 'inDoubt';
+    return again ? series : { ...series, failedId: undefined };
+  }
   if (action.type !== 'CreateSnapshot' || !mayHaveLanded(outcome)) return series;
   const current = {
     attempt: Number(action.tags[TAG.attempt]),

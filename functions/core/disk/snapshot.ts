@@ -59,6 +59,8 @@ export function planSnapshot(
   now: Instant,
 ): Decision<SnapshotSeries> {
   const { current } = series;
+  // Failed snapshots count against EC2's limit of unfinished ones, which for a hard disk is one.
+  if (series.failedId) return act({ type: 'DeleteSnapshot', snapshotId: series.failedId });
   if (!current) return request(series, volumeId, terms, seen, now);
 
   // CreateSnapshot takes no token, so after a lost reply only the attempt's tag can find it.
@@ -72,7 +74,10 @@ export function planSnapshot(
   }
   if (snapshot.state === 'error') {
     const message = `Snapshot ${snapshot.id} of ${volumeId} failed. The volume is kept, and we take another.`;
-    return fail('SnapshotFailed', message, { retry: 'CreateSnapshot', subject: voided(series) });
+    return fail('SnapshotFailed', message, {
+      retry: 'CreateSnapshot',
+      subject: { ...voided(series), failedId: snapshot.id },
+    });
   }
   if (snapshot.state !== 'completed') {
     return wait('Snapshotting', `Snapshot ${snapshot.id} of ${volumeId} is at ${snapshot.progress || '0%'}.`);

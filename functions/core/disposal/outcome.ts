@@ -21,7 +21,9 @@ export function disposalAfter(disposal: Disposal, action: Action, outcome: Outco
   }
   if (action.type === 'DeleteSnapshot') {
     const gone = outcome.ok || refusal === 'notFound';
-    return gone ? { ...disposal, expired: [...(disposal.expired ?? []), action.snapshotId] } : disposal;
+    const next = { ...disposal, snapshots: seriesAfter(snapshots, action, outcome, now) };
+    const expired = gone && disposal.deletedAt !== undefined;
+    return expired ? { ...next, expired: [...(disposal.expired ?? []), action.snapshotId] } : next;
   }
   if (action.type === 'CreateTags' && outcome.ok) {
     if (action.resourceId === disk.volumeId)

@@ -90,6 +90,8 @@ export interface Disk {
   /** The tags that we set, so that we remove only our own. */
   tagKeys: string[];
   tagged?: { tags: string; at: Instant };
+  /** Until then, a CreateTags that got no answer may land. */
+  tagDoubtUntil?: Instant;
 }
 
 export const performanceOf = ({ type, sizeGiB, iops, throughput }: Performance): Performance => ({

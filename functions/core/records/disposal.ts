@@ -10,6 +10,8 @@ export interface SnapshotSeries {
   id: string;
   attempts: number;
   lastRequestedAt?: Instant;
+  /** An attempt that ended in `error`, until we have asked EC2 to delete it. */
+  failedId?: string;
   /** The attempt that still counts. An attachment voids it. */
   current?: {
     attempt: number;

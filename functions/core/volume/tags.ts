@@ -1,4 +1,4 @@
-import { act, done } from '../decision.js';
+import { act, done, wait } from '../decision.js';
 import { presentVolume } from '../disk/look.js';
 import { canonical } from '../equal.js';
 import { hasAllTags, hasTag, TAG } from '../tags.js';
@@ -11,7 +11,12 @@ export const planTags = onDisk((disk, volume, seen, now) => {
   const resourceId = disk.volumeId;
   const tags = wantedTags(volume);
   const keys = disk.tagKeys.filter((key) => key !== TAG.keep && !hasTag(tags, key));
-  if (keys.length > 0) return act({ type: 'DeleteTags', resourceId, keys });
+  if (keys.length > 0) {
+    // R9: a late write would bring back a tag that we no longer know for ours.
+    const until = disk.tagDoubtUntil ?? 0;
+    if (now < until) return wait('Settling', `A call to tag ${resourceId} got no answer, and may yet land.`, { until });
+    return act({ type: 'DeleteTags', resourceId, keys });
+  }
 
   // Soon after a write of ours, what we wrote is a better guide than a read.
   const recent = disk.tagged && now < disk.tagged.at + SETTLING_MS ? disk.tagged : undefined;
