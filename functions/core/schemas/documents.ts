@@ -2,7 +2,6 @@ import type { Problem } from '../api.js';
 import type { Manifest } from '../spec.js';
 import { readDocument } from './document.js';
 import { describe, type Finding } from './findings.js';
-import { applyIopsPerGiB } from './kubernetes/storage-class.js';
 import { type Entry, expandLists } from './lists.js';
 
 export interface ParsedDocuments {
@@ -40,7 +39,6 @@ function repeats(manifest: Manifest, names: Set<string>, importers: Map<string, 
 /** The documents of one apply: our kinds, Kubernetes claims and classes, and lists of them. */
 export function parseDocuments(documents: unknown[]): ParsedDocuments {
   const readings = (expandLists(documents) ?? []).map((entry) => ({ entry, ...readDocument(entry.value) }));
-  applyIopsPerGiB(readings);
 
   const parsed: ParsedDocuments = { manifests: [], problems: [], warnings: [] };
   const names = new Set<string>();

@@ -9,6 +9,7 @@ import {
   type Specs,
   type SweepPolicySpec,
   VOLUME_TYPES,
+  type VolumeDefaults,
   type VolumeSetSpec,
 } from '../spec.js';
 import { capacity, duration } from './amounts.js';
@@ -32,14 +33,21 @@ function without<T, Key extends keyof T>(fields: Shape<T>, reasons: Record<Key, 
   return mapping<T>({ ...fields, ...Object.fromEntries(refused) });
 }
 
+const iopsPerGiB = integer(1, 1000, 50)
+  .optional()
+  .describe("In place of iops: this many for each GiB of a new volume, within its type's limits.");
+
 const pool = mapping<PoolSpec>({
   capacity: capacity.optional().describe('The most that its volumes may add up to. Default: no limit.'),
   zones: zones.optional().describe("Where its new volumes go. Default: the region's zones."),
   defaults: orNone(
-    without(volumeFields, {
-      pool: 'A pool cannot be part of another.',
-      volumeId: 'Set it on the one Volume that imports it.',
-    }),
+    without<VolumeDefaults, 'pool' | 'volumeId'>(
+      { ...volumeFields, iopsPerGiB },
+      {
+        pool: 'A pool cannot be part of another.',
+        volumeId: 'Set it on the one Volume that imports it.',
+      },
+    ),
   ).describe('Volume fields that a new member gets unless it sets them.'),
 });
 

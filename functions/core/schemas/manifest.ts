@@ -8,8 +8,6 @@ import { volumeFields } from './volume.js';
 export interface Reading extends Verdict {
   manifest?: Manifest;
   poolIsOptional?: true;
-  /** From a storage class. A Pool has no such field, so it reaches only the claims that are read with it. */
-  iopsPerGiB?: number;
 }
 
 export const refused = (...problems: Finding[]): Reading => ({ problems, warnings: [] });

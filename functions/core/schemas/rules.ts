@@ -1,6 +1,6 @@
-import { ANY_TYPE, limitProblems, sizeRange } from '../limits.js';
+import { ANY_TYPE, limitProblems, sizeRange, takesIops } from '../limits.js';
 import { toGiB } from '../quantity.js';
-import type { AttachSpec, Manifest, VolumeSetSpec, VolumeSpec } from '../spec.js';
+import type { AttachSpec, Manifest, VolumeDefaults, VolumeSetSpec, VolumeSpec } from '../spec.js';
 import { type Finding, under } from './findings.js';
 
 // What holds between the fields of one document. Whatever depends on a pool or an existing volume is the API's to check.
@@ -63,6 +63,19 @@ function contradictions(spec: VolumeSpec): Finding[] {
   ];
 }
 
+function defaultsProblems(defaults: VolumeDefaults): Finding[] {
+  const { iopsPerGiB, iops, type } = defaults;
+  return [
+    ...contradictions(defaults),
+    ...when(iopsPerGiB && iops, ['iopsPerGiB'], 'iops is set too. Keep one of them.'),
+    ...when(
+      iopsPerGiB && type && !takesIops(type),
+      ['iopsPerGiB'],
+      `${type} has no provisioned IOPS. Remove it, or use gp3.`,
+    ),
+  ];
+}
+
 function judgeVolume(spec: VolumeSpec, hasHost: boolean): Verdict {
   const hasSize = spec.size ?? spec.volumeId ?? spec.fromSnapshot ?? spec.pool;
   return {
@@ -102,7 +115,7 @@ export function judgeSpec({ kind, spec }: Manifest): Verdict {
       // A pool's defaults may name the host.
       return judgeVolume(spec, targetsOf(spec.attach).length > 0 || (!spec.attach && spec.pool !== undefined));
     case 'Pool':
-      return { problems: under(['defaults'], contradictions(spec.defaults ?? {})), warnings: [] };
+      return { problems: under(['defaults'], defaultsProblems(spec.defaults ?? {})), warnings: [] };
     case 'VolumeSet':
       return judgeSet(spec);
     case 'SweepPolicy':

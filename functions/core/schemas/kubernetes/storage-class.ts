@@ -1,8 +1,7 @@
 import * as z from 'zod';
-import { fitPerformance, takesIops } from '../../limits.js';
+import { takesIops } from '../../limits.js';
 import { show } from '../../parsed.js';
-import { toGiB } from '../../quantity.js';
-import { DEFAULTS, type PoolSpec } from '../../spec.js';
+import { DEFAULTS } from '../../spec.js';
 import { check, type Finding, type Mapping } from '../findings.js';
 import { type Reading, skipped } from '../manifest.js';
 import { asText, orNone } from '../primitives.js';
@@ -103,29 +102,13 @@ export function readStorageClass(document: Mapping): Reading {
 
   const reading = { manifest, problems, warnings: [...found.warnings, ...classWarnings(storageClass)] };
   if (!found.iopsPerGiB) return reading;
-  const { type = DEFAULTS.type, iops } = manifest.spec.defaults ?? {};
-  const applies = takesIops(type) && iops === undefined;
-  reading.warnings.push({
-    path: found.iopsPerGiB.path,
-    message: applies
-      ? 'This reaches only the claims that are applied together with this class. For later ones too, use iops.'
-      : `Ignored: ${takesIops(type) ? 'iops is set' : `${type} has no provisioned IOPS`}.`,
-  });
-  return applies ? { ...reading, iopsPerGiB: found.iopsPerGiB.value } : reading;
-}
-
-/** Gives each claim the IOPS that its class's `iopsPerGB` asks for, within the type's limits, as the drivers do. */
-export function applyIopsPerGiB(readings: Reading[]): void {
-  const classes = new Map<string, { perGiB: number; pool: PoolSpec }>();
-  for (const { manifest, iopsPerGiB: perGiB } of readings) {
-    if (manifest?.kind === 'Pool' && perGiB) classes.set(manifest.metadata.name, { perGiB, pool: manifest.spec });
+  const { defaults } = manifest.spec;
+  const { type = DEFAULTS.type, iops } = defaults ?? {};
+  if (takesIops(type) && iops === undefined) {
+    manifest.spec.defaults = { ...defaults, iopsPerGiB: found.iopsPerGiB.value };
+  } else {
+    const message = `Ignored: ${takesIops(type) ? 'iops is set' : `${type} has no provisioned IOPS`}.`;
+    reading.warnings.push({ path: found.iopsPerGiB.path, message });
   }
-  for (const { manifest, poolIsOptional: isClaim } of readings) {
-    if (!isClaim || manifest?.kind !== 'Volume') continue;
-    const { pool, size } = manifest.spec;
-    const found = classes.get(pool ?? '');
-    if (!found || !size) continue;
-    const type = found.pool.defaults?.type ?? DEFAULTS.type;
-    manifest.spec.iops = fitPerformance({ type, sizeGiB: toGiB(size), iops: toGiB(size) * found.perGiB }).iops;
-  }
+  return reading;
 }
