@@ -28,8 +28,23 @@ export function selects(
 export const ripeAt = ({ spec }: SweepPolicy, sighting: Sighting): Instant =>
   sighting.createdAt + toMs(spec.unattachedFor ?? DEFAULTS.sweep.unattachedFor);
 
+/** A record that is still looking for its volume may be about to bind this one. */
+function isAwaited(volume: SeenVolume, seen: Observed): boolean {
+  const name = volume.tags[TAG.name];
+  const record = name === undefined ? undefined : seen.record('Volume', name);
+  return record !== undefined && (!record.disk || record.migration !== undefined);
+}
+
 export type SweepState =
-  'ManagedByService' | 'OtherDeployment' | 'Kept' | 'InUse' | 'Watching' | 'Reported' | 'NeedsHandOver' | 'Marked';
+  | 'Awaited'
+  | 'ManagedByService'
+  | 'OtherDeployment'
+  | 'Kept'
+  | 'InUse'
+  | 'Watching'
+  | 'Reported'
+  | 'NeedsHandOver'
+  | 'Marked';
 
 /** What a policy makes of a volume that it selects and that no record owns. */
 export function sweepState(
@@ -45,6 +60,7 @@ export function sweepState(
   if (managingService(volume)) return 'ManagedByService';
   if (owner !== undefined && owner !== deployment) return 'OtherDeployment';
   if (isKept(volume)) return 'Kept';
+  if (isAwaited(volume, seen)) return 'Awaited';
   const destroys = policy.spec.action === 'Destroy';
   if (destroys && owner === undefined && !takeOver.some((tags) => hasAllTags(volume.tags, tags)))
     return 'NeedsHandOver';

@@ -23,7 +23,8 @@ export function planTombstone(tombstone: Tombstone, seen: Observed, now: Instant
     .volumesNamed(request.tags[TAG.name] ?? '')
     .filter((each) => fitsCreate(each, request, firstSentAt, createdAt + LATEST_LANDING_MS));
   const [leftover] = unowned(fitting, seen);
-  if (!leftover || fitting.length > 1 || leftover.state === 'creating' || leftover.attachments.length > 0)
-    return done(endsAt);
+  if (!leftover || fitting.length > 1 || leftover.state === 'creating') return done(endsAt);
+  // Someone has found a use for it, so it may hold data from now on. It stays, unclaimed.
+  if (leftover.attachments.length > 0) return remove();
   return remove([newDisposal(newDisk(leftover, 'created', now), { cause: 'leftover', keepSnapshotMs }, seen, now)]);
 }
