@@ -7,10 +7,11 @@ import type { SeenVolume } from '../observed.js';
 import { monthlyUsd } from '../prices.js';
 import { dueAt } from '../records/base.js';
 import { newDisk } from '../records/disk.js';
+import type { Disposal } from '../records/disposal.js';
 import { isSharedWithCluster } from '../scan/owner.js';
 import { DEFAULTS } from '../spec.js';
 import { hasTag, TAG } from '../tags.js';
-import type { Instant } from '../time.js';
+import { type Instant, SECOND } from '../time.js';
 import type { Observed } from '../world.js';
 import { withConsent } from './delete.js';
 import { whyNotTakeable } from './foreign.js';
@@ -33,6 +34,16 @@ function whyNotDestroy(volume: SeenVolume, detach: boolean, seen: Observed): str
     : undefined;
 }
 
+function describeTerms(
+  { deleteAfter, keepSnapshotMs }: Pick<Disposal, 'deleteAfter' | 'keepSnapshotMs'>,
+  now: Instant,
+): string {
+  const when = deleteAfter > now ? `after ${formatDuration(Math.ceil((deleteAfter - now) / SECOND) * SECOND)}` : 'now';
+  const snapshot =
+    keepSnapshotMs > 0 ? `a snapshot is kept for ${formatDuration(keepSnapshotMs)}` : 'no snapshot is kept';
+  return `Deletion starts ${when}, and ${snapshot}.`;
+}
+
 export function ruleOnDestroy(volumeId: string, terms: Terms, seen: Observed, now: Instant): Ruling<Destroyed> {
   const volume = liveVolume(volumeId, seen);
   if (!volume) return unchanged({ volumeId, change: 'absent', message: `EC2 does not show ${volumeId}.` });
@@ -45,26 +56,25 @@ export function ruleOnDestroy(volumeId: string, terms: Terms, seen: Observed, no
     (pending ? undefined : whyNotTakeable(volume, seen)) ?? whyNotDestroy(volume, terms.detach === true, seen);
   if (why) return unchanged({ ...facts, change: 'refused', message: why });
   if (pending) {
-    // Asking again confirms it (R15). It shortens a grace period only by naming a new one.
+    // Asking again confirms it (R15). It changes the grace period or the snapshot's life only by naming a new one.
     const after = {
       ...pending,
       confirmedAt: now,
       consent: consent ?? pending.consent,
       deleteAfter: terms.grace === undefined ? pending.deleteAfter : deleteAfter,
+      keepSnapshotMs: terms.keepSnapshotFor === undefined ? pending.keepSnapshotMs : toMs(terms.keepSnapshotFor),
       sweep: undefined,
       retain: undefined,
       due: dueAt(now),
     };
-    return changed(pending, after, { ...facts, change: 'accepted', message: `${volumeId} is in the trash already.` });
+    const message = `${volumeId} is in the trash already. ${describeTerms(after, now)}`;
+    return changed(pending, after, { ...facts, change: 'accepted', message });
   }
 
   const keepSnapshotMs = toMs(terms.keepSnapshotFor ?? DEFAULTS.keepSnapshotFor);
   const disposal = { cause: 'destroy', keepSnapshotMs, deleteAfter, consent, bulk: terms.bulk || undefined } as const;
-  const when = deleteAfter > now ? `after ${formatDuration(deleteAfter - now)}` : 'now';
-  const snapshot =
-    keepSnapshotMs > 0 ? `a snapshot is kept for ${formatDuration(keepSnapshotMs)}` : 'no snapshot is kept';
   return {
     changes: [newDisposal(newDisk(volume, 'imported', now), disposal, seen, now)],
-    result: { ...facts, change: 'accepted', message: `Deletion starts ${when}, and ${snapshot}.` },
+    result: { ...facts, change: 'accepted', message: describeTerms(disposal, now) },
   };
 }

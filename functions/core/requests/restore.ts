@@ -12,7 +12,7 @@ import { toView } from '../view.js';
 import { attachPolicy, effectiveSpec } from '../volume/spec.js';
 import type { Observed } from '../world.js';
 import { assertZone, begun, migrating } from './migrate.js';
-import { assertNotMigrating, beingDeleted, changed, type Ruling, VOLUME_ID } from './ruling.js';
+import { assertNotMigrating, beingDeleted, changed, type Ruling, unchanged, VOLUME_ID } from './ruling.js';
 
 type Request = RequestOf<'restore'> & { uid: string };
 type Restoring = Ruling<ResultOf<'restore'>>;
@@ -83,6 +83,12 @@ function newVolume(
   };
 }
 
+/** R12: a write that seemed to fail may have been stored, and the request is then ruled on again. */
+function alreadyRestored(name: string, request: Request, seen: Observed): Restoring | undefined {
+  const volume = seen.record('Volume', name);
+  return volume?.uid === request.uid ? unchanged({ volume: toView(volume), message: `Restoring ${name}.` }) : undefined;
+}
+
 function fromSnapshot(
   source: Volume | Disposal,
   snapshot: SeenSnapshot,
@@ -96,6 +102,8 @@ function fromSnapshot(
   const { disk } = source;
   if (name === undefined || !disk)
     throw new ApiError('Invalid', `${request.name} had no record. Pass --as NAME to give it one.`);
+  const repeated = alreadyRestored(name, request, seen);
+  if (repeated) return repeated;
   const zone = request.zone ?? disk.zone;
   const keepsHost = name === origin.name && (zone === disk.zone || !origin.spec.attach?.instance);
   const base = newVolume({ ...origin, labels: source.labels }, name, keepsHost, request, seen, now);
@@ -111,7 +119,11 @@ function fromSnapshot(
   const message = `Restoring ${name} in ${zone} from ${snapshot.id}, taken at ${toIso(snapshot.startedAt)}.`;
   // The snapshot must outlast the create.
   const held = source.kind === 'Disposal' &&
-    source.expiresAt !== undefined && { ...source, expiresAt: Math.max(source.expiresAt, now + DAY) };
+    source.expiresAt !== undefined && {
+      ...source,
+      expiresAt: Math.max(source.expiresAt, now + DAY),
+      restoringAs: name,
+    };
   return {
     changes: [{ after: noted(volume, 'Restoring', message, now) }, ...(held ? [{ before: source, after: held }] : [])],
     result: { volume: toView(volume), message },
@@ -220,8 +232,8 @@ export function ruleOnRestore(request: Request, seen: Observed, now: Instant): R
   const byId = VOLUME_ID.test(name);
   const owner = byId ? seen.owner(name) : { kind: 'Volume', name };
   const volume = owner?.kind === 'Volume' ? seen.record('Volume', owner.name) : undefined;
-  if (volume?.uid === request.uid)
-    return { changes: [], result: { volume: toView(volume), message: `Restoring ${volume.name}.` } };
+  const repeated = alreadyRestored(request.as ?? volume?.name ?? name, request, seen);
+  if (repeated) return repeated;
   if (volume && !volume.successorOf && volume.disposing === undefined) return inPlace(volume, request, seen, now);
 
   const ids = byId ? [name] : seen.links(LINK.trash(name)).map((link) => link.owner.name);
