@@ -103,14 +103,10 @@ describe('a storage class', () => {
     );
   });
 
-  it('gives iopsPerGB to the claims applied with it, within the limits', () => {
-    const { manifests } = parseDocuments([
-      claim({ storageClassName: 'fast', ...storage('100Gi') }, { name: 'large' }),
-      claim({ storageClassName: 'fast', ...storage('4Gi') }, { name: 'small' }),
-      claim({}, { name: 'other' }),
-      storageClass({ type: 'io1', iopsPerGB: '10' }),
-    ]);
-    expect(manifests.map(({ manifest }) => manifest.spec.iops)).toEqual([1000, 100, undefined, undefined]);
+  it('stores iopsPerGB in the pool, where the type has a use for it', () => {
+    expect(specOf(storageClass({ type: 'io1', iopsPerGB: '10' })).defaults).toEqual({ type: 'io1', iopsPerGiB: 10 });
+    expect(specOf(storageClass({ type: 'gp2', iopsPerGB: '10' })).defaults).toEqual({ type: 'gp2' });
+    expect(warningsOf(storageClass({ type: 'gp2', iopsPerGB: '10' }))).toHaveLength(1);
   });
 
   it('has its problems placed in the original', () => {
