@@ -12,13 +12,14 @@ if (!(Number.isInteger(dataMiB / (100 * FILE_MIB)) && dataMiB > 0 && ['ext4', 'x
 const files = dataMiB / FILE_MIB;
 const smallGiB = Math.ceil((1.3 * dataMiB) / 1024);
 
-async function seconds(work: () => Promise<unknown>): Promise<number> {
-  const start = performance.now();
+const host = new GuestHost();
+
+async function seconds(work: () => Promise<unknown>): Promise<{ elapsed: number; cpu: number }> {
+  const [start, startCpu] = [performance.now(), host.machine.cpuSeconds()];
   await work();
-  return (performance.now() - start) / 1000;
+  return { elapsed: (performance.now() - start) / 1000, cpu: host.machine.cpuSeconds() - startCpu };
 }
 
-const host = new GuestHost();
 try {
   await host.start();
   const source = await host.attach({ sizeGiB: 2 * smallGiB });
@@ -56,10 +57,17 @@ try {
   );
 
   console.log(`${dataMiB} MiB in ${files} files on ${fsType}; 1% of the files rewritten after the copy`);
-  console.log(`copy and verify, services running   ${copySeconds.toFixed(1)} s`);
-  console.log(`cutover to mount, services stopped  ${stoppedSeconds.toFixed(1)} s`);
-  console.log(`plain stop, copy and verify         ${plainSeconds.toFixed(1)} s`);
-  console.log(`stopped, as a share of plain        ${(stoppedSeconds / plainSeconds).toFixed(2)}`);
+  const row = (name: string, elapsed: number, cpu: number) =>
+    console.log(name.padEnd(40) + [elapsed, cpu].map((figure) => figure.toFixed(2).padStart(10)).join(''));
+  console.log(`${''.padEnd(40)}   elapsed  QEMU CPU`);
+  row('copy and verify, services running (s)', copySeconds.elapsed, copySeconds.cpu);
+  row('cutover to mount, services stopped (s)', stoppedSeconds.elapsed, stoppedSeconds.cpu);
+  row('plain stop, copy and verify (s)', plainSeconds.elapsed, plainSeconds.cpu);
+  row(
+    'stopped, as a share of plain',
+    stoppedSeconds.elapsed / plainSeconds.elapsed,
+    stoppedSeconds.cpu / plainSeconds.cpu,
+  );
 } finally {
   await host.machine.stop();
 }

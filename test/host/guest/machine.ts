@@ -88,6 +88,12 @@ export class Machine {
     return stdout.trim();
   }
 
+  /** The processor time that QEMU has used, which other work on the machine affects less than elapsed time. */
+  cpuSeconds(): number {
+    const [userTicks, systemTicks] = readFileSync(`/proc/${this.qemu.pid}/stat`, 'utf8').split(' ').slice(13, 15);
+    return (Number(userTicks) + Number(systemTicks)) / 100;
+  }
+
   /** As a power cut: nothing is flushed or stopped first. */
   async reset(): Promise<void> {
     await this.control('system_reset');
