@@ -43,12 +43,19 @@ function fixedFacts({ disk, create, failure }: Volume) {
   };
 }
 
+/** EC2 shows a key's ARN, which holds its id and says nothing of its aliases. */
+function mayNameKey(name = '', arn: string | undefined, trustAlias: boolean): boolean {
+  return arn !== undefined && (arn === name || arn.endsWith(`/${name}`) || (trustAlias && name.includes('alias/')));
+}
+
 /** Edits that could only be met by replacing the volume, which we never do implicitly. */
 export function fixedFieldProblems(volume: Volume, spec: VolumeSpec): SpecProblem[] {
   const facts = fixedFacts(volume);
   if (!facts) return [];
   const { name, disk, spec: old } = volume;
   const edited = (field: keyof VolumeSpec) => spec[field] !== undefined && spec[field] !== old[field];
+  // After a recovery from tags, the manifest that made the volume takes the place of the one that imported it.
+  const replacesImport = disk?.origin === 'imported' && old.volumeId !== undefined && spec.volumeId === undefined;
   const problems: SpecProblem[] = [];
   const refuse = (field: keyof VolumeSpec, why: string) =>
     problems.push(specProblem(field, `spec.${field} is ${spec[field]}, but ${why}`));
@@ -63,13 +70,13 @@ export function fixedFieldProblems(volume: Volume, spec: VolumeSpec): SpecProble
     );
   }
   // A create that has not shown its volume may be failing for its key, which is just what people then fix.
-  if (disk && edited('kmsKeyId') && spec.kmsKeyId !== facts.kmsKeyId) {
+  if (disk && edited('kmsKeyId') && !mayNameKey(spec.kmsKeyId, facts.kmsKeyId, replacesImport)) {
     refuse('kmsKeyId', `${name} has ${facts.kmsKeyId ?? 'no key'}, and EC2 cannot change that. Leave it as it was.`);
   }
   if (edited('volumeId') && spec.volumeId !== facts.volumeId) {
     refuse('volumeId', `${name} already has a volume. Use another name, or first run: ebsctl release ${name}`);
   }
-  if (edited('fromSnapshot'))
+  if (edited('fromSnapshot') && !replacesImport)
     refuse('fromSnapshot', `${name} already has a volume. Run: ebsctl restore ${name} --snapshot ${spec.fromSnapshot}`);
   if (spec.pool !== old.pool && old.pool !== undefined) {
     problems.push(
