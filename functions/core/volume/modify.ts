@@ -38,12 +38,14 @@ export function wantedPerformance(spec: VolumeSpec, current: Performance, sizeGi
 function difference(wanted: Performance, current: Performance): Partial<Performance> | undefined {
   // AWS's sources disagree on what a change of type does with an omitted value, so both are sent.
   const retyped = wanted.type !== current.type;
+  // An emulator may leave out a value that is at the type's baseline.
+  const { iops, throughput } = delivered(current);
   const change = {
     ...(wanted.sizeGiB > current.sizeGiB && { sizeGiB: wanted.sizeGiB }),
     ...(retyped && { type: wanted.type }),
-    ...(takesIops(wanted.type) && (retyped || wanted.iops !== current.iops) && { iops: wanted.iops }),
+    ...(takesIops(wanted.type) && (retyped || wanted.iops !== iops) && { iops: wanted.iops }),
     ...(takesThroughput(wanted.type) &&
-      (retyped || wanted.throughput !== current.throughput) && { throughput: wanted.throughput }),
+      (retyped || wanted.throughput !== throughput) && { throughput: wanted.throughput }),
   };
   return Object.keys(change).length > 0 ? change : undefined;
 }
