@@ -1,3 +1,4 @@
+import { isWorking, type Reason } from '../../functions/core/reasons.js';
 import { DAY, HOUR, type Instant, MINUTE, SECOND } from '../../functions/core/time.js';
 import type { TrashView, View } from '../../functions/core/views.js';
 import { labelOf, targetOf } from '../arguments.js';
@@ -40,7 +41,10 @@ export function explain(view: AnyView, now?: Instant): string[] {
   const { message, reason, nextAttemptAt, phase } = view.status;
   const text = message ?? (reason && reason !== phase ? `${reason}.` : '');
   const [, cause = text, remedy] = /^(.*?[.!?])\s+([A-Z].*)$/s.exec(text) ?? [];
-  const waitMs = now !== undefined && nextAttemptAt && phase !== 'Ready' ? Date.parse(nextAttemptAt) - now : 0;
+  // Work under way is due when we would stop waiting for its call, which is no retry.
+  const isUnderWay = isWorking(reason as Reason) && reason !== 'Settling';
+  const waitMs =
+    now !== undefined && nextAttemptAt && phase !== 'Ready' && !isUnderWay ? Date.parse(nextAttemptAt) - now : 0;
   const nextTry = waitMs >= NOTABLE_WAIT_MS ? `Next try in ${roughly(waitMs)}.` : '';
   const first = [migrationProgress(view), cause, nextTry].filter(Boolean).join(' ');
   return remedy ? [first, remedy] : [first];

@@ -27,6 +27,15 @@ describe('get', () => {
     expect((await ebsctl('get data')).stdout).toMatch(/data +Updating/);
   });
 
+  it.each([
+    ['Creating', false],
+    ['CallFailed', true],
+  ])('speaks of a next try for %s: %s', async (reason, speaks) => {
+    const nextAttemptAt = new Date(Date.now() + 3_600_000).toISOString();
+    const { ebsctl } = await standIn({ get: () => volume('data', { phase: 'Pending', reason, nextAttemptAt }) });
+    expect((await ebsctl('get data')).stdout.includes('Next try')).toBe(speaks);
+  });
+
   it('fails when one of several names is missing', async () => {
     const { ebsctl } = await standIn(records);
     expect(await ebsctl('get b-2 b-10 c')).toMatchObject({ code: 1, stderr: 'Not found: volume/c.\n' });

@@ -87,6 +87,16 @@ describe('a change of spec', () => {
     expect(world.ec2.volume(volumeId).sizeGiB).toBe(20);
   });
 
+  it('takes none because a read leaves out the baseline throughput, as moto does (R11)', async () => {
+    const world = createWorld();
+    const withoutThroughput = async (proceed) => ({
+      Volumes: (await proceed()).Volumes.map((each) => ({ ...each, Throughput: undefined })),
+    });
+    world.onCall('DescribeVolumes', withoutThroughput, Infinity);
+    await world.ready('data', { size: '10Gi' });
+    expect(modifications(world)).toEqual([]);
+  });
+
   it('is Ready while EC2 optimizes for hours, and the next change waits for that', async () => {
     const world = createWorld({ model: { latencies: { optimizing: 3 * HOUR } } });
     const { volumeId } = await world.ready('data', { size: '10Gi' });

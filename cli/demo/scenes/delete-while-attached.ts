@@ -1,4 +1,4 @@
-import { HOUR, SECOND } from '../../../functions/core/time.js';
+import { MINUTE, SECOND } from '../../../functions/core/time.js';
 import type { Scene } from '../stage.js';
 
 export const deleteWhileAttached: Scene = {
@@ -14,7 +14,7 @@ export const deleteWhileAttached: Scene = {
     await stage.ec2.attach(id, host);
     await stage.sandbox.advance(10 * SECOND);
     await stage.ebsctl('delete claim --yes');
-    await stage.skip(HOUR);
+    await stage.skip(20 * MINUTE);
     await stage.showStatus('claim');
     stage.check((await stage.ec2.find(id))?.instanceId === host, 'Nobody had their disk pulled away.');
 
