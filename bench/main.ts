@@ -1,0 +1,77 @@
+// Usage: npm run bench [-- PART...]. docs/performance.md describes the parts. It exits with 1 if a target is missed.
+import { spawnSync } from 'node:child_process';
+import { cpus } from 'node:os';
+import { packagePath } from '../package-root.js';
+import { autoGrowCost, idle } from './parts/idle.js';
+import { latency } from './parts/latency.js';
+import { defaults, lifecycles, neighbour } from './parts/lifecycles.js';
+import { findOpenTofu, openTofu } from './parts/opentofu.js';
+import { scale } from './parts/scale.js';
+import { bundles, cli } from './parts/start-up.js';
+import { type Figure, formatFigures, misses } from './support/figures.js';
+
+/** Answers whether it met its targets. */
+type Part = () => Promise<boolean>;
+
+const measured =
+  (...measures: (() => Promise<Figure[]>)[]): Part =>
+  async () => {
+    const figures: Figure[] = [];
+    for (const measure of measures) figures.push(...(await measure()));
+    console.log(formatFigures(figures));
+    return misses(figures).length === 0;
+  };
+
+/** A benchmark that is a program of its own. */
+const program =
+  (name: string): Part =>
+  async () =>
+    spawnSync(process.execPath, ['--import', 'tsx', packagePath('bench', `${name}.ts`)], { stdio: 'inherit' })
+      .status === 0;
+
+const PARTS = new Map<string, Part>([
+  ['lifecycles', measured(() => lifecycles(5000))],
+  ['neighbour', measured(() => neighbour(5000))],
+  ['latency', measured(() => latency(5000, 101))],
+  [
+    'idle',
+    measured(
+      () => idle(100, 2),
+      () => idle(10_000, 5),
+    ),
+  ],
+  ['defaults', measured(() => defaults(5000))],
+  ['auto-grow-cost', measured(() => autoGrowCost(100))],
+  ['bundles', measured(bundles)],
+  ['cli', measured(cli)],
+  ['scale', measured(() => scale(5000))],
+  ['auto-grow', program('auto-grow')],
+  ['failover', program('failover')],
+  ['scan', program('scan')],
+  ['opentofu', measured(() => openTofu(100))],
+]);
+
+/** For CI. The seed alone decides their figures, however slow the machine. */
+const COUNTS = ['lifecycles', 'neighbour', 'latency', 'idle'];
+
+const asked = process.argv.slice(2).flatMap((name) => (name === 'counts' ? COUNTS : name));
+const unknown = asked.filter((name) => !PARTS.has(name));
+if (unknown.length > 0) {
+  console.error(
+    `There is no part called ${unknown.join(' or ')}. The parts are: counts, ${[...PARTS.keys()].join(', ')}.`,
+  );
+  process.exit(2);
+}
+
+console.log(`Node ${process.version}, ${cpus().length} x ${cpus()[0]?.model}`);
+const missed: string[] = [];
+for (const name of asked.length > 0 ? asked : PARTS.keys()) {
+  console.log(`\n${name}`);
+  if (name === 'opentofu' && asked.length === 0 && !findOpenTofu())
+    console.log('  Skipped: OpenTofu is not installed.');
+  else if (!(await PARTS.get(name)?.())) missed.push(name);
+}
+if (missed.length > 0) {
+  console.error(`\nMissed a target: ${missed.join(', ')}.`);
+  process.exitCode = 1;
+}

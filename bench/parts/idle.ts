@@ -1,0 +1,61 @@
+import { SCHEDULE_MINUTES } from '../../functions/core/settings.js';
+import type { VolumeSpec } from '../../functions/core/spec.js';
+import { HOUR } from '../../functions/core/time.js';
+import { MONTH_MS, USD } from '../support/assumptions.js';
+import { billFor } from '../support/bill.js';
+import { type Figure, figure } from '../support/figures.js';
+import { convergedFleet, VOLUMES_A_HOST } from '../support/fleet.js';
+import { alarmMetrics, customMetrics } from '../support/stack.js';
+import { storedBytes } from '../support/table-units.js';
+
+const AUDITS_AN_HOUR = 60 / SCHEDULE_MINUTES.audit;
+const VOLUMES_A_PAGE = 500;
+const RECORDS_A_PAGE = 1000;
+
+/** Meters whole hours at rest, and scales them to a month. */
+async function monthAtRest(count: number, hours: number, spec?: (index: number) => VolumeSpec) {
+  const fleet = await convergedFleet(count, spec);
+  const before = fleet.calls();
+  await fleet.advance(hours * HOUR);
+  const after = fleet.calls();
+  const { usage } = fleet.meter;
+  const used = billFor(usage);
+  const perMonth = MONTH_MS / (hours * HOUR);
+  const usd = {
+    lambda: used.lambda * perMonth,
+    dynamoDb: used.dynamoDb * perMonth + (storedBytes(fleet.store.items()) / 2 ** 30) * USD.tableGBMonth,
+    logs: used.eventsAndLogs * perMonth,
+    monitoring: alarmMetrics * USD.alarmMonth + customMetrics * USD.metricMonth,
+  };
+  return {
+    mutating: after.mutating - before.mutating,
+    describesAnAudit: (after.describes - before.describes) / (hours * AUDITS_AN_HOUR),
+    recordWrites: usage.recordWrites,
+    usd,
+    totalUsd: usd.lambda + usd.dynamoDb + usd.logs + usd.monitoring,
+  };
+}
+
+export async function idle(count: number, budgetUsd: number): Promise<Figure[]> {
+  const { mutating, describesAnAudit, recordWrites, usd, totalUsd } = await monthAtRest(count, 1);
+  const hosts = Math.ceil(count / VOLUMES_A_HOST);
+  // The volumes with the hosts' roots, the hosts of each page of records, and the snapshots.
+  const pages = Math.ceil((count + hosts) / VOLUMES_A_PAGE) + Math.ceil(count / RECORDS_A_PAGE) + 1;
+  return [
+    figure(`${count} idle volumes, USD a month`, totalUsd, budgetUsd),
+    figure('  Lambda', usd.lambda),
+    figure('  DynamoDB', usd.dynamoDb),
+    figure('  logs', usd.logs),
+    figure(`  ${alarmMetrics} alarms and ${customMetrics} metrics`, usd.monitoring),
+    figure('  mutating calls in an hour', mutating, 0),
+    figure('  writes to records in an hour', recordWrites, 0),
+    figure('  describes an audit', describesAnAudit, pages),
+  ];
+}
+
+export async function autoGrowCost(count: number): Promise<Figure[]> {
+  const mounted = (index: number): VolumeSpec => ({ mount: { path: `/data/${index}` } });
+  const plain = await monthAtRest(count, 6, mounted);
+  const growing = await monthAtRest(count, 6, (index) => ({ ...mounted(index), autoGrow: { max: '1Ti' } }));
+  return [figure(`autoGrow on ${count} mounted volumes, more USD a month`, growing.totalUsd - plain.totalUsd)];
+}

@@ -1,0 +1,92 @@
+// A lifecycle is create, attach, detach and delete. All are applied at once, and deleted once all are Ready.
+import { BUCKETS } from '../../functions/core/pacing.js';
+import { DEFAULT_BUCKET_SHARE } from '../../functions/core/settings.js';
+import type { VolumeSpec } from '../../functions/core/spec.js';
+import { HOUR, MINUTE, SECOND } from '../../functions/core/time.js';
+import { billFor } from '../support/bill.js';
+import { type Figure, figure } from '../support/figures.js';
+import { Fleet } from '../support/fleet.js';
+import { startNeighbour } from '../support/neighbour.js';
+
+interface Terms {
+  bucketShare?: number;
+  spec?: VolumeSpec;
+  withNeighbour?: boolean;
+}
+
+/** The buckets of attach and detach are the smallest, and each is full when its half of the run begins. */
+export const floorSeconds = (count: number): number =>
+  [BUCKETS.AttachVolume, BUCKETS.DetachVolume]
+    .map(({ size, refillPerSecond }) => Math.max(0, count - size) / refillPerSecond)
+    .reduce((sum, seconds) => sum + seconds);
+
+export async function runLifecycles(count: number, terms: Terms = {}) {
+  const { bucketShare = 1, spec = { keepSnapshotFor: '0' }, withNeighbour } = terms;
+  const fleet = new Fleet({ settings: { bucketShare } });
+  const { ec2 } = fleet.rig.cloud;
+  const manifests = fleet.declare(count, () => spec);
+  const stopNeighbour = withNeighbour ? startNeighbour(fleet) : undefined;
+  const startedAt = fleet.now();
+
+  await fleet.apply(manifests);
+  await fleet.untilAnnounced('Volume Ready', count);
+  const attached = ec2.volumes().filter(({ attachments }) => attachments[0]?.state === 'attached').length;
+  await fleet.remove(manifests);
+  await fleet.untilAnnounced('Volume Deleted', count);
+  stopNeighbour?.();
+
+  const made = ec2.volumes({ deleted: true }).length;
+  if (made !== count || attached !== count || ec2.volumes().length > 0) {
+    throw new Error(`Of ${count} volumes, EC2 made ${made}, attached ${attached} and kept ${ec2.volumes().length}.`);
+  }
+  const { mutating, describes, throttled } = fleet.calls();
+  const seconds = (fleet.now() - startedAt) / SECOND;
+  // The trash is emptied an hour later, and that is part of the work.
+  await fleet.advance(HOUR + MINUTE);
+  return {
+    usage: fleet.meter.usage,
+    seconds,
+    timesFloor: seconds / floorSeconds(count),
+    mutating: mutating / count,
+    describes: describes / count,
+    throttledPercent: (100 * throttled) / (mutating + describes),
+  };
+}
+
+export async function lifecycles(count: number): Promise<Figure[]> {
+  const run = await runLifecycles(count);
+  const { usage } = run;
+  return [
+    figure(`${count} lifecycles with all of each bucket, simulated seconds`, run.seconds),
+    figure(`  times the floor of ${floorSeconds(count)} s`, run.timesFloor, 1.05),
+    figure('  mutating calls a lifecycle', run.mutating, 4.05),
+    figure('  describes a lifecycle', run.describes, 1),
+    figure('  calls throttled, %', run.throttledPercent, 0.5),
+    figure('  read units a lifecycle', usage.readUnits / count),
+    figure('  write units a lifecycle', usage.writeUnits / count),
+    figure('  USD for 1,000', (billFor(usage).total * 1000) / count),
+  ];
+}
+
+export async function defaults(count: number): Promise<Figure[]> {
+  const run = await runLifecycles(count, { bucketShare: DEFAULT_BUCKET_SHARE, spec: {} });
+  return [
+    figure(`${count} lifecycles with the default share and final snapshots, simulated seconds`, run.seconds),
+    figure('  times the floor', run.timesFloor),
+    figure('  mutating calls a lifecycle, before its snapshot expires', run.mutating),
+    figure('  describes a lifecycle', run.describes),
+    figure('  calls throttled, %', run.throttledPercent, 0.5),
+    figure('  USD for 1,000, without the snapshots themselves', (billFor(run.usage).total * 1000) / count),
+  ];
+}
+
+export async function neighbour(count: number): Promise<Figure[]> {
+  const run = await runLifecycles(count, { withNeighbour: true });
+  return [
+    figure(`${count} lifecycles beside a caller that takes half of each bucket, simulated seconds`, run.seconds),
+    figure('  times the floor of the half that is left', run.timesFloor / 2),
+    figure('  mutating calls a lifecycle', run.mutating),
+    figure('  describes a lifecycle', run.describes),
+    figure('  calls throttled, %', run.throttledPercent, 3),
+  ];
+}

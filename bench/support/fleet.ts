@@ -1,0 +1,143 @@
+import { chunks } from '../../functions/aws/call.js';
+import { MAX_BATCH, MAX_DOCUMENTS } from '../../functions/core/api.js';
+import type { EventType } from '../../functions/core/events.js';
+import type { Settings } from '../../functions/core/settings.js';
+import type { VolumeSpec } from '../../functions/core/spec.js';
+import { hostTag } from '../../functions/core/tags.js';
+import { DAY, type Instant, MINUTE, SECOND } from '../../functions/core/time.js';
+import { MemoryStore } from '../../sandbox/memory-store.js';
+import type { CloudOptions } from '../../sandbox/model/cloud.js';
+import { type Deployment, Rig } from '../../sandbox/rig/index.js';
+import { LATENCY_MS } from './assumptions.js';
+import { Meter } from './meter.js';
+import { sumOf } from './table-units.js';
+
+export const VOLUMES_A_HOST = 10;
+
+export interface FleetOptions {
+  seed?: number;
+  settings?: Partial<Settings>;
+  model?: Partial<CloudOptions>;
+}
+
+export interface Calls {
+  mutating: number;
+  describes: number;
+  throttled: number;
+}
+
+export const volumeManifest = (name: string, spec: VolumeSpec) => ({
+  apiVersion: 'ebs-reconciler/v1',
+  kind: 'Volume',
+  metadata: { name, labels: { team: 'payments' } },
+  spec,
+});
+export type VolumeManifest = ReturnType<typeof volumeManifest>;
+
+/** One metered deployment in simulated time, with its schedules running and AWS's events delivered. */
+export class Fleet {
+  readonly rig: Rig;
+  readonly store: MemoryStore;
+  readonly meter: Meter;
+  readonly deployment: Deployment;
+  /** The calls of other tools, which EC2 counts with ours. */
+  readonly foreign = { calls: {} as Record<string, number>, throttled: {} as Record<string, number> };
+  private named = 0;
+
+  constructor({ seed = 1, settings, model }: FleetOptions = {}) {
+    this.rig = new Rig(seed, { quotaGiB: { gp3: Infinity }, ...model });
+    const { clock, cloud } = this.rig;
+    this.store = new MemoryStore({
+      indexLag: { now: clock.now, delayMs: () => this.meter.jitter(LATENCY_MS.indexLag) },
+    });
+    this.meter = new Meter(this.rig, this.store);
+    const { intercept, log, jitter } = this.meter;
+    this.deployment = this.rig.deploy({ settings, store: this.store, intercept, onLog: log });
+    cloud.onEvent((event) =>
+      clock.at(clock.now() + jitter(LATENCY_MS.eventDelivery), () => this.deployment.deliver(event)),
+    );
+    this.deployment.schedule();
+  }
+
+  now(): Instant {
+    return this.rig.clock.now();
+  }
+
+  /** Manifests of new volumes, on hosts that are launched for them. */
+  declare(count: number, spec: (index: number) => VolumeSpec = () => ({})): VolumeManifest[] {
+    const { ec2, config } = this.rig.cloud;
+    const tags = { [hostTag(this.deployment.settings.deployment)]: 'true' };
+    const hosts = Array.from({ length: Math.ceil(count / VOLUMES_A_HOST) }, (_, index) =>
+      ec2.launch({ zone: config.zones[index % config.zones.length], tags }),
+    );
+    return Array.from({ length: count }, (_, index) =>
+      volumeManifest(`data-${this.named++}`, {
+        size: '10Gi',
+        attach: { instance: hosts[Math.floor(index / VOLUMES_A_HOST)] },
+        ...spec(index),
+      }),
+    );
+  }
+
+  async apply(manifests: VolumeManifest[]): Promise<void> {
+    for (const documents of chunks(manifests, MAX_DOCUMENTS)) await this.request({ op: 'apply', documents });
+  }
+
+  async remove(manifests: VolumeManifest[]): Promise<void> {
+    const all = manifests.map(({ metadata }) => metadata.name);
+    for (const names of chunks(all, MAX_BATCH)) await this.request({ op: 'deleteMany', kind: 'Volume', names });
+  }
+
+  /** Runs until the deployment has published this many such events in all. */
+  async untilAnnounced(type: EventType, count: number): Promise<void> {
+    const { events } = this.deployment;
+    const names = new Set<string | undefined>();
+    let read = 0;
+    await this.until(() => {
+      for (; read < events.length; read++) if (events[read]?.type === type) names.add(events[read]?.detail.name);
+      return names.size >= count;
+    });
+  }
+
+  async until(isDone: () => boolean): Promise<void> {
+    if (!(await this.rig.runUntil(this.now() + DAY, isDone))) throw new Error(`A day went by without: ${isDone}`);
+  }
+
+  async advance(ms: number): Promise<void> {
+    await this.rig.runUntil(this.now() + ms);
+  }
+
+  /** As EC2 has counted them, refused calls included. */
+  calls(): Calls {
+    const { counts } = this.rig.cloud;
+    const ours = (counter: 'calls' | 'throttled', pattern: RegExp) =>
+      sumOf(
+        Object.entries(counts[counter]).filter(([action]) => pattern.test(action)),
+        ([action, count]) => count - (this.foreign[counter][action] ?? 0),
+      );
+    return {
+      mutating: ours('calls', /^(?!Describe|Get)/),
+      describes: ours('calls', /^Describe/),
+      throttled: ours('throttled', /./),
+    };
+  }
+
+  private async request(request: object): Promise<void> {
+    const answer = await this.rig.finish(this.deployment.request(request));
+    if (!answer.ok) throw new Error(`The API refused a request: ${answer.error.message}`);
+  }
+}
+
+const RAISED = { size: 1000, refillPerSecond: 100 };
+
+/** A fleet at rest, past every settling time. Its account's buckets are raised, to get there sooner. */
+export async function convergedFleet(count: number, spec?: (index: number) => VolumeSpec): Promise<Fleet> {
+  const buckets = { CreateVolume: RAISED, AttachVolume: RAISED };
+  const fleet = new Fleet({ settings: { buckets }, model: { buckets } });
+  await fleet.apply(fleet.declare(count, spec));
+  await fleet.untilAnnounced('Volume Ready', count);
+  // Half a minute off the schedules, so that a window of whole hours cuts no run in two.
+  await fleet.advance(21 * MINUTE - (fleet.now() % MINUTE) + 50 * SECOND);
+  fleet.meter.reset();
+  return fleet;
+}

@@ -1,0 +1,50 @@
+import { BUCKETS } from '../../functions/core/pacing.js';
+import type { Bucket } from '../../functions/core/settings.js';
+import { SECOND } from '../../functions/core/time.js';
+import { AwsError } from '../../sandbox/model/cloud.js';
+import type { Fleet } from './fleet.js';
+
+const DESCRIBE: Bucket = { size: 100, refillPerSecond: 20 };
+const { CreateVolume, AttachVolume, DetachVolume, DeleteVolume } = BUCKETS;
+const SHARED = {
+  CreateVolume,
+  AttachVolume,
+  DetachVolume,
+  DeleteVolume,
+  DescribeVolumes: DESCRIBE,
+  DescribeInstances: DESCRIBE,
+};
+const STEP_MS = 200;
+
+/**
+ * Another tool in the account, which takes half of each bucket and of its refill. It never backs off: a call that is
+ * throttled is made again until it gets through. Answers with how to stop it.
+ */
+export function startNeighbour({ rig: { clock, cloud }, foreign }: Fleet): () => void {
+  let isRunning = true;
+  const isAdmitted = (action: string): boolean => {
+    foreign.calls[action] = (foreign.calls[action] ?? 0) + 1;
+    try {
+      cloud.call('ec2', action, { DryRun: true, MaxResults: 5 }, { actor: 'neighbour' });
+    } catch (error) {
+      if (!(error instanceof AwsError)) throw error;
+      if (error.name !== 'RequestLimitExceeded') return true;
+      foreign.throttled[action] = (foreign.throttled[action] ?? 0) + 1;
+      return false;
+    }
+    return true;
+  };
+  for (const [action, { size, refillPerSecond }] of Object.entries(SHARED)) {
+    let owed = size / 2;
+    const step = () => {
+      if (!isRunning) return;
+      while (owed >= 1 && isAdmitted(action)) owed--;
+      owed += (refillPerSecond / 2) * (STEP_MS / SECOND);
+      clock.at(clock.now() + STEP_MS, step);
+    };
+    step();
+  }
+  return () => {
+    isRunning = false;
+  };
+}

@@ -1,0 +1,94 @@
+// Puts a simulated fleet on a loopback port, so that the built bundles can run against it in processes of their own.
+import { once } from 'node:events';
+import { createServer, type IncomingMessage } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { text } from 'node:stream/consumers';
+import type * as sdk from '@aws-sdk/client-dynamodb';
+import { keyToRow, type Row, rowToItem, rowToKey } from '../../functions/aws/store-rows.js';
+import { TABLE } from '../../functions/core/settings.js';
+import type { Write } from '../../functions/engine/ports.js';
+import type { MemoryStore } from '../../sandbox/memory-store.js';
+import type { Reply } from '../../sandbox/wire/codec.js';
+import { ec2Codec } from '../../sandbox/wire/ec2.js';
+import { jsonProtocol, ServiceError } from '../../sandbox/wire/service.js';
+import type { Fleet } from './fleet.js';
+import { rowOf } from './table-units.js';
+
+const json = jsonProtocol('1.0');
+
+function toWrite(request: sdk.Put | sdk.Delete): Write {
+  const revision = request.ExpressionAttributeValues?.[':revision']?.S ?? null;
+  const target = 'Item' in request ? { put: rowToItem(request.Item as Row) } : { remove: rowToKey(request.Key as Row) };
+  return request.ConditionExpression ? { ...target, expect: revision } : target;
+}
+
+/** Just the requests that `DynamoStore` makes. The sandbox's dynalite would take minutes to load such a fleet. */
+function tableActions(store: MemoryStore): Record<string, (input: never) => Promise<object>> {
+  const write = async (requests: (sdk.Put | sdk.Delete)[]) => {
+    if (await store.write(requests.map(toWrite))) return {};
+    throw new ServiceError('ConditionalCheckFailedException', 'The conditional request failed');
+  };
+  return {
+    DescribeTable: async () => ({ Table: { TableId: await store.tableId() } }),
+    PutItem: (input: sdk.Put) => write([input]),
+    DeleteItem: (input: sdk.Delete) => write([input]),
+    TransactWriteItems: ({ TransactItems = [] }: sdk.TransactWriteItemsInput) =>
+      write(TransactItems.flatMap(({ Put, Delete }) => Put ?? Delete ?? [])),
+    async BatchGetItem({ RequestItems = {} }: sdk.BatchGetItemInput) {
+      const [table = '', request] = Object.entries(RequestItems)[0] ?? [];
+      const items = await store.get(request?.Keys?.map(rowToKey) ?? []);
+      return { Responses: { [table]: items.flatMap((item) => (item ? [rowOf(item)] : [])) } };
+    },
+    async Query({ IndexName, ExpressionAttributeValues: values = {}, ExclusiveStartKey, Limit }: sdk.QueryInput) {
+      if (IndexName) {
+        const due = await store.due(values[':lane']?.S ?? '', Number(values[':until']?.N), Limit ?? Infinity);
+        return { Items: due.map((key) => ({ ...keyToRow(key), [TABLE.dueAt]: { N: String(key.at) } })) };
+      }
+      const kind = values[':kind']?.S ?? '';
+      const after = ExclusiveStartKey && rowToKey(ExclusiveStartKey).name;
+      const { items, next } = await store.list(kind, { prefix: values[':prefix']?.S, after, limit: Limit });
+      return { Items: items.map(rowOf), LastEvaluatedKey: next && keyToRow({ kind, name: next }) };
+    },
+  };
+}
+
+export interface Served {
+  url: string;
+  /** Simulated time, which from now on goes at the real rate, less real time. */
+  clockOffsetMs: number;
+  close(): void;
+}
+
+/** The fleet's own functions stop, and events and invocations go nowhere: only the caller's process is at work. */
+export async function serve({ rig: { clock, cloud }, store, deployment }: Fleet): Promise<Served> {
+  deployment.intercept = () => new Promise(() => {});
+  const clockOffsetMs = clock.now() - Date.now();
+  const actions = tableActions(store);
+
+  async function answer({ url = '', headers }: IncomingMessage, body: string): Promise<Reply> {
+    clock.moveTo(Date.now() + clockOffsetMs);
+    if (url.includes('/functions/')) return { status: 202, headers: {}, body: '' };
+    const target = String(headers['x-amz-target'] ?? '').split('.')[1];
+    const codec = target ? json : ec2Codec;
+    try {
+      if (target === 'PutEvents') {
+        return json.encode(target, { Entries: JSON.parse(body).Entries.map(() => ({ EventId: 'accepted' })) });
+      }
+      const perform = target && actions[target];
+      if (perform) return json.encode(target, await perform(JSON.parse(body) as never));
+      const { action, input } = ec2Codec.decode(body, headers);
+      return ec2Codec.encode(action, cloud.call('ec2', action, input));
+    } catch (error) {
+      return codec.encodeError(error);
+    }
+  }
+
+  const server = createServer(async (request, response) => {
+    const { status, headers, body } = await answer(request, await text(request));
+    response.writeHead(status, headers).end(body);
+  });
+  server.keepAliveTimeout = 0;
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  return { url, clockOffsetMs, close: () => server.close().closeAllConnections() };
+}
