@@ -1,0 +1,90 @@
+// What users can depend on, a line for each thing. `npx tsx test/release/add-to-surface.ts` records additions.
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createProgram } from '../../cli/program.js';
+import { apiFunctionName } from '../../functions/core/api.js';
+import { EVENT_SOURCE, EVENT_TYPES } from '../../functions/core/events.js';
+import { REASONS } from '../../functions/core/reasons.js';
+import { API_VERSION } from '../../functions/core/spec.js';
+import { hostTag, TAG } from '../../functions/core/tags.js';
+import { packagePath } from '../../package-root.js';
+
+export const SURFACE_FILE = packagePath('test', 'fixtures', 'release', 'surface.txt');
+
+const read = (...path) => readFileSync(packagePath(...path), 'utf8');
+const captures = (text, pattern) => Array.from(text.matchAll(pattern), ([, first]) => first);
+const withoutComments = (text) => text.replace(/\/\*\*[\s\S]*?\*\//g, '');
+
+// Types are read from the built declarations, which the compiler lays out with one member a line.
+const TYPES = join('dist', 'types', 'import');
+const declarations = readdirSync(packagePath(TYPES), { recursive: true })
+  .filter((path) => path.endsWith('.d.ts'))
+  .flatMap((path) => withoutComments(read(TYPES, path)).split(/^(?=export |interface |type |declare )/m));
+
+function declarationOf(name) {
+  const start = new RegExp(`^(export )?(declare )?(class|interface|type|const) ${name}\\b`);
+  const found = declarations.find((each) => start.test(each));
+  if (!found) throw new Error(`The package's types no longer declare ${name}.`);
+  return found;
+}
+
+/** Paths such as `Operations.apply.dryRun`. */
+function membersOf(name) {
+  const path = [name];
+  const lines = declarationOf(name).matchAll(/^((?: {4})+)(?:(?:(?:readonly|static|get) )*(\w+)\??[:(<])?/gm);
+  return [...lines].flatMap(([, indent, member]) => {
+    path.splice(indent.length / 4, Infinity, member);
+    return member ? path.filter(Boolean).join('.') : [];
+  });
+}
+
+const literalsIn = (text) => captures(text, /['"](\w+)['"]/g);
+const exportsOf = (folder) =>
+  captures(read(TYPES, folder, 'index.d.ts'), /\{([^}]*)\}/g).flatMap((list) => captures(list, /(\w+)\s*(?:,|$)/g));
+
+export const operations = captures(membersOf('Operations').join('\n'), /^Operations\.(\w+)$/gm);
+export const errorCodes = literalsIn(declarationOf('ErrorCode'));
+export const reasons = [
+  ...Object.values(REASONS).flat(),
+  ...literalsIn(/type HostRefusal =[^;]*/.exec(withoutComments(read('functions', 'core', 'host-protocol.ts')))[0]),
+];
+
+function commandLines(command, words) {
+  const flags = command.options.flatMap(({ short, long, argChoices = [] }) => [
+    ...[short, long].filter(Boolean),
+    ...argChoices.map((choice) => `${long} ${choice}`),
+  ]);
+  const below = command.commands.flatMap((each) => commandLines(each, `${words} ${each.name()}`));
+  return [words, ...flags.map((flag) => `${words} ${flag}`), ...below];
+}
+
+/** Users meet these through the exported types, or in JSON. */
+const UNEXPORTED = ['Operations', 'ErrorBody', 'EventDetail', 'Statuses', 'Migrating'];
+const UNIONS = ['ConnectionErrorCode', 'Phase', 'VolumeType'];
+
+export function currentSurface(): string[] {
+  const [client, cdk] = [exportsOf('cli'), exportsOf('infra')];
+  const resources = Object.entries(JSON.parse(read('dist', 'template.json')).Resources);
+  const surface = {
+    entry: Object.keys(JSON.parse(read('package.json')).exports),
+    export: [...client.map((name) => `. ${name}`), ...cdk.map((name) => `./cdk ${name}`)],
+    member: [...client, ...cdk, ...UNEXPORTED].flatMap(membersOf).filter((path) => !path.includes('._')),
+    value: UNIONS.flatMap((name) => literalsIn(declarationOf(name)).map((value) => `${name} ${value}`)),
+    command: commandLines(
+      createProgram({}, async () => {}),
+      'ebsctl',
+    ),
+    api: [API_VERSION, apiFunctionName('NAME')],
+    operation: operations,
+    error: errorCodes,
+    reason: reasons,
+    event: EVENT_TYPES.map((type) => `${EVENT_SOURCE} ${type}`),
+    tag: [...Object.values(TAG), hostTag('NAME')],
+    // Under another logical id, CloudFormation would make an empty one.
+    stateful: resources.filter(([, { Type }]) => /DynamoDB::Table|LogGroup/.test(Type)).map(([id]) => id),
+  };
+  const lines = Object.entries(surface).flatMap(([group, names]) => names.map((name) => `${group} ${name}`));
+  return [...new Set(lines)].sort();
+}
+
+export const recordedSurface = (): string[] => readFileSync(SURFACE_FILE, 'utf8').split('\n').filter(Boolean);
