@@ -1,5 +1,6 @@
 import type { Volume } from '../../functions/core/records/volume.js';
 import { type Instant, SECOND } from '../../functions/core/time.js';
+import { bodyOf } from '../../functions/engine/items.js';
 import { type Figure, figure, median } from '../support/figures.js';
 import { Fleet } from '../support/fleet.js';
 
@@ -20,7 +21,8 @@ async function timeOneVolume(fleet: Fleet) {
     const volume = volumeId === undefined ? undefined : cloud.ec2.volume(volumeId);
     const state = volume?.attachments[0]?.state ?? volume?.state;
     if (state && !firstSeen.has(state)) firstSeen.set(state, fleet.now());
-    return (fleet.store.peek({ kind: 'Volume', name })?.body as Volume).status.phase === 'Ready';
+    const item = fleet.store.peek({ kind: 'Volume', name });
+    return item !== undefined && bodyOf<Volume>(item).status.phase === 'Ready';
   });
   const seconds = (state: string) => ((firstSeen.get(state) ?? Number.NaN) - startedAt) / SECOND;
   return {
