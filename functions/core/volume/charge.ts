@@ -4,7 +4,7 @@ import { toGiB } from '../quantity.js';
 import type { Pool } from '../records/index.js';
 import type { Charge, Volume } from '../records/volume.js';
 import type { Observed } from '../world.js';
-import { declaredGiB, effectiveSpec, targetGiB } from './spec.js';
+import { effectiveSpec, targetGiB } from './spec.js';
 
 export const chargedGiB = (charges: Charge[]): number => charges.reduce((sum, charge) => sum + charge.sizeGiB, 0);
 
@@ -41,7 +41,8 @@ function neededGiB(volume: Volume, seen: Observed): number {
 /** The next slice to pay for: first what the manifest asks, then each growth from the pool that it named. */
 function nextCharge(volume: Volume, charged: number, needed: number): Charge {
   const { pool } = effectiveSpec(volume);
-  const base = Math.max(declaredGiB(volume), volume.disk?.performance.sizeGiB ?? 0);
+  // In one piece, a snapshot's size included: volumes that each held a part could wait for each other for ever.
+  const base = volume.growths?.length ? targetGiB({ ...volume, growths: undefined }) : needed;
   if (charged < base) return { pool, sizeGiB: Math.min(base, needed) - charged };
   const growth = volume.growths?.find((each) => each.toGiB > charged);
   return { pool: growth?.pool ?? pool, sizeGiB: (growth?.toGiB ?? needed) - charged };
