@@ -1,5 +1,5 @@
 import type { Action } from './calls.js';
-import { isBlocked, type Reason } from './reasons.js';
+import { isBlocked, isWorking, type Reason } from './reasons.js';
 import type { BaseRecord } from './records/base.js';
 import type { Change, RecordKey } from './records/index.js';
 import type { Instant } from './time.js';
@@ -20,6 +20,8 @@ export interface Wait {
   /** Look again by then at the latest. */
   by?: Instant;
   blocksLaterSteps: boolean;
+  /** The action whose result is awaited. If its last try failed, the status keeps saying why. */
+  retry?: string;
 }
 
 export interface Act<Subject> {
@@ -110,6 +112,10 @@ export function retryKey(action: { type: Action['type']; instanceId?: string; re
 
 /** An action that is backing off becomes a wait, with the reason that it last failed for. */
 export function heldBack<R extends BaseRecord<string>>(decision: Decision<R>, record: R, now: Instant): Decision<R> {
+  if (decision.type === 'wait' && decision.retry !== undefined) {
+    const { reason, message } = record.setbacks?.[decision.retry] ?? decision;
+    return { ...decision, reason, message, retry: undefined };
+  }
   if (decision.type !== 'act') return decision;
   const setback = record.setbacks?.[retryKey(decision.action)];
   if (!setback || setback.retryAt <= now) return decision;
@@ -128,7 +134,7 @@ export function alongside<R extends BaseRecord<string>>(step: Step<R>): Step<R> 
 function merged(first: Wait | undefined, second: Wait, now: Instant): Wait {
   if (!first) return second;
   const [shown, other] = isBlocked(second.reason) && !isBlocked(first.reason) ? [second, first] : [first, second];
-  const otherAt = other.until ?? now + (isBlocked(other.reason) ? 300_000 : 2000);
+  const otherAt = other.until ?? now + (isWorking(other.reason) ? 2000 : 300_000);
   return { ...shown, by: Math.min(shown.by ?? Infinity, other.by ?? Infinity, otherAt) };
 }
 

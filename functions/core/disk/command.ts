@@ -5,7 +5,7 @@ import type { HostReport, VolumeRequest } from '../host-protocol.js';
 import type { Reason } from '../reasons.js';
 import type { Disk } from '../records/disk.js';
 import { hasTag, hostTag } from '../tags.js';
-import { type Instant, MINUTE } from '../time.js';
+import { type Instant, MINUTE, SECOND } from '../time.js';
 import type { Observed } from '../world.js';
 
 /** A command that has not started by then never will (R13). It is shorter than the settling time on purpose. */
@@ -72,7 +72,10 @@ export function askHost(
   if (report) return { type: 'report', report, disk: idle };
   if (result.state === 'pending' && now < command.sentAt + RESULT_OVERDUE_MS) {
     const [reason, doing] = PROGRESS[request.operation];
-    return wait(reason, `${doing} ${request.volumeId} on ${instanceId}.`);
+    // By the age of the command: the status may have stood for hours, as in a long copy.
+    const until = now + Math.max(SECOND / 2, (now - command.sentAt) / 4);
+    const pending = wait(reason, `${doing} ${request.volumeId} on ${instanceId}.`, { until });
+    return { ...pending, retry: commandKey(instanceId, request) };
   }
   const cause = result.state === 'lost' ? result.message : `no result from command ${command.id}`;
   return fail('AgentUnreachable', agentMessage(instanceId, cause), {

@@ -1,5 +1,7 @@
 import { type Decision, done, update } from '../decision.js';
+import { LINK } from '../links.js';
 import type { Disk } from '../records/disk.js';
+import { keyOf, type RecordKey } from '../records/index.js';
 import type { Instant } from '../time.js';
 import type { Observed } from '../world.js';
 import { askHost, refused } from './command.js';
@@ -7,6 +9,16 @@ import { askHost, refused } from './command.js';
 /** Forgets the mount. If one may have happened unconfirmed, the volume can no longer count as untouched. */
 export const withoutMount = (disk: Disk): Disk =>
   disk.mount ? { ...disk, mount: undefined, command: undefined, blank: disk.blank && 'exposed' } : disk;
+
+/**
+ * The unmount has stopped services that a set's other members may share. Other volumes are left to the audit: a person
+ * who takes a service's volumes away one by one does not want it started in between.
+ */
+function membersOn(instanceId: string, seen: Observed): RecordKey[] | undefined {
+  const names = seen.links(LINK.host(instanceId)).map(({ owner }) => owner.name);
+  const staying = seen.records('Volume', names).filter((each) => each?.member && each.host?.instanceId === instanceId);
+  return staying.length > 0 ? staying.flatMap((each) => (each ? [keyOf(each)] : [])) : undefined;
+}
 
 export function planUnmount(disk: Disk, seen: Observed, now: Instant): Decision<Disk> {
   if (!disk.mount) return done();
@@ -18,6 +30,7 @@ export function planUnmount(disk: Disk, seen: Observed, now: Instant): Decision<
   if (answer.type !== 'report') return answer;
   if (!answer.report.ok) return refused(answer.disk, instanceId, request, answer.report);
   return update(withoutMount(answer.disk), {
+    wake: membersOn(instanceId, seen),
     note: { reason: 'Unmounted', message: `Unmounted ${path} on ${instanceId}.` },
   });
 }

@@ -72,6 +72,8 @@ export interface Disk {
   /** We made it empty and it has never been mounted. `exposed`: someone could have written to the raw device. */
   blank?: 'untouched' | 'exposed';
   mount?: Mount;
+  /** It was mounted, though a service did not start. */
+  mayHaveServed?: true;
   command?: Command;
   lastSequence?: number;
   /** It was detached by force, so its filesystem must be checked. */

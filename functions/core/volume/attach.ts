@@ -6,7 +6,7 @@ import { hash } from '../equal.js';
 import type { SeenInstance } from '../observed.js';
 import type { Attach, Disk } from '../records/disk.js';
 import type { Volume } from '../records/volume.js';
-import { type Instant, SECOND } from '../time.js';
+import { type Instant, MINUTE, SECOND } from '../time.js';
 import type { Observed } from '../world.js';
 import { isOptedIn } from './hosts.js';
 import { onDisk } from './on-disk.js';
@@ -85,7 +85,8 @@ export const planAttach = onDisk((disk, volume, seen, now) => {
     const message = `Our detach of ${volumeId} from ${instanceId} got no answer and may yet land, so we wait before attaching it there again.`;
     return wait('Settling', message, { until: doubtUntil });
   }
-  const waiting = wait('Attaching', `Waiting for ${volumeId} to be free.`);
+  // The step that frees it sets the pace.
+  const waiting = wait('Attaching', `Waiting for ${volumeId} to be free.`, { until: now + MINUTE });
   if (disk.attaches.some((each) => each.goneAt === undefined && (each !== attach || isBeingUndone(each))))
     return waiting;
   if (attach && !isBeingUndone(attach)) {

@@ -1,6 +1,7 @@
 import { type Decision, done, fail, update, wait } from '../decision.js';
 import { optInRemedy } from '../disk/command.js';
 import { equal } from '../equal.js';
+import { isBlocked } from '../reasons.js';
 import type { HostChoice, Volume } from '../records/volume.js';
 import type { AttachSpec } from '../spec.js';
 import { type Instant, SETTLING_MS } from '../time.js';
@@ -78,7 +79,10 @@ export function planHost(volume: Volume, seen: Observed, now: Instant): Decision
     if (host || member.parked || !hasTarget(attach)) return done();
     const set = seen.record('VolumeSet', member.set);
     const place = set?.summary?.ordinals[member.ordinal];
-    return wait(place?.reason ?? 'NoHost', place?.message ?? `The set ${member.set} has no host for it yet.`);
+    const message = place?.message ?? `The set ${member.set} has no host for it yet.`;
+    // The set wakes it with any news, so while it is blocked on its old host it need not keep looking.
+    const blocked = volume.status.reason !== undefined && isBlocked(volume.status.reason);
+    return wait(place?.reason ?? 'NoHost', message, blocked ? { until: now + SETTLING_MS } : undefined);
   }
   if (!attach || !hasTarget(attach)) return host ? update({ ...volume, host: undefined }) : done();
   if (host) return planReview(volume, host, attach, seen, now);

@@ -1,6 +1,6 @@
 import { type Decision, done, fail, update, wait } from '../decision.js';
 import { steadyAttachment } from '../disk/attachments.js';
-import { askHost, refused } from '../disk/command.js';
+import { askHost, commandKey, refused } from '../disk/command.js';
 import { presentVolume } from '../disk/look.js';
 import { planUnmount } from '../disk/unmount.js';
 import { canonical, hash } from '../equal.js';
@@ -11,29 +11,12 @@ import type { Volume } from '../records/volume.js';
 import type { MountSpec } from '../spec.js';
 import type { Instant } from '../time.js';
 import type { Observed } from '../world.js';
+import { alsoNeeds } from './also-needs.js';
 import { onDisk } from './on-disk.js';
-import { effectiveSpec, hostTarget } from './spec.js';
+import { effectiveSpec } from './spec.js';
 
 /** Trying again cannot change what is on the volume. */
 const PERMANENT: HostRefusal[] = ['NoFilesystem', 'WrongFilesystem', 'InvalidRequest'];
-
-/** The mounts of other volumes, bound for the same host, that this one's services need too. */
-function alsoNeeds(volume: Volume, disk: Disk, mount: MountSpec, seen: Observed): MountRequest['alsoNeeds'] {
-  const target = hostTarget(volume);
-  if (!target || !mount.services?.length) return [];
-  const links = seen.links(LINK.target(target));
-  // A link outlives a row that was removed by hand, and must not then hold a service back for ever.
-  const records = seen.records(
-    'Volume',
-    links.map(({ owner }) => owner.name),
-  );
-  return links.flatMap(({ mount: other }, index) => {
-    if (!records[index] || !other || other.path === mount.path || (other.zone ?? disk.zone) !== disk.zone) return [];
-    return other.services
-      .filter((service) => mount.services?.includes(service))
-      .map((service) => ({ service, path: other.path }));
-  });
-}
 
 function formatRule(disk: Disk, seen: Observed): MountRequest['format'] {
   // A restored table does not know what has been mounted since its backup (R15).
@@ -72,6 +55,12 @@ function planMounted(disk: Disk, volume: Volume, mount: MountSpec, seen: Observe
   const answer = askHost(disk, instanceId, request, seen, now);
   if (answer.type !== 'report') return answer;
   const { report, disk: idle } = answer;
+  // Only a service failed: the filesystem is mounted, and its other services may be writing to it.
+  if (!report.ok && report.reason === 'ServiceFailed') {
+    const subject = { ...idle, blank: undefined, mayHaveServed: true } as const;
+    const retry = commandKey(instanceId, request);
+    return fail(report.reason, `${instanceId}: ${report.message}`, { retry, excused: true, subject });
+  }
   if (!report.ok) {
     const hopeless = PERMANENT.includes(report.reason) && !volume.served;
     return hopeless
@@ -94,6 +83,11 @@ function planMounted(disk: Disk, volume: Volume, mount: MountSpec, seen: Observe
   };
   const checked = disk.needsCheck ? ', after checking the filesystem' : '';
   return update(mounted, {
+    // The units of the volumes that share its services may name a path that it has just left.
+    wake:
+      wanted.alsoNeeds.length > 0 && volume.served
+        ? seen.links(LINK.host(instanceId)).map(({ owner }) => owner)
+        : undefined,
     note: { reason: 'Mounted', message: `Mounted at ${mount.path} on ${instanceId}${checked}.` },
   });
 }
@@ -106,4 +100,6 @@ export const planMount = onDisk((disk, volume, seen, now) => {
 
 /** Once we have mounted it, it may hold data, and no later error may roll it back. */
 export const planServed = (volume: Volume): Decision<Volume> =>
-  volume.disk?.mount?.confirmed && !volume.served ? update({ ...volume, served: true }) : done();
+  (volume.disk?.mount?.confirmed || volume.disk?.mayHaveServed) && !volume.served
+    ? update({ ...volume, served: true })
+    : done();

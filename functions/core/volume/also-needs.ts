@@ -1,0 +1,49 @@
+import type { MountRequest } from '../host-protocol.js';
+import { LINK, type Link } from '../links.js';
+import type { Disk } from '../records/disk.js';
+import type { Volume } from '../records/volume.js';
+import type { MountSpec } from '../spec.js';
+import type { Observed } from '../world.js';
+import { effectiveSpec, hostTarget } from './spec.js';
+
+function recordsOf(links: Link[], seen: Observed): (Volume | undefined)[] {
+  const names = links.map(({ owner }) => owner.name);
+  return seen.records('Volume', names);
+}
+
+/** The mounts that are bound for this volume's host, and those that have yet to leave it. */
+function mountsBeside(volume: Volume, disk: Disk, target: string, seen: Observed): MountSpec[] {
+  const links = seen.links(LINK.target(target));
+  // A link outlives a row that was removed by hand, and must not then hold a service back for ever.
+  const records = recordsOf(links, seen);
+  const bound = links.flatMap(({ mount }, index) =>
+    records[index] && mount && (mount.zone ?? disk.zone) === disk.zone ? [mount] : [],
+  );
+
+  // Its unmount will stop the services, and it is our request changing after that which starts them again.
+  const instanceId = volume.host?.instanceId ?? '';
+  const others = seen
+    .links(LINK.host(instanceId))
+    .filter(({ owner }) => !records.some((each) => each?.name === owner.name));
+  const leaving = recordsOf(others, seen).flatMap((other) =>
+    other?.disk?.mount?.instanceId === instanceId
+      ? [{ path: other.disk.mount.path, services: effectiveSpec(other).mount?.services }]
+      : [],
+  );
+
+  // A member that is being replaced has no link for a while, and its services must wait for it all the same.
+  const set = volume.member && seen.record('VolumeSet', volume.member.set);
+  const templates = Object.values(set?.spec.templates ?? {}).flatMap(({ mount }) => mount ?? []);
+  return [...bound, ...leaving, ...templates];
+}
+
+/** The other mounts that this one's services need too, in a fixed order. */
+export function alsoNeeds(volume: Volume, disk: Disk, mount: MountSpec, seen: Observed): MountRequest['alsoNeeds'] {
+  const target = hostTarget(volume);
+  if (!target || !mount.services?.length) return [];
+  const others = mountsBeside(volume, disk, target, seen).filter(({ path }) => path !== mount.path);
+  return mount.services.flatMap((service) => {
+    const paths = others.filter(({ services }) => services?.includes(service)).map(({ path }) => path);
+    return [...new Set(paths)].sort().map((path) => ({ service, path }));
+  });
+}
