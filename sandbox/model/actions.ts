@@ -1,4 +1,4 @@
-import { describeAutoScalingInstances } from './autoscaling.js';
+import { attachInstances, describeAutoScalingInstances } from './autoscaling.js';
 import { attachVolume, detachVolume } from './ec2/attachments.js';
 import { createVolume } from './ec2/create-volume.js';
 import { deleteVolume, restoreFromRecycleBin } from './ec2/delete-volume.js';
@@ -48,7 +48,7 @@ const ACTIONS: Record<Service, Record<string, (world: World, input: never) => ob
     DescribeRegions: describeRegions,
     DescribeTags: describeTags,
   },
-  autoscaling: { DescribeAutoScalingInstances: describeAutoScalingInstances },
+  autoscaling: { AttachInstances: attachInstances, DescribeAutoScalingInstances: describeAutoScalingInstances },
   ssm: {
     SendCommand: sendCommand,
     GetCommandInvocation: getCommandInvocation,

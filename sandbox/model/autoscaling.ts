@@ -1,4 +1,5 @@
 import type {
+  AttachInstancesQuery,
   AutoScalingInstanceDetails,
   AutoScalingInstancesType,
   DescribeAutoScalingInstancesType,
@@ -51,6 +52,23 @@ function showMember(instance: Instance | undefined): AutoScalingInstanceDetails[
       ProtectedFromScaleIn: false,
     },
   ];
+}
+
+/** How a user of the sandbox fills a group. One exists once it is named, and launches nothing by itself. */
+export function attachInstances(
+  world: World,
+  { AutoScalingGroupName, InstanceIds = [] }: AttachInstancesQuery,
+): object {
+  if (!AutoScalingGroupName) throw new AwsError('ValidationError', 'AutoScalingGroupName must not be null.');
+  for (const id of InstanceIds) {
+    const instance = world.instances.get(id);
+    if (instance?.state !== 'running')
+      throw new AwsError('ValidationError', `Instance ${id} is not in the state "running".`);
+    if (instance.group)
+      throw new AwsError('ValidationError', `Instance ${id} is already part of the group ${instance.group.name}.`);
+  }
+  for (const id of InstanceIds) joinGroup(world, id, AutoScalingGroupName, 'InService');
+  return {};
 }
 
 export function joinGroup(world: World, id: string, name: string, lifecycleState: LifecycleState): void {
