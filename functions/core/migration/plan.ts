@@ -1,17 +1,24 @@
-import { type Decision, done, heldBack, update, wait, within } from '../decision.js';
+import { type Decision, done, heldBack, noLaterThan, update, wait, within } from '../decision.js';
+import { attachAt, withAttach } from '../disk/attachments.js';
 import { askHost, refused } from '../disk/command.js';
 import { isHandedOver, liveVolume } from '../disk/look.js';
 import { announced, dueAt } from '../records/base.js';
+import type { Consent } from '../records/disk.js';
 import type { Migration, Volume } from '../records/volume.js';
 import { DAY, type Instant } from '../time.js';
 import { isEnding } from '../volume/hosts.js';
+import { releaseTerms } from '../volume/release.js';
 import type { Observed } from '../world.js';
-import { planMove } from './move.js';
+import { planMove, withZoneHint } from './move.js';
 import { planShrink } from './shrink.js';
-import { giveUp, type Migrating, readySuccessor, successorName, switchTo, withZoneHint } from './successor.js';
+import { giveUp, type Migrating, readySuccessor, successorName, switchTo } from './successor.js';
 
 const isMigrating = <Type extends Migration['type']>(volume: Volume, type?: Type): volume is Migrating<Type> =>
   volume.disk !== undefined && volume.migration !== undefined && (type === undefined || volume.migration.type === type);
+
+/** One that was given before the migration was for some other attachment. */
+const forceConsent = ({ consent }: Volume, { requestedAt }: Migration): Consent | undefined =>
+  consent?.force && consent.at >= requestedAt ? { at: consent.at, force: true } : undefined;
 
 /** The successor must be off the host's staging mount before it is detached. */
 function planAbort(volume: Migrating<'shrink'>, seen: Observed, now: Instant): Decision<Volume> {
@@ -22,12 +29,27 @@ function planAbort(volume: Migrating<'shrink'>, seen: Observed, now: Instant): D
   const host = seen.instance(instanceId);
   const nothingRuns = !host || isEnding(host) || host.state === 'stopped';
   // From a restored table we cannot tell what the host has mounted where, so we leave it be.
-  if (nothingRuns || volume.consent?.force || migration.requestedAt < seen.tableChangedAt) return update(aborted);
+  if (nothingRuns || forceConsent(volume, migration) || migration.requestedAt < seen.tableChangedAt)
+    return update(aborted);
+
+  // The time that a hung host spends on the abort counts toward `forceDetachAfter`.
+  const attach = attachAt(disk, instanceId);
+  if (attach && attach.releasingSince === undefined) {
+    return update({ ...volume, disk: withAttach(disk, { ...attach, releasingSince: now }, now) });
+  }
+  const { forceAfterMs, remedies } = releaseTerms(volume, false);
+  const forceAt =
+    forceAfterMs === undefined ? undefined : (attach?.releasingSince ?? migration.stageSince) + forceAfterMs;
+  if (now >= (forceAt ?? Infinity)) return update(aborted);
 
   const device = disk.mount?.device ?? disk.attachedTo?.device ?? successorOnHost.successorDevice;
   const request = { operation: 'abort', volumeId: disk.volumeId, device, ...successorOnHost } as const;
   const answer = askHost(disk, instanceId, request, seen, now);
-  if (answer.type !== 'report') return within(answer, (next) => ({ ...volume, disk: next }));
+  if (answer.type !== 'report') {
+    const remedy = `To go on without the host, run: ${remedies.force}`;
+    const told = answer.type === 'fail' ? { ...answer, message: `${answer.message} ${remedy}` } : answer;
+    return within(noLaterThan(told, forceAt), (next) => ({ ...volume, disk: next }));
+  }
   if (answer.report.ok) return update({ ...aborted, disk: answer.disk });
   return within(refused(answer.disk, instanceId, request, answer.report), (next) => ({ ...volume, disk: next }));
 }
@@ -50,7 +72,12 @@ export function planMigrationEnd(volume: Volume, seen: Observed, now: Instant): 
   const summary = `The ${migration.type} ${result === 'Failed' ? 'failed' : 'was cancelled'}, and the original stays. ${message}`;
   const detail = { name, uid, volumeId: volume.disk?.volumeId, reason: 'MigrationFailed', message: summary };
   const successor = seen.record('Volume', successorName(volume, migration));
-  const leaving = successor && { ...successor, leaving: { mode: 'delete', at: now } as const, due: dueAt(now) };
+  const leaving: Volume | undefined = successor && {
+    ...successor,
+    leaving: { mode: 'delete', at: now },
+    consent: forceConsent(volume, migration),
+    due: dueAt(now),
+  };
   return update(result === 'Failed' ? announced(ended, { type: 'Volume Blocked', at: now, detail }) : ended, {
     note: { reason: `Migration${result}`, message: summary },
     also: leaving && [{ before: successor, after: leaving }],
@@ -81,5 +108,5 @@ export function planMigration(volume: Volume, seen: Observed, now: Instant): Dec
 
   const moving = volume as Migrating<'move'>;
   const move = heldBack<Volume>(planMove(moving, seen, now), moving, now);
-  return move.type === 'wait' ? withZoneHint(moving, move, now) : move;
+  return move.type === 'wait' ? withZoneHint(moving, move, seen, now) : move;
 }

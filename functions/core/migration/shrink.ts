@@ -3,18 +3,19 @@ import { steadyAttachment } from '../disk/attachments.js';
 import { askHost, commandKey, refused } from '../disk/command.js';
 import { presentVolume } from '../disk/look.js';
 import { planUnmount } from '../disk/unmount.js';
-import type { HostRefusal } from '../host-protocol.js';
+import type { Reason } from '../reasons.js';
 import type { Disk } from '../records/disk.js';
 import type { Volume } from '../records/volume.js';
 import { type Instant, SETTLING_MS } from '../time.js';
-import { isEnding } from '../volume/hosts.js';
+import { isEnding, reviewHost } from '../volume/hosts.js';
+import { effectiveSpec } from '../volume/spec.js';
 import type { Observed } from '../world.js';
 import { atStage, giveUp, type Migrating, readySuccessor, type Successor, switchTo } from './successor.js';
 
 type Shrinking = Migrating<'shrink'>;
 
 /** The host will get over these. Anything else ends the shrink, and the original goes back in service. */
-const PASSING: HostRefusal[] = ['HostLocked', 'StaleCommand', 'DeviceNotFound'];
+const PASSING: Reason[] = ['HostLocked', 'StaleCommand', 'DeviceNotFound', 'AgentUnreachable'];
 
 function planCopy(
   volume: Shrinking,
@@ -63,6 +64,24 @@ function planCopy(
   return fail('Migrating', message, { retry: commandKey(instanceId, request), excused: true, subject });
 }
 
+/** The original stays read-only and disarmed from verification until it is unmounted, so the copy stays true. */
+function planSwitch(volume: Shrinking, successor: Successor, seen: Observed, now: Instant): Decision<Volume> {
+  if (!volume.disk.mount) return switchTo(volume, successor, seen, now);
+  const unmount = planUnmount(volume.disk, seen, now);
+  // Trying again would keep the services down, and could miss a write that was made in between.
+  if (unmount.type === 'fail' && !PASSING.includes(unmount.reason)) {
+    return giveUp({ ...volume, disk: unmount.subject ?? volume.disk }, `${unmount.reason}: ${unmount.message}`);
+  }
+  return within(unmount, (disk) => ({ ...volume, disk }));
+}
+
+/** A copy can take hours, and a host's replacement must not wait for it. A set reviews its members' hosts itself. */
+function isHostLeaving(volume: Shrinking, seen: Observed, now: Instant): boolean {
+  const { host, member, migration } = volume;
+  if (host?.instanceId !== migration.instanceId) return true;
+  return !member && 'over' in reviewHost(host, effectiveSpec(volume).attach ?? {}, seen, now);
+}
+
 export function planShrink(volume: Shrinking, seen: Observed, now: Instant): Decision<Volume> {
   const { disk, migration } = volume;
   const { instanceId, sizeGiB, stage } = migration;
@@ -72,14 +91,12 @@ export function planShrink(volume: Shrinking, seen: Observed, now: Instant): Dec
   }
   const host = seen.instance(instanceId);
   if (host && (isEnding(host) || host.state === 'stopped')) return giveUp(volume, `${instanceId} is ${host.state}.`);
+  if (isHostLeaving(volume, seen, now)) return giveUp(volume, `${instanceId} is no longer its host.`);
 
-  const successor = readySuccessor(volume, { zone: disk.zone, sizeGiB, attach: { instance: instanceId } }, seen, now);
+  const attach = { instance: instanceId, forceDetachAfter: effectiveSpec(volume).attach?.forceDetachAfter };
+  const successor = readySuccessor(volume, { zone: disk.zone, sizeGiB, attach }, seen, now);
   if (!('kind' in successor)) return successor;
-  if (stage === 'switching') {
-    // The original stays read-only and disarmed from verification until it is unmounted, so the copy stays true.
-    if (!disk.mount) return switchTo(volume, successor, seen, now);
-    return within(planUnmount(disk, seen, now), (next) => ({ ...volume, disk: next }));
-  }
+  if (stage === 'switching') return planSwitch(volume, successor, seen, now);
   const attached = steadyAttachment(disk, source, instanceId, now) || now < migration.requestedAt + SETTLING_MS;
   if (!disk.mount || !attached) return giveUp(volume, `${disk.volumeId} is no longer mounted on ${instanceId}.`);
   return planCopy(volume, successor, disk.mount.device, seen, now);

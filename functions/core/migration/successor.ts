@@ -1,15 +1,15 @@
-import { type Decision, update, type Wait, wait } from '../decision.js';
+import { type Decision, update, wait } from '../decision.js';
 import { liveVolume } from '../disk/look.js';
 import { newDisposal, termsOf } from '../disposal/new.js';
 import { fitPerformance } from '../limits.js';
-import { formatGiB } from '../quantity.js';
+import { formatGiB, toGiB } from '../quantity.js';
 import { isBlocked } from '../reasons.js';
 import { announced, derivedUid, newRecord } from '../records/base.js';
 import type { Disk } from '../records/disk.js';
 import type { Change } from '../records/index.js';
 import type { Migration, Volume } from '../records/volume.js';
 import type { VolumeSpec } from '../spec.js';
-import { DAY, type Instant, MINUTE } from '../time.js';
+import { DAY, type Instant } from '../time.js';
 import { trimmed } from '../volume/charge.js';
 import { effectiveSpec } from '../volume/spec.js';
 import type { Observed } from '../world.js';
@@ -90,15 +90,6 @@ export function readySuccessor(
     : wait('Migrating', 'Preparing the new volume.');
 }
 
-/** A zone that is down shows as a step that does not end. */
-export function withZoneHint(volume: Migrating<'move'>, stalled: Wait, now: Instant): Wait {
-  const { name, disk, migration } = volume;
-  const overdue = isBlocked(stalled.reason) || now > migration.stageSince + 30 * MINUTE;
-  if (!overdue) return stalled;
-  const way = `ebsctl move ${name} --cancel, then: ebsctl restore ${name} --snapshot ID --zone ${migration.zone}`;
-  return { ...stalled, message: `${stalled.message} If ${disk.zone} does not answer, run: ${way}` };
-}
-
 function retire(volume: Migrating, successorId: string, seen: Observed, now: Instant): Change[] {
   const { disk, migration } = volume;
   if (volume.lost) return [];
@@ -127,6 +118,7 @@ export function switchTo(volume: Migrating, successor: Successor, seen: Observed
     filesystemGiB: shrunk ? sizeGiB : migration.type === 'move' ? volume.disk.filesystemGiB : undefined,
     needsCheck: migration.type === 'restore' || volume.disk.needsCheck ? true : undefined,
   };
+  const declared = effectiveSpec(volume).size;
   const next: Volume = {
     ...volume,
     spec: spec.zone === undefined ? spec : { ...spec, zone },
@@ -138,11 +130,14 @@ export function switchTo(volume: Migrating, successor: Successor, seen: Observed
     migration: undefined,
     lastMigration: { type: migration.type, result: 'Done', message },
     setbacks: undefined,
+    // Both were about the old volume.
+    fillWarning: undefined,
+    refusal: undefined,
     ...(shrunk && {
       charges: trimmed(volume.charges, sizeGiB),
       growths: undefined,
       fill: undefined,
-      shrunkFrom: effectiveSpec(volume).size,
+      shrunkFrom: declared !== undefined && toGiB(declared) > sizeGiB ? declared : undefined,
     }),
   };
   const subject = shrunk
