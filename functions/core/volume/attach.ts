@@ -63,6 +63,10 @@ function planUnfinished(disk: Disk, attach: Attach, volume: Volume, seen: Observ
       { retry },
     );
   }
+  if (disk.badDevices?.includes(`${instanceId}:${device}`)) {
+    // A guest can keep a name after a forced detach. The attach is given up, and the next one takes another name.
+    return update(withAttach(disk, { ...attach, stuck: true }, now));
+  }
   // The same name again: should the earlier call land instead, it is still the attachment on record.
   return act({ type: 'AttachVolume', volumeId, instanceId, device });
 }

@@ -28,7 +28,10 @@ export function describeSelector(attach: AttachSpec): string {
 
 /** Running instances that match and are in service, oldest first, so that volumes with one selector agree on a host. */
 export function matchingHosts(attach: AttachSpec, seen: Observed): SeenInstance[] {
-  const running = seen.instancesTagged(selectorTags(attach)).filter((host) => host.state === 'running');
+  const found = seen.instancesTagged(selectorTags(attach)).filter((host) => host.state === 'running');
+  // `reviewHost` goes by id, which is another read. Were the two left to disagree, we would choose and drop a host for ever.
+  const byId = seen.instances(found.map(({ id }) => id));
+  const running = found.filter((host, index) => !isEnding(byId[index] ?? host));
   // A warm pool's instances run for a while and carry the group's tag, so only Auto Scaling can tell them apart.
   const grouped = running.filter((host) => hasTag(host.tags, AUTO_SCALING_GROUP_TAG));
   const states = seen.lifecycleStates(grouped.map((host) => host.id));
