@@ -5,9 +5,10 @@ import type { Change, Place, VolumeSet } from '../records/index.js';
 import type { HostChoice, Volume } from '../records/volume.js';
 import type { AttachSpec } from '../spec.js';
 import type { Instant } from '../time.js';
+import { zoneOf } from '../volume/choose-host.js';
 import { choose, describeSelector, isOptedIn, matchingHosts, reviewHost } from '../volume/hosts.js';
 import type { Observed } from '../world.js';
-import { membersIn, ordinalZone, type Slot } from './set-members.js';
+import { isTaken, membersIn, ordinalZone, type Slot } from './set-members.js';
 
 /** Every instance that any of these volumes is on, may be on, or is about to be put on. */
 export function hostsHeld(members: Volume[], seen: Observed, now: Instant): Set<string> {
@@ -58,12 +59,14 @@ export function placeOrdinal(
   const current = members.find((volume) => volume.host)?.host;
   if (current) {
     const review = reviewHost(current, attach, seen, now);
-    const moved = members.every(
-      ({ disk }) => disk && disk.zone !== (seen.instance(current.instanceId)?.zone ?? disk.zone),
-    );
+    const hostZone = seen.instance(current.instanceId)?.zone;
+    const moved = hostZone !== undefined && members.every((volume) => (zoneOf(volume) ?? hostZone) !== hostZone);
     const host = 'choice' in review && !moved ? review.choice : undefined;
     return { place: { ...place, instanceId: host?.instanceId }, changes: assign(members, host, now) };
   }
+
+  if (row.some(({ volume, wanted }) => wanted && volume && isTaken(volume, set)))
+    return without('NameTaken', 'The name of one of its volumes is in use, so it gets no host.');
 
   const matching = matchingHosts(attach, seen).filter((host) => !taken.has(host.id));
   const inZone = matching.filter((host) => zone === undefined || host.zone === zone);

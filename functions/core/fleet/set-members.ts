@@ -44,8 +44,14 @@ export const membersIn = (row: Slot[], set: VolumeSet): Volume[] =>
 /** An ordinal stays where its volumes are, whatever `zones` says by now. */
 export function ordinalZone(set: VolumeSet, row: Slot[]): string | undefined {
   const { zones = [] } = set.spec;
-  const placed = row.map(({ volume }) => volume && zoneOf(volume)).find(Boolean);
-  return placed ?? zones[(row[0]?.ordinal ?? 0) % zones.length];
+  const volumes = row.flatMap(({ volume }) => (volume && !isTaken(volume, set) ? [volume] : []));
+  // The zone in a member's spec is only what the set last asked for, and may be a mistake that has been corrected.
+  const placed = volumes.map((volume) => zoneOf(volume.spec.volumeId ? volume : { ...volume, spec: {}, defaults: {} }));
+  return (
+    placed.find(Boolean) ??
+    zones[(row[0]?.ordinal ?? 0) % zones.length] ??
+    volumes.map(({ defaults }) => defaults?.zone).find(Boolean)
+  );
 }
 
 /** A volume left by an earlier set of this name, or recovered from tags, has no host of its own and is taken back. */
@@ -85,7 +91,10 @@ function memberChange(
     const spec = memberSpec(set, slot, zone);
     const base = newRecord('Volume', name, derivedUid(set, ordinal * set.known.templates.length + index, now), now);
     const pool = spec.pool === undefined ? undefined : seen.record('Pool', spec.pool);
-    return { after: { ...base, labels: set.labels, spec, ...poolTerms(pool), attempts: 0, charges: [], member } };
+    const terms = poolTerms(pool);
+    // Only the set chooses a member's host.
+    const defaults = terms.defaults && { ...terms.defaults, attach: attachPolicy(terms.defaults.attach) };
+    return { after: { ...base, labels: set.labels, spec, ...terms, defaults, attempts: 0, charges: [], member } };
   }
   if (volume.leaving || volume.migration || isTaken(volume, set)) return undefined;
   if (!slot.wanted) {

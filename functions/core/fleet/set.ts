@@ -60,10 +60,12 @@ function planHosts(
   const held = rows.map((row) => hostsHeld(membersIn(row, set), seen, now));
   const ordinals: Place[] = [];
   const changes: Change[] = [];
-  for (const [ordinal, row] of wanted.entries()) {
+  // An ordinal that is bound to no zone yet can take any host, so it chooses last.
+  const isUnbound = (row: Slot[]) => Number(ordinalZone(set, row) === undefined);
+  for (const [ordinal, row] of [...wanted.entries()].sort(([, a], [, b]) => isUnbound(a) - isUnbound(b))) {
     const taken = new Set(held.flatMap((hosts, other) => (other === ordinal ? [] : [...hosts])));
     const placement = placeOrdinal(set, attach, row, taken, seen, now);
-    ordinals.push(placement.place);
+    ordinals[ordinal] = placement.place;
     if (placement.place.instanceId) held[ordinal]?.add(placement.place.instanceId);
     if (changes.length + placement.changes.length <= MEMBERS_A_COMMIT) changes.push(...placement.changes);
   }
@@ -78,19 +80,24 @@ function verdict(set: VolumeSet, rows: Slot[][], ordinals: Place[]): Decision<Vo
       'NameTaken',
       `The volume ${taken.name} has a host or a set of its own. Detach it, and this set takes it in.`,
     );
-  const homeless = ordinals.find((place) => place.reason);
-  if (homeless?.reason) return wait(homeless.reason, `Ordinal ${homeless.ordinal}: ${homeless.message}`);
+  const homeless = ordinals.flatMap(({ ordinal, reason, message }) =>
+    reason ? [wait(reason, `Ordinal ${ordinal}: ${message}`)] : [],
+  );
+  const stuck = homeless.find(({ reason }) => isBlocked(reason));
+  if (stuck) return stuck;
 
   const members = rows.flatMap((row) => membersIn(row, set));
   const unready = members.filter((volume) => !isReady(volume));
   const blocked = unready.find(({ status }) => status.reason && isBlocked(status.reason));
   if (blocked?.status.reason) return wait(blocked.status.reason, `${blocked.name}: ${blocked.status.message}`);
+  if (homeless[0]) return homeless[0];
   const missing = members.flatMap(({ host }) =>
     host?.missingSince === undefined ? [] : [host.missingSince + SETTLING_MS],
   );
   const by = missing.length > 0 ? Math.min(...missing) : undefined;
   if (unready.length === 0) return done(by);
-  return noLaterThan(wait('MembersNotReady', `Waiting for ${unready[0]?.name} and ${unready.length - 1} more.`), by);
+  const others = unready.length > 1 ? ` and ${unready.length - 1} more` : '';
+  return noLaterThan(wait('MembersNotReady', `Waiting for ${unready[0]?.name}${others}.`), by);
 }
 
 export function planSet(set: VolumeSet, seen: Observed, now: Instant): Decision<VolumeSet> {
