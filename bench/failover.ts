@@ -73,7 +73,7 @@ export async function measureFailover(scenario: Scenario, runs: number) {
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  const runs = Number(process.argv[2] ?? 51);
+  const runs = Number(process.argv[2] ?? 21);
   if (!(Number.isInteger(runs) && runs > 0)) throw new Error('Usage: tsx bench/failover.ts [RUNS], a whole number.');
   const row = (...cells: string[]) =>
     console.log(cells.map((cell, index) => (index < 3 ? cell.padEnd(11) : cell.padStart(17))).join(''));

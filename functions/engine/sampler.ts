@@ -31,7 +31,7 @@ function batches(targets: Target[]): Target[][][] {
     const fits =
       last && last.length < INSTANCES_A_COMMAND && last.flat().length + volumes.length <= MAX_SAMPLED_VOLUMES;
     if (fits) last.push(volumes);
-    else all.push([volumes.slice(0, MAX_SAMPLED_VOLUMES)]);
+    else while (volumes.length > 0) all.push([volumes.splice(0, MAX_SAMPLED_VOLUMES)]);
   }
   return all;
 }
@@ -100,7 +100,7 @@ export async function runSampler(ports: Ports, table: Table, control: Control): 
     const use = samples.get(sample.volumeId);
     const after = use
       ? withSample(before, use, seen, sentAt)
-      : withoutSample(before, use === null ? sample.instanceId : undefined, sentAt);
+      : withoutSample(before, use === null ? sample.instanceId : undefined, seen, sentAt);
     return after === before ? undefined : { before, after };
   });
   // A record that has changed meanwhile misses one sample.

@@ -88,6 +88,7 @@ function fillWarning(
   disk: Disk,
   fill: Fill,
   ceiling: { sizeGiB: number; cause: string },
+  seen: Observed,
   now: Instant,
 ): string | undefined {
   const fullAt = (sizeGiB: number) =>
@@ -96,6 +97,10 @@ function fillWarning(
   const allowedAt = nextModificationAt(disk, now);
   if (allowedAt > now && fullAt(sizeGiB) < allowedAt) {
     return `At this rate the disk fills before EC2 allows another growth, at ${toIso(allowedAt)}. Free some space.`;
+  }
+  const optimizedAt = (disk.modifications.at(-1) ?? -Infinity) + fill.usedGiB * OPTIMIZING_MS_PER_GIB;
+  if (fullAt(sizeGiB) < optimizedAt && seen.modification(disk.volumeId)?.state === 'optimizing') {
+    return 'At this rate the disk may fill while EC2 is still optimizing it, and allows no growth. Free some space.';
   }
   if (fullAt(Math.max(sizeGiB, ceiling.sizeGiB)) > now + DAY) return undefined;
   return `At this rate the disk fills within a day, because ${ceiling.cause}, or free some space.`;
@@ -119,7 +124,7 @@ export function withSample(volume: Volume, use: FilesystemUse, seen: Observed, n
 
   const fill = nextFill(volume.fill, usedFraction(use) * sizeGiB, now);
   const ceiling = ceilingGiB(volume, rule, disk, seen);
-  const warning = fillWarning(disk, fill, ceiling, now);
+  const warning = fillWarning(disk, fill, ceiling, seen, now);
   let next: Volume = { ...volume, disk, fill, fillWarning: warning };
   // An estimate that hovers at the edge is announced once.
   if (warning && now > (fill.warnedAt ?? -Infinity) + 6 * HOUR) {
@@ -139,16 +144,24 @@ export function withSample(volume: Volume, use: FilesystemUse, seen: Observed, n
 /** Several samples in a row. */
 const BLIND_MS = 10 * MINUTE;
 const BLIND =
-  'autoGrow cannot see the filesystem. Check that it is mounted, and that its host runs, has opted in and has an SSM agent.';
+  'autoGrow cannot see the filesystem. Check that it is mounted, and that its host has opted in and its SSM agent runs.';
 
 /** The record after a round that gave no sample. `answeredBy` is its host, if that answered and has lost the mount. */
-export function withoutSample(volume: Volume, answeredBy: string | undefined, sentAt: Instant): Volume {
+export function withoutSample(volume: Volume, answeredBy: string | undefined, seen: Observed, sentAt: Instant): Volume {
   const { disk } = volume;
-  if (!disk) return volume;
+  if (!disk || volume.migration) return volume;
   const { mount } = disk;
   if (mount?.confirmed && mount.instanceId === answeredBy && mount.confirmed.at < sentAt) {
     return { ...volume, disk: { ...disk, mount: { ...mount, confirmed: undefined } }, due: dueAt(sentAt) };
   }
-  if (volume.fillWarning === BLIND || sentAt < (disk.filesystem?.sampledAt ?? disk.boundAt) + BLIND_MS) return volume;
+  const host = disk.attachedTo?.instanceId === undefined ? undefined : seen.instance(disk.attachedTo.instanceId);
+  // Nothing fills the disk of a host that does not run, and one that has just started or got the volume needs time.
+  if (host?.state !== 'running') return volume;
+  const since = Math.max(
+    disk.filesystem?.sampledAt ?? disk.boundAt,
+    host.launchedAt,
+    ...disk.attaches.map(({ at }) => at),
+  );
+  if (volume.fillWarning === BLIND || sentAt < since + BLIND_MS) return volume;
   return warned({ ...volume, fillWarning: BLIND }, 'AgentUnreachable', BLIND, sentAt);
 }
