@@ -93,7 +93,7 @@ describe('a volume that was never Ready', () => {
   it.each([
     ['a host', { attach: { tags: { Name: 'db' } } }, (world) => world.launch({ tags: { Name: 'db' } })],
     ['its pool', { size: '20Gi' }, (world) => world.apply('fast', {}, 'Pool')],
-  ])('waits for %s as long as it takes (R17)', async (_what, more, relieve) => {
+  ])('waits for %s as long as it takes', async (_what, more, relieve) => {
     const { world, spec } = await start({ giveUpAfter: '1m', ...more });
     await world.apply('data', spec);
     await world.advance('1h');

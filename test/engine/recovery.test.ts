@@ -35,7 +35,7 @@ describe('when the table is lost during a create', () => {
     return { world, volumeId };
   }
 
-  it('the volume is reported, never deleted unasked, and can be imported (R4)', async () => {
+  it('the volume is reported, never deleted unasked, and can be imported', async () => {
     const { world, volumeId } = await orphaned();
     await world.ready('data', { volumeId });
     await world.advance('10m');
@@ -121,7 +121,7 @@ describe('after a reinstall', () => {
 });
 
 describe('a row that is removed by hand', () => {
-  it("leaves its volume unclaimed and importable, and its pool's use is put right (R4)", async () => {
+  it("leaves its volume unclaimed and importable, and its pool's use is put right", async () => {
     const world = createWorld();
     await world.apply('fast', { capacity: '10Gi' }, 'Pool');
     const { volumeId } = await world.ready('data', { size: '10Gi', pool: 'fast' });

@@ -170,7 +170,7 @@ describe('restoring a Lost volume', () => {
     return { world, prepared };
   }
 
-  it("uses anyone's newest snapshot, and never expires it (R7)", async () => {
+  it("uses anyone's newest snapshot, and never expires it", async () => {
     const { world, prepared: snapshotId } = await lost(({ ec2 }, volumeId) => ec2.takeSnapshot(volumeId));
     await restore(world, 'data');
     expect(await volumeOf(world, 'data')).toMatchObject({
