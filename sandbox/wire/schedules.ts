@@ -9,7 +9,9 @@ const FIRINGS_PER_ADVANCE = 60;
 /** The end of an advance has a firing of each schedule at its usual period, and time for what that starts. */
 const LAST_STRETCH_MS = 20 * MINUTE;
 /** A record that only retries would otherwise wake the worker thousands of times a week. */
-const MAX_FRUITLESS_WAKES = 40;
+const MAX_FRUITLESS_WAKES = 20;
+/** A due time that is set further ahead than this is no retry, but a ttl, an expiry or the like, and is always met. */
+const APPOINTMENT_MS = HOUR + MINUTE;
 
 export interface Journey {
   from: Instant;
@@ -26,6 +28,7 @@ export class Schedules {
   private readonly timetables: Timetable[];
   private changedAt: Instant;
   private fruitlessWakes = 0;
+  private readonly appointments = new Set<Instant>();
 
   constructor(
     schedules: Schedule[],
@@ -48,6 +51,9 @@ export class Schedules {
 
   /** `dueTimes` are those of the table's records. */
   nextAt(journey: Journey, dueTimes: Instant[]): Instant {
+    const usualAt = this.nextUsualAt();
+    for (const at of this.appointments) if (at < journey.from) this.appointments.delete(at);
+    for (const at of dueTimes) if (at > usualAt + APPOINTMENT_MS) this.appointments.add(at);
     return Math.min(...this.timetables.map((each) => this.plan(each, journey, dueTimes)));
   }
 
@@ -66,8 +72,10 @@ export class Schedules {
     const gapLimitMs = Math.max(MIN_GAP_LIMIT_MS, (to - from) / FIRINGS_PER_ADVANCE);
     const gapMs = Math.min((lastAt - this.changedAt) * GAP_SHARE, gapLimitMs);
     let wanted = Math.min(lastAt + gapMs, to - LAST_STRETCH_MS);
-    if (timetable === this.timetables[0] && this.fruitlessWakes < MAX_FRUITLESS_WAKES) {
-      for (const at of dueTimes) if (at > lastAt) wanted = Math.min(wanted, at);
+    if (timetable === this.timetables[0]) {
+      const meetsRetries = this.fruitlessWakes < MAX_FRUITLESS_WAKES;
+      for (const at of dueTimes)
+        if (at > lastAt && (meetsRetries || this.appointments.has(at))) wanted = Math.min(wanted, at);
     }
     return lastAt + Math.max(1, Math.ceil((wanted - lastAt) / periodMs)) * periodMs;
   }
