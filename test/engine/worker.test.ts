@@ -92,6 +92,14 @@ describe('trouble', () => {
     expect(world.ec2.volumes().map(({ state }) => state)).toEqual(['in-use', 'in-use', 'in-use']);
   });
 
+  it('with writes that land and then fail their condition, as a retry by the SDK does, delays nothing (R12)', async () => {
+    const world = createWorld();
+    world.onCall('write', async (proceed) => (await proceed()) && proceed(), Infinity);
+    await world.apply('data', { size: '1Gi', attach: { instance: world.launch() } });
+    await world.advance('15s');
+    expect(world.ec2.volumes()).toMatchObject([{ attachments: [{ state: 'attached' }] }]);
+  });
+
   it('with storing an intent sends no call', async () => {
     const world = createWorld();
     const storesIntent = ({ action, input }) => action === 'write' && JSON.stringify(input).includes('"intent"');
