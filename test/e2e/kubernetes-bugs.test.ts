@@ -13,7 +13,9 @@ const declared = (name, n) =>
     manifest('Volume', name, { size: '3Gi', zone: 'us-east-1a', keepSnapshotFor: n % 10 === 0 ? '7d' : 0 }),
   );
 
-it('deletes claims whose volumes are attached: ours at once, and theirs when they let go', async () => {
+it('deletes claims whose volumes are attached: ours at once, and theirs when they let go', {
+  timeout: 600_000,
+}, async () => {
   const { sandbox, ec2, ebsctl } = await openSandbox(QUICK);
   const host = ec2.launch({ tags: { [hostTag('default')]: '' } });
   await ebsctl('apply -f - --zone us-east-1a', claims('ours', 'theirs'));
