@@ -11,7 +11,7 @@ import type { Migration, Volume } from '../records/volume.js';
 import { DEFAULTS } from '../spec.js';
 import type { Instant } from '../time.js';
 import { toView } from '../view.js';
-import { effectiveSpec } from '../volume/spec.js';
+import { effectiveSpec, hasTarget } from '../volume/spec.js';
 import type { Observed } from '../world.js';
 import { deltaGiB, remembering } from './edit.js';
 import { changed, editableVolume, existingVolume, type Ruling, unchanged } from './ruling.js';
@@ -168,9 +168,13 @@ export function ruleOnMove(
   } as const;
   const after = migrating(volume, migration, `Asked to move to ${zone}.`, now);
   const pause = instanceId ? `After a first snapshot it comes off ${instanceId}, and its services stop. ` : '';
+  const { attach } = effectiveSpec(volume);
+  const resume = attach?.instance
+    ? `To use it there, you then run: ebsctl attach ${name} --instance ID. `
+    : `It stays detached until a host in ${zone} matches. `;
   return changed(volume, after, {
     volume: toView(dryRun ? volume : after),
-    message: `${name} moves from ${disk.zone} to ${zone}. ${pause}${IN_TRASH}`,
+    message: `${name} moves from ${disk.zone} to ${zone}. ${pause}${hasTarget(attach) ? resume : ''}${IN_TRASH}`,
   });
 }
 
