@@ -1,8 +1,10 @@
+import { ApiError } from '../core/api.js';
 import { canonical } from '../core/equal.js';
 import type { Control, RecordKind } from '../core/records/index.js';
 import type { Settings } from '../core/settings.js';
 import type { Observed } from '../core/world.js';
 import { idOf, toRecord } from './items.js';
+import { ReadError } from './ports.js';
 import type { Facts, Sources } from './sources.js';
 
 type FactName = keyof Facts;
@@ -13,6 +15,16 @@ class NotLoaded {
     readonly name: FactName,
     readonly keys: string[],
   ) {}
+}
+
+/** The store throws the SDK's own errors, which must not pass for a planner's bug. */
+function asReadError(error: Error): Error {
+  if ([ReadError, ApiError, TypeError, RangeError].some((known) => error instanceof known)) return error;
+  const { name: code, message } = error;
+  return new ReadError(
+    { kind: code.startsWith('AccessDenied') ? 'denied' : 'inDoubt', code, message },
+    { cause: error },
+  );
 }
 
 export type Settled<T> = { ok: true; value: T } | { ok: false; error: unknown };
@@ -119,7 +131,7 @@ export class Sight {
     if (missing.length > 0) throw new NotLoaded(name, missing);
     return keys.map((key) => {
       const fact = known?.get(key);
-      if (fact instanceof Error) throw fact;
+      if (fact instanceof Error) throw asReadError(fact);
       return fact as Facts[Name];
     });
   }

@@ -49,7 +49,9 @@ function planMounted(disk: Disk, volume: Volume, mount: MountSpec, seen: Observe
   const fingerprint = hash(canonical([instanceId, wanted])).toString(36);
   const confirmed = disk.mount?.confirmed;
   // After a stop and a start the host mounts it by itself, and we make sure that it did.
-  if (confirmed?.request === fingerprint && (host?.launchedAt ?? 0) <= confirmed.at) return done();
+  // Nor does a restored table know what has been unmounted since its backup (R15).
+  const unsureSince = Math.max(host?.launchedAt ?? 0, seen.tableChangedAt);
+  if (confirmed?.request === fingerprint && unsureSince <= confirmed.at) return done();
 
   const request = { ...wanted, format: formatRule(disk, seen), check: disk.needsCheck === true };
   const answer = askHost(disk, instanceId, request, seen, now);
