@@ -76,7 +76,7 @@ describe('choosing a host', () => {
     expect([world.hosts.services(first), pulled(world)]).toEqual([[], []]);
   });
 
-  it('creates nothing until the first host comes, and takes its zone (R17)', async () => {
+  it('creates nothing until the first host comes, and takes its zone', async () => {
     const world = createWorld();
     await world.apply('data', { size: '10Gi', attach, mount: MOUNT });
     await world.advance('2h');
@@ -150,7 +150,7 @@ describe('choosing a host', () => {
     expect(world.hosts.services(wal.instanceId)).toEqual(['db']);
   });
 
-  it('does not move when Auto Scaling cannot be read (R5)', async () => {
+  it('does not move when Auto Scaling cannot be read', async () => {
     const { world, host, volumeId } = await served();
     world.launch({ group: 'db' });
     world.refuse('DescribeAutoScalingInstances', 'InternalFailure');

@@ -265,7 +265,7 @@ describe('unmounting before a detach', () => {
     expect(pulled(world)).toEqual([]);
   });
 
-  it('detaches a busy mount by force only when a person asks for that (R10)', async () => {
+  it('detaches a busy mount by force when a person asks for that', async () => {
     const { world, volumeId } = await served();
     world.hosts.holdOpen(volumeId, 'backup');
     await world.call('detach', { name: 'data', force: true });

@@ -218,7 +218,12 @@ describe('a shrink that does not switch', () => {
 });
 
 describe('trouble on the host during a shrink', () => {
-  it.each(STAGES)('a reboot while %s loses no write (R14)', async (stage) => {
+  it.each([
+    ['preparing', ''],
+    ['copying', ''],
+    ['cutover', ' (R14)'],
+    ['switching', ''],
+  ])('a reboot while %s loses no write%s', async (stage) => {
     const { world, host, volumeId } = await served();
     const writer = keepWriting(world);
     await shrink(world);

@@ -59,7 +59,8 @@ function planCopy(
     migration: { ...migration, percent: report.percent },
     ...(stopped && { setbacks: undefined }),
   };
-  const progress = `${report.stage ?? 'copying'}, ${Math.round(report.percent ?? 0)}%`;
+  const share = report.percent === undefined ? '' : `, ${Math.round(report.percent)}%`;
+  const progress = `${report.stage ?? 'copying'}${share}`;
   const message = `Shrinking to ${migration.sizeGiB} GiB: ${progress}. Its services ${stopped ? 'are stopped' : 'still run'}.`;
   return fail('Migrating', message, { retry: commandKey(instanceId, request), excused: true, subject });
 }
