@@ -1,0 +1,32 @@
+import { execFile, spawnSync } from 'node:child_process';
+import { homedir } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { promisify } from 'node:util';
+
+const { EBS_TOOLS_DIR, XDG_CACHE_HOME, PATH = '' } = process.env;
+const installed = EBS_TOOLS_DIR ?? join(XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'ebs-reconciler');
+const FOLDERS = [join(installed, 'interop', 'bin'), join(installed, 'awscli', 'bin'), ...PATH.split(delimiter)];
+
+/** The first program of this name that succeeds with `probe` as its arguments. */
+function find(title, name, ...probe) {
+  const found = FOLDERS.map((folder) => join(folder, name)).find((path) => spawnSync(path, probe).status === 0);
+  if (!found) throw new Error(`These tests need ${title}. Put it on PATH, or run .ci/install-tools.sh.`);
+  return found;
+}
+
+export const findAwsCli = () => find('the AWS CLI', 'aws', '--version');
+export const findNode24 = () =>
+  find('Node 24', 'node', '-e', 'process.exit(process.version.startsWith("v24.") ? 0 : 1)');
+export const findPythonWith = (module) =>
+  find(`Python with ${module}`, 'python3', '-c', `import importlib.util as u; assert u.find_spec("${module}")`);
+
+/** Answers with what it printed. A failure shows all of its output. */
+export async function run(program, args, { input = undefined, ...options } = {}) {
+  const running = promisify(execFile)(program, args, { maxBuffer: 2 ** 26, timeout: 360_000, ...options });
+  running.child.stdin.end(input);
+  try {
+    return (await running).stdout;
+  } catch (error) {
+    throw new Error(`${error.message}\n${error.stdout}`);
+  }
+}
