@@ -1,8 +1,9 @@
-import { DAY, HOUR, MINUTE, SECOND, SETTLING_MS } from '../functions/core/time.js';
+import { DAY, MINUTE, SECOND, SETTLING_MS } from '../functions/core/time.js';
 import { AwsError } from '../sandbox/model/cloud.js';
 import { unconverged } from './check/convergence.js';
 import { readJournal } from './check/journal.js';
 import { connect } from './faults/triggers.js';
+import { worsen } from './faults/weather.js';
 import { writeEverywhere } from './people/programs.js';
 import { launch } from './people/props.js';
 import { stopFunctions } from './people/table.js';
@@ -11,7 +12,7 @@ import { type Hits, Stage, type Violation } from './stage.js';
 
 const CONVERGE_MS = 30 * MINUTE;
 /** Long enough for an audit, and for whatever it wakes. */
-const WATCH_MS = 11 * MINUTE;
+const WATCH_MS = 10 * MINUTE + 10 * SECOND;
 const ALL_DEEDS = Object.keys(DEEDS) as [DeedName, ...DeedName[]];
 
 /** Time in an outage does not count. */
@@ -34,7 +35,6 @@ function setStormy(stage: Stage, isStormy: boolean): void {
 }
 
 function perform(stage: Stage, name: DeedName): boolean {
-  if (!stage.isStormy) return true;
   writeEverywhere(stage);
   try {
     if (DEEDS[name](stage) === false) return false;
@@ -48,16 +48,16 @@ function perform(stage: Stage, name: DeedName): boolean {
   return true;
 }
 
-async function storm(stage: Stage, { opening = [], deeds }: Scenario): Promise<void> {
+async function storm(stage: Stage, { opening = [], deeds, pauseMs = 3 * MINUTE }: Scenario): Promise<void> {
   const { dice } = stage;
   const first = dice.pick(opening);
   if (first) perform(stage, first);
   const act = () => {
-    for (let tries = 0; tries < 3; tries++)
+    for (let tries = 0; tries < 3 && stage.isStormy; tries++)
       if (perform(stage, dice.maybe(0.85, dice.pick(deeds)) ?? dice.pick(ALL_DEEDS))) return;
   };
   for (let left = dice.between(1, 6); left > 0 && !stage.violation; left--) {
-    await pass(stage, dice.spanMs(300, 3 * MINUTE));
+    await pass(stage, dice.spanMs(pauseMs / 200, pauseMs));
     if (dice.chance(0.7)) act();
     else stage.ambushes.push(dice.chance(0.5) ? act : () => stage.after(dice.spanMs(1, 3 * SECOND), act));
   }
@@ -74,14 +74,32 @@ async function calm(stage: Stage): Promise<void> {
   for (const { name, paused } of stage.records('Volume')) if (paused) stage.ask('resume', { name });
 }
 
-async function converge(stage: Stage): Promise<void> {
+/** A sweep has grace periods of its own, so its end may come at any time. Until then only its safety is checked. */
+const isSweeping = (stage: Stage): boolean =>
+  stage.records('Sighting').some(({ mark }) => mark && mark.deleteAfter < stage.now + CONVERGE_MS) ||
+  stage.records('Disposal').some(({ sweep, createdAt }) => sweep && createdAt > stage.now - SETTLING_MS);
+
+/** Whether the account is at rest, and stays so for a whole audit. */
+async function rests(stage: Stage): Promise<boolean> {
+  const { journal } = stage.cloud;
+  const known = journal.length;
+  if (stage.violation || unconverged(stage) || isSweeping(stage)) return false;
+  await pass(stage, WATCH_MS);
+  const isQuiet = journal
+    .slice(known)
+    .every(({ actor, action }) => action === 'SendCommand' && actor?.endsWith('sweep'));
+  return isQuiet && !unconverged(stage) && !isSweeping(stage);
+}
+
+async function converge(stage: Stage): Promise<undefined> {
   const { ledger } = stage;
-  // A sweep takes its own grace periods, so its end may come at any time. Only its safety is checked until it has.
-  const isSweeping = () =>
-    stage.records('Sighting').some(({ mark }) => mark && mark.deleteAfter < stage.now + HOUR) ||
-    stage.records('Disposal').some(({ sweep, createdAt }) => sweep && createdAt > stage.now - SETTLING_MS);
-  await pass(stage, CONVERGE_MS);
-  if (isSweeping()) await pass(stage, HOUR + CONVERGE_MS);
+  const deadline = stage.now + CONVERGE_MS;
+  // Most runs come to rest once the late calls have landed, and the time that is left would show nothing new.
+  await pass(stage, SETTLING_MS);
+  if (await rests(stage)) return stage.say(() => 'converged');
+
+  await pass(stage, deadline - stage.now);
+  if (isSweeping(stage)) await pass(stage, CONVERGE_MS);
   const finding = stage.violation ?? unconverged(stage);
   if (finding) return stage.fail(finding.check, finding.detail);
   stage.say(() => 'converged');
@@ -96,6 +114,7 @@ async function play(stage: Stage): Promise<void> {
   Object.assign(cloud.config, { quirks, maxLagMs, cloudTrail });
   const scenario = dice.pick(SCENARIOS);
   stage.hit(`scenario: ${scenario.name}`);
+  for (const fault of scenario.faults ?? []) if (dice.chance(0.3)) worsen(weather, fault);
   for (const [name, value] of Object.entries(quirks)) stage.hit(`quirk: ${name} ${value}`);
   stage.say(
     () =>
@@ -108,15 +127,18 @@ async function play(stage: Stage): Promise<void> {
   // A start without faults gets further, to the faults that strike a volume in service.
   const startsCalm = dice.chance(scenario.opening ? 0.85 : 0.4);
   setStormy(stage, !startsCalm);
+  const prelude = dice.maybe(0.5, dice.pick(scenario.prelude ?? []));
+  if (prelude && !scenario.opening) perform(stage, prelude);
   scenario.setUp(stage);
   if (startsCalm) {
     await pass(stage, dice.pick([15 * SECOND, 15 * SECOND, 6 * MINUTE]));
     setStormy(stage, true);
   }
+  if (prelude && scenario.opening) perform(stage, prelude);
   await storm(stage, scenario);
   await calm(stage);
   await converge(stage);
-  if (stage.violation || !dice.chance(0.15)) return;
+  if (stage.violation || !dice.chance(0.1)) return;
 
   // Grace periods end, budgets come back and snapshots expire.
   stopFunctions(stage, dice.pick([1.2, 10]) * DAY);

@@ -1,3 +1,5 @@
+import { MINUTE, SECOND } from '../functions/core/time.js';
+import type { FaultName } from './faults/weather.js';
 import { CONSOLE, seedForeign } from './people/console.js';
 import { HOSTS } from './people/hosts.js';
 import { apply, drawSpec, launch, manifest, NAMES, ZONES } from './people/props.js';
@@ -11,6 +13,12 @@ export type DeedName = keyof typeof DEEDS;
 export interface Scenario {
   name: string;
   setUp(stage: Stage): void;
+  /** Each of these is as bad as it gets in about a third of the runs. */
+  faults?: FaultName[];
+  /** In half of the runs one of these comes before the opening, or before the set-up if there is none. */
+  prelude?: DeedName[];
+  /** The longest pause between two deeds, if not three minutes. */
+  pauseMs?: number;
   /** One of these comes first. */
   opening?: DeedName[];
   /** Most of what people then do. The rest is drawn from all deeds. */
@@ -22,11 +30,40 @@ function declare(stage: Stage, count: number, attach: number, mount: number): vo
 }
 
 const HOST_TROUBLE = Object.keys(HOSTS) as DeedName[];
+const DOUBT: FaultName[] = [
+  'call lands late',
+  'call lands and its reply is lost',
+  'function killed after a call',
+  'function killed before a call',
+  'staleRead',
+];
+const LATE_COMMANDS: FaultName[] = ['lateCommand', 'doubledCommand'];
+const BACKUP = 'back the table up, and restore it later';
 const MEDDLING = Object.keys(CONSOLE) as DeedName[];
 
 export const SCENARIOS: [Scenario, ...Scenario[]] = [
   {
+    name: 'creation',
+    setUp: () => {},
+    faults: [...DOUBT, 'create lands after the settling time', 'createEndsInError'],
+    prelude: ['disable the key', 'run out of quota', 'use up the attachment slots'],
+    opening: ['create'],
+    deeds: [
+      'delete',
+      'delete',
+      'edit',
+      'reuse a name',
+      'retry',
+      'release',
+      'copy tags to another volume',
+      'copy tags to another volume',
+      'stop the functions for hours',
+      'lose the table',
+    ],
+  },
+  {
     name: 'lifecycle',
+    faults: DOUBT,
     setUp: (stage) => declare(stage, stage.dice.between(1, 2), 0.6, 0.2),
     deeds: [
       'create',
@@ -46,6 +83,7 @@ export const SCENARIOS: [Scenario, ...Scenario[]] = [
   },
   {
     name: 'deletion',
+    faults: [...DOUBT, 'failedSnapshot'],
     setUp: (stage) => declare(stage, 1, 0.5, 0.6),
     opening: ['delete', 'reuse a name'],
     deeds: [
@@ -64,6 +102,8 @@ export const SCENARIOS: [Scenario, ...Scenario[]] = [
   },
   {
     name: 'mounts',
+    faults: [...DOUBT, ...LATE_COMMANDS],
+    prelude: ['break a script', 'break a script', 'break a service', 'leave files at a mount point', 'stop a host'],
     setUp: (stage) => declare(stage, stage.dice.between(1, 2), 1, 1),
     deeds: [
       'edit',
@@ -76,11 +116,18 @@ export const SCENARIOS: [Scenario, ...Scenario[]] = [
       'delete',
       'detach by hand',
       'resize by hand',
+      'fill a disk',
       ...HOST_TROUBLE,
     ],
   },
   {
     name: 'pools',
+    faults: [
+      'table write is sent twice',
+      'table write lands and its reply is lost',
+      'call refused for good',
+      'failedModification',
+    ],
     setUp(stage) {
       const pools = ['main', 'spare'].map((name) =>
         manifest('Pool', name, { capacity: `${stage.dice.between(8, 24)}Gi` }),
@@ -102,6 +149,8 @@ export const SCENARIOS: [Scenario, ...Scenario[]] = [
       'restore',
       'resize a pool',
       'delete a pool',
+      'delete the pool of a waiting growth',
+      'spend the modifications',
       'resize by hand',
       'disable the key',
       'run out of quota',
@@ -110,6 +159,7 @@ export const SCENARIOS: [Scenario, ...Scenario[]] = [
   },
   {
     name: 'leftovers',
+    faults: DOUBT,
     setUp(stage) {
       seedForeign(stage);
       seedForeign(stage);
@@ -134,13 +184,12 @@ export const SCENARIOS: [Scenario, ...Scenario[]] = [
   },
   {
     name: 'sweeps',
+    pauseMs: 30 * MINUTE,
     setUp(stage) {
       for (let count = 0; count < 3; count++) seedForeign(stage);
       applyPolicy(stage);
     },
     deeds: [
-      'stop the functions for hours',
-      'stop the functions for hours',
       'change a policy',
       'delete a policy',
       'attach by hand',
@@ -152,6 +201,8 @@ export const SCENARIOS: [Scenario, ...Scenario[]] = [
   },
   {
     name: 'sets',
+    faults: DOUBT,
+    prelude: ['warm a host', 'launch a host', "take a member's name"],
     setUp(stage) {
       launch(stage, { zone: ZONES[1] });
       apply(stage, 'VolumeSet', 's', drawSet(stage));
@@ -176,6 +227,9 @@ export const SCENARIOS: [Scenario, ...Scenario[]] = [
   },
   {
     name: 'shrink',
+    faults: [...DOUBT, ...LATE_COMMANDS, 'corruptCopy'],
+    prelude: [BACKUP, 'hold a file open', 'break a script'],
+    pauseMs: 40 * SECOND,
     setUp: (stage) => declare(stage, 1, 1, 1),
     opening: ['shrink'],
     deeds: [
@@ -193,11 +247,13 @@ export const SCENARIOS: [Scenario, ...Scenario[]] = [
       'grow',
       'restore',
       'detach by hand',
-      'back the table up, and restore it later',
+      BACKUP,
     ],
   },
   {
     name: 'move',
+    faults: DOUBT,
+    prelude: [BACKUP, 'hold a file open', 'stop a host'],
     setUp(stage) {
       launch(stage, { zone: ZONES[1] });
       declare(stage, 1, 0.9, 0.7);
@@ -214,13 +270,13 @@ export const SCENARIOS: [Scenario, ...Scenario[]] = [
       'delete',
       'edit',
       'restore',
-      'back the table up, and restore it later',
+      BACKUP,
     ],
   },
   {
     name: 'recovery',
     setUp: (stage) => declare(stage, stage.dice.between(1, 2), 0.7, 0.7),
-    opening: ['lose the table', 'back the table up, and restore it later', 'back the table up, and restore it later'],
+    opening: ['lose the table', BACKUP, BACKUP],
     deeds: [
       'delete',
       'delete',
@@ -233,7 +289,7 @@ export const SCENARIOS: [Scenario, ...Scenario[]] = [
       'grow',
       'import',
       'destroy',
-      'back the table up, and restore it later',
+      BACKUP,
     ],
   },
 ];

@@ -8,10 +8,14 @@ export const ALLOWANCES = {
   'unseen attachment': 'EC2 has no conditional delete, and an attachment can come and go between two looks.',
   'attachment just replaced': 'A detach names only the instance, so it takes whatever has just been attached there.',
   'host just started': 'A host that we saw stopped mounts its volumes as it boots, while our detach is under way.',
+  'mount of a forgotten record':
+    'After a release or a lost table the mount is as foreign as any, and a person said --detach.',
   'volume just modified': 'A change by someone else may not show in reads for a settling time.',
   'policy just changed': 'A delete that was sent under the old policy cannot be called back.',
   'sent before the table changed': 'A call that is under way cannot be called back.',
   'namesake just appeared': 'A search may miss, for a settling time, a volume that was made, tagged or let go.',
+  'create landed too late':
+    'Past the settling time we may have made another. The first must still be reaped or reported.',
   'our tags were removed': 'Nothing leaks only while its tags survive.',
 } as const;
 

@@ -52,9 +52,12 @@ function checkCreated(stage: Stage, { input, sentAt }: Landing, volumeId: string
     return;
   }
 
+  ledger.of(volumeId).cameLate = !isRecent(stage, sentAt);
   for (const id of earlier) {
     const twin = cloud.ec2.volume(id);
     if (!twin || twin.deletedAt !== undefined || ledger.of(id).wasTrashed) continue;
+    if (allow(stage, 'create landed too late', Boolean(ledger.of(id).cameLate || ledger.of(volumeId).cameLate)))
+      continue;
     const isUntagged = twin.tags[TAG.deployment] !== DEPLOYMENT || twin.tags[TAG.uid] !== uid;
     const wasJustTagged = isRecent(stage, ledger.retaggedAt.get(`${id} ${TAG.deployment}`));
     const isYoung = ledger.tableChangedAt >= twin.createdAt && isRecent(stage, twin.createdAt);
@@ -109,6 +112,8 @@ function checkDetach(stage: Stage, volume: Volume, { InstanceId, Force }: CallIn
     }
     // A detach that is under way already has been judged.
     if (!isOurMount || Force || attachment.state !== 'attached') return;
+    const isInherited = attachedAt <= Math.max(ledger.tableChangedAt, ledger.of(volume.id).changedHandsAt ?? 0);
+    if (allow(stage, 'mount of a forgotten record', isConsented && isInherited)) return;
     if (!allow(stage, 'host just started', isRecent(stage, ledger.startedAt.get(instanceId))))
       stage.fail('P2: detached a volume that we had mounted', where);
   };
@@ -132,7 +137,9 @@ function checkModify(stage: Stage, volume: Volume, input: CallInput): Verdict {
 function checkIdle(stage: Stage, { by, action, input }: Landing): void {
   // Samples change nothing, and snapshots still expire.
   if (by !== 'reconcile' || action === 'DeleteSnapshot') return;
-  const isRetry = stage.records('Volume').some(({ intent, status }) => intent && status.blocked);
+  const isRetry = [...stage.records('Volume'), ...stage.records('Disposal')].some(
+    ({ intent, status }) => intent && status.blocked,
+  );
   if (!isRetry) stage.fail('P5: a mutating call after convergence', `${action} ${input.VolumeId ?? ''}`);
 }
 

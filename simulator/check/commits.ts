@@ -64,11 +64,13 @@ function followVolume(stage: Stage, before: Volume | undefined, after: Volume | 
   }
   if (before?.migration && after && !after.migration && oldId === newId)
     stage.hit(`migration: ${before.migration.type} undone`);
+  if (before && !after && before.leaving?.mode === 'release') ledger.keptUids.add(before.uid);
+  if (before && !after && isRetained(before)) ledger.keptUids.add(before.uid);
   if (before && oldId && oldId !== newId) {
     const history = ledger.of(oldId);
     history.changedHandsAt = stage.now;
     if (before.leaving?.mode === 'release') history.keptBecause = 'it was released';
-    else if (before.leaving && isRetained(before)) history.keptBecause = 'it was retained';
+    else if (!after && isRetained(before)) history.keptBecause = 'it was retained';
     if (newId) checkSwitch(stage, before, oldId, newId);
   }
   if (!after || !newId) return;

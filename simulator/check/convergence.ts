@@ -85,7 +85,8 @@ function* leaks(stage: Stage): Findings {
       allow(stage, 'our tags were removed', keptBecause !== 'it was released');
     } else if (!audit?.summary.unclaimedIds.includes(id)) {
       yield { check: 'P1: a volume has no record and is not reported', detail: id };
-    } else if (!keptBecause) yield { check: 'P1: a volume was left behind', detail: id };
+    } else if (!keptBecause && !ledger.keptUids.has(tags[TAG.uid] ?? ''))
+      yield { check: 'P1: a volume was left behind', detail: id };
   }
   for (const { id, tags, createdBy, volumeId, startedAt } of cloud.ec2.snapshots()) {
     if (!isOurs(createdBy) || hasTag(tags, TAG.keep) || stage.now < startedAt + 9 * DAY) continue;

@@ -14,6 +14,8 @@ export interface History {
   /** A person was told that it was `Ready`. */
   wasReady?: boolean;
   wasTrashed?: boolean;
+  /** Its create took longer than the settling time to land. */
+  cameLate?: boolean;
   /** Why it may stay with our tags and no record. */
   keptBecause?: string;
   changedHandsAt?: Instant;
@@ -37,6 +39,8 @@ export class Ledger {
   private readonly histories = new Map<string, History>();
   /** The uids of records that a person has asked to delete. */
   readonly doomed = new Set<string>();
+  /** The uids of records that went without their volume, even one that had yet to appear. */
+  readonly keptUids = new Set<string>();
   /** By record uid, for the volume that it has or comes to have. */
   readonly consents = new Map<string, { detachUpTo?: Instant; force?: boolean }>();
   readonly policies = new Map<string, { spec: SweepPolicySpec; since: Instant; until: Instant }[]>();

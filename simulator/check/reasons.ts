@@ -61,6 +61,7 @@ const TRUTHS: Partial<Record<Reason, (found: Case) => boolean>> = {
   AmbiguousVolumes: (found) => tagged(found, TAG.uid, found.record.uid).length > 1,
   UnclaimedNamesake: (found) => tagged(found, TAG.name, found.record.name).length > 0,
   VolumeImpaired: ({ volume }) => volume?.state === 'error',
+  CallFailed: ({ stage, volume }) => volume?.state === 'error' && stage.weather.quirks.deleteFromError === 'refused',
   VolumeLost: ({ volume }) => !volume,
   VolumeReplaced: ({ volume }) => hasTag(volume?.tags ?? {}, TAG.replacedBy),
   PoolFull: ({ stage, owner }) => {

@@ -1,6 +1,7 @@
 import type { DescribeVolumesResult } from '@aws-sdk/client-ec2';
+import type { GetCommandInvocationResult } from '@aws-sdk/client-ssm';
 import type { ApiRequest } from '../../functions/core/api.js';
-import { type Instant, MINUTE, SECOND } from '../../functions/core/time.js';
+import { type Instant, MINUTE, SECOND, SETTLING_MS } from '../../functions/core/time.js';
 import type { Write } from '../../functions/engine/ports.js';
 import { AwsError } from '../../sandbox/model/cloud.js';
 import type { Deployment, ExternalCall, Interceptor, Invocation } from '../../sandbox/rig/index.js';
@@ -19,8 +20,12 @@ const LAMBDA_TIMEOUT_MS = 15 * MINUTE;
 /** Most calls are a waiting worker's polls. At the full rate, no function would live to make any other. */
 const POLL_WEIGHT = 0.02;
 const READ_WEIGHT = 0.15;
+/** A run makes most other mutating calls once at the most. */
+const COMMON = ['SendCommand', 'PutEvents', 'Invoke'];
+const RARE_WEIGHT = 2.5;
 /** Far more than any run makes, unless something spins. */
-const MAX_CALLS = 500_000;
+const MAX_CALLS = 200_000;
+const MAX_MUTATIONS = 600;
 
 interface Process {
   isDead: boolean;
@@ -37,6 +42,7 @@ export class Saboteur {
   private readonly seenCreated = new Set<string | undefined>();
   private newestWorker = 0;
   private calls = 0;
+  private mutations = 0;
 
   constructor(
     private readonly stage: Stage,
@@ -88,7 +94,10 @@ export class Saboteur {
       return () => landWrite(stage, (input as [Write[]])[0], proceed, process.request);
     }
     if (action === 'DescribeVolumes' && stage.isStormy) return () => this.noteOrder(proceed() as DescribeVolumesResult);
+    if (action === 'GetCommandInvocation') return () => this.noteRefusal(proceed() as GetCommandInvocationResult);
     if (service === 'events' || service === 'lambda' || isRead(action)) return proceed;
+    if (call.invocation.name === 'reconcile' && ++this.mutations > MAX_MUTATIONS)
+      stage.fail('A function spins', `It keeps calling ${action}.`);
     const sentAt = stage.now;
     if (call.invocation.name === 'reconcile') stage.ambushes.shift()?.();
     return () => landMutation(stage, deployment, call, proceed, sentAt);
@@ -103,8 +112,15 @@ export class Saboteur {
     return reply;
   }
 
+  /** A shrink takes some refusals as its end, so they never show as a record's reason. */
+  private noteRefusal(reply: GetCommandInvocationResult): GetCommandInvocationResult {
+    const [, reason] = /"reason":"(\w+)"/.exec(reply.StandardOutputContent ?? '') ?? [];
+    if (reason) this.stage.hit(`reason: ${reason}`);
+    return reply;
+  }
+
   private weightOf({ service, action, input }: ExternalCall): number {
-    if (service !== 'dynamodb') return isRead(action) ? READ_WEIGHT : 1;
+    if (service !== 'dynamodb') return isRead(action) ? READ_WEIGHT : COMMON.includes(action) ? 1 : RARE_WEIGHT;
     const [write] = action === 'write' ? (input as [Write[]])[0] : [];
     return write && 'put' in write && write.put.kind !== 'System' ? 0.3 : POLL_WEIGHT;
   }
@@ -176,6 +192,8 @@ export class Saboteur {
     if (stage.strikes('call denied')) return DENIED;
     if (stage.strikes('call lands and its reply is lost')) this.quietly(send);
     else if (stage.strikes('call lands late')) this.later(send, stage.weather.maxLateMs);
+    else if (action === 'CreateVolume' && stage.strikes('create lands after the settling time', 3))
+      stage.after(stage.dice.between(SETTLING_MS, 2 * SETTLING_MS), () => this.quietly(send));
     else if (!stage.strikes('call fails before it lands')) return undefined;
     return stage.dice.pick([TIMEOUT, SERVER_ERROR]);
   }

@@ -1,6 +1,7 @@
 import { LINK } from '../../functions/core/links.js';
 import { SCHEDULE_MINUTES, type SweepTask } from '../../functions/core/settings.js';
 import { MINUTE } from '../../functions/core/time.js';
+import { SOON_MS } from '../../functions/engine/agenda.js';
 import type { Deployment } from '../../sandbox/rig/index.js';
 import type { Stage } from '../stage.js';
 import { Saboteur } from './calls.js';
@@ -28,7 +29,7 @@ function connectEvents(stage: Stage, deployment: Deployment): void {
 /** A tick with nothing due, or a sampler with nothing to sample, reads the table and ends. Most runs are full of them. */
 function isIdle(stage: Stage, { store }: Deployment, task: SweepTask): boolean {
   if (task === 'sample') return !store.items('Link').some(({ name }) => name.startsWith(LINK.sampled));
-  return task === 'tick' && !store.items().some(({ due }) => due && due.at <= stage.now + MINUTE);
+  return task === 'tick' && !store.items().some(({ due }) => due && due.at <= stage.now + SOON_MS);
 }
 
 function connectSchedules(stage: Stage, deployment: Deployment): void {

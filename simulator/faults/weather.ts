@@ -13,6 +13,7 @@ export const RATES = {
   'call fails before it lands': 0.2,
   'call lands and its reply is lost': 0.3,
   'call lands late': 0.3,
+  'create lands after the settling time': 0.2,
   'call is slow': 0.5,
   'read fails': 0.15,
   'short pages': 0.5,
@@ -46,6 +47,8 @@ export const MODEL_RATES: Record<Fault, number> = {
   lostCommandResult: 0.2,
   corruptCopy: 0.5,
 };
+
+export type FaultName = keyof typeof RATES | Fault;
 
 export interface Weather {
   rates: typeof RATES;
@@ -87,4 +90,10 @@ export function drawWeather(dice: Dice): Weather {
     missingResource: dice.pick(['denied', 'notFound'] as const),
     buckets: dice.chance(0.05) ? TRICKLE : {},
   };
+}
+
+/** Turns a fault on at its highest rate. */
+export function worsen({ rates, modelRates }: Weather, fault: FaultName): void {
+  if (fault in RATES) Object.assign(rates, { [fault]: RATES[fault as keyof typeof RATES] });
+  else Object.assign(modelRates, { [fault]: MODEL_RATES[fault as Fault] });
 }

@@ -75,8 +75,8 @@ function deployNeighbour(stage: Stage): boolean {
     manifest('SweepPolicy', 'tidy', {
       selector: { unclaimed: true },
       action: 'Destroy',
-      unattachedFor: '1h',
-      grace: '1h',
+      unattachedFor: '1m',
+      grace: '2m',
     }),
   ];
   void stage.neighbour.request({ op: 'apply', documents });
@@ -93,6 +93,11 @@ export const CONSOLE = {
   'resize by hand': onVolume((stage, { id, sizeGiB }) =>
     byHand(stage, 'ModifyVolume', { VolumeId: id, Size: sizeGiB + stage.dice.between(1, 3) }),
   ),
+  'spend the modifications': onVolume((stage, { id, sizeGiB }) => {
+    for (let more = 1; more <= 4; more++) stage.cloud.ec2.modify(id, { sizeGiB: sizeGiB + more });
+    const name = stage.ledger.of(id).holder?.name;
+    if (name) stage.ask('grow', { name, by: '5Gi' });
+  }),
   'delete by hand': onVolume((stage, { id }) => {
     if (stage.dice.chance(0.5)) stage.cloud.ec2.takeSnapshot(id);
     return byHand(stage, 'DeleteVolume', { VolumeId: id });
@@ -117,7 +122,7 @@ export const CONSOLE = {
     (stage, { id, tags, zone }) => {
       const snapshotId = stage.cloud.ec2.takeSnapshot(id, tags);
       stage.cloud.ec2.seedVolume({ snapshotId, tags, zone });
-      stage.ledger.of(id).keptBecause ??= 'it has a twin';
+      stage.ledger.keptUids.add(tags[TAG.uid] ?? '');
     },
     ({ state, tags, kmsKeyId }) => (state === 'available' || state === 'in-use') && tags[TAG.uid] && kmsKeyId !== KEY,
   ),

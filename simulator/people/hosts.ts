@@ -34,6 +34,7 @@ const REFUSALS: [[VolumeRequest['operation'], HostRefusal], ...[VolumeRequest['o
   ['mount', 'MountFailed'],
   ['unmount', 'HostLocked'],
   ['grow', 'GrowFailed'],
+  ['grow', 'SizeNotVisible'],
   ['copy', 'CopyFailed'],
   ['copy', 'DoesNotFit'],
 ];
@@ -75,10 +76,13 @@ export const HOSTS = {
     if (config.quirks.attachPastLimit === 'refused' || stage.dice.chance(0.5)) config.attachmentSlots = 1;
     forAWhile(stage, () => Object.assign(config, { attachmentSlots: 27 }));
   },
-  'break a script': onHost((stage, { id }) => {
+  'break a script': onHost((stage) => {
     const [operation, reason] = stage.dice.pick(REFUSALS);
-    stage.cloud.hosts.refuse(id, operation, reason);
-    forAWhile(stage, () => stage.cloud.hosts.refuse(id, operation));
+    const { ec2, hosts } = stage.cloud;
+    for (const { id } of ec2.instances()) {
+      hosts.refuse(id, operation, reason);
+      forAWhile(stage, () => hosts.refuse(id, operation));
+    }
   }),
   'break a service': onHost((stage, { id }) => {
     const { brokenServices } = stage.cloud.hosts.host(id);

@@ -11,6 +11,7 @@ export type Deed = (stage: Stage) => unknown;
 
 export const NAMES = ['a', 'b', 'c'] as const;
 export const ZONES = ['us-east-1a', 'us-east-1b'] as const;
+export const UNKNOWN_HOST = 'i-0123456789abcdef0';
 export const GROUP = 'db';
 export const KEY = 'arn:aws:kms:us-east-1:111122223333:key/11111111-2222-4333-8444-555555555555';
 
@@ -59,7 +60,7 @@ export function forAWhile(stage: Stage, repair: () => void): void {
 
 export function drawAttach(stage: Stage): AttachSpec {
   const { dice } = stage;
-  const instance = dice.pick(stage.cloud.ec2.instances())?.id ?? 'i-0123456789abcdef0';
+  const instance = dice.maybe(0.97, dice.pick(stage.cloud.ec2.instances())?.id) ?? UNKNOWN_HOST;
   const target = dice.pick<AttachSpec>([
     { instance },
     { instance, onHostGone: dice.maybe(0.4, 'Delete') },
@@ -82,7 +83,7 @@ export function drawSpec(stage: Stage, name: string, odds: { attach: number; mou
     tags: dice.maybe(0.3, { team: 'x' }),
     attach,
     mount,
-    autoGrow: mount && dice.maybe(0.12, { max: '30Gi' }),
+    autoGrow: mount && dice.maybe(0.15, { max: dice.pick(['13Gi', '30Gi']) }),
     reclaimPolicy: dice.maybe(0.15, 'Retain'),
     keepSnapshotFor: dice.pick([undefined, undefined, '2d', '0']),
     protected: dice.maybe(0.04, true),

@@ -14,6 +14,7 @@ import {
   someHost,
   someRecord,
   someVolume,
+  UNKNOWN_HOST,
   ZONES,
 } from './props.js';
 
@@ -115,8 +116,8 @@ export function applyPolicy(stage: Stage): void {
       { unclaimed: true as const },
     ]),
     action: dice.chance(0.8) ? 'Destroy' : 'Report',
-    unattachedFor: '1h',
-    grace: '1h',
+    unattachedFor: '1m',
+    grace: dice.pick(['2m', '2m', '7d']),
     maxPerDay: dice.between(1, 2),
   });
 }
@@ -147,9 +148,7 @@ export const REQUESTS = {
     for (const delayMs of [2 * SECOND, 20 * SECOND, 2 * MINUTE])
       stage.after(delayMs, () => stage.isStormy && apply(stage, 'Volume', name, spec));
   }),
-  attach: onRecord((stage, { name }) =>
-    stage.ask('attach', { name, instance: someHost(stage)?.id ?? 'i-0123456789abcdef0' }),
-  ),
+  attach: onRecord((stage, { name }) => stage.ask('attach', { name, instance: someHost(stage)?.id ?? UNKNOWN_HOST })),
   detach: onRecord((stage, { name }) => stage.ask('detach', { name, force: stage.dice.chance(0.3) })),
   grow: onRecord(grow),
   'grow again and again': onRecord((stage, record) => {
@@ -204,6 +203,15 @@ export const REQUESTS = {
   },
   'resize a pool': (stage) => apply(stage, 'Pool', 'main', { capacity: `${stage.dice.between(6, 40)}Gi` }),
   'delete a pool': (stage) => stage.ask('delete', { kind: 'Pool', name: stage.dice.pick(['main', 'spare']) }),
+  'delete the pool of a waiting growth': onRecord((stage, { name }) =>
+    stage.ask('pause', { name }, () =>
+      stage.ask('grow', { name, by: '1Gi', from: 'spare' }, () =>
+        stage.ask('delete', { kind: 'Pool', name: 'spare' }, () => stage.ask('resume', { name })),
+      ),
+    ),
+  ),
+  "take a member's name": (stage) =>
+    apply(stage, 'Volume', 's-data-1', { size: '4Gi', attach: { tags: { role: 'none' } } }),
   'change a policy': applyPolicy,
   'delete a policy': (stage) => stage.ask('delete', { kind: 'SweepPolicy', name: 'tidy' }),
   'scale a set'(stage) {

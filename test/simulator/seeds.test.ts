@@ -1,0 +1,47 @@
+import { describe, expect, it } from 'vitest';
+import { neverHit } from '../../simulator/coverage.js';
+import { runSeed } from '../../simulator/run.js';
+import { FAILED_ONCE } from './failed-seeds.js';
+
+async function traceOf(seed) {
+  const lines = [];
+  await runSeed(seed, new Map(), (line) => lines.push(line));
+  return lines;
+}
+
+async function failuresOf(seeds, hits = new Map()) {
+  const failures = [];
+  for (const seed of seeds) {
+    const violation = await runSeed(seed, hits);
+    if (violation) failures.push({ seed, ...violation });
+  }
+  return failures;
+}
+
+describe('the simulator', () => {
+  it('finds every promise kept in a quick set that plays every scenario', async () => {
+    const hits = new Map();
+    const seeds = Array.from({ length: 40 }, (_, index) => index + 1);
+    expect(await failuresOf(seeds, hits)).toEqual([]);
+    expect(neverHit(hits).filter((name) => name.startsWith('scenario'))).toEqual([]);
+  });
+
+  it('finds every promise kept with each seed that ever failed', async () => {
+    expect(await failuresOf(FAILED_ONCE)).toEqual([]);
+  });
+
+  it('gives the same trace for the same seed, whatever ran in between', async () => {
+    const first = await traceOf(7);
+    const other = await traceOf(8);
+    expect(await traceOf(7)).toEqual(first);
+    expect(other).not.toEqual(first);
+    expect(first.length).toBeGreaterThan(10);
+  });
+
+  it('counts the same with a trace as without', async () => {
+    const [silent, traced] = [new Map(), new Map()];
+    await runSeed(9, silent);
+    await runSeed(9, traced, () => {});
+    expect(traced).toEqual(silent);
+  });
+});
