@@ -1,12 +1,20 @@
 import { act, type Decision, done, fail, retryKey, update, wait } from '../decision.js';
-import { attachAt, avoidingDevice, isBeingUndone, seenAs, steadyAttachment, withAttach } from '../disk/attachments.js';
+import {
+  attachAt,
+  avoidingDevice,
+  foreignAttachments,
+  isBeingUndone,
+  seenAs,
+  steadyAttachment,
+  withAttach,
+} from '../disk/attachments.js';
 import { optInRemedy } from '../disk/command.js';
 import { presentVolume } from '../disk/look.js';
 import { hash } from '../equal.js';
 import type { SeenInstance } from '../observed.js';
 import type { Attach, Disk } from '../records/disk.js';
 import type { Volume } from '../records/volume.js';
-import { type Instant, MINUTE, SECOND } from '../time.js';
+import { type Instant, MINUTE, SECOND, SETTLING_MS } from '../time.js';
 import type { Observed } from '../world.js';
 import { isOptedIn } from './hosts.js';
 import { onDisk } from './on-disk.js';
@@ -49,6 +57,12 @@ function planUnfinished(disk: Disk, attach: Attach, volume: Volume, seen: Observ
     const message = `${volumeId} is stuck attaching to ${instanceId} as ${device}. We detach it and try another name. The instance may have no free slot.`;
     return fail('AttachStuck', message, { retry, subject });
   }
+  if (attachment?.state === 'busy') {
+    return wait(
+      'DetachStuck',
+      `Someone is detaching ${volumeId}, which is still mounted on ${instanceId}. Unmount it there.`,
+    );
+  }
   if (attachment)
     return wait('Detaching', `Someone is detaching ${volumeId} from ${instanceId}. We attach it again afterwards.`);
   if (attach.absentSince === undefined) return update(withAttach(disk, { ...attach, absentSince: now }, now));
@@ -88,6 +102,12 @@ export const planAttach = onDisk((disk, volume, seen, now) => {
   if (now < doubtUntil) {
     const message = `Our detach of ${volumeId} from ${instanceId} got no answer and may yet land, so we wait before attaching it there again.`;
     return wait('Settling', message, { until: doubtUntil });
+  }
+  // No step frees it from the host that it is meant for.
+  const unfinished = foreignAttachments(disk, actual).find((each) => each.instanceId === instanceId);
+  if (unfinished && now >= unfinished.attachedAt + SETTLING_MS) {
+    const message = `Someone else's attachment of ${volumeId} to ${instanceId} is ${unfinished.state}. If it stays so, detach it there.`;
+    return wait('ForeignAttachment', message);
   }
   // The step that frees it sets the pace.
   const waiting = wait('Attaching', `Waiting for ${volumeId} to be free.`, { until: now + MINUTE });

@@ -42,7 +42,12 @@ function handOver(
   seen: Observed,
   now: Instant,
 ) {
-  const disposal = newDisposal(disk, { ...termsOf(volume, terms.cause), charges: volume.charges, ...terms }, seen, now);
+  // EC2 cannot snapshot a volume in `error`, and one that never left it has held nothing.
+  const isNew = disk.origin === 'created' && disk.boundAt >= seen.tableChangedAt && !volume.served;
+  const stillborn =
+    isNew && seen.volume(disk.volumeId)?.state === 'error' && disk.attaches.length === 0 && !disk.foreignAttachAt;
+  const all = { ...termsOf(volume, terms.cause), charges: volume.charges, ...terms };
+  const disposal = newDisposal(disk, stillborn ? { ...all, keepSnapshotMs: 0 } : all, seen, now);
   const next = { ...volume, disk: undefined, lost: undefined, host: undefined, charges: [], disposing: disk.volumeId };
   return update(next, { also: [disposal] });
 }
@@ -87,10 +92,7 @@ export function planRollBack(volume: Volume, seen: Observed, now: Instant): Deci
   const { disk, failure } = volume;
   // A restored table cannot know that the volume was never used (R15).
   if (disk?.origin === 'created' && disk.boundAt >= seen.tableChangedAt) {
-    // EC2 cannot snapshot a volume in `error`, and one that never left it has held nothing.
-    const stillborn =
-      seen.volume(disk.volumeId)?.state === 'error' && disk.attaches.length === 0 && !disk.foreignAttachAt;
-    return handOver(volume, disk, { cause: 'rollback', ...(stillborn && { keepSnapshotMs: 0 }) }, seen, now);
+    return handOver(volume, disk, { cause: 'rollback' }, seen, now);
   }
   if (volume.charges.length > 0 || volume.wanted) return update({ ...volume, charges: [], wanted: undefined });
   if (!failure?.restart) return done();
