@@ -133,13 +133,14 @@ const planDetached: Step<Disposal> = (disposal, seen, now) => {
   return release.type === 'done' && disposal.retain ? remove() : release;
 };
 
-const planNotKept: Step<Disposal> = ({ disk, cause }, seen) => {
+const planNotKept: Step<Disposal> = ({ disk, cause, deleteIntendedAt }, seen) => {
   const volume = presentVolume(disk, seen);
   const hasKeep = hasTag(volume.tags, TAG.keep);
   // What would have refused a destroy also stops it later.
   if (!hasKeep && !(cause === 'destroy' && isKept(volume))) return done();
   const tag = hasKeep ? `the tag ${TAG.keep}` : 'a tag that shares it with a Kubernetes cluster';
-  const remedy = `Remove the tag to let it go, or run: ebsctl restore ${disk.volumeId}`;
+  const copy = deleteIntendedAt === undefined ? '' : ' --snapshot ID --as NAME';
+  const remedy = `Remove the tag to let it go, or run: ebsctl restore ${disk.volumeId}${copy}`;
   return wait('KeepTag', `${disk.volumeId} has ${tag}. ${remedy}`);
 };
 
