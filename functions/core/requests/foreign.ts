@@ -1,4 +1,5 @@
 import { isGoing } from '../disk/look.js';
+import { successorName } from '../migration/successor.js';
 import type { SeenVolume } from '../observed.js';
 import { managingService } from '../scan/service.js';
 import { TAG } from '../tags.js';
@@ -20,7 +21,8 @@ export function whyNotTakeable(volume: SeenVolume, seen: Observed): string | und
 
   // Its record has asked for it, and has just not seen it yet.
   const name = tags[TAG.name];
-  const record = name === undefined ? undefined : seen.record('Volume', name);
+  const named = name === undefined ? undefined : seen.record('Volume', name);
+  const record = named?.migration ? seen.record('Volume', successorName(named, named.migration)) : named;
   const awaited = record?.create && record.uid === tags[TAG.uid] && record.status.reason !== 'AmbiguousVolumes';
-  return awaited ? `${id} is being created for the record ${record.name}.` : undefined;
+  return awaited ? `${id} is being created for the record ${name}.` : undefined;
 }

@@ -51,7 +51,8 @@ function planFound(volume: Volume, seen: Observed, now: Instant): Decision<Volum
   const origin = (create?.firstSentAt ?? now) < seen.tableChangedAt ? 'found' : 'created';
   if (create?.answer) {
     const made = liveVolume(create.answer.volumeId, seen);
-    if (made && !seen.owner(made.id)) return bind(volume, made, origin, now);
+    // Should a person have imported or destroyed it first, a replay would only answer with it again.
+    if (made) return seen.owner(made.id) ? update({ ...volume, create: undefined }) : bind(volume, made, origin, now);
     if (now < create.answer.at + REPLAY_AFTER_MS) return wait('Creating', `EC2 is creating ${create.answer.volumeId}.`);
   }
   const { mine } = findByTags(volume, seen);
