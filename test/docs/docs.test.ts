@@ -3,8 +3,10 @@ import { existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync 
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterAll, expect, it } from 'vitest';
+import { parse, stringify } from 'yaml';
 import { readManifests } from '../../cli/manifests/read.js';
 import { EVENT_TYPES } from '../../functions/core/events.js';
+import { API_VERSION } from '../../functions/core/spec.js';
 import { packagePath } from '../../package-root.js';
 import { errorCodes, operations, reasons } from '../release/surface.js';
 import { blocksOf, PAGES, proseOf, readPage } from './pages.js';
@@ -18,8 +20,21 @@ function save({ place, code }, extension) {
   return path;
 }
 
-it.each(blocksOf('yaml'))('the manifest at $place is valid', async (block) => {
-  const { manifests } = await readManifests([save(block, 'yaml')]);
+/** A block with no kind is an excerpt of a Volume. */
+function toWhole(code) {
+  if (/^kind:/m.test(code)) return code;
+  const excerpt = parse(code);
+  const spec = {
+    size: '10Gi',
+    attach: { tags: { Name: 'db' } },
+    mount: { path: '/data' },
+    ...(excerpt.spec ?? excerpt),
+  };
+  return stringify({ apiVersion: API_VERSION, kind: 'Volume', metadata: { name: 'excerpt' }, spec });
+}
+
+it.each(blocksOf('yaml'))('the manifest at $place is valid', async ({ place, code }) => {
+  const { manifests } = await readManifests([save({ place, code: toWhole(code) }, 'yaml')]);
   expect(manifests).not.toEqual([]);
 });
 
