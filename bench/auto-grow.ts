@@ -64,8 +64,8 @@ export async function measureAutoGrow(rule: Rule, curve: CurveName, seeds: numbe
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  // Seeds 1 and 2 were looked at while the rule was written, so the figures come from others.
-  const [first, count] = [Number(process.argv[2] ?? 1001), Number(process.argv[3] ?? 5)];
+  // The rule was tuned on the seeds 1 to 60, after a miss on 1001 to 1005, so the figures come from others.
+  const [first, count] = [Number(process.argv[2] ?? 2001), Number(process.argv[3] ?? 5)];
   if (!(Number.isInteger(first) && Number.isInteger(count) && count > 0)) {
     throw new Error('Usage: tsx bench/auto-grow.ts [FIRST_SEED] [SEEDS], both whole numbers.');
   }

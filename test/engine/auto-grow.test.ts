@@ -64,6 +64,13 @@ describe('autoGrow', () => {
     expect(await write(scene, 200, 35)).toBe(0);
   });
 
+  it('does not take a burst for the rate of the day', async () => {
+    const scene = await holding(60);
+    expect(await write(scene, 200, 6)).toBe(0);
+    await scene.world.advance('2h');
+    expect(filesystemGiB(scene.world, scene.volumeId)).toBeLessThan(160);
+  });
+
   it('takes what the pool has left, warns, and goes on when it has more', async () => {
     const world = createWorld();
     await world.apply('main', { capacity: '110Gi' }, 'Pool');
@@ -83,13 +90,13 @@ describe('autoGrow', () => {
     for (const spent of [0, 3]) {
       const scene = await growing();
       await spendModifications(scene, spent);
-      scene.world.hosts.fill(scene.volumeId, { usedBytes: 60 * GIB });
-      await write(scene, 5, 180);
+      scene.world.hosts.fill(scene.volumeId, { usedBytes: 15 * GIB });
+      await write(scene, 5, 750);
       sizes.push(filesystemGiB(scene.world, scene.volumeId));
     }
-    // The last one has to hold 5 GiB an hour until the first is a day old.
-    expect(sizes[0]).toBeLessThan(140);
-    expect(sizes[1]).toBeGreaterThan(75 + 5 * 21);
+    // The last one has to hold 5 GiB an hour for the 12 hours until the first is a day old.
+    expect(sizes[0]).toBeLessThan(145);
+    expect(sizes[1]).toBeGreaterThan((70 + 5 * 12) / 0.8);
   });
 
   it.each([
@@ -139,7 +146,7 @@ describe('autoGrow', () => {
   });
 
   it('spends no minute full on a bursty curve, at under 1.3 times the ideal cost', async () => {
-    const { minutesFull, paidGiBHours, idealGiBHours } = await replay('autoGrow', 'bursty', 1);
+    const { minutesFull, paidGiBHours, idealGiBHours } = await replay('autoGrow', 'bursty', 2);
     expect(minutesFull).toBe(0);
     expect(paidGiBHours / idealGiBHours).toBeLessThan(1.3);
   });

@@ -16,7 +16,9 @@ import { effectiveSpec, targetGiB } from './spec.js';
 /** From a sample to a larger filesystem: the next sample, and the growth itself. */
 const LEAD_MS = (SCHEDULE_MINUTES.sample + 2) * MINUTE;
 const RECENT_MS = 10 * MINUTE;
-const STEADY_MS = 2 * HOUR;
+const STEADY_MS = 4 * HOUR;
+/** A burst is taken to go on this long. */
+const BURST_MS = 30 * MINUTE;
 /** EC2 takes no other modification while it optimizes, which is about this long for each GiB of a full volume. */
 const OPTIMIZING_MS_PER_GIB = (6 * HOUR) / 1024;
 
@@ -57,8 +59,10 @@ export function wantedGiB(rule: AutoGrowSpec, disk: Disk, fill: Fill, now: Insta
 
   const by = rule.by ?? DEFAULTS.autoGrow.by;
   const stepGiB = isPercent(by) ? (sizeGiB * toPercent(by)) / 100 : toGiB(by);
-  const rate = Math.max(fill.steadyGiBPerHour, Math.sqrt(fill.recentGiBPerHour * fill.steadyGiBPerHour));
-  const expectedGiB = fill.usedGiB + (rate * horizonMs(disk, now)) / HOUR;
+  const { recentGiBPerHour: recent, steadyGiBPerHour: steady } = fill;
+  // A volume cannot shrink back, so a rate is extended over hours only as far as both averages agree on it.
+  const agreement = Math.min(recent, steady) / (Math.max(recent, steady) || 1);
+  const expectedGiB = fill.usedGiB + Math.max(agreement * steady * horizonMs(disk, now), recent * BURST_MS) / HOUR;
   return Math.ceil(Math.max(sizeGiB + stepGiB, expectedGiB / threshold));
 }
 
