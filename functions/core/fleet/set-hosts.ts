@@ -81,7 +81,9 @@ export function placeOrdinal(
   if (inZone[0])
     return without('HostNotOptedIn', `${inZone[0].id} has not opted in. ${optInRemedy(inZone[0].id, seen)}`);
   const elsewhere = matching[0];
-  if (!elsewhere) return without('NoHost', `No free instance ${selector} is running. We attach as soon as one is.`);
+  const where = zone === undefined ? '' : ` in ${zone}`;
+  if (!elsewhere)
+    return without('NoHost', `No free instance ${selector} is running${where}. We attach as soon as one is.`);
   const moves = members.map(({ name }) => `ebsctl move ${name} --zone ${elsewhere.zone}`).join('; ');
   return without('ZoneMismatch', `No free instance ${selector} is in ${zone}. Launch one there, or run: ${moves}`);
 }
