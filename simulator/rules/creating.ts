@@ -1,0 +1,155 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: the strings are source text.
+import { rule } from './edit.js';
+
+export const CREATING = [
+  ...rule('R1', [
+    {
+      clause: 'the token holds the uid',
+      file: 'functions/core/volume/create-request.ts',
+      find: 'token: `${volume.uid}-',
+      put: 'token: `volume-',
+      likely: 'rules/creating',
+    },
+    {
+      clause: 'the token holds the attempt',
+      file: 'functions/core/volume/create-request.ts',
+      find: '-${attempt}`',
+      put: '-1`',
+      likely: 'engine/create',
+    },
+    {
+      clause: 'the request is replayed unchanged',
+      file: 'functions/core/volume/provision.ts',
+      find: ': replay(create);',
+      put: ': replay({ ...create, request: createRequest(volume, volume.attempts, seen) ?? create.request });',
+      likely: 'engine/create',
+    },
+    {
+      clause: 'a create in doubt starts no new attempt',
+      file: 'functions/core/volume/outcome.ts',
+      find: 'create: { ...create, visibleBy: now + SETTLING_MS }',
+      put: 'create: undefined',
+      likely: 'engine/create',
+    },
+    {
+      clause: 'nor does a refusal of its replay',
+      file: 'functions/core/volume/outcome.ts',
+      find: 'return spent ?',
+      put: 'return true ?',
+      likely: 'rules/creating',
+    },
+    {
+      clause: '"already deleted" does',
+      file: 'functions/core/volume/outcome.ts',
+      find: "kind === 'alreadyDeleted'",
+      put: 'false',
+      likely: 'engine/create',
+    },
+  ]),
+  ...rule('R2', [
+    {
+      clause: 'one uid match is bound',
+      file: 'functions/core/volume/provision.ts',
+      find: 'if (!only) return',
+      put: 'if (true) return',
+      likely: 'engine/create',
+    },
+    {
+      clause: 'several matches block',
+      file: 'functions/core/volume/provision.ts',
+      find: 'mine.length > 1',
+      put: 'false',
+      likely: 'engine/create',
+    },
+    {
+      clause: 'an unclaimed namesake blocks',
+      file: 'functions/core/volume/provision.ts',
+      find: 'if (namesake)',
+      put: 'if (false)',
+      likely: 'engine/create',
+    },
+  ]),
+  ...rule('R3', [
+    {
+      clause: 'a delete settles a create in doubt',
+      file: 'functions/core/volume/provision.ts',
+      find: 'if (now >= create.visibleBy) return abandon',
+      put: 'if (true) return abandon',
+      likely: 'engine/create',
+    },
+    {
+      clause: 'so does a release',
+      file: 'functions/core/volume/plan.ts',
+      find: 'planSettleCreate, planUntag',
+      put: 'planUntag',
+      likely: 'engine/release',
+    },
+    {
+      clause: 'one that never showed leaves a tombstone',
+      file: 'functions/core/volume/provision.ts',
+      find: '[{ after: tombstone }]',
+      put: '[]',
+      likely: 'engine/create',
+    },
+  ]),
+  ...rule('R4', [
+    {
+      clause: 'the attempt must fit',
+      file: 'functions/core/volume/find.ts',
+      find: 'found.tags[TAG.attempt] === request.tags[TAG.attempt]',
+      put: 'true',
+      likely: 'engine/recovery',
+    },
+    {
+      clause: 'the source must fit',
+      file: 'functions/core/volume/find.ts',
+      find: 'found.source === request.snapshotId',
+      put: 'true',
+      likely: 'engine/recovery',
+    },
+    {
+      clause: 'the zone must fit',
+      file: 'functions/core/volume/find.ts',
+      find: 'found.zone === request.zone',
+      put: 'true',
+      likely: 'engine/create',
+    },
+    {
+      clause: 'it is not too old',
+      file: 'functions/core/volume/find.ts',
+      find: 'found.createdAt >= from - CLOCK_SKEW_MS',
+      put: 'true',
+      likely: 'engine/recovery',
+    },
+    {
+      clause: 'it is not too new',
+      file: 'functions/core/volume/find.ts',
+      find: 'found.createdAt <= until + CLOCK_SKEW_MS',
+      put: 'true',
+      likely: 'rules/creating',
+    },
+  ]),
+  ...rule('R5', [
+    {
+      clause: 'a missing volume is Lost, and not replaced',
+      file: 'functions/core/volume/presence.ts',
+      find: '{ ...volume, lost: true }',
+      put: '{ ...volume, disk: undefined }',
+      likely: 'engine/create',
+    },
+    {
+      clause: 'one miss means nothing',
+      file: 'functions/core/disk/look.ts',
+      find: 'now >= disk.missingSince + SETTLING_MS',
+      put: 'true',
+      likely: 'engine/create',
+    },
+    {
+      clause: 'an error is no absence',
+      file: 'functions/engine/sight.ts',
+      find: "volume: (id) => one('volume', id),",
+      put: "volume: (id) => { try { return one('volume', id); } catch (error) { if (error instanceof NotLoaded) throw error; return undefined; } },",
+      likely: 'engine/create',
+    },
+  ]),
+];

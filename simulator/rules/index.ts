@@ -1,0 +1,15 @@
+import { CHANGING } from './changing.js';
+import { CREATING } from './creating.js';
+import { DELETING } from './deleting.js';
+import type { Edit } from './edit.js';
+import { HOSTS } from './hosts.js';
+
+/** `R6.2` is the second clause of R6. */
+export type NumberedEdit = Edit & { id: string };
+
+export const EDITS: NumberedEdit[] = [...CREATING, ...DELETING, ...CHANGING, ...HOSTS]
+  .sort((a, b) => Number(a.rule.slice(1)) - Number(b.rule.slice(1)))
+  .map((edit, index, all) => ({
+    ...edit,
+    id: `${edit.rule}.${index - all.findIndex(({ rule }) => rule === edit.rule) + 1}`,
+  }));

@@ -1,0 +1,60 @@
+import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { relative } from 'node:path';
+import type { JsonTestResults } from 'vitest/reporters';
+import type { Edit } from './edit.js';
+import type { TestResult } from './failures.js';
+import type { Scratch } from './scratch.js';
+
+const REPORT = '.report.json';
+const SEEDS = 300;
+
+export interface Run {
+  ok: boolean;
+  output: string;
+  tests: TestResult[];
+}
+
+/** What is in the name of each test that must miss this clause. */
+export const markOf = ({ rule, guestCase }: Edit): string => guestCase ?? `(${rule})`;
+
+/** Collecting a file costs more than its tests, so only those that name a rule are given to Vitest. */
+export function filesNaming(scratch: Scratch, marks: string[]): string[] {
+  return readdirSync(scratch.path('test'), { recursive: true, encoding: 'utf8' })
+    .map((name) => `test/${name.replaceAll('\\', '/')}`)
+    .filter((file) => file.endsWith('.test.ts') && marks.some((mark) => scratch.read(file).includes(mark)))
+    .sort();
+}
+
+export const IN_GUEST = ['--config', 'test/host/vitest.config.ts', 'test/host/scripts.test.ts'];
+
+/** Runs the tests that have one of the marks in their name. Answers with those that ran. */
+export async function runTests(scratch: Scratch, marks: string[], args: string[]): Promise<Run> {
+  rmSync(scratch.path(REPORT), { force: true });
+  const { ok, output } = await scratch.node([
+    'node_modules/vitest/vitest.mjs',
+    'run',
+    ...args,
+    `--testNamePattern=${marks.map((mark) => mark.replace(/[^\w ]/g, '\\$&')).join('|')}`,
+    '--reporter=dot',
+    '--reporter=json',
+    `--outputFile.json=${REPORT}`,
+    // It is keyed by content, so each run transforms only the edited file.
+    '--experimental.fsModuleCache',
+    `--experimental.fsModuleCachePath=${scratch.path('.modules')}`,
+  ]);
+  if (!existsSync(scratch.path(REPORT))) return { ok: false, output, tests: [] };
+  const report: JsonTestResults = JSON.parse(scratch.read(REPORT));
+  const tests = report.testResults.flatMap(({ name: path, assertionResults }) =>
+    assertionResults
+      .filter(({ status }) => status === 'passed' || status === 'failed')
+      .map(({ fullName, failureMessages }) => ({
+        file: relative(scratch.root, path),
+        name: fullName.trim(),
+        failures: failureMessages ?? [],
+      })),
+  );
+  return { ok, output, tests };
+}
+
+export const simulate = (scratch: Scratch): Promise<{ ok: boolean; output: string }> =>
+  scratch.node(['--import', 'tsx', 'simulator/main.ts', '--seeds', String(SEEDS), '--quiet', '--bail']);
