@@ -2,7 +2,7 @@
 import { SCHEDULE_MINUTES } from '../../functions/core/settings.js';
 import { MINUTE, SECOND } from '../../functions/core/time.js';
 import type { FunctionName } from '../support/assumptions.js';
-import { runBundles } from '../support/bundles.js';
+import { auditCpuSeconds, runBundles } from '../support/bundles.js';
 import { type Figure, figure } from '../support/figures.js';
 import { Fleet } from '../support/fleet.js';
 import { limitsOf } from '../support/stack.js';
@@ -33,7 +33,7 @@ export async function grow(count: number) {
 }
 type Grown = Awaited<ReturnType<typeof grow>>;
 
-export function compare(small: Grown, large: Grown): Figure[] {
+function compare(small: Grown, large: Grown): Figure[] {
   const longest = Object.entries({ ...large.apply.longestMs, ...large.audit.longestMs }) as [FunctionName, number][];
   return [
     figure(
@@ -46,8 +46,9 @@ export function compare(small: Grown, large: Grown): Figure[] {
       11,
     ),
     figure('  times the DynamoDB units', large.apply.units / small.apply.units, 11),
+    // The target for the audit's CPU is held on the bundle, whose process has no model on its heap.
     figure(`An audit of ${small.count}, CPU seconds`, small.audit.cpuSeconds),
-    figure(`Of ${large.count}, times the CPU`, large.audit.cpuSeconds / small.audit.cpuSeconds, 11),
+    figure(`Of ${large.count}, times the CPU, with the model's`, large.audit.cpuSeconds / small.audit.cpuSeconds),
     figure('  times the DynamoDB units', large.audit.units / small.audit.units, 11),
     ...longest.map(([name, ms]) =>
       figure(`Longest run of ${name}, simulated seconds`, ms / SECOND, limitsOf(name).timeoutSeconds),
@@ -59,6 +60,7 @@ export async function scale(count: number): Promise<Figure[]> {
   // Otherwise the smaller fleet would pay for the compiler's warming up.
   await grow(count / 10);
   const small = await grow(count);
+  const smallAuditSeconds = await auditCpuSeconds(small.fleet, count);
   const large = await grow(10 * count);
-  return [...compare(small, large), ...(await runBundles(large.fleet, large.count))];
+  return [...compare(small, large), ...(await runBundles(large.fleet, large.count, smallAuditSeconds))];
 }

@@ -48,15 +48,27 @@ function expect(holds: boolean, what: string): void {
   if (!holds) throw new Error(`The run is void, since this did not happen: ${what}.`);
 }
 
+async function runAudits(served: Served, count: number) {
+  const audit = await invoke(served, 'sweep', [{ task: 'audit' }, { task: 'audit' }]);
+  expect(
+    audit.runs.every(({ volumes }) => volumes === count),
+    'each audit counted every volume',
+  );
+
+  return audit;
+}
+
 /** The fleet is of no more use afterwards. */
-export async function runBundles(fleet: Fleet, count: number): Promise<Figure[]> {
+export async function auditCpuSeconds(fleet: Fleet, count: number): Promise<number> {
+  const served = await serve(fleet);
+  return (await runAudits(served, count).finally(served.close)).cpuSeconds;
+}
+
+/** `smallAuditSeconds` is the CPU time of an audit of a tenth as many. The fleet is of no more use afterwards. */
+export async function runBundles(fleet: Fleet, count: number, smallAuditSeconds: number): Promise<Figure[]> {
   const served = await serve(fleet);
   try {
-    const audit = await invoke(served, 'sweep', [{ task: 'audit' }, { task: 'audit' }]);
-    expect(
-      audit.runs.every(({ volumes }) => volumes === count),
-      'each audit counted every volume',
-    );
+    const audit = await runAudits(served, count);
 
     const documents = fleet.declare(Math.min(count, MAX_DOCUMENTS));
     const api = await invoke(served, 'api', [{ op: 'apply', documents }]);
@@ -79,6 +91,7 @@ export async function runBundles(fleet: Fleet, count: number): Promise<Figure[]>
     return [
       memory('sweep', `an audit of ${count}`, audit),
       time('sweep', audit),
+      figure('  times the CPU of the smaller audit', audit.cpuSeconds / smallAuditSeconds, 11),
       memory('api', `an apply of ${documents.length} more`, api),
       time('api', api),
       memory('on-event', "a host's event", onEvent),
