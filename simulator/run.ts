@@ -13,6 +13,7 @@ import { type Hits, Stage, type Violation } from './stage.js';
 const CONVERGE_MS = 30 * MINUTE;
 /** Long enough for an audit, and for whatever it wakes. */
 const WATCH_MS = 10 * MINUTE + 10 * SECOND;
+const ROTA = SCENARIOS.flatMap((each) => Array<Scenario>(each.weight ?? 1).fill(each));
 const ALL_DEEDS = Object.keys(DEEDS) as [DeedName, ...DeedName[]];
 
 /** Time in an outage does not count. */
@@ -48,18 +49,28 @@ function perform(stage: Stage, name: DeedName): boolean {
   return true;
 }
 
+/** Acts just before, or soon after, one of our next few mutating calls. */
+function ambush(stage: Stage, act: () => void): void {
+  const { dice, ambushes } = stage;
+  for (let skipped = dice.pick([0, 0, 1, 2, 3, 4, 5]); skipped > 0; skipped--) ambushes.push(() => {});
+  ambushes.push(dice.chance(0.5) ? act : () => stage.after(dice.spanMs(50, 3 * SECOND), act));
+}
+
 async function storm(stage: Stage, { opening = [], deeds, pauseMs = 3 * MINUTE }: Scenario): Promise<void> {
   const { dice } = stage;
   const first = dice.pick(opening);
   if (first) perform(stage, first);
+  // A shrink is refused unless its host answers at once, and people then ask again.
+  if (first === 'shrink') stage.after(30 * SECOND, () => stage.isStormy && perform(stage, first));
   const act = () => {
     for (let tries = 0; tries < 3 && stage.isStormy; tries++)
       if (perform(stage, dice.maybe(0.85, dice.pick(deeds)) ?? dice.pick(ALL_DEEDS))) return;
   };
-  for (let left = dice.between(1, 6); left > 0 && !stage.violation; left--) {
+  if (dice.chance(0.5)) ambush(stage, act);
+  for (let left = dice.between(1, 5); left > 0 && !stage.violation; left--) {
     await pass(stage, dice.spanMs(pauseMs / 200, pauseMs));
-    if (dice.chance(0.7)) act();
-    else stage.ambushes.push(dice.chance(0.5) ? act : () => stage.after(dice.spanMs(1, 3 * SECOND), act));
+    if (dice.chance(0.75)) act();
+    else ambush(stage, act);
   }
   await pass(stage, dice.spanMs(5 * SECOND, 6 * MINUTE));
 }
@@ -108,11 +119,11 @@ async function converge(stage: Stage): Promise<undefined> {
   ledger.isConverged = false;
 }
 
-async function play(stage: Stage): Promise<void> {
+async function play(stage: Stage, scenario: Scenario): Promise<void> {
   const { dice, weather, cloud } = stage;
   const { quirks, maxLagMs, cloudTrail } = weather;
   Object.assign(cloud.config, { quirks, maxLagMs, cloudTrail });
-  const scenario = dice.pick(SCENARIOS);
+
   stage.hit(`scenario: ${scenario.name}`);
   for (const fault of scenario.faults ?? []) if (dice.chance(0.3)) worsen(weather, fault);
   for (const [name, value] of Object.entries(quirks)) stage.hit(`quirk: ${name} ${value}`);
@@ -154,7 +165,7 @@ export async function runSeed(
 ): Promise<Violation | undefined> {
   const stage = new Stage(seed, hits, print);
   try {
-    await play(stage);
+    await play(stage, ROTA[seed % ROTA.length] as Scenario);
   } catch (error) {
     stage.fail('The simulator has a bug', (error as Error).stack ?? String(error));
   }

@@ -12,6 +12,8 @@ export type DeedName = keyof typeof DEEDS;
 
 export interface Scenario {
   name: string;
+  /** How much more often than others it is played. */
+  weight?: number;
   setUp(stage: Stage): void;
   /** Each of these is as bad as it gets in about a third of the runs. */
   faults?: FaultName[];
@@ -41,7 +43,7 @@ const LATE_COMMANDS: FaultName[] = ['lateCommand', 'doubledCommand'];
 const BACKUP = 'back the table up, and restore it later';
 const MEDDLING = Object.keys(CONSOLE) as DeedName[];
 
-export const SCENARIOS: [Scenario, ...Scenario[]] = [
+export const SCENARIOS: Scenario[] = [
   {
     name: 'creation',
     setUp: () => {},
@@ -231,6 +233,7 @@ export const SCENARIOS: [Scenario, ...Scenario[]] = [
     prelude: [BACKUP, 'hold a file open', 'break a script'],
     pauseMs: 40 * SECOND,
     setUp: (stage) => declare(stage, 1, 1, 1),
+    weight: 2,
     opening: ['shrink'],
     deeds: [
       'shrink',

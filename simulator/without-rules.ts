@@ -68,7 +68,7 @@ function printTable(edits: NumberedEdit[], verdicts: Map<NumberedEdit, Verdict>)
 }
 
 // Unlike a signal's default, an exit removes the copies.
-for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(2));
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(2));
 
 const selected = select(command.args);
 const tried = selected.filter(({ guestCase }) => !guestCase || command.opts().guest);

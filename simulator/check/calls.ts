@@ -55,7 +55,8 @@ function checkCreated(stage: Stage, { input, sentAt }: Landing, volumeId: string
   ledger.of(volumeId).cameLate = !isRecent(stage, sentAt);
   for (const id of earlier) {
     const twin = cloud.ec2.volume(id);
-    if (!twin || twin.deletedAt !== undefined || ledger.of(id).wasTrashed) continue;
+    const { wasTrashed, holder } = ledger.of(id);
+    if (!twin || twin.deletedAt !== undefined || wasTrashed || (holder && holder.uid !== uid)) continue;
     if (allow(stage, 'create landed too late', Boolean(ledger.of(id).cameLate || ledger.of(volumeId).cameLate)))
       continue;
     const isUntagged = twin.tags[TAG.deployment] !== DEPLOYMENT || twin.tags[TAG.uid] !== uid;

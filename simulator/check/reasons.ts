@@ -61,7 +61,13 @@ const TRUTHS: Partial<Record<Reason, (found: Case) => boolean>> = {
   AmbiguousVolumes: (found) => tagged(found, TAG.uid, found.record.uid).length > 1,
   UnclaimedNamesake: (found) => tagged(found, TAG.name, found.record.name).length > 0,
   VolumeImpaired: ({ volume }) => volume?.state === 'error',
-  CallFailed: ({ stage, volume }) => volume?.state === 'error' && stage.weather.quirks.deleteFromError === 'refused',
+  // EC2 cannot snapshot a volume in `error`, and only the record that made it knows that it holds nothing.
+  CallFailed: ({ stage, volume, record }) =>
+    volume?.state === 'error' &&
+    (stage.weather.quirks.deleteFromError === 'refused' ||
+      record.disk?.origin !== 'created' ||
+      (record.kind === 'Disposal' && !record.former) ||
+      stage.ledger.tableChangedAt > -Infinity),
   VolumeLost: ({ volume }) => !volume,
   VolumeReplaced: ({ volume }) => hasTag(volume?.tags ?? {}, TAG.replacedBy),
   PoolFull: ({ stage, owner }) => {
@@ -69,6 +75,8 @@ const TRUTHS: Partial<Record<Reason, (found: Case) => boolean>> = {
     return !!pool?.spec.capacity && pool.usedGiB + (owner?.wanted?.sizeGiB ?? 0) > toGiB(pool.spec.capacity);
   },
   PoolNotFound: ({ stage, owner }) => !stage.record('Pool', owner?.wanted?.pool ?? ''),
+  NameTaken: ({ stage, owner }) =>
+    stage.records('Volume').some(({ name, member }) => !member && name.startsWith(`${owner?.member?.set}-`)),
   NoHost: hasNoUsableHost,
   HostNotFound: ({ candidates }) => candidates.length === 0,
   HostGone: ({ candidates }) => candidates.length === 0,
@@ -76,7 +84,8 @@ const TRUTHS: Partial<Record<Reason, (found: Case) => boolean>> = {
   ZoneMismatch: hasNoUsableHost,
   ForeignAttachment: isForeign,
   RootVolume: ({ volume }) => volume?.isImage === true,
-  DetachStuck: (found) => isForeign(found) && found.stage.cloud.hosts.mountOf(found.volume?.id ?? '') !== undefined,
+  DetachStuck: ({ stage, volume }) =>
+    volume?.attachments[0]?.state === 'busy' && stage.cloud.hosts.mountOf(volume.id) !== undefined,
   // Our ledger cannot know whether EC2 counted a modification that failed.
   ModificationBudgetSpent: ({ stage, volume }) =>
     stage.cloud.journal.filter(

@@ -33,8 +33,7 @@ const REFUSALS: [[VolumeRequest['operation'], HostRefusal], ...[VolumeRequest['o
   ['mount', 'ProbeFailed'],
   ['mount', 'MountFailed'],
   ['unmount', 'HostLocked'],
-  ['grow', 'GrowFailed'],
-  ['grow', 'SizeNotVisible'],
+
   ['copy', 'CopyFailed'],
   ['copy', 'DoesNotFit'],
 ];
@@ -77,12 +76,13 @@ export const HOSTS = {
     forAWhile(stage, () => Object.assign(config, { attachmentSlots: 27 }));
   },
   'break a script': onHost((stage) => {
-    const [operation, reason] = stage.dice.pick(REFUSALS);
     const { ec2, hosts } = stage.cloud;
-    for (const { id } of ec2.instances()) {
-      hosts.refuse(id, operation, reason);
-      forAWhile(stage, () => hosts.refuse(id, operation));
-    }
+    const drawn = [stage.dice.pick(REFUSALS), stage.dice.pick(REFUSALS)];
+    for (const { id } of ec2.instances())
+      for (const [operation, reason] of drawn) {
+        hosts.refuse(id, operation, reason);
+        forAWhile(stage, () => hosts.refuse(id, operation));
+      }
   }),
   'break a service': onHost((stage, { id }) => {
     const { brokenServices } = stage.cloud.hosts.host(id);
@@ -93,6 +93,14 @@ export const HOSTS = {
     const { occupiedPaths } = stage.cloud.hosts.host(id);
     for (const path of ['/data/a', '/srv/a', '/data/b']) occupiedPaths.add(path);
     forAWhile(stage, () => occupiedPaths.clear());
+  }),
+  'break a resize': onMount((stage, { instanceId, volumeId }) => {
+    const reason = stage.dice.pick(['SizeNotVisible', 'GrowFailed', 'NotMounted'] as const);
+    const { hosts } = stage.cloud;
+    const name = stage.ledger.of(volumeId).holder?.name ?? 'a';
+    hosts.refuse(instanceId, 'grow', reason);
+    forAWhile(stage, () => hosts.refuse(instanceId, 'grow'));
+    stage.ask('grow', { name, by: '1Gi' });
   }),
   'hold a file open': onMount((stage, { volumeId }) => {
     const { hosts } = stage.cloud;

@@ -22,7 +22,7 @@ export const CREATING = [
       file: 'functions/core/volume/provision.ts',
       find: ': replay(create);',
       put: ': replay({ ...create, request: createRequest(volume, volume.attempts, seen) ?? create.request });',
-      likely: 'engine/create',
+      likely: 'rules/creating',
     },
     {
       clause: 'a create in doubt starts no new attempt',

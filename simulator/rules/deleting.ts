@@ -35,7 +35,7 @@ export const DELETING = [
       file: 'functions/core/disposal/outcome.ts',
       find: "refusal === 'volumeInUse'",
       put: 'false',
-      likely: 'engine/delete',
+      likely: 'rules/deleting',
     },
     {
       clause: 'each attempt has its own tag',

@@ -1,4 +1,5 @@
-import { execFile } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import {
   cpSync,
   mkdtempSync,
@@ -11,6 +12,7 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { packagePath } from '../../package-root.js';
 import { type Edit, edited } from './edit.js';
 
@@ -21,7 +23,7 @@ const RUN_LIMIT_MS = 20 * 60_000;
 /** A copy of the source in the system's temp folder. Edits are made nowhere else. */
 export class Scratch {
   readonly root = realpathSync(mkdtempSync(join(tmpdir(), 'ebs-without-rules-')));
-  private readonly stopped = new AbortController();
+  private running?: ChildProcess;
 
   constructor(from: string) {
     for (const name of readdirSync(from).filter((each) => !NOT_SOURCE.test(each))) {
@@ -48,22 +50,24 @@ export class Scratch {
     }
   }
 
-  node(args: string[]): Promise<{ ok: boolean; output: string }> {
-    const env = {
-      HOST_GUEST_DIR: packagePath('.cache', 'host-guest'),
-      ...process.env,
-      NO_COLOR: '1',
-    };
-    const options = { cwd: this.root, env, timeout: RUN_LIMIT_MS, maxBuffer: 2 ** 28, signal: this.stopped.signal };
-    return new Promise((resolve) => {
-      execFile(process.execPath, args, options, (error, stdout, stderr) =>
-        resolve({ ok: !error, output: stdout + stderr }),
-      );
-    });
+  async node(args: string[]): Promise<{ ok: boolean; output: string }> {
+    const env = { HOST_GUEST_DIR: packagePath('.cache', 'host-guest'), ...process.env, NO_COLOR: '1' };
+    // In a process group of its own, so that its workers and its guest can be ended with it.
+    const child = spawn(process.execPath, args, { cwd: this.root, env, detached: true });
+    this.running = child;
+    const limit = setTimeout(() => this.stop(), RUN_LIMIT_MS);
+    const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);
+    clearTimeout(limit);
+    return { ok: code === 0, output: stdout + stderr };
   }
 
   remove(): void {
-    this.stopped.abort();
+    this.stop();
     rmSync(this.root, { recursive: true, force: true, maxRetries: 3 });
+  }
+
+  private stop(): void {
+    const { pid, exitCode, signalCode } = this.running ?? {};
+    if (pid && exitCode === null && signalCode === null) process.kill(-pid, 'SIGKILL');
   }
 }

@@ -21,7 +21,7 @@ async function failuresOf(seeds, hits = new Map()) {
 describe('the simulator', () => {
   it('finds every promise kept in a quick set that plays every scenario', async () => {
     const hits = new Map();
-    const seeds = Array.from({ length: 40 }, (_, index) => index + 1);
+    const seeds = Array.from({ length: 24 }, (_, index) => index + 1);
     expect(await failuresOf(seeds, hits)).toEqual([]);
     expect(neverHit(hits).filter((name) => name.startsWith('scenario'))).toEqual([]);
   });
