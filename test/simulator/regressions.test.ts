@@ -1,0 +1,152 @@
+import { describe, expect, it } from 'vitest';
+import { createWorld, refusal } from '../support/world.js';
+
+const mounted = (instance) => ({ size: '4Gi', attach: { instance }, mount: { path: '/data' } });
+const reasonsLogged = (world) => world.log.map(({ reason }) => reason);
+
+describe('bugs that the simulator found', () => {
+  it('does not choose a host that a search shows running and a look by id shows terminated', async () => {
+    const world = createWorld();
+    const host = world.launch({ group: 'db' });
+    const stale = (service, action) => world.cloud.call(service, action, {});
+    const [running, inService] = [
+      stale('ec2', 'DescribeInstances'),
+      stale('autoscaling', 'DescribeAutoScalingInstances'),
+    ];
+    world.ec2.terminate(host);
+    world.onCall(
+      'DescribeInstances',
+      (proceed, { input }) => (input.Filters[0].Name === 'instance-id' ? proceed() : running),
+      Infinity,
+    );
+    world.onCall('DescribeAutoScalingInstances', () => inService, Infinity);
+
+    await world.apply('data', { size: '4Gi', attach: { autoScalingGroup: 'db' } });
+    await world.advance('10s');
+    expect((await world.status('data')).reason).toBe('NoHost');
+  });
+
+  it('takes another device name when the guest keeps the old one after a forced detach', async () => {
+    const world = createWorld({ model: { faults: { staleRead: 0 }, quirks: { forcedDetachKeepsDeviceName: true } } });
+    const { volumeId, device } = await world.ready('data', mounted(world.launch()));
+    await world.advance('6m');
+    world.ec2.detach(volumeId, { force: true });
+    await world.advance('20m');
+
+    expect(world.hosts.mountOf(volumeId)?.path).toBe('/data');
+    expect(world.ec2.volume(volumeId).attachments[0].device).not.toBe(device);
+    expect(world.cloud.counts.calls.AttachVolume).toBeLessThan(6);
+  });
+
+  it('takes a throttled read of the table for a failed look, not for a bug', async () => {
+    const world = createWorld();
+    await world.apply('pool', { capacity: '10Gi' }, 'Pool');
+    const stop = world.onCall(
+      'get',
+      (proceed, { invocation, input: [keys] }) => {
+        if (invocation.name === 'reconcile' && keys.length === 1 && keys[0].kind === 'Pool')
+          throw refusal('ThrottlingException');
+        return proceed();
+      },
+      Infinity,
+    );
+    await world.apply('data', { size: '4Gi', pool: 'pool' });
+    await world.advance('10s');
+    stop();
+    await world.advance('1m');
+
+    expect(reasonsLogged(world)).toContain('Settling');
+    expect(reasonsLogged(world)).not.toContain('InternalError');
+    expect(world.ec2.volumes()).toHaveLength(1);
+  });
+
+  it('mounts again what was unmounted after the backup of a restored table', async () => {
+    const world = createWorld();
+    const { volumeId } = await world.ready('data', mounted(world.launch()));
+    await world.advance('1m');
+    const backup = world.deployment.store.copy('restored');
+    world.hosts.unmount(volumeId);
+    world.deployment.store = backup;
+    await world.call('resume');
+    await world.advance('15m');
+
+    expect(world.hosts.mountOf(volumeId)?.path).toBe('/data');
+  });
+
+  it("says so when someone else's attach to the right host never finishes", async () => {
+    const world = createWorld();
+    const instance = world.launch();
+    const { volumeId } = await world.ready('data', { size: '4Gi', zone: 'us-east-1a' });
+    world.cloud.injectOnce('stuckAttach');
+    world.cloud.call('ec2', 'AttachVolume', { VolumeId: volumeId, InstanceId: instance, Device: '/dev/sdz' });
+    await world.call('attach', { name: 'data', instance });
+    await world.advance('10m');
+
+    expect((await world.status('data')).reason).toBe('ForeignAttachment');
+    expect(world.ec2.volume(volumeId).attachments[0].state).toBe('attaching');
+  });
+
+  it("says so when someone else's detach hangs on our mount", async () => {
+    const world = createWorld();
+    const { volumeId } = await world.ready('data', mounted(world.launch()));
+    world.ec2.detach(volumeId);
+    await world.advance('15m');
+
+    expect((await world.status('data')).reason).toBe('DetachStuck');
+  });
+
+  it('deletes a volume whose create ends in error after the record was deleted', async () => {
+    const world = createWorld();
+    world.cloud.injectOnce('createEndsInError');
+    await world.apply('data', { size: '4Gi' });
+    await world.until(() => world.ec2.volumes().length > 0);
+    await world.delete('data');
+    await world.advance('10m');
+
+    expect(world.ec2.volumes()).toEqual([]);
+    expect(await world.names()).toEqual([]);
+  });
+
+  it("refuses to import a move's new volume while it is being created", async () => {
+    const world = createWorld();
+    const { volumeId } = await world.ready('data', { size: '4Gi', zone: 'us-east-1a' });
+    await world.call('move', { name: 'data', zone: 'us-east-1b' });
+    await world.until(() => world.ec2.volumes().length > 1);
+    const successor = world.ec2.volumes().find(({ id }) => id !== volumeId);
+
+    await expect(world.apply('thief', { volumeId: successor.id })).rejects.toThrow(/being created for the record data/);
+    await world.advance('5m');
+    expect((await world.status('data')).volumeId).toBe(successor.id);
+  });
+
+  it('is Ready when someone grows the volume past our target just before our call', async () => {
+    const world = createWorld();
+    const { volumeId } = await world.ready('data', { size: '4Gi' });
+    world.onCall('ModifyVolume', (proceed) => {
+      world.ec2.modify(volumeId, { sizeGiB: 9 });
+      return proceed();
+    });
+    await world.ready('data', { size: '6Gi' });
+
+    expect(world.ec2.volume(volumeId).sizeGiB).toBe(9);
+  });
+
+  it("does not format a shrink's new volume that someone else attached and wrote to", async () => {
+    const world = createWorld();
+    const instance = world.launch();
+    const { volumeId } = await world.ready('data', mounted(instance));
+    await world.call('shrink', { name: 'data', to: '2Gi' });
+    const findNew = () => world.ec2.volumes().find(({ id, state }) => id !== volumeId && state === 'available');
+    await world.until(findNew);
+    const { id } = findNew();
+    world.ec2.attach(id, instance, { device: '/dev/sdz' });
+    world.hosts.write(id, { id: 'theirs' });
+    await world.advance('5m');
+
+    expect(world.ec2.volume(id).data.writes).toEqual(['theirs']);
+    expect(world.hosts.mountOf(volumeId)?.path).toBe('/data');
+    world.ec2.detach(id);
+    await world.advance('20m');
+    expect(world.ec2.snapshots().map(({ data }) => data.writes)).toEqual([['theirs']]);
+  });
+});
