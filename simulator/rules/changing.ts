@@ -44,7 +44,7 @@ export const CHANGING = [
       file: 'functions/core/disk/attachments.ts',
       find: 'return attachment.attachedAt <=',
       put: 'return true || attachment.attachedAt <=',
-      likely: 'engine/attach',
+      likely: 'rules/changing',
     },
     {
       clause: 'an unmount comes first',

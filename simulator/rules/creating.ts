@@ -43,7 +43,7 @@ export const CREATING = [
       file: 'functions/core/volume/outcome.ts',
       find: "kind === 'alreadyDeleted'",
       put: 'false',
-      likely: 'engine/create',
+      likely: 'rules/creating',
     },
   ]),
   ...rule('R2', [
@@ -112,7 +112,7 @@ export const CREATING = [
       file: 'functions/core/volume/find.ts',
       find: 'found.zone === request.zone',
       put: 'true',
-      likely: 'engine/create',
+      likely: 'rules/creating',
     },
     {
       clause: 'it is not too old',

@@ -58,7 +58,7 @@ export const DELETING = [
       file: 'functions/core/disposal/expiry.ts',
       find: '!disposal.expired?.includes(each.id)',
       put: '!disposal.expired?.length',
-      likely: 'engine/delete',
+      likely: 'rules/deleting',
     },
     {
       clause: 'it goes by the source volume',

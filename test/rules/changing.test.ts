@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { holders } from '../support/fleet.js';
+import { holders, ids } from '../support/fleet.js';
 import { createWorld } from '../support/world.js';
 
 it('does not pull the volume from its next user when our detach lands late (R10)', async () => {
@@ -14,4 +14,17 @@ it('does not pull the volume from its next user when our detach lands late (R10)
   world.ec2.attach(volumeId, theirs);
   await world.advance('10m');
   expect(holders(world, volumeId)).toEqual([theirs]);
+});
+
+it('keeps a volume that someone has attached again where ours was (R10)', async () => {
+  const world = createWorld();
+  const host = world.launch();
+  const { volumeId, device } = await world.ready('data', { size: '1Gi', attach: { instance: host } });
+  await world.call('detach', { name: 'data' });
+  await world.until(() => holders(world, volumeId).length === 0);
+  world.ec2.attach(volumeId, host, { device });
+  await world.delete('data');
+  await world.advance('1h');
+  expect(ids(world)).toEqual([volumeId]);
+  expect(holders(world, volumeId)).toEqual([host]);
 });

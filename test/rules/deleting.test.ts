@@ -1,6 +1,25 @@
 import { describe, expect, it } from 'vitest';
 import { backUpTable, ids, useTable } from '../support/fleet.js';
 import { mountedAt, served, untilStage, untilStatus, writesOn } from '../support/served.js';
+import { createWorld } from '../support/world.js';
+
+it("takes another snapshot after an attachment that only EC2's refusal to delete gave away (R6)", async () => {
+  const world = createWorld({ events: false });
+  const { volumeId } = await world.ready('data', { size: '1Gi', zone: 'us-east-1a' });
+  world.onCall('DeleteVolume', async (proceed) => {
+    world.ec2.attach(volumeId, world.launch());
+    world.hosts.write(volumeId, { id: 'late' });
+    try {
+      return await proceed();
+    } finally {
+      world.ec2.detach(volumeId);
+    }
+  });
+  await world.delete('data');
+  await world.advance('1h');
+  expect(ids(world)).toEqual([]);
+  expect(world.ec2.snapshots().at(-1).data.writes).toEqual(['late']);
+});
 
 describe('a shrink that a restored table remembers', () => {
   async function backedUpWhileCopying() {
@@ -31,4 +50,19 @@ describe('a shrink that a restored table remembers', () => {
     expect(writesOn(world, volumeId)).toEqual(['first', 'later']);
     expect(world.hosts.mounts()).toMatchObject([{ volumeId }]);
   });
+});
+
+it('expires a voided snapshot together with the final one (R7)', async () => {
+  const world = createWorld();
+  const { volumeId } = await world.ready('data', { size: '1Gi', zone: 'us-east-1a', keepSnapshotFor: '2h' });
+  await world.delete('data');
+  await world.advance('10s');
+  world.ec2.attach(volumeId, world.launch());
+  await world.advance('1m');
+  world.ec2.detach(volumeId);
+  await world.advance('1h');
+  expect(world.ec2.snapshots()).toHaveLength(2);
+  await world.until(() => world.ec2.snapshots().length < 2, '2h');
+  await world.advance('1m');
+  expect(world.ec2.snapshots()).toEqual([]);
 });
