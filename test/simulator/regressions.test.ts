@@ -149,4 +149,15 @@ describe('bugs that the simulator found', () => {
     await world.advance('20m');
     expect(world.ec2.snapshots().map(({ data }) => data.writes)).toEqual([['theirs']]);
   });
+
+  it("gives an import a host of its group in the volume's zone, though an older one is elsewhere", async () => {
+    const world = createWorld();
+    world.launch({ group: 'db', zone: 'us-east-1b' });
+    await world.advance('1m');
+    const instance = world.launch({ group: 'db' });
+    const volumeId = world.ec2.seedVolume({ tags: { 'ebs-reconciler:deployment': 'default' } });
+    await world.ready('data', { volumeId, attach: { autoScalingGroup: 'db' } });
+
+    expect(world.ec2.volume(volumeId).attachments[0].instanceId).toBe(instance);
+  });
 });
