@@ -72,7 +72,7 @@ export const CHANGING = [
       file: 'functions/core/disk/release.ts',
       find: ' || attachedAt > terms.consent.at',
       put: '',
-      likely: 'engine/destroy',
+      likely: 'rules/changing',
     },
     {
       clause: 'force needs its own consent',
@@ -86,7 +86,7 @@ export const CHANGING = [
       file: 'functions/core/disk/release.ts',
       find: ' && attach.at <= consent.at',
       put: '',
-      likely: 'engine/attach',
+      likely: 'rules/changing',
     },
   ]),
   ...rule('R11', [

@@ -1,5 +1,7 @@
 import { expect, it } from 'vitest';
-import { holders, ids } from '../support/fleet.js';
+import { planRelease } from '../../functions/core/disk/release.js';
+import { HOUR } from '../../functions/core/time.js';
+import { destroy, handedOver, holders, ids } from '../support/fleet.js';
 import { createWorld } from '../support/world.js';
 
 it('does not pull the volume from its next user when our detach lands late (R10)', async () => {
@@ -27,4 +29,26 @@ it('keeps a volume that someone has attached again where ours was (R10)', async 
   await world.advance('1h');
   expect(ids(world)).toEqual([volumeId]);
   expect(holders(world, volumeId)).toEqual([host]);
+});
+
+it('keeps a volume that someone attached after the consent to detach it (R10)', async () => {
+  const world = createWorld();
+  const volumeId = handedOver(world);
+  await destroy(world, volumeId, { detach: true, grace: '10m' });
+  await world.advance('5m');
+  world.ec2.attach(volumeId, world.ec2.launch());
+  await world.advance('1h');
+  expect(ids(world)).toEqual([volumeId]);
+});
+
+it('forces only an attach that is older than the consent (R10)', () => {
+  const place = { instanceId: 'i-1', device: '/dev/sdf' };
+  const disk = { volumeId: 'vol-1', attaches: [{ ...place, at: HOUR, releasingSince: 2 * HOUR }] };
+  const seen = {
+    volume: () => ({ attachments: [{ ...place, state: 'attached', attachedAt: HOUR }] }),
+    instance: () => ({ state: 'running' }),
+  };
+  const withConsentAt = (at) => planRelease(disk, { consent: { force: true, at }, remedies: {} }, seen, 3 * HOUR);
+  expect(withConsentAt(HOUR + 1)).toMatchObject({ action: { type: 'DetachVolume', force: true } });
+  expect(withConsentAt(HOUR - 1)).toMatchObject({ action: { type: 'DetachVolume', force: false } });
 });
