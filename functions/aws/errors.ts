@@ -41,6 +41,8 @@ const RULES: Rule[] = [
   },
   { action: 'DetachVolume', code: /^InvalidAttachment\.NotFound$/, kind: 'notAttached' },
 
+  // We never ask for less than we saw, so someone has grown the volume since, and a later look will show it.
+  { action: 'ModifyVolume', code: /^InvalidParameterValue$/, message: /cannot be smaller/i, kind: 'mightPass' },
   { action: 'ModifyVolume', code: /^IncorrectModificationState$/, kind: 'modificationRunning' },
   { action: 'ModifyVolume', code: /^VolumeModificationRateExceeded$/, kind: 'modificationBudget' },
 
