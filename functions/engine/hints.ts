@@ -25,6 +25,10 @@ async function onVolume(
   const told = (record: AnyRecord): AnyRecord | undefined => {
     if (record.kind === 'Volume' && failureCause)
       return { ...record, failureCause: failureCause.slice(0, MAX_CAUSE_LENGTH) };
+    // R6: a move's last snapshot stands for the volume only while nobody attaches it.
+    const stage = record.kind === 'Volume' && record.migration?.type === 'move' ? record.migration.stage : undefined;
+    if (record.kind === 'Volume' && record.disk && attached && (stage === 'finalSnapshot' || stage === 'creating'))
+      return { ...record, disk: { ...record.disk, foreignAttachAt: now } };
     // R6: an attachment that came and went between our looks still voids the snapshot.
     const voids =
       record.kind === 'Disposal' && attached && record.snapshots.current && record.deleteAcceptedAt === undefined;
