@@ -300,3 +300,19 @@ describe('a volume is not deleted', () => {
     expect(world.ec2.volumes()).toMatchObject([{ id: volumeId }]);
   });
 });
+
+it('keeps an impaired volume that cannot be snapshotted, and says how to let it go', async () => {
+  const world = createWorld();
+  const { volumeId } = await world.ready('data', { size: '1Gi' });
+  const impair = (volume) => (volume.State === 'available' ? { ...volume, State: 'error' } : volume);
+  world.onCall('DescribeVolumes', async (proceed) => ({ Volumes: (await proceed()).Volumes.map(impair) }), Infinity);
+  world.refuse('CreateSnapshot', 'IncorrectState');
+  await world.delete('data');
+  await world.advance('10m');
+  expect(world.ec2.volumes()).toHaveLength(1);
+  expect((await world.status('data')).message).toContain(`ebsctl destroy ${volumeId} --keep-snapshot-for 0`);
+
+  await world.call('destroy', { volumeIds: [volumeId], keepSnapshotFor: '0' });
+  await world.advance('10m');
+  expect([world.ec2.volumes(), await world.names()]).toEqual([[], []]);
+});

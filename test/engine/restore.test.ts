@@ -115,6 +115,16 @@ describe('restoring a deleted volume', () => {
 });
 
 describe('restoring a volume that is not gone yet', () => {
+  it('says how to cancel when asked for another zone', async () => {
+    const world = createWorld();
+    const volumeId = handedOver(world);
+    await destroy(world, volumeId, { grace: '1d' });
+    await expect(restore(world, volumeId, { zone: 'us-east-1b', as: 'kept' })).rejects.toMatchObject({
+      code: 'Refused',
+      message: expect.stringContaining('without --zone'),
+    });
+  });
+
   it('cancels a delete, and attaches the same volume again', async () => {
     const world = createWorld();
     const instance = world.launch();

@@ -103,10 +103,63 @@ describe.each([true, false])('onHostGone: Delete, with events: %s', (events) => 
     expect(holders(world, volumeId)).toEqual([next]);
   });
 
+  it('keeps a volume that was told to follow other tags', async () => {
+    const { world, instance, volumeId } = await start(() => ({ tags: { job: '1' } }));
+    const next = world.launch({ tags: { job: '2' } });
+    await world.call('pause');
+    await world.apply('job', { pool: 'jobs', attach: { tags: { job: '2' } } });
+    world.ec2.terminate(instance);
+    await world.call('resume');
+    await world.advance('20m');
+    expect(ids(world)).toEqual([volumeId]);
+    expect(holders(world, volumeId)).toEqual([next]);
+  });
+
+  it.each([{ autoScalingGroup: 'runners' }, { tags: { job: '1' } }])(
+    'deletes the volume of a host that its group drains first, chosen by %j',
+    async (target) => {
+      const world = createWorld({ events });
+      const instance = world.launch({ group: 'runners', tags: { job: '1' } });
+      const { volumeId } = await world.ready('job', { size: '1Gi', attach: { ...target, onHostGone: 'Delete' } });
+      world.ec2.setLifecycleState(instance, 'Terminating:Wait');
+      await world.advance('15m');
+      const whileDraining = holders(world, volumeId);
+      world.ec2.terminate(instance);
+      await world.advance('20m');
+      expect([ids(world), await world.names()]).toEqual([[], []]);
+      expect(whileDraining).toEqual([instance]);
+    },
+  );
+
   it('yields to Wait in the volume itself', async () => {
     const { world, instance, volumeId } = await start((id) => ({ instance: id, onHostGone: 'Wait' }));
     world.ec2.terminate(instance);
     await world.advance('3h');
     expect(ids(world)).toEqual([volumeId]);
+  });
+});
+
+describe('an edit that would delete a volume on the spot', () => {
+  it('is refused for a ttl that has passed already, but not for one still to come', async () => {
+    const world = createWorld();
+    const { volumeId } = await world.ready('data', { size: '1Gi' });
+    await world.advance('2h');
+    await expect(world.apply('data', { size: '1Gi', ttl: '1h' })).rejects.toThrow(/spec.ttl is 1h.*ebsctl delete data/);
+    await world.apply('data', { size: '1Gi', ttl: '3h' });
+    await world.advance('30m');
+    expect(ids(world)).toEqual([volumeId]);
+  });
+
+  it.each([
+    ['attach', (world, instance) => world.call('attach', { name: 'job', instance })],
+    ['apply', (world, instance) => world.apply('job', { size: '1Gi', attach: { instance, onHostGone: 'Delete' } })],
+  ])('is refused when %s names a host that has terminated', async (_op, send) => {
+    const world = createWorld();
+    const [instance, ended] = [world.launch(), world.launch()];
+    const { volumeId } = await world.ready('job', { size: '1Gi', attach: { instance, onHostGone: 'Delete' } });
+    world.ec2.terminate(ended);
+    await expect(send(world, ended)).rejects.toThrow(/terminated/);
+    await world.advance('15m');
+    expect(holders(world, volumeId)).toEqual([instance]);
   });
 });

@@ -154,6 +154,13 @@ const planGrace: Step<Disposal> = ({ deleteAfter, name }, _seen, now) =>
 const planFinalSnapshot: Step<Disposal> = (disposal, seen, now) => {
   const { disk, snapshots, keepSnapshotMs: keepMs, former } = disposal;
   if (keepMs === 0) return done();
+  if (presentVolume(disk, seen).state === 'error' && !snapshots.current) {
+    const remedy = `To delete it with none, run: ebsctl destroy ${disk.volumeId} --keep-snapshot-for 0`;
+    return wait(
+      'VolumeImpaired',
+      `${disk.volumeId} is in the state "error", so EC2 cannot take its final snapshot. ${remedy}`,
+    );
+  }
   const quiet = planQuiet(disk, now);
   if (quiet.type !== 'done') return quiet;
   const terms = { name: former?.name, description: `Final snapshot of ${disk.volumeId}, by ebs-reconciler`, keepMs };

@@ -20,6 +20,7 @@ import {
   withSpec,
 } from './revise.js';
 import { assertNotMember, assertNotMigrating, beingDeleted, type Ruling } from './ruling.js';
+import { suddenEndProblems } from './sudden-end.js';
 
 export interface ApplyTerms {
   uid: string;
@@ -130,6 +131,7 @@ function draftVolume(
     assertNotMigrating(old);
     problems.push(...fixedFieldProblems(old, spec));
     record = withSpec(old, spec, now);
+    problems.push(...suddenEndProblems(old, record, seen, now));
     // Space is charged afresh to a new pool. Its defaults are only for a volume that is yet to be made.
     if (spec.pool !== old.spec.pool) record = { ...record, charges: [], ...(!old.disk && poolTerms(pool, terms.zone)) };
     // Once its volume has been rolled back, a record may name one to import.

@@ -22,6 +22,7 @@ import {
   type Ruling,
   unchanged,
 } from './ruling.js';
+import { suddenEndProblems } from './sudden-end.js';
 
 const edited = (before: Volume, after: Volume): Ruling<View<'Volume'>> => changed(before, after, toView(after));
 
@@ -41,7 +42,10 @@ export function ruleOnAttach(
       `${instance} is in ${zone}, and ${name} is in ${disk.zone}. First run: ebsctl move ${name} --zone ${zone}`,
     );
   }
-  return edited(volume, withSpec(volume, { ...spec, attach: { ...attachPolicy(spec.attach), instance } }, now));
+  const next = withSpec(volume, { ...spec, attach: { ...attachPolicy(spec.attach), instance } }, now);
+  const [problem] = suddenEndProblems(volume, next, seen, now);
+  if (problem) throw new ApiError('Refused', problem.message);
+  return edited(volume, next);
 }
 
 /** It is consent to undo whatever attachment the volume has now, whoever made it. */

@@ -172,6 +172,10 @@ function fromTrash(disposal: Disposal, request: Request, seen: Observed, now: In
   const asItIs = request.snapshot === undefined && (request.zone ?? disk.zone) === disk.zone;
   if (deleteIntendedAt === undefined && deletedAt === undefined && asItIs)
     return cancelDisposal(disposal, request, seen, now);
+  if (deleteIntendedAt === undefined && deletedAt === undefined && request.snapshot === undefined) {
+    const way = `Restore it without --zone, and then run: ebsctl move NAME --zone ${request.zone}`;
+    throw new ApiError('Refused', `${volumeId} is still there, in ${disk.zone}. ${way}`);
+  }
   // A delete that has not landed may have been refused because the volume is in use, with newer data than any snapshot.
   if (
     deletedAt === undefined &&

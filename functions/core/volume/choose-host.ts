@@ -8,7 +8,7 @@ import { type Instant, SETTLING_MS } from '../time.js';
 import type { Observed } from '../world.js';
 import { choose, describeSelector, isEnding, isOptedIn, matchingHosts, reviewHost } from './hosts.js';
 import { expire } from './lifetime.js';
-import { effectiveSpec, hasTarget } from './spec.js';
+import { effectiveSpec, hasTarget, targetName } from './spec.js';
 
 /** The zone that the volume is in, or is bound to be created in. */
 export const zoneOf = (volume: Volume): string | undefined =>
@@ -23,7 +23,7 @@ function planReview(volume: Volume, host: HostChoice, attach: AttachSpec, seen: 
     if (!equal(review.choice, host)) return update({ ...volume, host: review.choice });
     return done(host.missingSince === undefined ? undefined : host.missingSince + SETTLING_MS);
   }
-  const stillWanted = (attach.instance ?? host.instanceId) === host.instanceId;
+  const stillWanted = attach.instance ? attach.instance === host.instanceId : targetName(attach) === host.target;
   if (review.over === 'gone' && stillWanted && attach.onHostGone === 'Delete') {
     const expiry = expire(volume, `Its host ${host.instanceId} is gone`);
     if (expiry) return expiry;

@@ -66,6 +66,7 @@ export function reviewHost(choice: HostChoice, attach: AttachSpec, seen: Observe
   const trusted = choice.target !== target || now >= choice.since + SETTLING_MS;
   if (!hasAllTags(host.tags, selectorTags(attach))) return trusted ? { over: 'mismatch' } : standing;
   const [state = ''] = hasTag(host.tags, AUTO_SCALING_GROUP_TAG) ? seen.lifecycleStates([host.id]) : [];
-  if (state.startsWith('Terminat')) return { over: 'mismatch' };
+  // A scratch volume stays to the end. Were it to let go of a draining host, it would never see that host gone.
+  if (state.startsWith('Terminat')) return attach.onHostGone === 'Delete' ? standing : { over: 'mismatch' };
   return trusted && attach.autoScalingGroup && LEFT_SERVICE.test(state) ? { over: 'mismatch' } : standing;
 }
