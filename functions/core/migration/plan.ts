@@ -74,6 +74,8 @@ export function planMigrationEnd(volume: Volume, seen: Observed, now: Instant): 
   const successor = seen.record('Volume', successorName(volume, migration));
   const leaving: Volume | undefined = successor && {
     ...successor,
+    // Once someone else has had it, it may hold more than a copy.
+    spec: successor.disk?.foreignAttachAt ? { ...successor.spec, keepSnapshotFor: undefined } : successor.spec,
     leaving: { mode: 'delete', at: now },
     consent: forceConsent(volume, migration),
     due: dueAt(now),

@@ -28,6 +28,9 @@ function planCopy(
   const { instanceId, successorOnHost } = migration;
   const successorDevice = successor.disk.attachedTo?.device;
   if (!successorOnHost) {
+    // The copy formats it, and a probe would not find what someone has written to the raw device.
+    if (successor.disk.foreignAttachAt)
+      return giveUp(volume, `Someone attached the new volume ${successor.disk.volumeId}.`);
     if (!successorDevice) return giveUp(volume, 'The new volume is not attached.');
     const pair = { successorId: successor.disk.volumeId, successorDevice };
     return update(atStage({ ...volume, migration: { ...migration, successorOnHost: pair } }, 'copying', now));

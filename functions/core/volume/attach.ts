@@ -118,6 +118,8 @@ export const planAttach = onDisk((disk, volume, seen, now) => {
     return elsewhere ? waiting : planUnfinished(disk, attach, volume, seen, now);
   }
   if (actual.attachments.length > 0) return waiting;
+  // This read is older than the one that we bound it by, which may have shown that the create failed.
+  if (actual.state === 'creating') return wait('Creating', `EC2 is creating ${volumeId}.`);
 
   const host = seen.instance(instanceId);
   if (host?.state !== 'running' && host?.state !== 'stopped') {

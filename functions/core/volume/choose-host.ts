@@ -8,7 +8,7 @@ import { type Instant, SETTLING_MS } from '../time.js';
 import type { Observed } from '../world.js';
 import { choose, describeSelector, isEnding, isOptedIn, matchingHosts, reviewHost } from './hosts.js';
 import { expire } from './lifetime.js';
-import { effectiveSpec, hasTarget, targetName } from './spec.js';
+import { effectiveSpec, hasTarget, importedId, targetName } from './spec.js';
 
 /** The zone that the volume is in, or is bound to be created in. */
 export const zoneOf = (volume: Volume): string | undefined =>
@@ -86,6 +86,8 @@ export function planHost(volume: Volume, seen: Observed, now: Instant): Decision
   }
   if (!attach || !hasTarget(attach)) return host ? update({ ...volume, host: undefined }) : done();
   if (host) return planReview(volume, host, attach, seen, now);
+  // Which instance suits an import depends on its zone, and on where it is attached already.
+  if (!attach.instance && importedId(volume)) return done();
   return attach.instance
     ? planInstance(volume, attach.instance, attach, seen, now)
     : planSelector(volume, attach, seen, now);
