@@ -116,7 +116,7 @@ export const CHANGING = [
       file: 'functions/core/volume/modify.ts',
       find: 'disk.budgetBackAt ?? 0',
       put: '0',
-      likely: 'engine/modify',
+      likely: 'rules/repeating',
     },
   ]),
   ...rule('R12', [
@@ -181,7 +181,7 @@ export const CHANGING = [
       file: 'functions/core/requests/restore.ts',
       find: 'volume?.uid === request.uid ?',
       put: 'false ?',
-      likely: 'engine/restore',
+      likely: 'rules/repeating',
     },
   ]),
 ];
