@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { backUpTable, ids, useTable } from '../support/fleet.js';
+import { backUpTable, ids, unclaimed, useTable } from '../support/fleet.js';
 import { mountedAt, served, untilStage, untilStatus, writesOn } from '../support/served.js';
 import { createWorld } from '../support/world.js';
 
@@ -44,6 +44,8 @@ describe('a shrink that a restored table remembers', () => {
     expect(world.hosts.write(volumeId, { id: 'later' }).ok).toBe(true);
     useTable(world, backup);
     await world.call('resume');
+    await world.advance('20m');
+    expect(await unclaimed(world)).toEqual([volumeId]);
     await world.call('cancel', { name: 'data' });
     await world.advance('2h');
     expect(ids(world)).toContain(volumeId);
