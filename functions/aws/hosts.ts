@@ -18,6 +18,7 @@ const MAX_MESSAGE_LENGTH = 500;
 function toSeenCommand(invocation: sdk.GetCommandInvocationResult): SeenCommand {
   const { Status, StatusDetails, StandardOutputContent: output = '', StandardErrorContent = '' } = invocation;
   if (Status === 'Success') return { state: 'finished', output };
+  if (Status === 'InProgress') return { state: 'pending', started: true };
   if (Status !== 'Failed' && Status !== 'TimedOut' && Status !== 'Cancelled') return { state: 'pending' };
   if (parseReports(output).length > 0) return { state: 'finished', output };
 

@@ -59,4 +59,4 @@ export interface SeenInstance {
 
 /** `pending` includes a command that SSM does not know yet. `lost` ended without our script having reported. */
 export type SeenCommand =
-  { state: 'pending' } | { state: 'finished'; output: string } | { state: 'lost'; message: string };
+  { state: 'pending'; started?: true } | { state: 'finished'; output: string } | { state: 'lost'; message: string };

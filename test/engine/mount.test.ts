@@ -296,3 +296,21 @@ describe('unmounting before a detach', () => {
     await expectInService(world, []);
   });
 });
+
+it('hears how a filesystem check ended, though it ran for an hour', async () => {
+  const { world, host, volumeId } = await served({ attach: { autoScalingGroup: 'db', forceDetachAfter: '1m' } });
+  world.hosts.setHung(host, true);
+  world.ec2.setLifecycleState(host, 'Terminating:Wait');
+  const next = world.launch({ group: 'db' });
+  world.hosts.refuse(next, 'mount', 'FilesystemDamaged');
+  const endsAt = new Map();
+  const slowly = (proceed, { input }) => {
+    if (input.InstanceId !== next) return proceed();
+    if (!endsAt.has(input.CommandId)) endsAt.set(input.CommandId, world.now() + 3_600_000);
+    return world.now() < endsAt.get(input.CommandId) ? { Status: 'InProgress' } : proceed();
+  };
+  world.onCall('GetCommandInvocation', slowly, Infinity);
+  await world.advance('80m');
+  expect(holders(world, volumeId)).toEqual([next]);
+  expect(world.events('Volume Blocked').map(({ reason }) => reason)).toContain('FilesystemDamaged');
+});

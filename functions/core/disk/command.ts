@@ -5,7 +5,7 @@ import type { HostReport, VolumeRequest } from '../host-protocol.js';
 import type { Reason } from '../reasons.js';
 import type { Disk } from '../records/disk.js';
 import { hasTag, hostTag } from '../tags.js';
-import { type Instant, MINUTE, SECOND } from '../time.js';
+import { HOUR, type Instant, MINUTE, SECOND } from '../time.js';
 import type { Observed } from '../world.js';
 
 /** A command that has not started by then never will (R13). It is shorter than the settling time on purpose. */
@@ -13,6 +13,13 @@ export const COMMAND_DEADLINE_MS = 2 * MINUTE;
 
 /** After this long with no result we send it again. The host's lock keeps the two apart. */
 const RESULT_OVERDUE_MS = 3 * MINUTE;
+
+/** As long as the document lets a script run. Were we to send it again sooner, we would never hear how it ended. */
+const SLOW_RUN_MS = 12 * HOUR;
+
+/** These read the whole volume. */
+const isSlow = (request: VolumeRequest): boolean =>
+  request.operation === 'mount' && (request.check || request.format === 'ifZeroed');
 
 export const PROGRESS: Record<VolumeRequest['operation'], [Reason, string]> = {
   mount: ['Mounting', 'Mounting'],
@@ -70,10 +77,11 @@ export function askHost(
   const report =
     result.state === 'finished' && parseReports(result.output).find((each) => each.volumeId === request.volumeId);
   if (report) return { type: 'report', report, disk: idle };
-  if (result.state === 'pending' && now < command.sentAt + RESULT_OVERDUE_MS) {
+  const overdueMs = result.state === 'pending' && result.started && isSlow(request) ? SLOW_RUN_MS : RESULT_OVERDUE_MS;
+  if (result.state === 'pending' && now < command.sentAt + overdueMs) {
     const [reason, doing] = PROGRESS[request.operation];
     // By the age of the command: the status may have stood for hours, as in a long copy.
-    const until = now + Math.max(SECOND / 2, (now - command.sentAt) / 4);
+    const until = now + Math.min(Math.max(SECOND / 2, (now - command.sentAt) / 4), MINUTE);
     const pending = wait(reason, `${doing} ${request.volumeId} on ${instanceId}.`, { until });
     return { ...pending, retry: commandKey(instanceId, request) };
   }
