@@ -9,6 +9,9 @@ export type AnyView = View | TrashView;
 /** Sooner than this, the next attempt is ordinary progress and not worth a mention. */
 export const NOTABLE_WAIT_MS = 5 * SECOND;
 
+/** Nothing has failed and nothing is tried: the message itself says what ends these waits. */
+const RESTING = new Set<string | undefined>(['GracePeriod', 'InTrash', 'Paused'] satisfies Reason[]);
+
 const PHASE_COLOURS: Record<string, Colour> = { Ready: 'green', Deleted: 'dim', Failed: 'red', Lost: 'red' };
 
 /** Whether the status describes the present spec. */
@@ -43,8 +46,8 @@ export function explain(view: AnyView, now?: Instant): string[] {
   const [, cause = text, remedy] = /^(.*?[.!?])\s+([A-Z].*)$/s.exec(text) ?? [];
   // Work under way is due when we would stop waiting for its call, which is no retry.
   const isUnderWay = isWorking(reason as Reason) && reason !== 'Settling';
-  const waitMs =
-    now !== undefined && nextAttemptAt && phase !== 'Ready' && !isUnderWay ? Date.parse(nextAttemptAt) - now : 0;
+  const triesAgain = phase !== 'Ready' && !isUnderWay && !RESTING.has(reason);
+  const waitMs = now !== undefined && nextAttemptAt && triesAgain ? Date.parse(nextAttemptAt) - now : 0;
   const nextTry = waitMs >= NOTABLE_WAIT_MS ? `Next try in ${roughly(waitMs)}.` : '';
   const first = [migrationProgress(view), cause, nextTry].filter(Boolean).join(' ');
   return remedy ? [first, remedy] : [first];

@@ -33,9 +33,14 @@ export class Progress {
     } else {
       for (const view of waiting) {
         const isNews = this.isNews(labelOf(targetOf(view)), JSON.stringify(statusRows(view)));
-        if (isNews) this.channel.table(statusRows(view, now));
+        if (isNews) this.print(statusRows(view, now));
       }
     }
+  }
+
+  /** Writes rows that stay, unless they are the ones that it wrote last. */
+  print(rows: Cell[][]): void {
+    if (this.isNews('rows', JSON.stringify(rows))) this.channel.table(rows);
   }
 
   warn(message: string): void {

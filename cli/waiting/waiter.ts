@@ -74,10 +74,11 @@ export class Waiter {
       if (missed.length > 0 || waiting.length === 0 || leftMs <= 0) {
         progress.end();
         this.report(reached, goal, targets.length);
-        if (missed.length > 0) throw this.failure(missed, `will not be ${goal.word}.`, client.now());
+        progress.print(causeRows(missed.length > 0 ? missed : waiting, client.now()));
+        if (missed.length > 0) throw failure(missed, `will not be ${goal.word}.`);
         if (waiting.length === 0) return;
         const late = `still not ${goal.word} after ${formatDuration(this.timeoutMs)}. Only the waiting has stopped.`;
-        throw this.failure(waiting, `${waiting.length > 1 ? 'are' : 'is'} ${late}`, client.now());
+        throw failure(waiting, `${waiting.length > 1 ? 'are' : 'is'} ${late}`);
       }
       progress.show(
         waiting.flatMap(({ view }) => view ?? []),
@@ -100,19 +101,20 @@ export class Waiter {
         for (const text of view.status.warnings ?? []) err.line(`Warning: ${text}`, 'yellow');
     }
   }
+}
 
-  private failure(looks: Look[], predicate: string, now: Instant): CliError {
-    const rows = looks.slice(0, MAX_LISTED).flatMap(({ target, view, verdict }): Cell[][] => {
-      const cause = verdict.state === 'missed' ? verdict.cause : undefined;
-      if (view && !cause) return statusRows(view, now);
-      return [[target.name, view?.status.phase ?? '', cause ?? 'Its status could not be read.']];
-    });
-    this.context.err.table(rows);
-    const [only] = looks;
-    return new CliError(
-      `${only && looks.length === 1 ? labelOf(only.target) : count(looks.length, 'record')} ${predicate}`,
-    );
-  }
+function causeRows(looks: Look[], now: Instant): Cell[][] {
+  return looks.slice(0, MAX_LISTED).flatMap(({ target, view, verdict }): Cell[][] => {
+    const cause = verdict.state === 'missed' ? verdict.cause : undefined;
+    if (view && !cause) return statusRows(view, now);
+    return [[target.name, view?.status.phase ?? '', cause ?? 'Its status could not be read.']];
+  });
+}
+
+function failure(looks: Look[], predicate: string): CliError {
+  const [only] = looks;
+  const subject = only && looks.length === 1 ? labelOf(only.target) : count(looks.length, 'record');
+  return new CliError(`${subject} ${predicate}`);
 }
 
 async function look(client: Client, earlier: Look[], goal: Goal): Promise<Look[]> {

@@ -29,6 +29,10 @@ describe('get', () => {
 
   it.each([
     ['Creating', false],
+    ['GracePeriod', false],
+    ['InTrash', false],
+    ['Paused', false],
+    ['DailyLimit', true],
     ['CallFailed', true],
   ])('speaks of a next try for %s: %s', async (reason, speaks) => {
     const nextAttemptAt = new Date(Date.now() + 3_600_000).toISOString();

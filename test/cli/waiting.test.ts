@@ -56,6 +56,12 @@ describe('wait', () => {
     );
   });
 
+  it('does not repeat its last line when time is up', async () => {
+    const { code, stderr } = await waiting('wait data --timeout 1s', [creating]);
+    expect(code).toBe(1);
+    expect(stderr.match(/EC2 is creating it/g)).toHaveLength(1);
+  });
+
   it('takes a record for deleted once another has its name', async () => {
     const states = [volume('data', { phase: 'Deleting' }), volume('data', {}, { uid: 'another' })];
     expect(await waiting('wait data --for deleted', states)).toMatchObject({
