@@ -6,6 +6,7 @@ import {
   holders,
   keepWriting,
   killWorkerAt,
+  MOUNT,
   mountedAt,
   pulled,
   served,
@@ -77,6 +78,44 @@ describe('a move', () => {
     world.launch({ group: 'db', zone });
     await world.advance('30s');
     await expectInService(world);
+  });
+
+  it('carries over the right to format a volume that no host has had', async () => {
+    const world = createWorld();
+    const host = world.launch({ group: 'db', zone });
+    await world.apply('data', { size: '10Gi', zone: 'us-east-1a', attach: { autoScalingGroup: 'db' }, mount: MOUNT });
+    await world.advance('1m');
+    expect((await world.status('data')).message).toContain(`ebsctl move data --zone ${zone}`);
+    await move(world);
+    await world.advance('10m');
+    expect(await world.status('data')).toMatchObject({ phase: 'Ready', instanceId: host });
+    await expectInService(world, []);
+  });
+
+  it('carries over no right to format what someone wrote to the raw device', async () => {
+    const world = createWorld();
+    world.launch({ group: 'db' });
+    world.launch({ group: 'db', zone });
+    const spec = { size: '10Gi', attach: { autoScalingGroup: 'db' } };
+    const { volumeId } = await world.ready('data', { ...spec, zone: 'us-east-1a' });
+    expect(world.hosts.write(volumeId, { id: 'raw' }).ok).toBe(true);
+    await move(world);
+    await ended(world);
+    await world.apply('data', { ...spec, zone, mount: MOUNT });
+    await world.advance('10m');
+    const status = await world.status('data');
+    expect([status.reason, writesOn(world, status.volumeId)]).toEqual(['NoFilesystem', ['raw']]);
+  });
+
+  it("carries over other people's tags, and never removes them", async () => {
+    const { world, volumeId } = await served();
+    world.launch({ group: 'db', zone });
+    world.ec2.tag(volumeId, { backup: 'daily' });
+    await move(world);
+    await world.advance('30m');
+    const successorId = await expectInService(world);
+    expect(successorId).not.toBe(volumeId);
+    expect(world.ec2.volume(successorId).tags.backup).toBe('daily');
   });
 
   it('makes a growth that waited for the budget on the new volume', async () => {

@@ -8,10 +8,11 @@ import { announced, derivedUid, newRecord } from '../records/base.js';
 import type { Disk } from '../records/disk.js';
 import type { Change } from '../records/index.js';
 import type { Migration, Volume } from '../records/volume.js';
-import type { VolumeSpec } from '../spec.js';
+import type { Tags, VolumeSpec } from '../spec.js';
+import { hasTag, TAG_PREFIX } from '../tags.js';
 import { DAY, type Instant } from '../time.js';
 import { trimmed } from '../volume/charge.js';
-import { effectiveSpec } from '../volume/spec.js';
+import { effectiveSpec, wantedTags } from '../volume/spec.js';
 import type { Observed } from '../world.js';
 
 /** How long the volume that was replaced stays in the trash, where `restore` can take it back as it is. */
@@ -39,11 +40,17 @@ export const giveUp = (volume: Migrating, message: string): Decision<Volume> =>
 
 type Wanted = Pick<VolumeSpec, 'attach' | 'fromSnapshot'> & { zone: string; sizeGiB: number };
 
+/** Backup plans and cost reports find a volume by tags that others put on it. */
+function othersTags({ volumeId, tagKeys }: Disk, seen: Observed): Tags {
+  const isOthers = (key: string) => !tagKeys.includes(key) && !key.startsWith(TAG_PREFIX) && !key.startsWith('aws:');
+  return Object.fromEntries(Object.entries(seen.volume(volumeId)?.tags ?? {}).filter(([key]) => isOthers(key)));
+}
+
 /**
  * The successor is a record of its own, so that it is created, attached and, if need be, disposed of by the same rules
  * as any volume. It charges no pool: a full one must still allow a shrink.
  */
-function spawn(volume: Migrating, { sizeGiB, ...placement }: Wanted, now: Instant): Decision<Volume> {
+function spawn(volume: Migrating, { sizeGiB, ...placement }: Wanted, seen: Observed, now: Instant): Decision<Volume> {
   const { tags, giveUpAfter } = effectiveSpec(volume);
   const { encrypted, kmsKeyId, performance } = volume.disk;
   const { type, iops, throughput } = fitPerformance({ ...performance, sizeGiB });
@@ -58,7 +65,7 @@ function spawn(volume: Migrating, { sizeGiB, ...placement }: Wanted, now: Instan
       throughput,
       encrypted,
       kmsKeyId,
-      tags,
+      tags: { ...othersTags(volume.disk, seen), ...tags },
       giveUpAfter,
       keepSnapshotFor: '0',
     },
@@ -79,7 +86,7 @@ export function readySuccessor(
   now: Instant,
 ): Decision<Volume> | Successor {
   const successor = seen.record('Volume', successorName(volume, volume.migration));
-  if (!successor) return spawn(volume, wanted, now);
+  if (!successor) return spawn(volume, wanted, seen, now);
   const { disk, status, intent } = successor;
   if (status.phase === 'Failed' || status.phase === 'Lost')
     return giveUp(volume, `The new volume failed: ${status.message}`);
@@ -105,6 +112,12 @@ function retire(volume: Migrating, successorId: string, seen: Observed, now: Ins
   return [newDisposal(disk, terms, seen, now)];
 }
 
+/** A move copies every block, so its successor is as blank as the original. A restored table cannot vouch for that (R15). */
+function blankAfter({ disk, migration }: Migrating, successor: Disk, seen: Observed): Disk['blank'] {
+  if (migration.type !== 'move' || !disk.blank || disk.boundAt < seen.tableChangedAt) return undefined;
+  return (disk.foreignAttachAt ?? successor.foreignAttachAt) === undefined ? disk.blank : 'exposed';
+}
+
 /** The one transaction in which the record changes volumes. */
 export function switchTo(volume: Migrating, successor: Successor, seen: Observed, now: Instant): Decision<Volume> {
   const { migration, spec, name, uid } = volume;
@@ -114,7 +127,8 @@ export function switchTo(volume: Migrating, successor: Successor, seen: Observed
   const message = `Switched from ${volume.disk.volumeId} to ${volumeId}: ${sizeGiB} GiB in ${zone}.`;
   const disk: Disk = {
     ...successor.disk,
-    blank: undefined,
+    blank: blankAfter(volume, successor.disk, seen),
+    tagKeys: successor.disk.tagKeys.filter((key) => hasTag(wantedTags(volume), key)),
     filesystemGiB: shrunk ? sizeGiB : migration.type === 'move' ? volume.disk.filesystemGiB : undefined,
     needsCheck: migration.type === 'restore' || volume.disk.needsCheck ? true : undefined,
   };
