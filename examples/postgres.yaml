@@ -15,7 +15,7 @@ spec:
     path: /var/lib/postgresql
     options: [noatime]
     owner: postgres
-    services: [postgresql]
+    services: [postgresql@15-main]
   autoGrow:
     at: 80%
     by: 25%

@@ -49,7 +49,7 @@ refuse_unless_blank() {
   need cmp
   cmp -s -n "$(bytes_of "$PART")" "/dev/$PART" /dev/zero || status=$?
   ((status < 2)) || refuse ProbeFailed "Cannot read all of /dev/$PART."
-  ((status == 0)) || refuse NoFilesystem "$VOLUME has no filesystem, but something has written to it. If that can go, run mkfs there."
+  ((status == 0)) || refuse NoFilesystem "$VOLUME has no filesystem, and does not read as zeros, so it may hold raw data. If that can go, run mkfs there."
 }
 
 # Sets OWNER to numbers, by trying the names on a scratch file. A user alone gets their login group, if they have one.

@@ -67,6 +67,9 @@ refuse_unless_shrinkable() {
     refuse NotMounted "$VOLUME is not mounted at ${SETUP[path]}."
   below=$(mounts_below "${SETUP[path]}")
   [[ -z $below ]] || refuse UnsupportedLayout "Other filesystems are mounted below ${SETUP[path]}: $below. Unmount them first."
+  # The switch would take a bind mount away, and a service would then write to the directory beneath it.
+  ! find_mounts "$PART" || ((${#MOUNTS[@]} == 1)) ||
+    refuse UnsupportedLayout "$VOLUME is mounted in several places: ${MOUNTS[*]}. Unmount all but ${SETUP[path]} first."
   # R14 cannot disarm a line of fstab, and after the switch that line could hang the boot.
   for source in "--source=/dev/$PART" "--source=UUID=$UUID" "--mountpoint=${SETUP[path]}"; do
     ! findmnt --fstab --evaluate "$source" &>/dev/null ||

@@ -88,6 +88,15 @@ export function kernelCases(host: GuestHost): void {
     });
   });
 
+  it('does not shrink a volume that also has a bind mount', async () => {
+    const { source, copy } = await readyToShrink(host);
+    await host.on(source, 'mkdir "$path/inner" /srv/bound; mount --bind "$path/inner" /srv/bound');
+    expect(await host.send(copy)).toMatchObject({
+      ...refusal('UnsupportedLayout'),
+      message: expect.stringContaining('/srv/bound'),
+    });
+  });
+
   it('fails a copy with too few inodes, and a copy or cutover in which rsync leaves wrong contents', async () => {
     const { source, service, mount, copy, cutover, abort } = await readyToShrink(host);
     const pid = () => host.sh(`systemctl show -P MainPID ${service}`);

@@ -56,7 +56,7 @@ function ensureFilesystem(world: World, host: Host, { volumeId, fsType, owner, f
     if (consent === 'never')
       throw new Refusal('NoFilesystem', `${volumeId} has no filesystem, and may not be formatted.`);
     if (consent === 'ifZeroed' && (data.writes.length > 0 || data.filesystem)) {
-      throw new Refusal('NoFilesystem', `${volumeId} has no filesystem, but something has written to it.`);
+      throw new Refusal('NoFilesystem', `${volumeId} has no filesystem, and does not read as zeros.`);
     }
     format(world, host, volumeId, fsType ?? 'ext4', owner);
   } else if (!(fsType ? [fsType] : ['ext4', 'xfs']).includes(signature)) {
