@@ -1,4 +1,4 @@
-import type { HostRefusal } from '../functions/core/host-protocol.js';
+import { HOST_REFUSALS } from '../functions/core/host-protocol.js';
 import { ACTION_TYPES } from '../functions/core/pacing.js';
 import { REASONS, type Reason } from '../functions/core/reasons.js';
 import { QUIRK_CHOICES } from '../sandbox/model/cloud.js';
@@ -16,32 +16,6 @@ export const UNREACHABLE: Partial<Record<Reason, string>> = {
   NewerFormat: 'Only a later release stores such a record.',
   InvalidRequest: 'The API refuses every request that a script would.',
   CallInFlight: 'It is never stored: the record goes on showing the call that is under way.',
-};
-
-/** A record, so that the compiler notices a new one. */
-const REFUSALS: Record<HostRefusal, true> = {
-  StaleCommand: true,
-  HostLocked: true,
-  InvalidRequest: true,
-  ToolMissing: true,
-  DeviceNotFound: true,
-  ProbeFailed: true,
-  NoFilesystem: true,
-  WrongFilesystem: true,
-  FilesystemDamaged: true,
-  MountPointInUse: true,
-  MountFailed: true,
-  ServiceFailed: true,
-  MountBusy: true,
-  NotMounted: true,
-  SizeNotVisible: true,
-  UnsupportedLayout: true,
-  GrowFailed: true,
-  DoesNotFit: true,
-  StillWriting: true,
-  CopyFailed: true,
-  VerifyFailed: true,
-  Rebooted: true,
 };
 
 const CALLS = [...ACTION_TYPES, 'write', 'get', 'DescribeVolumes', 'PutEvents', 'Invoke'];
@@ -64,7 +38,7 @@ const EXPECTED: Record<string, string[]> = {
   quirk: Object.entries(QUIRK_CHOICES).flatMap(([name, choices]) => choices.map((choice) => `${name} ${choice}`)),
   action: ACTION_TYPES.flatMap((type) => (type === 'SendCommand' ? OPERATIONS.map((each) => `${type} ${each}`) : type)),
   phase: ['Pending', 'Ready', 'Updating', 'Deleting', 'Failed', 'Lost'],
-  reason: [...Object.values(REASONS).flat(), ...Object.keys(REFUSALS)].filter((reason) => !(reason in UNREACHABLE)),
+  reason: [...Object.values(REASONS).flat(), ...HOST_REFUSALS].filter((reason) => !(reason in UNREACHABLE)),
   event: ['Ready', 'Blocked', 'Failed', 'Resized', 'Lost', 'Marked', 'Deleted'].map((type) => `Volume ${type}`),
   disposal: ['delete', 'rollback', 'destroy', 'sweep', 'replaced', 'leftover'],
   migration: ['shrink', 'move', 'restore'].flatMap((type) => [`${type} switched`, `${type} undone`]),

@@ -10,6 +10,7 @@ import type { Fleet } from './fleet.js';
 import { limitsOf } from './stack.js';
 import { type Served, serve } from './wire.js';
 
+/** The worker keeps a third of so short a run for winding down, and so works for 40 s. */
 const WORKER_MS = 60 * SECOND;
 
 /** All the events go to one process, as to a warm function. The CPU time is that of the last. */
@@ -96,7 +97,7 @@ export async function runBundles(fleet: Fleet, count: number, smallAuditSeconds:
       time('api', api),
       memory('on-event', "a host's event", onEvent),
       time('on-event', onEvent),
-      memory('reconcile', 'its first minute on that apply', reconcile),
+      memory('reconcile', 'its first 40 s on that apply', reconcile),
       figure('  CPU seconds at its share of a core', reconcile.secondsAtShare),
     ];
   } finally {

@@ -1,5 +1,6 @@
 import type * as sdk from '@aws-sdk/client-ssm';
-import { parseReports, toParameters } from '../core/host-parameters.js';
+import { toParameters } from '../core/host-parameters.js';
+import { parseReports } from '../core/host-reports.js';
 import type { SeenCommand } from '../core/observed.js';
 import { SECOND, SETTLING_MS } from '../core/time.js';
 import { type Hosts, ReadError } from '../engine/ports.js';

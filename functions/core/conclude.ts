@@ -11,7 +11,7 @@ import { type Instant, MINUTE, SECOND } from './time.js';
 import type { Phase } from './views.js';
 
 /** A call is sent only well before its intent expires, so an expired intent bounds when the call can have left. */
-export const INTENT_MS = MINUTE;
+const INTENT_MS = MINUTE;
 
 const DOING: Record<Exclude<ActionType, 'SendCommand'>, [Reason, string]> = {
   CreateVolume: ['Creating', 'Creating the volume.'],

@@ -1,4 +1,4 @@
-import type { Fence, FilesystemUse, HostRefusal, HostReport, HostRequest, MountRequest } from './host-protocol.js';
+import type { Fence, HostRequest, MountRequest } from './host-protocol.js';
 
 // SSM checks these in Java and again in Go, and the scripts a third time as POSIX expressions. So they keep to what
 // all of those share: no lookaround, no backslash classes, no non-capturing groups.
@@ -21,13 +21,14 @@ const SETTINGS = `commit data errors barrier stripe init_itable inode_readahead_
 const OPTION = `(${FLAGS.join('|')}|(${SETTINGS.join('|')})=[A-Za-z0-9_:]+)`;
 
 const whole = (pattern: string): RegExp => new RegExp(`^${pattern}$`);
-export const MOUNT_PATH_PATTERN = whole(PATH);
+const MOUNT_PATH_PATTERN = whole(PATH);
 export const MOUNT_OPTION_PATTERN = whole(OPTION);
+export const VOLUME_ID_PATTERN = whole(VOLUME_ID);
 export const OWNER_PATTERN = whole(OWNER);
 export const SERVICE_PATTERN = whole(SERVICE);
 
 /** A mount unit is named after its path, with four bytes for each hyphen, and systemd's names end at 255. */
-export const MAX_ESCAPED_PATH_LENGTH = 200;
+const MAX_ESCAPED_PATH_LENGTH = 200;
 export const SYSTEM_DIRECTORIES = ['/home', '/tmp', '/var', '/var/lib', '/var/log', '/var/tmp'];
 export const SYSTEM_TREES = `/bin /boot /dev /etc /lib /lib32 /lib64 /libx32 /proc /root /run /sbin /snap /sys /usr
   /var/lib/amazon /var/lib/ebs-reconciler /var/lock /var/run`.split(/\s+/);
@@ -146,78 +147,4 @@ export function fromParameters(parameters: Record<string, string[]>): { request:
     ...(member && { member: { set: pair(member)[0], ordinal: Number(pair(member)[1]) } }),
   };
   return { fence, request };
-}
-
-const REFUSALS: Record<HostRefusal, true> = {
-  StaleCommand: true,
-  HostLocked: true,
-  InvalidRequest: true,
-  ToolMissing: true,
-  DeviceNotFound: true,
-  ProbeFailed: true,
-  NoFilesystem: true,
-  WrongFilesystem: true,
-  FilesystemDamaged: true,
-  MountPointInUse: true,
-  MountFailed: true,
-  ServiceFailed: true,
-  MountBusy: true,
-  NotMounted: true,
-  SizeNotVisible: true,
-  UnsupportedLayout: true,
-  GrowFailed: true,
-  DoesNotFit: true,
-  StillWriting: true,
-  CopyFailed: true,
-  VerifyFailed: true,
-  Rebooted: true,
-};
-const STAGES = ['copying', 'copied', 'syncing', 'verifying', 'verified'] as const;
-const MAX_MESSAGE_LENGTH = 1000;
-
-const isObject = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
-const isCount = (value: unknown): value is number => typeof value === 'number' && Number.isFinite(value) && value >= 0;
-
-function toFilesystem(value: unknown): FilesystemUse | undefined {
-  if (!isObject(value)) return undefined;
-  const { fsType, sizeBytes, usedBytes, availableBytes, inodes, usedInodes } = value;
-  if (typeof fsType !== 'string' || !/^[\w.]{1,32}$/.test(fsType)) return undefined;
-  if (!(isCount(sizeBytes) && isCount(usedBytes) && isCount(availableBytes))) return undefined;
-  if (!(isCount(inodes) && isCount(usedInodes))) return undefined;
-  return { fsType, sizeBytes, usedBytes, availableBytes, inodes, usedInodes };
-}
-
-function toReport(value: unknown): HostReport | undefined {
-  if (!isObject(value)) return undefined;
-  const { volumeId, ok, reason, message, percent } = value;
-  if (typeof volumeId !== 'string' || !whole(VOLUME_ID).test(volumeId)) return undefined;
-  if (ok === false && typeof reason === 'string' && Object.hasOwn(REFUSALS, reason) && typeof message === 'string') {
-    // A message quotes names of files and processes, and ends up on a terminal.
-    const printable = message.replace(/\p{Cc}/gu, ' ').slice(0, MAX_MESSAGE_LENGTH);
-    return { volumeId, ok, reason: reason as HostRefusal, message: printable };
-  }
-  if (ok !== true) return undefined;
-
-  const filesystem = toFilesystem(value.filesystem);
-  const stage = STAGES.find((each) => each === value.stage);
-  if ((value.filesystem !== undefined && !filesystem) || (value.stage !== undefined && !stage)) return undefined;
-  if (percent !== undefined && !(isCount(percent) && percent <= 100)) return undefined;
-  return {
-    volumeId,
-    ok,
-    ...(filesystem && { filesystem }),
-    ...(stage && { stage }),
-    ...(isCount(percent) && { percent }),
-  };
-}
-
-/** The reports in a command's output. SSM cuts long output short, and anything on a host may print a line of its own. */
-export function parseReports(output: string): HostReport[] {
-  return output.split('\n').flatMap((line) => {
-    try {
-      return toReport(JSON.parse(line)) ?? [];
-    } catch {
-      return [];
-    }
-  });
 }

@@ -75,29 +75,31 @@ export interface FilesystemUse {
   usedInodes: number;
 }
 
-export type HostRefusal =
-  | 'StaleCommand'
-  | 'HostLocked'
-  | 'InvalidRequest'
-  | 'ToolMissing'
-  | 'DeviceNotFound'
-  | 'ProbeFailed'
-  | 'NoFilesystem'
-  | 'WrongFilesystem'
-  | 'FilesystemDamaged'
-  | 'MountPointInUse'
-  | 'MountFailed'
-  | 'ServiceFailed'
-  | 'MountBusy'
-  | 'NotMounted'
-  | 'SizeNotVisible'
-  | 'UnsupportedLayout'
-  | 'GrowFailed'
-  | 'DoesNotFit'
-  | 'StillWriting'
-  | 'CopyFailed'
-  | 'VerifyFailed'
-  | 'Rebooted';
+export const HOST_REFUSALS = [
+  'StaleCommand',
+  'HostLocked',
+  'InvalidRequest',
+  'ToolMissing',
+  'DeviceNotFound',
+  'ProbeFailed',
+  'NoFilesystem',
+  'WrongFilesystem',
+  'FilesystemDamaged',
+  'MountPointInUse',
+  'MountFailed',
+  'ServiceFailed',
+  'MountBusy',
+  'NotMounted',
+  'SizeNotVisible',
+  'UnsupportedLayout',
+  'GrowFailed',
+  'DoesNotFit',
+  'StillWriting',
+  'CopyFailed',
+  'VerifyFailed',
+  'Rebooted',
+] as const;
+export type HostRefusal = (typeof HOST_REFUSALS)[number];
 
 /** A script prints one of these, as a line of JSON, for each volume that it reports on, and exits 0. */
 export type HostReport = { volumeId: string } & (

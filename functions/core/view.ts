@@ -118,7 +118,7 @@ export function toTrashView(disposal: Disposal): TrashView {
   };
 }
 
-export function pauseMessage({ cause }: NonNullable<Control['paused']>): string {
+function pauseMessage({ cause }: NonNullable<Control['paused']>): string {
   return cause === 'Requested'
     ? 'The deployment is paused. To go on, run: ebsctl resume'
     : 'The table was restored or adopted, so the deployment is paused. Compare it with EC2 (ebsctl scan), then run: ebsctl resume';

@@ -2,7 +2,7 @@ import type { Control } from '../core/records/index.js';
 import { bodyOf, newItem } from './items.js';
 import type { Item, Ports } from './ports.js';
 
-export const CONTROL_KEY = { kind: 'System', name: 'control' };
+const CONTROL_KEY = { kind: 'System', name: 'control' };
 
 /** R15: a table that another installation used, or that came from a backup, starts paused. */
 async function effective(ports: Ports, item: Item | undefined): Promise<Control> {

@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { COMMAND_DEADLINE_MS } from '../core/disk/command.js';
-import { parseReports } from '../core/host-parameters.js';
 import { type FilesystemUse, MAX_SAMPLED_VOLUMES } from '../core/host-protocol.js';
+import { parseReports } from '../core/host-reports.js';
 import { LINK, type Link } from '../core/links.js';
 import type { Control } from '../core/records/index.js';
 import { SECOND } from '../core/time.js';

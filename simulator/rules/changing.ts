@@ -164,7 +164,7 @@ export const CHANGING = [
     },
     {
       clause: 'a repeated growth counts once',
-      file: 'functions/core/requests/edit.ts',
+      file: 'functions/core/requests/grow.ts',
       find: 'id === requestId',
       put: 'false',
       likely: 'engine/grow',

@@ -50,7 +50,8 @@ it('removes a tag whose write had lost its reply', async () => {
   world.loseReply('CreateTags');
   await world.apply('data', { size: '1Gi', tags: { team: 'a' } });
   await world.until(() => plainTags().team);
-  await world.ready('data', { size: '1Gi' });
+  await world.apply('data', { size: '1Gi' });
+  await world.advance('7m');
   expect(plainTags()).toEqual({});
 });
 

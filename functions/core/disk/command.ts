@@ -1,7 +1,7 @@
 import { act, type Decision, fail, retryKey, wait } from '../decision.js';
 import { equal } from '../equal.js';
-import { parseReports } from '../host-parameters.js';
 import type { HostReport, VolumeRequest } from '../host-protocol.js';
+import { parseReports } from '../host-reports.js';
 import type { Reason } from '../reasons.js';
 import type { Disk } from '../records/disk.js';
 import { hasTag, hostTag } from '../tags.js';

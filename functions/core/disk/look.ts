@@ -25,7 +25,7 @@ export const isHandedOver = (volume: SeenVolume, seen: Observed): boolean =>
   volume.tags[TAG.deployment] === seen.settings.deployment;
 
 /** R5: only misses that span the settling time mean that it is gone. */
-export const hasVanished = (disk: Disk, now: Instant): boolean =>
+const hasVanished = (disk: Disk, now: Instant): boolean =>
   disk.missingSince !== undefined && now >= disk.missingSince + SETTLING_MS;
 
 function learned(disk: Disk, volume: SeenVolume, now: Instant): Disk {

@@ -10,7 +10,7 @@ import type { Observed } from '../world.js';
 const SNAPSHOT_GAP_MS = 16 * SECOND;
 
 /** The `expires-at` tag is written before we know when the volume goes, so it is given some slack. */
-export const EXPIRY_SLACK_MS = HOUR;
+const EXPIRY_SLACK_MS = HOUR;
 
 export const seriesTag = (volumeId: string, series: Pick<SnapshotSeries, 'id'>): string => `${volumeId}/${series.id}`;
 

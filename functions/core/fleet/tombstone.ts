@@ -7,7 +7,7 @@ import { DAY, HOUR, type Instant } from '../time.js';
 import { fitsCreate, unowned } from '../volume/find.js';
 import type { Observed } from '../world.js';
 
-export const TOMBSTONE_MS = 7 * DAY;
+const TOMBSTONE_MS = 7 * DAY;
 
 /** A volume made later than this after we gave up is not taken for ours. */
 const LATEST_LANDING_MS = HOUR;

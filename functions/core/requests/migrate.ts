@@ -13,7 +13,7 @@ import type { Instant } from '../time.js';
 import { toView } from '../view.js';
 import { effectiveSpec, hasTarget } from '../volume/spec.js';
 import type { Observed } from '../world.js';
-import { deltaGiB, remembering } from './edit.js';
+import { deltaGiB, remembering } from './grow.js';
 import { changed, editableVolume, existingVolume, type Ruling, unchanged } from './ruling.js';
 
 const GIB = 2 ** 30;

@@ -12,7 +12,7 @@ export type Evidence =
   | { kind: 'cloudformation'; stack: string; resource?: string }
   | { kind: 'backup'; tool: 'AWS Backup' | 'Velero'; source?: string };
 
-export const NO_OWNER = 'no known owner';
+const NO_OWNER = 'no known owner';
 
 const CLUSTER_PREFIX = 'kubernetes.io/cluster/';
 /** The in-tree plugin writes these, and the CSI driver too when it is run with `--extra-create-metadata`. */

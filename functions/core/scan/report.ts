@@ -27,7 +27,7 @@ export const formatWhole = (count: number): string => WHOLE.format(count);
 export const formatUsd = (usd: number): string => CENTS.format(usd);
 export const volumeCount = (count: number): string => `${formatWhole(count)} volume${count === 1 ? '' : 's'}`;
 
-export const PRICE_BASIS = `Costs are a month at ${PRICES.region} list prices of ${PRICES.asOf}, in every region, with no discounts or snapshots.`;
+const PRICE_BASIS = `Costs are a month at ${PRICES.region} list prices of ${PRICES.asOf}, in every region, with no discounts or snapshots.`;
 
 /** Rounded down: the volume has been unattached for at least this long. */
 export function seenUnattached({ attached, unattachedSince }: Finding, now: Instant): string {

@@ -1,7 +1,7 @@
 import type * as z from 'zod';
 import { matching, someOf, text } from './primitives.js';
 
-export const MAX_NAME_LENGTH = 200;
+const MAX_NAME_LENGTH = 200;
 /** These two leave room for a member's name, `SET-TEMPLATE-N`. */
 export const MAX_SET_NAME_LENGTH = 100;
 export const MAX_TEMPLATE_NAME_LENGTH = 40;

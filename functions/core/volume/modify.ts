@@ -23,7 +23,7 @@ export function nextModificationAt(disk: Disk, now: Instant): Instant {
 }
 
 /** What the spec leaves out keeps the performance that the volume has, across a change of type too. */
-export function wantedPerformance(spec: VolumeSpec, current: Performance, sizeGiB: number): Performance {
+function wantedPerformance(spec: VolumeSpec, current: Performance, sizeGiB: number): Performance {
   const type = spec.type ?? current.type;
   const kept = delivered(current);
   const floor = type === current.type ? undefined : delivered({ type, sizeGiB });
@@ -55,7 +55,7 @@ const agrees = (change: Partial<Performance>, actual: Partial<Performance>): boo
     (field) => change[field] === undefined || actual[field] === undefined || change[field] === actual[field],
   );
 
-export const describeChange = ({ sizeGiB, type, iops, throughput }: Partial<Performance>): string =>
+const describeChange = ({ sizeGiB, type, iops, throughput }: Partial<Performance>): string =>
   [sizeGiB && `${sizeGiB} GiB`, type, iops && `${iops} IOPS`, throughput && `${throughput} MiB/s`]
     .filter(Boolean)
     .join(', ');

@@ -8,7 +8,8 @@ import {
 } from '../../core/api.js';
 import { ruleOnDelete, ruleOnRelease } from '../../core/requests/delete.js';
 import { ruleOnDestroy } from '../../core/requests/destroy.js';
-import { ruleOnAttach, ruleOnDetach, ruleOnGrow, ruleOnPause, ruleOnRetry } from '../../core/requests/edit.js';
+import { ruleOnAttach, ruleOnDetach, ruleOnPause, ruleOnRetry } from '../../core/requests/edit.js';
+import { ruleOnGrow } from '../../core/requests/grow.js';
 import {
   repeatedShrink,
   ruleOnCancel,

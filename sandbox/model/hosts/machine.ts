@@ -61,7 +61,7 @@ export function addMount(host: Host, { volumeId, path, options }: Pick<Unit, 'vo
 }
 
 /** Whether every mount that the service needs is there, and no shrink has disarmed it. */
-export function mayStart(host: Host, service: string): boolean {
+function mayStart(host: Host, service: string): boolean {
   return [...host.units.values()].every(
     (unit) =>
       (!unit.services.includes(service) ||

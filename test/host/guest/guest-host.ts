@@ -1,5 +1,6 @@
-import { parseReports, toParameters } from '../../../functions/core/host-parameters.js';
+import { toParameters } from '../../../functions/core/host-parameters.js';
 import type { Fence, HostReport, HostRequest } from '../../../functions/core/host-protocol.js';
+import { parseReports } from '../../../functions/core/host-reports.js';
 import { type NewVolume, TestHost, type Volume } from '../../host-document/host.js';
 import { type Disk, Machine, pathOf, ROOT_GIB, ROOT_VOLUME } from './machine.js';
 import { INSTALL_DOCUMENT, invocation } from './ssm.js';
@@ -102,8 +103,14 @@ export class GuestHost extends TestHost {
   /** Returns once every unit has started or failed, but for those that still wait for a missing device. */
   async reboot(): Promise<void> {
     await this.machine.reset();
-    await this.sh(`udevadm settle
-      while systemctl list-jobs --no-legend | grep -v '[.]device ' | grep -q running; do sleep 1; done
+    // The agent can start before udev is asked about the disks, and systemd hears of a disk only after udev has.
+    await this.sh(`until systemctl is-active --quiet systemd-udev-trigger; do sleep 1; done
+      udevadm settle
+      timeout 120 systemctl start /dev/disk/by-id/nvme-QEMU_NVMe_Ctrl_vol?????????????????
+      for _ in 1 2; do
+        sleep 1
+        while systemctl list-jobs --no-legend | grep -v '[.]device ' | grep -q running; do sleep 1; done
+      done
       systemctl is-active --quiet local-fs.target`);
   }
 
