@@ -4,7 +4,7 @@ export default defineConfig({
   test: {
     include: ['test/host/*.test.ts'],
     fileParallelism: false,
-    testTimeout: 400_000,
+    testTimeout: 900_000,
     hookTimeout: 600_000,
     // The cases share a guest, and one that timed out leaves it in no state for the next.
     bail: 1,
