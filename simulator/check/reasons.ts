@@ -34,6 +34,15 @@ const hasNoUsableHost = ({ candidates, volume, owner }: Case): boolean => {
   return !candidates.some((each) => each.state === 'running' && hasOptedIn(each) && each.zone === (zone ?? each.zone));
 };
 
+/** Someone has moved only some of an ordinal's volumes, so no one host can take them all. */
+function isSplit({ stage, owner, volume }: Case): boolean {
+  const zones = stage
+    .records('Volume')
+    .filter(({ member }) => member && member.set === owner?.member?.set && member.ordinal === owner.member.ordinal)
+    .flatMap(({ disk }) => (disk && stage.cloud.ec2.volume(disk.volumeId)?.zone) ?? []);
+  return zones.some((zone) => zone !== volume?.zone);
+}
+
 const tagged = ({ stage }: Case, key: string, value: string): Volume[] =>
   stage.cloud.ec2.volumes().filter(({ tags }) => tags[TAG.deployment] === DEPLOYMENT && tags[key] === value);
 
@@ -81,7 +90,7 @@ const TRUTHS: Partial<Record<Reason, (found: Case) => boolean>> = {
   HostNotFound: ({ candidates }) => candidates.length === 0,
   HostGone: ({ candidates }) => candidates.length === 0,
   HostNotOptedIn: ({ candidates, holders }) => ![...candidates, ...holders].every(hasOptedIn),
-  ZoneMismatch: hasNoUsableHost,
+  ZoneMismatch: (found) => hasNoUsableHost(found) || isSplit(found),
   ForeignAttachment: isForeign,
   RootVolume: ({ volume }) => volume?.isImage === true,
   DetachStuck: ({ stage, volume }) =>

@@ -73,17 +73,18 @@ export function drawAttach(stage: Stage): AttachSpec {
 export function drawSpec(stage: Stage, name: string, odds: { attach: number; mount: number }): VolumeSpec {
   const { dice } = stage;
   const attach = dice.chance(odds.attach) ? drawAttach(stage) : undefined;
+  const sizeGiB = dice.between(4, 12);
   const fsType = dice.pick([undefined, 'ext4', 'xfs'] as const);
   const mount = attach && dice.maybe(odds.mount, { path: `/data/${name}`, fsType, services: dice.maybe(0.5, ['db']) });
   return {
-    size: `${dice.between(4, 12)}Gi`,
+    size: `${sizeGiB}Gi`,
     pool: stage.record('Pool', 'main') && dice.maybe(0.9, 'main'),
     zone: attach ? undefined : dice.maybe(0.8, ZONES[0]),
     kmsKeyId: dice.maybe(0.15, KEY),
     tags: dice.maybe(0.3, { team: 'x' }),
     attach,
     mount,
-    autoGrow: mount && dice.maybe(0.15, { max: dice.pick(['13Gi', '30Gi']) }),
+    autoGrow: mount && dice.maybe(0.2, { max: dice.pick([`${sizeGiB}Gi`, '13Gi', '30Gi']) }),
     reclaimPolicy: dice.maybe(0.15, 'Retain'),
     keepSnapshotFor: dice.pick([undefined, undefined, '2d', '0']),
     protected: dice.maybe(0.04, true),

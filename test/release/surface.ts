@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { createProgram } from '../../cli/program.js';
 import { apiFunctionName } from '../../functions/core/api.js';
 import { EVENT_SOURCE, EVENT_TYPES } from '../../functions/core/events.js';
+import { HOST_REFUSALS } from '../../functions/core/host-protocol.js';
 import { REASONS } from '../../functions/core/reasons.js';
 import { API_VERSION } from '../../functions/core/spec.js';
 import { hostTag, TAG } from '../../functions/core/tags.js';
@@ -44,10 +45,7 @@ const exportsOf = (folder) =>
 
 export const operations = captures(membersOf('Operations').join('\n'), /^Operations\.(\w+)$/gm);
 export const errorCodes = literalsIn(declarationOf('ErrorCode'));
-export const reasons = [
-  ...Object.values(REASONS).flat(),
-  ...literalsIn(/type HostRefusal =[^;]*/.exec(withoutComments(read('functions', 'core', 'host-protocol.ts')))[0]),
-];
+export const reasons = [...Object.values(REASONS).flat(), ...HOST_REFUSALS];
 
 function commandLines(command, words) {
   const flags = command.options.flatMap(({ short, long, argChoices = [] }) => [

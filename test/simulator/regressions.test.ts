@@ -160,4 +160,31 @@ describe('bugs that the simulator found', () => {
 
     expect(world.ec2.volume(volumeId).attachments[0].instanceId).toBe(instance);
   });
+
+  it('waits for a stopped host to run before it unmounts a volume that stays attached', async () => {
+    const world = createWorld();
+    const instance = world.launch();
+    const { volumeId } = await world.ready('data', mounted(instance));
+    world.ec2.stop(instance);
+    await world.apply('data', { ...mounted(instance), mount: undefined });
+    await world.advance('20m');
+    expect((await world.status('data')).reason).toBe('HostStopped');
+
+    world.ec2.start(instance);
+    await world.advance('10m');
+    expect([(await world.status('data')).phase, world.hosts.mountOf(volumeId)]).toEqual(['Ready', undefined]);
+  });
+
+  it('mounts again after an attach, whatever a command from the last attachment reported', async () => {
+    const world = createWorld();
+    const instance = world.launch();
+    world.onCall('GetCommandInvocation', async () => {
+      await world.rig.clock.sleep(10_000);
+      world.ec2.detach(world.ec2.volumes()[0].id, { force: true });
+      return { Status: 'Pending' };
+    });
+    await world.apply('data', mounted(instance));
+    await world.advance('20m');
+    expect(world.hosts.mountOf(world.ec2.volumes()[0].id)?.path).toBe('/data');
+  });
 });

@@ -20,8 +20,9 @@ function afterAttach(disk: Disk, { instanceId, device }: Of<'AttachVolume'>, out
   const earlier = attachAt(disk, instanceId);
   const earlierDoubt = earlier && !isBeingUndone(earlier) ? earlier.doubtUntil : undefined;
   const attach = { instanceId, device, at: now, doubtUntil: outcome.ok ? earlierDoubt : now + SETTLING_MS };
-  // A new attachment has no mount, whatever the last one had.
-  return withAttach({ ...disk, mount: disk.mount && { ...disk.mount, confirmed: undefined } }, attach, now);
+  // A new attachment has no mount, whatever the last one had, and whatever a command from that time reports.
+  const mount = disk.mount && { ...disk.mount, confirmed: undefined };
+  return withAttach({ ...disk, mount, command: undefined }, attach, now);
 }
 
 function afterDetach(disk: Disk, { instanceId, force }: Of<'DetachVolume'>, outcome: Outcome, now: Instant): Disk {

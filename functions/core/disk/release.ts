@@ -5,7 +5,7 @@ import { type Instant, MINUTE, SECOND, SETTLING_MS } from '../time.js';
 import type { Observed } from '../world.js';
 import { describeHolder, foreignAttachments, isBeingUndone, seenAs, withAttach } from './attachments.js';
 import { presentVolume } from './look.js';
-import { planUnmount, withoutMount } from './unmount.js';
+import { planUnmount, planUnmountInPlace, withoutMount } from './unmount.js';
 
 export interface ReleaseTerms {
   /** The one host that may keep the volume. */
@@ -142,5 +142,5 @@ export function planRelease(disk: Disk, terms: ReleaseTerms, seen: Observed, now
   const mountedOn = disk.mount?.instanceId;
   if (!mountedOn || mountedOn === terms.keep) return done();
   const stillThere = volume.attachments.some((each) => each.instanceId === mountedOn);
-  return stillThere ? planUnmount(disk, seen, now) : update(withoutMount(disk));
+  return stillThere ? planUnmountInPlace(disk, seen, now) : update(withoutMount(disk));
 }

@@ -1,4 +1,4 @@
-import { type Decision, done, update } from '../decision.js';
+import { type Decision, done, update, wait } from '../decision.js';
 import { LINK } from '../links.js';
 import type { Disk } from '../records/disk.js';
 import { keyOf, type RecordKey } from '../records/index.js';
@@ -18,6 +18,13 @@ function membersOn(instanceId: string, seen: Observed): RecordKey[] | undefined 
   const names = seen.links(LINK.host(instanceId)).map(({ owner }) => owner.name);
   const staying = seen.records('Volume', names).filter((each) => each?.member && each.host?.instanceId === instanceId);
   return staying.length > 0 ? staying.flatMap((each) => (each ? [keyOf(each)] : [])) : undefined;
+}
+
+/** For a volume that stays attached: a stopped host mounts it again as it boots, so only the host can end that. */
+export function planUnmountInPlace(disk: Disk, seen: Observed, now: Instant): Decision<Disk> {
+  const host = disk.mount && seen.instance(disk.mount.instanceId);
+  if (host?.state !== 'stopped' && host?.state !== 'stopping') return planUnmount(disk, seen, now);
+  return wait('HostStopped', `${host.id} is ${host.state}. ${disk.mount?.path} is unmounted when it runs again.`);
 }
 
 export function planUnmount(disk: Disk, seen: Observed, now: Instant): Decision<Disk> {

@@ -24,6 +24,8 @@ const STUCK_MS = 90 * SECOND;
 /** How long reads may miss an attachment before we ask for it again. EC2 refuses if it is there after all. */
 const ABSENT_MS = 20 * SECOND;
 
+const ORDINAL_REMEDY = ". Or move the ordinal's other volumes to its zone";
+
 const letters = (from: string, to: string): string[] =>
   Array.from({ length: to.charCodeAt(0) - from.charCodeAt(0) + 1 }, (_, index) =>
     String.fromCharCode(from.charCodeAt(0) + index),
@@ -133,7 +135,7 @@ export const planAttach = onDisk((disk, volume, seen, now) => {
   if (host.zone !== disk.zone)
     return wait(
       'ZoneMismatch',
-      `${instanceId} is in ${host.zone}, and the volume is in ${disk.zone}. To copy it there, run: ebsctl move ${volume.name} --zone ${host.zone}`,
+      `${instanceId} is in ${host.zone}, and the volume is in ${disk.zone}. To copy it there, run: ebsctl move ${volume.name} --zone ${host.zone}${volume.member ? ORDINAL_REMEDY : ''}`,
     );
   const device = freeDevice(disk, host);
   if (!device) return wait('AttachmentLimit', `${instanceId} has no free device name. Detach a volume from it.`);

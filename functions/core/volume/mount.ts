@@ -2,7 +2,7 @@ import { type Decision, done, fail, update, wait } from '../decision.js';
 import { steadyAttachment } from '../disk/attachments.js';
 import { askHost, commandKey, refused } from '../disk/command.js';
 import { presentVolume } from '../disk/look.js';
-import { planUnmount } from '../disk/unmount.js';
+import { planUnmountInPlace } from '../disk/unmount.js';
 import { canonical, hash } from '../equal.js';
 import type { HostRefusal, MountRequest } from '../host-protocol.js';
 import { LINK } from '../links.js';
@@ -97,7 +97,7 @@ function planMounted(disk: Disk, volume: Volume, mount: MountSpec, seen: Observe
 export const planMount = onDisk((disk, volume, seen, now) => {
   const { mount } = effectiveSpec(volume);
   if (mount) return planMounted(disk, volume, mount, seen, now);
-  return disk.mount?.instanceId === volume.host?.instanceId ? planUnmount(disk, seen, now) : done();
+  return disk.mount?.instanceId === volume.host?.instanceId ? planUnmountInPlace(disk, seen, now) : done();
 });
 
 /** Once we have mounted it, it may hold data, and no later error may roll it back. */
