@@ -1,12 +1,17 @@
+import { COMMAND_DEADLINE_MS } from '../../functions/core/disk/command.js';
 import { TAG } from '../../functions/core/tags.js';
 import type { Mutation } from '../../sandbox/model/cloud.js';
 import type { CallInput } from '../faults/iam.js';
 import { isOurs, type Stage } from '../stage.js';
-import { lostWrites } from './allowances.js';
+import { allow, lostWrites } from './allowances.js';
 
-function checkFormat(stage: Stage, { ids: [volumeId = ''], input }: Mutation): void {
+function checkFormat(stage: Stage, { ids: [volumeId = ''], input, at }: Mutation): void {
   const { wiped } = input as { wiped: string[] };
   if (wiped.length === 0) return;
+  // The new table never formats a volume from before its time, so this command is the old one's.
+  const { tableChangedAt } = stage.ledger;
+  const isOlder = (stage.cloud.ec2.volume(volumeId)?.createdAt ?? Infinity) <= tableChangedAt;
+  if (allow(stage, 'sent before the table changed', isOlder && at <= tableChangedAt + COMMAND_DEADLINE_MS)) return;
   // A shrink that starts over wipes its own first copy, which the volume in service still holds.
   const { holder } = stage.ledger.of(volumeId);
   const source = stage.cloud.ec2

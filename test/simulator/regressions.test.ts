@@ -187,4 +187,16 @@ describe('bugs that the simulator found', () => {
     await world.advance('20m');
     expect(world.hosts.mountOf(world.ec2.volumes()[0].id)?.path).toBe('/data');
   });
+
+  it('grows a filesystem that was made by a command whose reply was lost, before someone grew the volume', async () => {
+    const world = createWorld();
+    const instance = world.launch();
+    world.loseReply('SendCommand');
+    await world.apply('data', mounted(instance));
+    await world.until(() => world.hosts.mounts(instance).length > 0);
+    const [{ id }] = world.ec2.volumes();
+    world.ec2.modify(id, { sizeGiB: 8 });
+    await world.advance('20m');
+    expect(world.ec2.volume(id).data.filesystem.sizeGiB).toBe(8);
+  });
 });

@@ -69,7 +69,6 @@ function planMounted(disk: Disk, volume: Volume, mount: MountSpec, seen: Observe
       ? fail(report.reason, `${instanceId}: ${report.message}`, { subject: idle })
       : refused(idle, instanceId, request, report);
   }
-  const madeAtFullSize = disk.blank && !disk.modify;
   const mounted: Disk = {
     ...idle,
     mount: {
@@ -80,7 +79,6 @@ function planMounted(disk: Disk, volume: Volume, mount: MountSpec, seen: Observe
     },
     blank: undefined,
     needsCheck: undefined,
-    filesystemGiB: madeAtFullSize ? disk.performance.sizeGiB : disk.filesystemGiB,
     filesystem: report.filesystem ? { ...report.filesystem, sampledAt: now } : disk.filesystem,
   };
   const checked = disk.needsCheck ? ', after checking the filesystem' : '';

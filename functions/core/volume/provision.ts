@@ -25,7 +25,8 @@ function bind(volume: Volume, found: SeenVolume, origin: Disk['origin'], now: In
   if (origin === 'created') {
     const { [TAG.deployment]: _owner, [TAG.attempt]: _attempt, ...tags } = volume.create?.request.tags ?? {};
     disk = { ...disk, tagKeys: Object.keys(tags), tagged: { tags: canonical(tags), at: now } };
-    if (!found.source) disk.blank = 'untouched';
+    // Whenever its filesystem is made, it has at least this size.
+    if (!found.source) disk = { ...disk, blank: 'untouched', filesystemGiB: found.sizeGiB };
   } else {
     disk = { ...disk, filesystemGiB: found.sizeGiB, tagKeys: found.tags[TAG.replacedBy] ? [TAG.replacedBy] : [] };
   }
