@@ -96,12 +96,10 @@ function checkDetach(stage: Stage, volume: Volume, { InstanceId, Force }: CallIn
   const { holder, mayDetachUpTo = -Infinity, mayForce } = ledger.of(volume.id);
   const consent = holder && ledger.consents.get(holder.uid);
   const isConsented = attachedAt <= Math.max(mayDetachUpTo, consent?.detachUpTo ?? -Infinity);
-  // Consent to force a record's volume off its host covers the successor that its shrink has there.
-  const parent = holder?.successorOf === undefined ? undefined : stage.record('Volume', holder.successorOf);
   const isForceAllowed =
     mayForce ||
     consent?.force ||
-    (parent && ledger.consents.get(parent.uid)?.force) ||
+    ledger.forcedSuccessors.has(holder?.name ?? '') ||
     (holder && declared(holder).attach?.forceDetachAfter);
   const host = cloud.hosts.host(instanceId);
   const isOurMount = host.mounts.has(volume.id) && host.units.has(volume.id);

@@ -1,5 +1,6 @@
 import type { ApiRequest } from '../../functions/core/api.js';
 import { toMs } from '../../functions/core/duration.js';
+import { successorName } from '../../functions/core/migration/successor.js';
 import type { Volume } from '../../functions/core/records/volume.js';
 import { DEFAULTS, type SweepPolicySpec } from '../../functions/core/spec.js';
 import type { Instant } from '../../functions/core/time.js';
@@ -42,6 +43,8 @@ export class Ledger {
   /** The uids of records that went without their volume, even one that had yet to appear. */
   readonly keptUids = new Set<string>();
   /** By record uid, for the volume that it has or comes to have. */
+  /** By name. Consent to force a volume off its host covers the successor that its shrink has there. */
+  readonly forcedSuccessors = new Set<string>();
   readonly consents = new Map<string, { detachUpTo?: Instant; force?: boolean }>();
   readonly policies = new Map<string, { spec: SweepPolicySpec; since: Instant; until: Instant }[]>();
   /** By record uid: the size that an acknowledged `grow` promised. */
@@ -101,16 +104,17 @@ export class Ledger {
   leftSet(volume: Volume, set: string): void {
     const request = this.setDeletes.get(set);
     if (!request) return;
-    this.consent(volume.uid, request.detach, request.force);
+    this.consent(volume, request.detach, request.force);
     if (request.volumes) this.doomed.add(volume.uid);
   }
 
-  private volumeAsked(request: ApiRequest, { uid, spec }: Volume): void {
+  private volumeAsked(request: ApiRequest, volume: Volume): void {
+    const { uid, spec } = volume;
     if (request.op === 'delete') {
       if (!spec.protected) this.doomed.add(uid);
-      this.consent(uid, request.detach, request.force);
+      this.consent(volume, request.detach, request.force);
     }
-    if (request.op === 'detach') this.consent(uid, true, request.force);
+    if (request.op === 'detach') this.consent(volume, true, request.force);
     if (request.op === 'restore' || request.op === 'release') this.doomed.delete(uid);
     if (request.op === 'shrink') this.promisedGiB.delete(uid);
   }
@@ -130,7 +134,9 @@ export class Ledger {
     if (request.detach) history.mayDetachUpTo = now;
   }
 
-  private consent(uid: string, detach?: boolean, force?: boolean): void {
+  private consent(volume: Volume, detach?: boolean, force?: boolean): void {
+    const { uid, migration } = volume;
+    if (force && migration) this.forcedSuccessors.add(successorName(volume, migration));
     const old = this.consents.get(uid);
     this.consents.set(uid, { detachUpTo: detach ? this.stage.now : old?.detachUpTo, force: force || old?.force });
   }
