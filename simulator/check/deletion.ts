@@ -44,7 +44,9 @@ function grounds(stage: Stage, volume: Volume): number[] {
   const found = sweptWithKeepMs(stage, volume);
   if (destroy && stage.now >= destroy.notBefore - REQUEST_MS) found.push(destroy.keepMs);
   if (replaced && stage.now >= replaced.at + DAY - REQUEST_MS) found.push(replaced.keepMs);
-  if (holder && !replaced && stage.ledger.doomed.has(holder.uid) && !isRetained(holder)) found.push(keepMsOf(holder));
+  // A table that is restored to before a switch gives the record its old volume back, to delete if a person asks.
+  const isHeld = holder && (!replaced || replaced.at <= stage.ledger.tableChangedAt);
+  if (isHeld && stage.ledger.doomed.has(holder.uid) && !isRetained(holder)) found.push(keepMsOf(holder));
   // A rollback, a successor that was never switched to, or the leftover of a create.
   if (isOurs(volume.createdBy) && !wasReady && !replaced)
     found.push(holder && volume.state !== 'error' ? keepMsOf(holder) : 0);

@@ -42,9 +42,9 @@ export class Ledger {
   readonly doomed = new Set<string>();
   /** The uids of records that went without their volume, even one that had yet to appear. */
   readonly keptUids = new Set<string>();
-  /** By record uid, for the volume that it has or comes to have. */
   /** By name. Consent to force a volume off its host covers the successor that its shrink has there. */
   readonly forcedSuccessors = new Set<string>();
+  /** By record uid, for the volume that it has or comes to have. */
   readonly consents = new Map<string, { detachUpTo?: Instant; force?: boolean }>();
   readonly policies = new Map<string, { spec: SweepPolicySpec; since: Instant; until: Instant }[]>();
   /** By record uid: the size that an acknowledged `grow` promised. */
