@@ -1,6 +1,9 @@
 #!/usr/bin/env node
 import { runCli } from './run.js';
 
+// Users can do nothing about a deprecation inside a bundled library, such as dynalite's `url.parse` on Node 24.
+process.noDeprecation = true;
+
 // The SDK is bundled, so its notice about Node versions is nothing that a user can act on.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
 
