@@ -84,7 +84,9 @@ function planConfirm(volume: Volume, disk: Disk, modify: Modify, seen: Observed,
   if (usable && agrees(modify.change, actual)) return applied(volume, disk, modify, actual, now);
 
   const dropped = { ...volume, disk: { ...disk, modify: undefined } };
-  if (ours?.state === 'failed' && (settled || ours.startedAt >= modify.at - 5 * SECOND)) {
+  // A call in doubt may be yet to land, and the failure an earlier call's (R9).
+  const isAnswered = modify.state !== 'inDoubt' && (ours?.startedAt ?? 0) >= modify.at - 5 * SECOND;
+  if (ours?.state === 'failed' && (settled || isAnswered)) {
     const message = `EC2 could not modify ${disk.volumeId}, which is unharmed. ${ours.message ?? ''}`.trim();
     return fail('ModificationFailed', message, { retry: 'ModifyVolume', subject: dropped });
   }
