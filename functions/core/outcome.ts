@@ -1,6 +1,7 @@
 import type { Action, ActionType, Failure, FailureKind, Outcome } from './calls.js';
 import { retryKey } from './decision.js';
 import { agentMessage } from './disk/command.js';
+import { mayHaveLanded } from './disk/outcome.js';
 import { disposalAfter } from './disposal/outcome.js';
 import type { Reason } from './reasons.js';
 import { dueAt, noted } from './records/base.js';
@@ -79,7 +80,7 @@ function noteFor(action: Action): [reason: string, message: string] | undefined 
 export function withOutcome(record: AnyRecord, outcome: Outcome, now: Instant): AnyRecord {
   const action = record.intent?.action;
   if (!action) return record;
-  const landed = outcome.ok || outcome.failure.kind === 'inDoubt';
+  const landed = mayHaveLanded(outcome);
   const due = dueAt(now + (landed ? (LOOK_AFTER_MS[action.type] ?? 0) : 0));
   const learned = { ...learn(record, action, outcome, now), intent: undefined, due };
   const note = landed && noteFor(action);

@@ -27,6 +27,9 @@ export const AUTO_SCALING_GROUP_TAG = 'aws:autoscaling:groupName';
 /** A person's tag. With any value, it lets the deployment attach to an instance and run its document there. */
 export const hostTag = (deployment: string): string => `${TAG_PREFIX}host:${deployment}`;
 
+/** Neither ours nor reserved by AWS, so it can be carried over to another volume. */
+export const isPlainTag = (key: string): boolean => !key.startsWith(TAG_PREFIX) && !key.startsWith('aws:');
+
 export const hasTag = (tags: Tags, key: string): boolean => Object.hasOwn(tags, key);
 
 export const hasAllTags = (tags: Tags, wanted: Tags): boolean =>

@@ -1,7 +1,7 @@
 import { formatDuration } from './duration.js';
 import { toGiB } from './quantity.js';
 import type { BaseRecord } from './records/base.js';
-import type { Disposal } from './records/disposal.js';
+import { completedSnapshotId, type Disposal } from './records/disposal.js';
 import type { Control, Records } from './records/index.js';
 import type { Volume } from './records/volume.js';
 import { API_VERSION, type Kind, type Manifest } from './spec.js';
@@ -111,7 +111,7 @@ export function toTrashView(disposal: Disposal): TrashView {
       sizeGiB: disk.performance.sizeGiB,
       zone: disk.zone,
       deleteAfter: disposal.retain ? undefined : toIso(disposal.deleteAfter),
-      snapshotId: snapshots.current?.completedAt === undefined ? undefined : snapshots.current.snapshotId,
+      snapshotId: completedSnapshotId(snapshots),
       expiresAt: iso(disposal.expiresAt),
       history,
     },

@@ -1,7 +1,7 @@
 import { act, type Decision, remove, wait } from '../decision.js';
 import { snapshotsIn } from '../disk/snapshot.js';
 import type { SeenSnapshot } from '../observed.js';
-import type { Disposal } from '../records/disposal.js';
+import { completedSnapshotId, type Disposal } from '../records/disposal.js';
 import { hasTag, TAG } from '../tags.js';
 import { HOUR, type Instant, toIso } from '../time.js';
 import type { Observed } from '../world.js';
@@ -12,7 +12,7 @@ export const trashMs = (disposal: Disposal): number => Math.max(disposal.keepSna
 export function planExpiry(disposal: Disposal, seen: Observed, now: Instant): Decision<Disposal> {
   const { name, expiresAt = 0, snapshots } = disposal;
   if (now < expiresAt) {
-    const snapshotId = snapshots.current?.completedAt === undefined ? undefined : snapshots.current.snapshotId;
+    const snapshotId = completedSnapshotId(snapshots);
     const message = snapshotId
       ? `Snapshot ${snapshotId} is kept until ${toIso(expiresAt)}. To bring the volume back, run: ebsctl restore ${name}`
       : `${name} is gone, with no final snapshot.`;

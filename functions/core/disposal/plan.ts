@@ -5,8 +5,8 @@ import { planQuiet, planSnapshot, voided } from '../disk/snapshot.js';
 import { equal } from '../equal.js';
 import { isKept, selects } from '../fleet/sweep-state.js';
 import { announced } from '../records/base.js';
-import type { Disposal } from '../records/disposal.js';
-import { hasTag, TAG, TAG_PREFIX } from '../tags.js';
+import { completedSnapshotId, type Disposal } from '../records/disposal.js';
+import { hasTag, isPlainTag, TAG } from '../tags.js';
 import { DAY, type Instant, MINUTE, SETTLING_MS, toIso } from '../time.js';
 import { handOverMessage } from '../volume/presence.js';
 import type { Observed } from '../world.js';
@@ -21,7 +21,7 @@ const commandFor = ({ cause, former, name }: Disposal): string =>
 function gone(disposal: Disposal, now: Instant): Decision<Disposal> {
   if (disposal.retain) return remove();
   const { name: volumeId, former, snapshots } = disposal;
-  const snapshotId = snapshots.current?.completedAt === undefined ? undefined : snapshots.current.snapshotId;
+  const snapshotId = completedSnapshotId(snapshots);
   const next = { ...disposal, deletedAt: now, expiresAt: now + trashMs(disposal), charges: [] };
   const detail = { name: former?.name, uid: former?.uid, volumeId, snapshotId, reason: disposal.cause };
   const message = disposal.deleteIntendedAt
@@ -52,9 +52,7 @@ const planGone: Step<Disposal> = (disposal, seen, now) => {
 /** R6: the snapshot stands for the volume only while we have watched it stay detached. */
 const planWatch: Step<Disposal> = (disposal, seen, now) => {
   const volume = presentVolume(disposal.disk, seen);
-  const tags = Object.fromEntries(
-    Object.entries(volume.tags).filter(([key]) => !key.startsWith(TAG_PREFIX) && !key.startsWith('aws:')),
-  );
+  const tags = Object.fromEntries(Object.entries(volume.tags).filter(([key]) => isPlainTag(key)));
   if (!equal(tags, disposal.tags)) return update({ ...disposal, tags });
 
   const { current } = disposal.snapshots;

@@ -9,7 +9,7 @@ import type { Disk } from '../records/disk.js';
 import type { Change } from '../records/index.js';
 import type { Migration, Volume } from '../records/volume.js';
 import type { Tags, VolumeSpec } from '../spec.js';
-import { hasTag, TAG_PREFIX } from '../tags.js';
+import { hasTag, isPlainTag } from '../tags.js';
 import { DAY, type Instant } from '../time.js';
 import { trimmed } from '../volume/charge.js';
 import { effectiveSpec, wantedTags } from '../volume/spec.js';
@@ -42,7 +42,7 @@ type Wanted = Pick<VolumeSpec, 'attach' | 'fromSnapshot'> & { zone: string; size
 
 /** Backup plans and cost reports find a volume by tags that others put on it. */
 function othersTags({ volumeId, tagKeys }: Disk, seen: Observed): Tags {
-  const isOthers = (key: string) => !tagKeys.includes(key) && !key.startsWith(TAG_PREFIX) && !key.startsWith('aws:');
+  const isOthers = (key: string) => !tagKeys.includes(key) && isPlainTag(key);
   return Object.fromEntries(Object.entries(seen.volume(volumeId)?.tags ?? {}).filter(([key]) => isOthers(key)));
 }
 

@@ -23,6 +23,9 @@ export interface SnapshotSeries {
   };
 }
 
+export const completedSnapshotId = ({ current }: SnapshotSeries): string | undefined =>
+  current?.completedAt === undefined ? undefined : current.snapshotId;
+
 /** The one way out for a volume. Its name is the volume's id. */
 export interface Disposal extends BaseRecord<'Disposal'> {
   cause: TrashView['spec']['cause'];
