@@ -3,7 +3,7 @@ import { setTimeout } from 'node:timers/promises';
 import { SECOND } from '../functions/core/time.js';
 import { ADVANCE_PATH, isLoopbackUrl } from './client.js';
 import type { Sandbox, SandboxOptions } from './handle.js';
-import { createAuthorizer, type Service as IamService } from './iam/index.js';
+import { createAuthorizer, type Service as IamService, readRoles } from './iam/index.js';
 import { Cloud } from './model/cloud.js';
 import { Activity } from './wire/activity.js';
 import { answerAdvance } from './wire/advance.js';
@@ -58,7 +58,7 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
   const place = { account: cloud.config.account, region: cloud.config.region };
   const template = resolveTemplate(options.template ?? (await readBuiltTemplate()), place);
   const deployment = toDeployment(template);
-  const authorizer = createAuthorizer(template, cloud);
+  const authorizer = createAuthorizer(readRoles(template), cloud);
 
   const events: BusEvent[] = [];
   const log: LogEntry[] = [];

@@ -3,10 +3,10 @@ import { AwsError, type Cloud } from '../model/cloud.js';
 import { type Account, checksFor, type Input, keyChecks, type Service } from './checks.js';
 import { customerKeysOf } from './keys.js';
 import type { Check } from './policy.js';
-import { type ResolvedTemplate, type Role, readRoles } from './roles.js';
+import type { Role, Roles } from './roles.js';
 
 export type { Service } from './checks.js';
-export type { ResolvedTemplate } from './roles.js';
+export { type ResolvedTemplate, type Roles, readRoles } from './roles.js';
 
 export interface Authorizer {
   /** Call it just before the call itself. Throws the `AwsError` that AWS would, if the function's role may not. */
@@ -36,11 +36,10 @@ function tagsOf({ ec2 }: Cloud, id: string): Tags | undefined {
 }
 
 export function createAuthorizer(
-  template: ResolvedTemplate,
+  roles: Roles,
   cloud: Cloud,
   { missingResource = 'denied' }: AuthorizerOptions = {},
 ): Authorizer {
-  const roles = readRoles(template);
   const account: Account = { id: cloud.config.account, region: cloud.config.region, tagsOf: (id) => tagsOf(cloud, id) };
   const customerKeys = customerKeysOf(cloud);
 

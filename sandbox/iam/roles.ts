@@ -17,8 +17,11 @@ interface PolicyProperties {
 
 const POLICY_TYPES = ['AWS::IAM::Policy', 'AWS::IAM::ManagedPolicy'];
 
+/** By function name. */
+export type Roles = ReadonlyMap<string, Role>;
+
 /** The role of each function that has a name. */
-export function readRoles(template: ResolvedTemplate): Map<string, Role> {
+export function readRoles(template: ResolvedTemplate): Roles {
   const propertiesOf = <T>(types: string[]): T[] =>
     Object.values(template.Resources)
       .filter((resource) => types.includes(resource.Type))

@@ -1,4 +1,4 @@
-import { createAuthorizer } from '../../sandbox/iam/index.js';
+import { createAuthorizer, readRoles } from '../../sandbox/iam/index.js';
 import { Cloud } from '../../sandbox/model/cloud.js';
 import { resolveTemplate } from '../../sandbox/wire/template.js';
 
@@ -19,7 +19,7 @@ export function setUp(template, options) {
     return seed / 2147483647;
   };
   const cloud = new Cloud({ now: () => now, random, faults: { staleRead: 0 } });
-  const authorizer = createAuthorizer(resolveTemplate(template, cloud.config), cloud, options);
+  const authorizer = createAuthorizer(readRoles(resolveTemplate(template, cloud.config)), cloud, options);
   const authorize = (who, call, input) =>
     authorizer.authorize(`ebs-reconciler-default-${who}`, ...call.split(':'), input);
   return {
