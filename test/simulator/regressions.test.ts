@@ -199,4 +199,43 @@ describe('bugs that the simulator found', () => {
     await world.advance('20m');
     expect(world.ec2.volume(id).data.filesystem.sizeGiB).toBe(8);
   });
+
+  it("undoes a shrink when a restored table's ttl ends, though the delete itself waits to be confirmed", async () => {
+    const world = createWorld();
+    const instance = world.launch();
+    const spec = { ...mounted(instance), mount: { path: '/data', services: ['db'] }, ttl: '10m' };
+    const { volumeId } = await world.ready('data', spec);
+    world.hosts.write(volumeId, { id: 'row' });
+    world.deployment.store = world.deployment.store.copy('restored');
+    await world.call('resume');
+    await world.advance('6m');
+    await world.call('shrink', { name: 'data', to: '2Gi' });
+    await world.until(() => world.hosts.services(instance).length === 0);
+    world.hosts.setHung(instance, true);
+    await world.advance('5m');
+    world.hosts.setHung(instance, false);
+    await world.advance('20m');
+
+    expect((await world.status('data')).reason).toBe('NeedsConfirmation');
+    expect(world.ec2.volumes().map(({ id, data }) => [id, data.writes])).toEqual([[volumeId, ['row']]]);
+    await world.call('restore', { name: 'data' });
+    await world.advance('2m');
+    expect([world.hosts.services(instance), world.hosts.write(volumeId).ok]).toEqual([['db'], true]);
+  });
+
+  it('spends no modification on a retry when an earlier failure shows while our call is in doubt (R11)', async () => {
+    const world = createWorld({ model: { faults: { staleRead: 0 } } });
+    const { volumeId } = await world.ready('data', { size: '4Gi' });
+    world.cloud.injectOnce('failedModification');
+    await world.apply('data', { size: '6Gi' });
+    await world.until(() => world.ec2.modification(volumeId));
+    world.onCall('ModifyVolume', (proceed) => {
+      world.rig.clock.at(world.rig.clock.now() + 60_000, proceed);
+      throw Object.assign(new Error('The request timed out.'), { name: 'TimeoutError' });
+    });
+    await world.advance('20m');
+
+    expect(world.ec2.volume(volumeId).sizeGiB).toBe(6);
+    expect(world.ec2.modification(volumeId).ledger).toHaveLength(2);
+  });
 });

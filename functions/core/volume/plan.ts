@@ -47,8 +47,14 @@ const SERVE: Step<Volume>[] = [
   alongside(planTags),
 ];
 
+/** On a restored table a spec's own end waits to be confirmed (R15). A newer migration must not hang half done for that. */
+const planNewMigrationEnd: Step<Volume> = (volume, seen, now) =>
+  (volume.migration?.requestedAt ?? -Infinity) >= seen.tableChangedAt && volume.createdAt < seen.tableChangedAt
+    ? runSteps([planLookAtDisk, planMigrationEnd], volume, seen, now)
+    : done();
+
 const LET_GO = [planSettleCreate, planLookAtDisk, planMigrationEnd, planOursIfPresent, planReleaseAll];
-const DELETE: Step<Volume>[] = [planConfirmed, ...LET_GO, planDispose, planAwaitDisposal];
+const DELETE: Step<Volume>[] = [planNewMigrationEnd, planConfirmed, ...LET_GO, planDispose, planAwaitDisposal];
 const RELEASE: Step<Volume>[] = [planConfirmed, planSettleCreate, planUntag];
 const ROLL_BACK: Step<Volume>[] = [planLifetime, ...LET_GO, planRollBack];
 
