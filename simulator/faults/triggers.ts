@@ -38,6 +38,7 @@ function connectSchedules(stage: Stage, deployment: Deployment): void {
     const fire = () => {
       const downMs = stage.outage.until - stage.now;
       if (downMs <= 0 && !isIdle(stage, deployment, task)) deployment.sweep(task);
+      // It sleeps through an outage, which may grow longer but never shorter.
       stage.after(Math.max(1, Math.ceil(downMs / periodMs)) * periodMs, fire);
     };
     stage.after(stage.dice.between(1, periodMs), fire);

@@ -8,8 +8,8 @@ import { importVolume } from './requests.js';
 // What befalls the deployment itself.
 
 export function stopFunctions(stage: Stage, forMs: number): void {
-  stage.outage = { from: stage.now, until: stage.now + forMs };
-  stage.say(() => `no function runs for ${Math.round(forMs / SECOND)} s`);
+  stage.outage = { from: stage.now, until: Math.max(stage.outage.until, stage.now + forMs) };
+  stage.say(() => `no function runs for ${Math.round((stage.outage.until - stage.now) / SECOND)} s`);
 }
 
 /** Pointing the stack at another table replaces its functions. Calls that they have sent may still land. */
