@@ -46,6 +46,11 @@ export class Cloud {
     return this.world.faultCounts;
   }
 
+  /** How often each quirk has decided an answer. */
+  get quirkCounts(): Readonly<World['quirkCounts']> {
+    return this.world.quirkCounts;
+  }
+
   /** Takes and returns what the SDK's command would, and throws an `AwsError`. `actor` goes into the journal. */
   call<Output = Record<string, unknown>>(
     service: Service,

@@ -39,6 +39,8 @@ export const QUIRK_CHOICES = {
 
 export type Quirks = { -readonly [Name in keyof typeof QUIRK_CHOICES]: (typeof QUIRK_CHOICES)[Name][number] };
 
+export type Limit = { [Name in keyof Quirks]: Quirks[Name] extends number ? Name : never }[keyof Quirks];
+
 export const randomQuirks = (random: () => number): Quirks =>
   Object.fromEntries(
     Object.entries(QUIRK_CHOICES).map(([name, choices]) => [name, choices[Math.floor(random() * choices.length)]]),

@@ -15,7 +15,7 @@ const invalid = (message: string): AwsError => new AwsError('ValidationException
 
 function isAccepted(world: World, instanceId: string): boolean {
   const state = world.instances.get(instanceId)?.state;
-  if (state === 'stopped' || state === 'stopping') return world.config.quirks.commandToStoppedInstance === 'queued';
+  if (state === 'stopped' || state === 'stopping') return world.quirk('commandToStoppedInstance') === 'queued';
   return state === 'running' && hostOf(world, instanceId).isAgentRunning;
 }
 

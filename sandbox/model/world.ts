@@ -2,6 +2,7 @@ import { type Instant, toIso } from '../../functions/core/time.js';
 import { Agenda } from './agenda.js';
 import type { Command, Host } from './hosts/records.js';
 import { type CloudOptions, type Config, type Fault, type LatencyName, toConfig } from './options.js';
+import { type Limit, QUIRK_CHOICES, type Quirks } from './quirks.js';
 import type { CloudEvent, Instance, Modification, Mutation, Snapshot, Volume } from './records.js';
 import { HISTORY_MS, Table } from './table.js';
 
@@ -38,6 +39,7 @@ export class World {
 
   readonly journal: Mutation[] = [];
   readonly faultCounts: Partial<Record<Fault, number>> = {};
+  readonly quirkCounts: Partial<Record<keyof Quirks, number>> = {};
   readonly forcedFaults: Fault[] = [];
   readonly listeners = new Set<(event: CloudEvent) => void>();
 
@@ -128,6 +130,17 @@ export class World {
     else if (chance === 0 || this.random() >= chance) return false;
     this.faultCounts[fault] = (this.faultCounts[fault] ?? 0) + 1;
     return true;
+  }
+
+  /** Ask only where the choices would answer differently, so that the count says what a run has really tried. */
+  quirk<Name extends keyof Quirks>(name: Name): Quirks[Name] {
+    this.quirkCounts[name] = (this.quirkCounts[name] ?? 0) + 1;
+    return this.config.quirks[name];
+  }
+
+  /** Whether a value is past a limit that AWS leaves open. */
+  exceeds(value: number, name: Limit): boolean {
+    return value > Math.min(...QUIRK_CHOICES[name]) && value > this.quirk(name);
   }
 
   /** The moment that a read shows. Each is drawn afresh, so reads can go backwards. */

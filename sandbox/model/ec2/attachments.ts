@@ -49,13 +49,12 @@ export function attachVolume(world: World, input: AttachVolumeRequest): VolumeAt
   checkDeviceName(device);
   stopIfDryRun(input);
 
-  const { quirks, attachmentSlots } = world.config;
   const existing = volume.attachments.find(({ instanceId }) => instanceId === instance.id);
   const isRepeat = existing?.device === device && (existing.state === 'attaching' || existing.state === 'attached');
-  if (isRepeat && quirks.attachAgainToSameInstance === 'accepted') return showAttachment(existing);
+  if (isRepeat && world.quirk('attachAgainToSameInstance') === 'accepted') return showAttachment(existing);
   checkAttachable(world, volume, instance, device);
-  const isPastLimit = instance.attachments.length >= attachmentSlots;
-  if (isPastLimit && quirks.attachPastLimit === 'refused') {
+  const isPastLimit = instance.attachments.length >= world.config.attachmentSlots;
+  if (isPastLimit && world.quirk('attachPastLimit') === 'refused') {
     throw new AwsError(
       'AttachmentLimitExceeded',
       `You have reached the maximum number of attachments for ${instance.id}.`,
@@ -78,7 +77,6 @@ export function attachVolume(world: World, input: AttachVolumeRequest): VolumeAt
 }
 
 function checkAttachable(world: World, volume: Volume, instance: Instance, device: string): void {
-  const { quirks } = world.config;
   const hasRoom =
     volume.multiAttach &&
     volume.attachments.length < MAX_MULTI_ATTACH &&
@@ -91,7 +89,7 @@ function checkAttachable(world: World, volume: Volume, instance: Instance, devic
   }
   refuseIfManaged(volume);
   if (instance.state !== 'running' && instance.state !== 'stopped') {
-    throw new AwsError(quirks.attachToUnreadyInstance, `Instance '${instance.id}' is not 'running'.`);
+    throw new AwsError(world.quirk('attachToUnreadyInstance'), `Instance '${instance.id}' is not 'running'.`);
   }
   if (volume.zone !== instance.zone) {
     throw new AwsError(
@@ -103,7 +101,7 @@ function checkAttachable(world: World, volume: Volume, instance: Instance, devic
   if (taken.map(attachmentPoint).includes(attachmentPoint(device))) {
     throw invalidValue(`Invalid value '${device}' for unixDevice. Attachment point ${device} is already in use`);
   }
-  if (quirks.attachWithUnusableKey === 'refused' && keyProblem(world, volume)) {
+  if (keyProblem(world, volume) && world.quirk('attachWithUnusableKey') === 'refused') {
     throw new AwsError(
       'CustomerKeyHasBeenRevoked',
       `The encrypted volume ${volume.id} was unable to access the KMS key.`,
@@ -122,7 +120,7 @@ function finishAttaching(world: World, begun: Attachment): void {
     return;
   }
   putAttachment(world, { ...attachment, state: 'attached' });
-  if (world.config.quirks.attachSuccessEvent) {
+  if (world.quirk('attachSuccessEvent')) {
     emitVolumeEvent(world, volume, { event: 'attachVolume', result: 'attached', requestId: '' });
   }
 }
@@ -134,7 +132,7 @@ export function detachVolume(world: World, input: DetachVolumeRequest): VolumeAt
   const instance = world.instances.known(attachment.instanceId);
   if (attachment.device === instance.rootDevice && instance.state !== 'stopped') {
     throw new AwsError(
-      world.config.quirks.detachRootCode,
+      world.quirk('detachRootCode'),
       `Unable to detach root volume '${volume.id}' from instance '${instance.id}'`,
     );
   }
@@ -172,7 +170,7 @@ function letGo(world: World, begun: Attachment): boolean {
   if (!attachment) return true;
   const host = hostOf(world, attachment.instanceId);
   if (host.isHung) return false;
-  if (host.mounts.has(attachment.volumeId) && world.config.quirks.detachWhileMounted === 'busy') {
+  if (host.mounts.has(attachment.volumeId) && world.quirk('detachWhileMounted') === 'busy') {
     if (attachment.state !== 'busy') putAttachment(world, { ...attachment, state: 'busy' });
     return false;
   }
@@ -185,5 +183,5 @@ function force(world: World, begun: Attachment): void {
   if (!attachment) return;
   removeAttachment(world, attachment);
   const host = hostOf(world, attachment.instanceId);
-  if (host.isUp && world.config.quirks.forcedDetachKeepsDeviceName) host.hiddenDevices.add(attachment.device);
+  if (host.isUp && world.quirk('forcedDetachKeepsDeviceName')) host.hiddenDevices.add(attachment.device);
 }

@@ -7,6 +7,7 @@ import {
   BASELINE_THROUGHPUT,
   checkQuota,
   countStorage,
+  isOverQuota,
   isProvisionedIops,
   parseType,
   settlePerformance,
@@ -21,13 +22,12 @@ const DEFAULT_KEY = '0a3f6c1e-0000-4000-8000-00000000eb50';
 export function createVolume(world: World, input: CreateVolumeRequest): SdkVolume {
   const zone = chooseZone(world, input);
   const tags = tagsAtCreation(world, input.TagSpecifications, 'volume');
-  const { quirks } = world.config;
-  const token =
-    input.ClientToken && `volume/${quirks.replayInOtherZone === 'secondVolume' ? zone : ''}/${input.ClientToken}`;
+  const scope = world.config.quirks.replayInOtherZone === 'secondVolume' ? zone : '';
+  const token = input.ClientToken && `volume/${scope}/${input.ClientToken}`;
   const request = fingerprint(input, tags);
 
   const earlier = token && !input.DryRun ? world.tokens.get(token) : undefined;
-  if (earlier && world.now < earlier.at + quirks.tokenLifetimeMs) {
+  if (earlier && !world.exceeds(world.now - earlier.at + 1, 'tokenLifetimeMs')) {
     return showNewVolume(world, replay(world, world.volumes.known(earlier.ids[0] ?? ''), earlier.request === request));
   }
 
@@ -81,7 +81,8 @@ function replay(world: World, volume: Volume, isSameRequest: boolean): Volume {
       'The client token you have provided is associated with a resource that is already deleted. Please use a different client token.',
     );
   }
-  if (world.config.quirks.replayAtQuota === 'refused') checkQuota(world, volume.type, volume.sizeGiB);
+  if (isOverQuota(world, volume.type, volume.sizeGiB) && world.quirk('replayAtQuota') === 'refused')
+    checkQuota(world, volume.type, volume.sizeGiB);
   return volume;
 }
 
@@ -128,7 +129,7 @@ export function draftVolume(world: World, input: CreateVolumeRequest, zone: stri
 
 function choosePerformance(world: World, input: CreateVolumeRequest, source: Snapshot | undefined): Performance {
   const askedGiB = required(input.Size ?? source?.sizeGiB, 'size/snapshot');
-  if (source && askedGiB < source.sizeGiB && world.config.quirks.sizeBelowSnapshot === 'refused') {
+  if (source && askedGiB < source.sizeGiB && world.quirk('sizeBelowSnapshot') === 'refused') {
     throw invalidValue(
       `Volume of size ${askedGiB}GB is smaller than snapshot '${source.id}', expect size >= ${source.sizeGiB}GB`,
     );

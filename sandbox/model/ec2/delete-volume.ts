@@ -25,7 +25,7 @@ export function deleteVolume(world: World, input: DeleteVolumeRequest): object {
     throw new AwsError('VolumeInUse', `Volume ${id} is currently attached to ${holder}`);
   }
   refuseIfManaged(volume);
-  if (volume.state === 'error' && world.config.quirks.deleteFromError === 'refused') {
+  if (volume.state === 'error' && world.quirk('deleteFromError') === 'refused') {
     throw new AwsError('IncorrectState', `Volume '${id}' is in the 'error' state.`);
   }
   startDeleting(world, id, world.actor);
@@ -58,7 +58,7 @@ export function restoreFromRecycleBin(world: World, input: DeleteVolumeRequest):
   if (!volume?.inRecycleBin) throw VOLUME.notFound(id);
   stopIfDryRun(input);
   const back = { state: 'available', inRecycleBin: false, deletedAt: undefined, deletedBy: undefined } as const;
-  if (world.config.quirks.binRestoreKeepsId) {
+  if (world.quirk('binRestoreKeepsId')) {
     world.volumes.update(id, back);
   } else {
     world.volumes.update(id, { inRecycleBin: false });

@@ -28,11 +28,10 @@ const VOLUME_FIELDS: Fields<Volume> = {
 };
 
 export function describeVolumes(world: World, input: Sdk.DescribeVolumesRequest): Sdk.DescribeVolumesResult {
-  const { binnedVolumeListed } = world.config.quirks;
   const { rows, NextToken } = list(world, input, {
     kind: {
       ...VOLUME,
-      exists: (volume) => volume.state !== 'deleted' || (binnedVolumeListed && !!volume.inRecycleBin),
+      exists: (volume) => volume.state !== 'deleted' || (!!volume.inRecycleBin && world.quirk('binnedVolumeListed')),
     },
     fields: VOLUME_FIELDS,
     idFilter: 'volume-id',
@@ -62,7 +61,7 @@ export function describeModifications(
     ...VOLUME,
     table: () => world.modifications,
     exists: ({ id, endedAt = Infinity }, at) =>
-      hasVolume(id) && at < endedAt + world.config.quirks.modificationRecordMs,
+      hasVolume(id) && !world.exceeds(at - endedAt + 1, 'modificationRecordMs'),
     notFound: (id) =>
       hasVolume(id)
         ? new AwsError('InvalidVolumeModification.NotFound', `Modification for volume '${id}' does not exist.`)
@@ -86,14 +85,14 @@ const SNAPSHOT_FIELDS: Fields<Snapshot> = {
 
 /** The model has no public or shared snapshots. */
 export function describeSnapshots(world: World, input: Sdk.DescribeSnapshotsRequest): Sdk.DescribeSnapshotsResult {
-  const { account, quirks } = world.config;
+  const { account } = world.config;
   const { rows, at, NextToken } = list(world, input, {
     kind: SNAPSHOT,
     fields: SNAPSHOT_FIELDS,
     idFilter: 'snapshot-id',
     maxPage: 1000,
     ids: input.SnapshotIds,
-    allowsIdsWithPaging: quirks.snapshotIdsWithPaging === 'accepted',
+    allowsIdsWithPaging: () => world.quirk('snapshotIdsWithPaging') === 'accepted',
   });
   const owners = input.OwnerIds ?? [];
   if (owners.length > 0 && !owners.includes('self') && !owners.includes(account)) return { Snapshots: [] };

@@ -66,7 +66,7 @@ export function parseFilters<Row extends object>(
     );
   }
   const { maxFilters } = world.config.quirks;
-  if (filters.length > maxFilters) {
+  if (world.exceeds(filters.length, 'maxFilters')) {
     throw new AwsError(
       'FilterLimitExceeded',
       `The maximum number of filters specified on a single call is ${maxFilters}`,

@@ -70,9 +70,12 @@ function settleThroughput(throughput: number, iops: number): number {
   return Math.max(throughput, BASELINE_THROUGHPUT);
 }
 
+export const isOverQuota = (world: World, type: VolumeType, moreGiB: number): boolean =>
+  moreGiB > 0 && (world.provisionedGiB.get(type) ?? 0) + moreGiB > world.config.quotaGiB[type];
+
 export function checkQuota(world: World, type: VolumeType, moreGiB: number, code = 'VolumeLimitExceeded'): void {
   const quotaGiB = world.config.quotaGiB[type];
-  if (moreGiB > 0 && (world.provisionedGiB.get(type) ?? 0) + moreGiB > quotaGiB) {
+  if (isOverQuota(world, type, moreGiB)) {
     throw new AwsError(code, `You have exceeded your maximum ${type} storage limit of ${quotaGiB} GiB in this region.`);
   }
 }

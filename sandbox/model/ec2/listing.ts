@@ -64,7 +64,7 @@ export interface Query<Row extends { id: string }> {
   maxPage: number;
   /** The call's own list of ids. An empty one restricts nothing; one unknown id fails the whole call. */
   ids: string[] | undefined;
-  allowsIdsWithPaging?: boolean;
+  allowsIdsWithPaging?(): boolean;
 }
 
 export function list<Row extends { id: string }>(
@@ -74,7 +74,7 @@ export function list<Row extends { id: string }>(
 ): Page<Row> & { at: Instant } {
   const { kind, ids = [] } = query;
   const conditions = parseFilters(world, input.Filters, query.fields);
-  if (ids.length > 0 && (input.MaxResults !== undefined || input.NextToken) && !query.allowsIdsWithPaging) {
+  if (ids.length > 0 && (input.MaxResults !== undefined || input.NextToken) && !query.allowsIdsWithPaging?.()) {
     throw invalidCombination(`The parameter ${kind.noun}Set cannot be used with the parameter maxResults`);
   }
   const table = kind.table(world);

@@ -38,10 +38,7 @@ export function modifyVolume(world: World, input: ModifyVolumeRequest): ModifyVo
   stopIfDryRun(input);
   refuseIfManaged(volume);
   if (volume.state !== 'available' && volume.state !== 'in-use') {
-    throw new AwsError(
-      world.config.quirks.modifyInWrongState,
-      `Volume '${volume.id}' is in the '${volume.state}' state.`,
-    );
+    throw new AwsError(world.quirk('modifyInWrongState'), `Volume '${volume.id}' is in the '${volume.state}' state.`);
   }
   const original = actualPerformance(world, volume.id);
   const target = chooseTarget(world, original, input);
@@ -79,7 +76,12 @@ function chooseTarget(world: World, original: Performance, input: ModifyVolumeRe
     if (type !== 'gp2') omitted = original;
   } else if (isProvisionedIops(type)) {
     omitted = { iops: BASELINE_IOPS };
-  } else if (original.type === 'gp2' && type === 'gp3' && world.config.quirks.gp2ToGp3 === 'keepsPerformance') {
+  } else if (
+    original.type === 'gp2' &&
+    type === 'gp3' &&
+    (!Iops || !Throughput) &&
+    world.quirk('gp2ToGp3') === 'keepsPerformance'
+  ) {
     omitted = { iops: Math.max(BASELINE_IOPS, gp2Iops(original.sizeGiB)), throughput: gp2Throughput(original.sizeGiB) };
   }
   return settlePerformance({ type, sizeGiB, iops: Iops ?? omitted.iops, throughput: Throughput ?? omitted.throughput });
@@ -93,11 +95,11 @@ function checkRestrictions(world: World, volume: Volume, target: Performance, in
   if (multiAttach !== volume.multiAttach && (target.type !== 'io2' || volume.state !== 'available')) {
     throw invalidCombination('Multi-Attach can be changed only on an io2 volume that is not attached.');
   }
-  const isAllowed =
-    world.config.quirks.modifyMultiAttach === 'betweenIo1AndIo2'
+  const isAllowed = () =>
+    world.quirk('modifyMultiAttach') === 'betweenIo1AndIo2'
       ? isProvisionedIops(target.type)
       : volume.type === 'io2' && target.type === 'io2';
-  if (volume.multiAttach && multiAttach && !isAllowed) {
+  if (volume.multiAttach && multiAttach && !isAllowed()) {
     throw invalidCombination('This modification is not supported for a volume with Multi-Attach enabled.');
   }
 }
@@ -122,16 +124,16 @@ function checkBudget(world: World, latest: Modification | undefined): Instant[] 
 function failLater(world: World, volume: Volume, ledgerBefore: Instant[]): void {
   const { requestId } = world;
   world.after('modifying', () => {
-    const { failedModificationCounts, failedModificationEvent } = world.config.quirks;
-    const refund = failedModificationCounts ? {} : { ledger: ledgerBefore };
+    const refund = world.quirk('failedModificationCounts') ? {} : { ledger: ledgerBefore };
     world.modifications.update(volume.id, { state: 'failed', endedAt: world.now, ...refund });
-    if (failedModificationEvent) emitVolumeEvent(world, volume, { event: 'modifyVolume', result: 'failed', requestId });
+    if (world.quirk('failedModificationEvent'))
+      emitVolumeEvent(world, volume, { event: 'modifyVolume', result: 'failed', requestId });
   });
 }
 
 function carryOut(world: World, volume: Volume, target: Performance): void {
   const { requestId } = world;
-  const { newSizeShows } = world.config.quirks;
+  const newSizeShows = world.quirk('newSizeShows');
   const isGone = () => world.volumes.known(volume.id).state === 'deleted';
   const describeAs = (performance: Performance) => {
     if (isGone()) return;

@@ -69,7 +69,7 @@ function finish(world: World, id: string): void {
   const { volumeId, deletedAt } = world.snapshots.known(id);
   const isOrphaned = world.volumes.known(volumeId).deletedAt !== undefined;
   const hasFailed =
-    (isOrphaned && world.config.quirks.pendingSnapshotOfDeletedVolume === 'fails') || world.strikes('failedSnapshot');
+    (isOrphaned && world.quirk('pendingSnapshotOfDeletedVolume') === 'fails') || world.strikes('failedSnapshot');
   emitSnapshotEvent(world, world.snapshots.update(id, { state: hasFailed ? 'error' : 'completed' }));
   if (deletedAt !== undefined) world.snapshots.update(id, { state: 'deleted' });
 }

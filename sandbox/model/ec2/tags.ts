@@ -15,7 +15,8 @@ function checkKey(world: World, key: string): void {
   const maxLength = world.config.quirks.tagKeyLength;
   if (key === '') throw invalidValue('Tag keys cannot be empty.');
   if (isReserved(key)) throw invalidValue("Tag keys starting with 'aws:' are reserved for internal use");
-  if (key.length > maxLength) throw invalidValue(`Tag key exceeds the maximum length of ${maxLength} characters`);
+  if (world.exceeds(key.length, 'tagKeyLength'))
+    throw invalidValue(`Tag key exceeds the maximum length of ${maxLength} characters`);
 }
 
 function checkCount(tags: Tags): Tags {
