@@ -1,6 +1,7 @@
 import type { Instant } from '../functions/core/time.js';
 import type { Cloud, CloudOptions } from './model/cloud.js';
 import type { BusEvent } from './wire/bus.js';
+import type { Denial } from './wire/denials.js';
 import type { Interceptor } from './wire/gateway.js';
 import type { LogEntry } from './wire/journal.js';
 import type { Template } from './wire/template.js';
@@ -30,6 +31,8 @@ export interface Sandbox {
   events: readonly BusEvent[];
   /** What the functions logged, oldest first. */
   log: readonly LogEntry[];
+  /** The functions' calls that IAM refused, oldest first. KMS refuses no call: the volume vanishes or stays detached. */
+  denials: readonly Denial[];
   now(): Instant;
   /** Steps the clock through everything that is due on the way, and returns once the handlers are quiet at the end. */
   advance(ms: number): Promise<void>;

@@ -9,6 +9,7 @@ import { Activity } from './wire/activity.js';
 import { answerAdvance } from './wire/advance.js';
 import { Bus, type BusEvent } from './wire/bus.js';
 import { SandboxClock } from './wire/clock.js';
+import { type Denial, toDenial } from './wire/denials.js';
 import { readBuiltTemplate, type Target, toDeployment } from './wire/deployment.js';
 import { createDynamo, readDueTimes } from './wire/dynamodb.js';
 import { Functions } from './wire/functions.js';
@@ -23,7 +24,7 @@ import { resolveTemplate } from './wire/template.js';
 import { Timeline } from './wire/timeline.js';
 
 export type { Fault, Interceptor, SeenCall } from './wire/gateway.js';
-export type { BusEvent, LogEntry, Sandbox, SandboxOptions };
+export type { BusEvent, Denial, LogEntry, Sandbox, SandboxOptions };
 
 const CREDENTIALS = { accessKeyId: 'sandbox', secretAccessKey: 'sandbox' };
 
@@ -68,6 +69,17 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
       onLog?.(entry);
     });
 
+  const denials: Denial[] = [];
+  function authorize(functionName: string, service: string, action: string, input: unknown): void {
+    try {
+      authorizer.authorize(functionName, service as IamService, action, input);
+    } catch (error) {
+      const denial = toDenial(error, functionName, clock.now(), cloud);
+      if (denial) remember(denials, denial);
+      throw error;
+    }
+  }
+
   const dynamo = createDynamo();
   await dynamo.createTable(deployment.table);
 
@@ -99,7 +111,7 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
       sts: createSts(place.account),
     },
     ownerOf: (accessKey) => functions.ownerOf(accessKey),
-    authorize: (name, service, action, input) => authorizer.authorize(name, service as IamService, action, input),
+    authorize,
     clock,
     activity,
     log: logOf('sandbox'),
@@ -120,6 +132,7 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
     cloud,
     events,
     log,
+    denials,
     now: clock.now,
     advance: (ms) => timeline.advance(ms),
     intercept(interceptor) {

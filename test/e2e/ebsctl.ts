@@ -1,7 +1,6 @@
 import { execFile } from 'node:child_process';
-import { onTestFinished } from 'vitest';
 import { packagePath } from '../../package-root.js';
-import { startSandbox } from '../../sandbox/index.js';
+import { startForTest } from '../sandbox/start.js';
 
 export const EBSCTL = packagePath('dist', 'cli', 'ebsctl.js');
 
@@ -25,8 +24,7 @@ export function runBuilt(line: string, env = {}, input = '') {
 
 /** A sandbox for one test. Its `ebsctl` answers with stdout, and throws unless the command succeeds. */
 export async function openSandbox(model = {}) {
-  const sandbox = await startSandbox({ seed: 1, model });
-  onTestFinished(() => sandbox.close());
+  const sandbox = await startForTest({ model });
   async function ebsctl(line: string, input?: string) {
     const { code, stdout, stderr } = await runBuilt(line, sandbox.env, input);
     if (code !== 0) throw new Error(`ebsctl ${line} ended with ${code}: ${stderr}`);

@@ -1,15 +1,14 @@
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, it } from 'vitest';
 import { Client } from '../../cli/client.js';
 import { TAG } from '../../functions/core/tags.js';
 import { DAY, MINUTE, SECOND } from '../../functions/core/time.js';
-import { startSandbox } from '../../sandbox/index.js';
 import { manifest } from '../support/world.js';
+import { startForTest } from './start.js';
 
 it('meets every deadline in an advance of days, though a blocked delete retries all along', {
   timeout: 600_000,
 }, async () => {
-  const sandbox = await startSandbox({ seed: 1, model: { latencies: { snapshot: SECOND } } });
-  onTestFinished(() => sandbox.close());
+  const sandbox = await startForTest({ model: { latencies: { snapshot: SECOND } } });
   const { ec2, journal } = sandbox.cloud;
   const client = new Client(sandbox.aws);
   const apply = (name, spec, kind = 'Volume') => client.apply({ documents: [manifest(kind, name, spec)] });

@@ -3,20 +3,20 @@ import { statSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
-import { afterEach, beforeEach, describe, expect, it } from 'vitest';
+import { beforeEach, describe, expect, it } from 'vitest';
 import { API_VERSION } from '../../functions/core/spec.js';
 import { hostTag } from '../../functions/core/tags.js';
 import { DAY, MINUTE } from '../../functions/core/time.js';
 import { packagePath } from '../../package-root.js';
-import { type Sandbox, startSandbox } from '../../sandbox/index.js';
+import type { Sandbox } from '../../sandbox/index.js';
 import { readBuiltTemplate, toDeployment } from '../../sandbox/wire/deployment.js';
 import { resolveTemplate } from '../../sandbox/wire/template.js';
+import { startForTest } from './start.js';
 
 let sandbox: Sandbox;
 beforeEach(async () => {
-  sandbox = await startSandbox({ seed: 1 });
+  sandbox = await startForTest();
 });
-afterEach(() => sandbox.close());
 
 const apply = (spec) => ({
   op: 'apply',

@@ -3,7 +3,8 @@ import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
 import { DAY, HOUR, MINUTE } from '../../functions/core/time.js';
 import { advanceSandbox } from '../../sandbox/client.js';
-import { type Sandbox, startSandbox } from '../../sandbox/index.js';
+import { startSandbox } from '../../sandbox/index.js';
+import { startForTest } from './start.js';
 
 const engine = vi.hoisted(() => ({ handleRequest: vi.fn(), takeHint: vi.fn(), runSweep: vi.fn(), runWorker: vi.fn() }));
 vi.mock('../../functions/engine/api.js', () => engine);
@@ -11,15 +12,12 @@ vi.mock('../../functions/engine/hints.js', () => engine);
 vi.mock('../../functions/engine/sweep.js', () => engine);
 vi.mock('../../functions/engine/worker.js', () => engine);
 
-let sandbox: Sandbox;
+let sandbox: Awaited<ReturnType<typeof startForTest>>;
 beforeEach(async () => {
   vi.resetAllMocks();
-  sandbox = await startSandbox({ seed: 1 });
+  sandbox = await startForTest();
 });
-afterEach(async () => {
-  vi.unstubAllEnvs();
-  await sandbox.close();
-});
+afterEach(() => void vi.unstubAllEnvs());
 
 const invoke = (name, Payload = '{}', InvocationType = undefined) =>
   new LambdaClient(sandbox.aws).send(
@@ -38,6 +36,7 @@ async function asWorker(work, ms = MINUTE) {
 }
 
 const tags = { 'ebs-reconciler:deployment': 'default' };
+const volumeArn = (id) => `arn:aws:ec2:us-east-1:${sandbox.cloud.config.account}:volume/${id}`;
 const deleteVolume = (volumeId) => (ports) => ports.ec2.perform({ type: 'DeleteVolume', volumeId });
 
 describe('Lambda', () => {
@@ -77,6 +76,14 @@ describe('Lambda', () => {
     expect(await asWorker(deleteVolume(foreign))).toMatchObject({ failure: { kind: 'denied' } });
     expect(await asWorker(deleteVolume(ours))).toEqual({ ok: true });
     expect(sandbox.cloud.ec2.volumes().map(({ id }) => id)).toEqual([foreign]);
+    sandbox.expectDenials(`ebs-reconciler-default-reconcile ec2:DeleteVolume ${volumeArn(foreign)}`);
+  });
+
+  it('tells a denial on a volume that has gone from one for want of a permission', async () => {
+    const volumeId = sandbox.cloud.ec2.seedVolume({ tags });
+    sandbox.cloud.ec2.deleteVolume(volumeId);
+    await asWorker(deleteVolume(volumeId));
+    expect(sandbox.denials).toMatchObject([{ resource: volumeArn(volumeId), isResourceGone: true }]);
   });
 
   it("pays no heed to the user's AWS settings", async () => {
@@ -210,11 +217,10 @@ describe('the port', () => {
   });
 
   it("sends the handlers' EC2 calls to another emulator when asked", async () => {
-    const other = await startSandbox();
+    const other = await startForTest();
     const volumeId = other.cloud.ec2.seedVolume();
-    await sandbox.close();
-    sandbox = await startSandbox({ ec2Endpoint: other.url });
-    const seen = await asWorker((ports) => ports.ec2.volumes({})).finally(other.close);
+    sandbox = await startForTest({ ec2Endpoint: other.url });
+    const seen = await asWorker((ports) => ports.ec2.volumes({}));
     expect(seen).toMatchObject([{ id: volumeId }]);
   });
 });
