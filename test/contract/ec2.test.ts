@@ -1,4 +1,3 @@
-import { EC2 } from '@aws-sdk/client-ec2';
 import { afterAll, expect } from 'vitest';
 import { QUIRK_CHOICES } from '../../sandbox/model/cloud.js';
 import { serve, setUp } from '../model/support.js';
@@ -11,12 +10,11 @@ for (const [name, options] of [
   ['the model', {}],
   ['the model with every quirk turned, and empty pages', { quirks: otherAnswers, faults: { emptyPage: 0.3 } }],
 ]) {
-  const { cloud, advance } = setUp(options);
+  const { cloud, advance, now } = setUp(options);
   const bystander = cloud.ec2.seedVolume();
   const server = await serve(cloud);
-  const ec2 = new EC2(server.clientConfig);
 
-  ec2Contract(name, openAccount({ ec2, pause: advance, imageId: 'ami-12345678' }));
+  ec2Contract(name, openAccount({ connection: server.clientConfig, pause: advance, now, imageId: 'ami-12345678' }));
 
   afterAll(async () => {
     await server.close();
