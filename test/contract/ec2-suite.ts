@@ -1,11 +1,19 @@
 import { afterAll, describe, expect, it } from 'vitest';
+import { classify } from '../../functions/aws/errors.js';
+import { DAY, HOUR } from '../../functions/core/time.js';
 
 const refusal = (call) =>
   call.then(
     () => ({ name: 'no error' }),
-    ({ name, message, $metadata }) => ({ name, message, status: $metadata?.httpStatusCode }),
+    (error) => ({ name: error.name, message: error.message, status: error.$metadata?.httpStatusCode, error }),
   );
 const codeOf = async (call) => (await refusal(call)).name;
+
+/** The classifier goes partly by the text of messages, which AWS does not document. A mismatch lets the test go on. */
+function expectKind(action, { name, message, error }, kind, more = {}) {
+  const what = `how functions/aws/errors.ts reads the answer to ${action}, "${name}: ${message}"`;
+  expect.soft(classify(action, error), what).toMatchObject({ kind, ...more });
+}
 
 /** What the reconciler relies on EC2 for. Where AWS may answer in two ways, both pass. */
 export function ec2Contract(name, account) {
@@ -59,7 +67,7 @@ export function ec2Contract(name, account) {
       for (const change of [{ Size: 2 }, { Iops: 3000 }]) {
         const mismatch = await refusal(ec2.createVolume({ ...original, ...change }));
         expect(mismatch.name).toBe('IdempotentParameterMismatch');
-        expect(mismatch.message).not.toContain('already deleted');
+        expectKind('CreateVolume', mismatch, 'tokenMismatch');
       }
 
       await eventually(() => ec2.deleteVolume({ VolumeId }));
@@ -68,10 +76,8 @@ export function ec2Contract(name, account) {
         () => refusal(ec2.createVolume(original)),
         (answer) => answer.name !== 'no error',
       );
-      expect(spent).toMatchObject({
-        name: 'IdempotentParameterMismatch',
-        message: expect.stringContaining('already deleted'),
-      });
+      expect(spent.name).toBe('IdempotentParameterMismatch');
+      expectKind('CreateVolume', spent, 'alreadyDeleted');
     });
 
     it('fails a list of ids for one that is gone, where a filter just leaves it out', async () => {
@@ -125,7 +131,9 @@ export function ec2Contract(name, account) {
       const latest = async () =>
         (await ec2.describeVolumesModifications({ VolumeIds: [VolumeId] })).VolumesModifications[0];
       expect(await codeOf(latest())).toBe('InvalidVolumeModification.NotFound');
-      expect(await codeOf(ec2.modifyVolume({ VolumeId, Size: 1 }))).toBe('InvalidParameterValue');
+      const smaller = await refusal(ec2.modifyVolume({ VolumeId, Size: 1 }));
+      expect(smaller.name).toBe('InvalidParameterValue');
+      expectKind('ModifyVolume', smaller, 'mightPass');
 
       for (const Size of [3, 3, 4, 5]) {
         const { VolumeModification: begun } = await eventually(() => ec2.modifyVolume({ VolumeId, Size }));
@@ -136,10 +144,12 @@ export function ec2Contract(name, account) {
         () => volume(VolumeId),
         ({ Size }) => Size === 5,
       );
-      expect(await refusal(ec2.modifyVolume({ VolumeId, Size: 6 }))).toMatchObject({
-        name: 'VolumeModificationRateExceeded',
-        message: expect.stringContaining('Wait until'),
-      });
+      const fifth = await refusal(ec2.modifyVolume({ VolumeId, Size: 6 }));
+      expect(fifth.name).toBe('VolumeModificationRateExceeded');
+      // The four took minutes, so a day after the first is within the hour before a day after the last.
+      const dayAfterLast = (await latest()).StartTime.getTime() + DAY;
+      const retryAt = expect.toSatisfy((at) => at <= dayAfterLast && at > dayAfterLast - HOUR);
+      expectKind('ModifyVolume', fifth, 'modificationBudget', { retryAt });
     });
 
     it('restores a snapshot only once it has completed, without its tags, and after its volume has gone', async () => {
@@ -181,21 +191,19 @@ export function ec2Contract(name, account) {
       expect(await codeOf(ec2.deleteVolume({ VolumeId }))).toBe('VolumeInUse');
       expect(await codeOf(attach(VolumeId, '/dev/sdg'))).toBe('VolumeInUse');
       expect(await codeOf(attach(far, '/dev/sdg'))).toBe('InvalidVolume.ZoneMismatch');
-      expect(await refusal(attach(other, '/dev/sdf'))).toMatchObject({
-        name: 'InvalidParameterValue',
-        message: expect.stringContaining('already in use'),
-      });
+      const taken = await refusal(attach(other, '/dev/sdf'));
+      expect(taken.name).toBe('InvalidParameterValue');
+      expectKind('AttachVolume', taken, 'deviceTaken');
       const root = BlockDeviceMappings.find(({ DeviceName }) => DeviceName === RootDeviceName).Ebs.VolumeId;
-      expect(['IncorrectState', 'OperationNotPermitted']).toContain(
-        await codeOf(ec2.detachVolume({ VolumeId: root, InstanceId })),
-      );
+      const rooted = await refusal(ec2.detachVolume({ VolumeId: root, InstanceId }));
+      expect(['IncorrectState', 'OperationNotPermitted']).toContain(rooted.name);
+      expectKind('DetachVolume', rooted, 'mightPass');
 
       await ec2.detachVolume({ VolumeId, InstanceId });
       await free(VolumeId);
-      expect(await refusal(ec2.detachVolume({ VolumeId, InstanceId }))).toMatchObject({
-        name: 'IncorrectState',
-        message: expect.stringContaining("is in the 'available' state"),
-      });
+      const again = await refusal(ec2.detachVolume({ VolumeId, InstanceId }));
+      expect(again.name).toBe('IncorrectState');
+      expectKind('DetachVolume', again, 'notAttached');
 
       await attach(VolumeId, '/dev/sdg');
       await attach(other, '/dev/sdh');
@@ -207,6 +215,7 @@ export function ec2Contract(name, account) {
       const { TerminatingInstances } = await ec2.terminateInstances({ InstanceIds: [InstanceId] });
       expect(TerminatingInstances).toMatchObject([{ InstanceId, CurrentState: { Name: 'shutting-down' } }]);
       await Promise.all([gone(root), gone(other), free(VolumeId)]);
+      expectKind('AttachVolume', await refusal(attach(VolumeId, '/dev/sdf')), 'hostNotReady');
     });
   });
 }
