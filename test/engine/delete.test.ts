@@ -90,7 +90,7 @@ describe('the final snapshot', () => {
     expect(world.ec2.snapshots()).toHaveLength(1);
   });
 
-  it('is skipped only for keepSnapshotFor: 0', async () => {
+  it('is skipped only for keepSnapshotFor: 0 (R6)', async () => {
     const { world } = await created({ keepSnapshotFor: 0 });
     await world.delete('data');
     await world.advance('30s');

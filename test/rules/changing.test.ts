@@ -1,8 +1,37 @@
 import { expect, it } from 'vitest';
 import { planRelease } from '../../functions/core/disk/release.js';
-import { HOUR } from '../../functions/core/time.js';
+import { HOUR, MINUTE } from '../../functions/core/time.js';
+import { kill, ourChanges } from '../engine/ec2-truth.js';
 import { destroy, handedOver, holders, ids } from '../support/fleet.js';
 import { createWorld } from '../support/world.js';
+
+it('does not modify twice when a retry in doubt follows a failed modification (R9)', async () => {
+  const world = createWorld({ model: { latencies: { modifying: 500, optimizing: 1000 } } });
+  const { volumeId } = await world.ready('data', { size: '10Gi' });
+  world.cloud.injectOnce('failedModification');
+  world.onCall('ModifyVolume', (proceed) => proceed());
+  world.landLate('ModifyVolume', '3m');
+  await world.apply('data', { size: '20Gi' });
+  await world.advance('20m');
+  expect(world.ec2.volume(volumeId).sizeGiB).toBe(20);
+  expect(ourChanges(world, 'ModifyVolume')).toHaveLength(2);
+});
+
+it('undoes an attach that lands after its worker died and the spec dropped it (R9)', async () => {
+  const world = createWorld();
+  const spec = { size: '1Gi', zone: 'us-east-1a' };
+  const { volumeId } = await world.ready('data', spec);
+  world.onCall('AttachVolume', (proceed, { invocation }) => {
+    world.rig.clock.at(world.now() + 4 * MINUTE, proceed);
+    return kill(world, invocation);
+  });
+  await world.apply('data', { ...spec, attach: { instance: world.launch() } });
+  await world.advance('5s');
+  await world.apply('data', spec);
+  await world.advance('30m');
+  expect(ourChanges(world, 'AttachVolume')).toHaveLength(1);
+  expect(holders(world, volumeId)).toEqual([]);
+});
 
 it('does not pull the volume from its next user when our detach lands late (R10)', async () => {
   const world = createWorld();

@@ -1,6 +1,8 @@
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
+import { TAG } from '../../functions/core/tags.js';
+import { HOUR } from '../../functions/core/time.js';
 import { hideVolumes } from '../engine/ec2-truth.js';
-import { ids, unclaimed } from '../support/fleet.js';
+import { backUpTable, ids, unclaimed, useTable } from '../support/fleet.js';
 import { createWorld, timeout } from '../support/world.js';
 
 const KEY = 'arn:aws:kms:us-east-1:111122223333:key/6f1e2d3c-0000-4000-8000-5a4b3c2d1e0f';
@@ -49,10 +51,71 @@ it('makes a new attempt as soon as EC2 says that the last volume was deleted (R1
   expect(world.ec2.volumes()).toMatchObject([{ state: 'available' }]);
 });
 
+it('replays a create in doubt without waiting for the settling time (R9)', async () => {
+  const world = createWorld();
+  world.onCall('CreateVolume', () => Promise.reject(timeout()));
+  await world.apply('data', { size: '1Gi' });
+  await world.advance('1m');
+  expect(ids(world)).toHaveLength(1);
+});
+
+describe('a volume whose name tag was changed, and whose token EC2 has forgotten', () => {
+  const forgetful = () => createWorld({ model: { quirks: { tokenLifetimeMs: HOUR } } });
+
+  async function renameAndWait(world) {
+    await world.until(() => ids(world).length > 0);
+    await world.call('pause');
+    const [volumeId] = ids(world);
+    world.ec2.tag(volumeId, { [TAG.name]: 'renamed' });
+    await world.advance('2h');
+    return volumeId;
+  }
+
+  async function expectBoundOnResume(world, volumeId) {
+    await world.call('resume');
+    await world.advance('20m');
+    expect(ids(world)).toEqual([volumeId]);
+    expect(await world.status('data')).toMatchObject({ phase: 'Ready', volumeId });
+  }
+
+  it('is found by its uid after a create in doubt (R2)', async () => {
+    const world = forgetful();
+    world.loseReply('CreateVolume');
+    await world.apply('data', { size: '1Gi' });
+    await expectBoundOnResume(world, await renameAndWait(world));
+  });
+
+  it('is found by its uid by a table from before the create (R2)', async () => {
+    const world = forgetful();
+    await world.call('pause');
+    await world.apply('data', { size: '1Gi' });
+    const backup = backUpTable(world);
+    await world.call('resume');
+    const volumeId = await renameAndWait(world);
+    useTable(world, backup);
+    await expectBoundOnResume(world, volumeId);
+  });
+});
+
+it('reaps the volume of an attempt that lands after a new spec has replaced it (R3)', async () => {
+  const world = createWorld();
+  world.landLate('CreateVolume', '20m');
+  await world.apply('data', { size: '1Gi' });
+  await world.advance('1s');
+  await world.call('pause');
+  await world.apply('data', { size: '2Gi' });
+  await world.advance('6m');
+  await world.call('resume');
+  await world.advance('1h');
+  expect(world.ec2.volumes({ deleted: true })).toHaveLength(2);
+  expect(ids(world)).toEqual([(await world.status('data')).volumeId]);
+});
+
 it.each([
-  ['long after we gave up on a create', '2h', 'us-east-1a'],
-  ['in another zone than our create', '11m', 'us-east-1b'],
-])('keeps a lookalike that was made %s (R4)', async (_how, delay, zone) => {
+  ['long after we gave up on a create', '2h', 'us-east-1a', {}],
+  ['in another zone than our create', '11m', 'us-east-1b', {}],
+  ['for another record of the same name', '11m', 'us-east-1a', { [TAG.uid]: 'another' }],
+])('keeps a lookalike that was made %s (R4)', async (_how, delay, zone, otherTags) => {
   const world = createWorld();
   const requests = [];
   world.onCall('CreateVolume', (_proceed, { input }) => {
@@ -65,7 +128,7 @@ it.each([
   await world.advance(delay);
   const [request] = requests;
   const tags = Object.fromEntries(request.TagSpecifications[0].Tags.map(({ Key, Value }) => [Key, Value]));
-  const volumeId = world.ec2.seedVolume({ tags, zone, createdAt: world.now() });
+  const volumeId = world.ec2.seedVolume({ tags: { ...tags, ...otherTags }, zone, createdAt: world.now() });
   await world.advance('1h');
   expect(ids(world)).toEqual([volumeId]);
   expect(await unclaimed(world)).toEqual([volumeId]);
