@@ -30,6 +30,27 @@ export const CHANGING = [
       put: '0',
       likely: 'engine/release',
     },
+    {
+      clause: 'a modification in doubt is not taken for failed',
+      file: 'functions/core/volume/modify.ts',
+      find: "modify.state !== 'inDoubt' && (ours",
+      put: '(ours',
+      likely: 'rules/changing',
+    },
+    {
+      clause: 'a call is in doubt if its worker died',
+      file: 'functions/core/outcome.ts',
+      find: "kind: 'inDoubt', code: 'WorkerStopped'",
+      put: "kind: 'throttled', code: 'WorkerStopped'",
+      likely: 'rules/changing',
+    },
+    {
+      clause: 'a replay with a token does not wait',
+      file: 'functions/core/volume/provision.ts',
+      find: ': replay(create);',
+      put: ": now < create.visibleBy ? wait('Settling', '') : replay(create);",
+      likely: 'rules/creating',
+    },
   ]),
   ...rule('R10', [
     {
@@ -87,6 +108,20 @@ export const CHANGING = [
       find: ' && attach.at <= consent.at',
       put: '',
       likely: 'rules/changing',
+    },
+    {
+      clause: 'we retry for as long as it blocks us',
+      file: 'functions/core/plan.ts',
+      find: 'switch (record.kind) {',
+      put: "if (record.status.reason === 'ForeignAttachment' && now > record.status.since + 3_600_000) return wait('ForeignAttachment', record.status.message);\n  switch (record.kind) {",
+      likely: 'engine/attach',
+    },
+    {
+      clause: 'a consent ends the block',
+      file: 'functions/core/disk/release.ts',
+      find: '!terms.consent?.foreign || attachedAt > terms.consent.at',
+      put: 'true',
+      likely: 'engine/attach',
     },
   ]),
   ...rule('R11', [

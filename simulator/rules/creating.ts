@@ -68,6 +68,34 @@ export const CREATING = [
       put: 'if (false)',
       likely: 'engine/create',
     },
+    {
+      clause: 'a create in doubt is searched for by uid',
+      file: 'functions/core/volume/find.ts',
+      find: 'volume.create?.visibleBy !== undefined || ',
+      put: '',
+      likely: 'rules/creating',
+    },
+    {
+      clause: 'so is one that a restored table has forgotten',
+      file: 'functions/core/volume/find.ts',
+      find: ' || volume.createdAt < seen.tableChangedAt',
+      put: '',
+      likely: 'rules/creating',
+    },
+    {
+      clause: 'the search goes by name too',
+      file: 'functions/core/volume/find.ts',
+      find: 'seen.volumesNamed(publicName(volume))',
+      put: 'seen.volumesWithUid(volume.uid)',
+      likely: 'engine/create',
+    },
+    {
+      clause: 'it precedes the first create too',
+      file: 'functions/core/volume/provision.ts',
+      find: 'const { mine } = findByTags(volume, seen, now);',
+      put: 'const mine = create ? findByTags(volume, seen, now).mine : [];',
+      likely: 'engine/recovery',
+    },
   ]),
   ...rule('R3', [
     {
@@ -90,6 +118,13 @@ export const CREATING = [
       find: '[{ after: tombstone }]',
       put: '[]',
       likely: 'engine/create',
+    },
+    {
+      clause: 'so does an attempt that a new spec outdates',
+      file: 'functions/core/volume/provision.ts',
+      find: 'outdated ? abandon(volume, create, now)',
+      put: 'outdated ? update({ ...volume, create: undefined })',
+      likely: 'rules/creating',
     },
   ]),
   ...rule('R4', [
@@ -127,6 +162,27 @@ export const CREATING = [
       find: 'found.createdAt <= until + CLOCK_SKEW_MS',
       put: 'true',
       likely: 'rules/creating',
+    },
+    {
+      clause: 'the uid must fit',
+      file: 'functions/core/volume/find.ts',
+      find: 'found.tags[TAG.uid] === request.tags[TAG.uid]',
+      put: 'true',
+      likely: 'rules/creating',
+    },
+    {
+      clause: 'an unclaimed volume is reported',
+      file: 'functions/engine/audit.ts',
+      find: 'tags[TAG.deployment] === settings.deployment',
+      put: 'false',
+      likely: 'engine/create',
+    },
+    {
+      clause: 'it is never deleted unasked',
+      file: 'functions/core/fleet/sweep.ts',
+      find: 'if (ready[0]) return mark(',
+      put: "if (volume.tags[TAG.uid]) return remove([newDisposal(newDisk(volume, 'created', now), { cause: 'leftover', keepSnapshotMs: DAY }, seen, now)]);\n  if (ready[0]) return mark(",
+      likely: 'engine/create',
     },
   ]),
   ...rule('R5', [

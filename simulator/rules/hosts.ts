@@ -60,5 +60,12 @@ export const HOSTS = [
       put: 'true ||',
       guestCase: 'brings back mounts and services at boot',
     },
+    {
+      clause: 'a script starts the copy over after a reboot',
+      file: 'functions/host/migration.sh',
+      find: ' || has_rebooted; then',
+      put: '; then',
+      guestCase: 'brings back mounts and services at boot',
+    },
   ]),
 ];
