@@ -7,6 +7,7 @@ import { moved, tally } from '../core/fleet/pool.js';
 import { claimedVolumeId } from '../core/links.js';
 import type { SeenVolume } from '../core/observed.js';
 import { newRecord } from '../core/records/base.js';
+import { accountsForVolume } from '../core/records/disposal.js';
 import { type AnyRecord, type Control, keyOf, type Pool, type RecordKind } from '../core/records/index.js';
 import { TAG } from '../core/tags.js';
 import { type Instant, SECOND, toIso } from '../core/time.js';
@@ -46,7 +47,7 @@ class Census {
     tally(this.charged, record);
     if (record.kind === 'Pool') this.pools.push(record);
     if (record.kind === 'Sighting') this.sighted.add(record.name);
-    if (record.kind === 'Disposal') this.accounted.add(record.name);
+    if (record.kind === 'Disposal' && accountsForVolume(record, now)) this.accounted.add(record.name);
     if (record.kind !== 'Volume') return;
     this.volumes++;
     this.accounted.add(claimedVolumeId(record) ?? record.uid);

@@ -22,7 +22,7 @@ const PROMPT_MATCHES = 10;
 export function planPolicy(policy: SweepPolicy, seen: Observed, now: Instant): Decision<SweepPolicy> {
   const { selector } = policy.spec;
   const selected = seen.volumesFor(selector).filter((volume) => selects(selector, volume, seen.settings.deployment));
-  const volumes = unowned(selected, seen).sort(
+  const volumes = unowned(selected, seen, now).sort(
     (a, b) => a.attachments.length - b.attachments.length || (a.id < b.id ? -1 : 1),
   );
   const listed = volumes.slice(0, LISTED_MATCHES);

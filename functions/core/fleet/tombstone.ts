@@ -22,7 +22,7 @@ export function planTombstone(tombstone: Tombstone, seen: Observed, now: Instant
   const fitting = seen
     .volumesNamed(request.tags[TAG.name] ?? '')
     .filter((each) => fitsCreate(each, request, firstSentAt, createdAt + LATEST_LANDING_MS));
-  const [leftover] = unowned(fitting, seen);
+  const [leftover] = unowned(fitting, seen, now);
   if (!leftover || fitting.length > 1 || leftover.state === 'creating') return done(endsAt);
   // Someone has found a use for it, so it may hold data from now on. It stays, unclaimed.
   if (leftover.attachments.length > 0) return remove();

@@ -1,5 +1,5 @@
 import type { Tags, VolumeSpec } from '../spec.js';
-import type { Instant } from '../time.js';
+import { type Instant, SETTLING_MS } from '../time.js';
 import type { TrashView } from '../views.js';
 import type { BaseRecord } from './base.js';
 import type { Consent, Disk } from './disk.js';
@@ -22,6 +22,10 @@ export interface SnapshotSeries {
     completedAt?: Instant;
   };
 }
+
+/** Once no stale read can show it, a volume that we deleted has come back from the Recycle Bin, and has no owner. */
+export const accountsForVolume = ({ deletedAt }: Disposal, now: Instant): boolean =>
+  deletedAt === undefined || now < deletedAt + SETTLING_MS;
 
 export const completedSnapshotId = ({ current }: SnapshotSeries): string | undefined =>
   current?.completedAt === undefined ? undefined : current.snapshotId;

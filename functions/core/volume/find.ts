@@ -1,6 +1,7 @@
 import type { CreateRequest } from '../calls.js';
 import { isGoing } from '../disk/look.js';
 import type { SeenVolume } from '../observed.js';
+import { accountsForVolume } from '../records/disposal.js';
 import type { Volume } from '../records/volume.js';
 import { TAG } from '../tags.js';
 import { type Instant, MINUTE } from '../time.js';
@@ -22,23 +23,27 @@ export function fitsCreate(found: SeenVolume, request: CreateRequest, from: Inst
 }
 
 /** Those that no record holds, and that are not a stale sight of one we have deleted. */
-export function unowned(volumes: SeenVolume[], seen: Observed): SeenVolume[] {
+export function unowned(volumes: SeenVolume[], seen: Observed, now: Instant): SeenVolume[] {
   const live = volumes.filter((volume) => !isGoing(volume));
   const ids = live.map((volume) => volume.id);
   const owners = seen.owners(ids);
   const trash = seen.records('Disposal', ids);
-  return live.filter((_, index) => !owners[index] && !trash[index]);
+  return live.filter((_, index) => !owners[index] && !(trash[index] && accountsForVolume(trash[index], now)));
 }
 
 /** R2: what EC2 already has under this record's uid, and under its name alone. */
-export function findByTags(volume: Volume, seen: Observed): { mine: SeenVolume[]; namesakes: SeenVolume[] } {
+export function findByTags(
+  volume: Volume,
+  seen: Observed,
+  now: Instant,
+): { mine: SeenVolume[]; namesakes: SeenVolume[] } {
   const named = seen.volumesNamed(publicName(volume));
   // Every volume with our uid was made with our name too, so a second search pays only once one may have been retagged.
   const mayExist = volume.create?.visibleBy !== undefined || volume.createdAt < seen.tableChangedAt;
   const renamed = mayExist
     ? seen.volumesWithUid(volume.uid).filter((each) => !named.some(({ id }) => id === each.id))
     : [];
-  const found = unowned([...named, ...renamed], seen);
+  const found = unowned([...named, ...renamed], seen, now);
   return {
     mine: found.filter((each) => each.tags[TAG.uid] === volume.uid),
     namesakes: found.filter((each) => each.tags[TAG.uid] !== volume.uid),

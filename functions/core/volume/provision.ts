@@ -56,7 +56,7 @@ function planFound(volume: Volume, seen: Observed, now: Instant): Decision<Volum
     if (made) return seen.owner(made.id) ? update({ ...volume, create: undefined }) : bind(volume, made, origin, now);
     if (now < create.answer.at + REPLAY_AFTER_MS) return wait('Creating', `EC2 is creating ${create.answer.volumeId}.`);
   }
-  const { mine } = findByTags(volume, seen);
+  const { mine } = findByTags(volume, seen, now);
   if (mine.length > 1) {
     const remedy = 'Remove the others with `ebsctl destroy ID`, or our tags from them with `ebsctl release ID`.';
     return wait('AmbiguousVolumes', `${mine.map(({ id }) => id).join(' and ')} carry this record's uid. ${remedy}`);
@@ -93,7 +93,7 @@ export function planProvision(volume: Volume, seen: Observed, now: Instant): Dec
     return outdated ? abandon(volume, create, now) : replay(create);
   }
 
-  const [namesake] = volume.successorOf || volume.restoreFrom ? [] : findByTags(volume, seen).namesakes;
+  const [namesake] = volume.successorOf || volume.restoreFrom ? [] : findByTags(volume, seen, now).namesakes;
   if (namesake) {
     const remedy = `To use it, set spec.volumeId: ${namesake.id}. To start blank, run: ebsctl release ${namesake.id}`;
     return wait('UnclaimedNamesake', `${namesake.id} once had this name, and may hold its data. ${remedy}`);
