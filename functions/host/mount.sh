@@ -78,6 +78,7 @@ op_mount() {
 
   find_stable_name
   take_over_path
+  drop_dismissed_guards
   setup_from_request
   save_setup
   write_ordinals
@@ -87,5 +88,6 @@ op_mount() {
   is_mounted_at "$PART" "${SETUP[path]}" || stop_own_services
   start_mount
   start_services
+  refuse_if_held_back
   answer_filesystem "${SETUP[path]}" "${SETUP[type]}"
 }

@@ -106,6 +106,27 @@ export function mountCases(host: TestHost): void {
     expect(await host.ordinal('kafka')).toBeUndefined();
   });
 
+  it('holds a service back for a volume that left without an unmount, until it is told to do without', async () => {
+    const [data, logs, other] = [await host.attach(), await host.attach(), await host.attach()];
+    const service = host.newService();
+    const sharing = (path, needed) => ({ services: [service], path, alsoNeeds: [{ service, path: needed }] });
+    const mount = await host.mount(data, sharing('/srv/db', '/srv/wal'));
+    await host.mount(logs, sharing('/srv/wal', '/srv/db'));
+    await host.detachByForce(logs);
+    await host.reboot();
+    await host.settle(data);
+
+    await host.must(mount);
+    expect(await host.isRunning(service)).toBe(false);
+    const unaware = await host.send(host.mountRequest(other, { services: [service] }));
+    expect(unaware).toMatchObject({ ...refusal('ServiceFailed'), message: expect.stringContaining('/srv/wal') });
+    expect(await host.isRunning(service)).toBe(false);
+
+    await host.must({ ...mount, alsoNeeds: [] });
+    expect(await host.isRunning(service)).toBe(true);
+    await host.reattach(logs);
+  });
+
   it('grows the root volume, and never unmounts it', async () => {
     const { sizeGiB, ...root } = host.root;
     const { filesystem } = await host.must({ operation: 'grow', ...root, sizeGiB });

@@ -238,4 +238,91 @@ describe('bugs that the simulator found', () => {
     expect(world.ec2.volume(volumeId).sizeGiB).toBe(6);
     expect(world.ec2.modification(volumeId).ledger).toHaveLength(2);
   });
+
+  it('mounts again what was pulled and attached again between two looks', async () => {
+    const world = createWorld({ events: false });
+    const instance = world.launch();
+    const { volumeId, device } = await world.ready('data', mounted(instance));
+    await world.advance('1m');
+    world.ec2.detach(volumeId, { force: true });
+    world.ec2.attach(volumeId, instance, { device });
+    await world.advance('15m');
+
+    expect(world.hosts.mountOf(volumeId)?.path).toBe('/data');
+  });
+
+  it('starts a service again when one of its two volumes is deleted off its stopped host', async () => {
+    const world = createWorld();
+    const instance = world.launch();
+    for (const name of ['data', 'logs'])
+      await world.apply(name, { ...mounted(instance), mount: { path: `/${name}`, services: ['db'] } });
+    await world.until(() => world.hosts.services(instance).length > 0);
+    await world.advance('1m');
+    world.ec2.stop(instance);
+    await world.delete('logs');
+    await world.advance('10m');
+    expect(world.ec2.volumes()).toHaveLength(1);
+    world.ec2.start(instance);
+    await world.advance('15m');
+
+    expect(world.hosts.services(instance)).toEqual(['db']);
+  });
+
+  describe('a volume that comes and goes between two audits', () => {
+    async function visited(services) {
+      const world = createWorld();
+      const instance = world.launch();
+      await world.ready('data', { ...mounted(instance), mount: { path: '/data', services: ['db'] } });
+      // So that the first volume never hears of the second.
+      await world.call('pause', { name: 'data' });
+      await world.ready('logs', { ...mounted(instance), mount: { path: '/logs', services } });
+      await world.delete('logs');
+      await world.until(() => world.hosts.mounts(instance).length === 1);
+      await world.advance('1m');
+      await world.call('resume', { name: 'data' });
+      return { world, instance };
+    }
+
+    it('does not leave a service that it shared stopped', async () => {
+      const { world, instance } = await visited(['db']);
+      await world.advance('15m');
+      expect(world.hosts.services(instance)).toEqual(['db']);
+    });
+
+    it("does not start another volume's service that a person has stopped", async () => {
+      const { world, instance } = await visited(['web']);
+      world.hosts.host(instance).runningServices.clear();
+      await world.advance('15m');
+      expect(world.hosts.services(instance)).toEqual([]);
+    });
+  });
+
+  describe('a volume that comes back from the Recycle Bin with its id', () => {
+    async function returned() {
+      const world = createWorld({ model: { recycleBinMs: 86_400_000 } });
+      const { volumeId } = await world.ready('data', { size: '4Gi' });
+      await world.delete('data');
+      await world.advance('10m');
+      world.cloud.call('ec2', 'RestoreVolumeFromRecycleBin', { VolumeId: volumeId });
+      await world.advance('15m');
+      return { world, volumeId };
+    }
+
+    it('is reported, and kept, though the trash still lists it', async () => {
+      const { world, volumeId } = await returned();
+      expect((await world.call('status')).lastAudit.unclaimedIds).toEqual([volumeId]);
+      await world.advance('8d');
+      expect(world.ec2.volume(volumeId).state).toBe('available');
+    });
+
+    it('keeps a blank disk from taking its name, and can be imported (R2)', async () => {
+      const { world, volumeId } = await returned();
+      await world.apply('data', { size: '4Gi' });
+      await world.advance('5m');
+      expect((await world.status('data')).reason).toBe('UnclaimedNamesake');
+
+      await world.ready('data', { volumeId });
+      expect(world.ec2.volumes().map(({ id }) => id)).toEqual([volumeId]);
+    });
+  });
 });

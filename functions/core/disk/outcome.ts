@@ -62,8 +62,10 @@ function afterCommand(disk: Disk, action: Of<'SendCommand'>, outcome: Outcome, n
   const command = id === undefined ? undefined : { id, instanceId, request, sentAt: now, deadline: fence.deadline };
   if (request.operation === 'grow') return { ...disk, command };
   // Every other operation changes the mount, so it must be made good again before it counts.
-  const path = request.operation === 'mount' ? request.path : disk.mount?.path;
-  return { ...disk, command, mount: path === undefined ? undefined : { instanceId, device: request.device, path } };
+  const { path, services } = request.operation === 'mount' ? request : (disk.mount ?? {});
+  if (path === undefined) return { ...disk, command, mount: undefined };
+  const mount = { instanceId, device: request.device, path, services: services?.length ? services : undefined };
+  return { ...disk, command, mount };
 }
 
 /** What a call's outcome tells us about the volume. A call in doubt is recorded as if it may still land. */

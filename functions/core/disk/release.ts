@@ -5,7 +5,7 @@ import { type Instant, MINUTE, SECOND, SETTLING_MS } from '../time.js';
 import type { Observed } from '../world.js';
 import { describeHolder, foreignAttachments, isBeingUndone, seenAs, withAttach } from './attachments.js';
 import { presentVolume } from './look.js';
-import { planUnmount, planUnmountInPlace, withoutMount } from './unmount.js';
+import { planTellSharers, planUnmount, planUnmountInPlace, withoutMount } from './unmount.js';
 
 export interface ReleaseTerms {
   /** The one host that may keep the volume. */
@@ -120,6 +120,7 @@ function planForeign(disk: Disk, attachment: SeenAttachment, terms: ReleaseTerms
 
 /** Takes the volume off every host but `keep`: ours we undo, and anyone else's blocks us until a person consents (R10). */
 export function planRelease(disk: Disk, terms: ReleaseTerms, seen: Observed, now: Instant): Decision<Disk> {
+  if (disk.stopped) return planTellSharers(disk, seen);
   const volume = presentVolume(disk, seen);
   for (const attach of disk.attaches) {
     if (attach.instanceId === terms.keep && !isBeingUndone(attach)) {

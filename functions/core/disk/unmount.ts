@@ -2,22 +2,53 @@ import { type Decision, done, update, wait } from '../decision.js';
 import { LINK } from '../links.js';
 import type { Disk } from '../records/disk.js';
 import { keyOf, type RecordKey } from '../records/index.js';
+import type { Volume } from '../records/volume.js';
 import type { Instant } from '../time.js';
 import type { Observed } from '../world.js';
 import { askHost, refused } from './command.js';
 
 /** Forgets the mount. If one may have happened unconfirmed, the volume can no longer count as untouched. */
-export const withoutMount = (disk: Disk): Disk =>
-  disk.mount ? { ...disk, mount: undefined, command: undefined, blank: disk.blank && 'exposed' } : disk;
+export function withoutMount(disk: Disk): Disk {
+  if (!disk.mount) return disk;
+  const { instanceId, services } = disk.mount;
+  const stopped = services && { instanceId, services };
+  return { ...disk, mount: undefined, command: undefined, blank: disk.blank && 'exposed', stopped };
+}
+
+const volumesOn = (instanceId: string, seen: Observed): Volume[] =>
+  seen
+    .records(
+      'Volume',
+      seen.links(LINK.host(instanceId)).map(({ owner }) => owner.name),
+    )
+    .filter((each) => each !== undefined);
+
+/**
+ * Has the volumes that share a stopped service send their mounts again, which starts it. Their requests may not change
+ * by themselves, since a volume can come and go between two looks of theirs.
+ */
+export function planTellSharers(disk: Disk, seen: Observed): Decision<Disk> {
+  if (!disk.stopped) return done();
+  const { instanceId, services } = disk.stopped;
+  const sharers = seen.instance(instanceId)?.state === 'terminated' ? [] : volumesOn(instanceId, seen);
+  const also = sharers.flatMap((before) => {
+    const { disk: theirs } = before;
+    const mount = theirs?.volumeId === disk.volumeId ? undefined : theirs?.mount;
+    if (!theirs || !mount?.confirmed?.request || mount.instanceId !== instanceId) return [];
+    if (!mount.services?.some((each) => services.includes(each))) return [];
+    const outdated = { ...mount, confirmed: { ...mount.confirmed, request: '' } };
+    return { before, after: { ...before, disk: { ...theirs, mount: outdated } } };
+  });
+  return update({ ...disk, stopped: undefined }, also.length > 0 ? { also } : {});
+}
 
 /**
  * The unmount has stopped services that a set's other members may share. Other volumes are left to the audit: a person
  * who takes a service's volumes away one by one does not want it started in between.
  */
 function membersOn(instanceId: string, seen: Observed): RecordKey[] | undefined {
-  const names = seen.links(LINK.host(instanceId)).map(({ owner }) => owner.name);
-  const staying = seen.records('Volume', names).filter((each) => each?.member && each.host?.instanceId === instanceId);
-  return staying.length > 0 ? staying.flatMap((each) => (each ? [keyOf(each)] : [])) : undefined;
+  const staying = volumesOn(instanceId, seen).filter(({ member, host }) => member && host?.instanceId === instanceId);
+  return staying.length > 0 ? staying.map(keyOf) : undefined;
 }
 
 /** For a volume that stays attached: a stopped host mounts it again as it boots, so only the host can end that. */

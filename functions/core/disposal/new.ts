@@ -14,7 +14,7 @@ export function newDisposal(disk: Disk, terms: Terms, seen: Observed, now: Insta
   const id = now.toString(36);
   const after: Disposal = {
     ...newRecord('Disposal', disk.volumeId, `${disk.volumeId}-${id}`, now),
-    disk: { ...disk, command: undefined },
+    disk: { ...disk, command: undefined, stopped: undefined },
     charges: [],
     confirmedAt: now,
     deleteAfter: now,

@@ -29,8 +29,9 @@ export interface Mount {
   instanceId: string;
   device: string;
   path: string;
-  /** The request that the host last confirmed. */
-  confirmed?: { request: string; at: Instant };
+  services?: string[];
+  /** The request that the host last confirmed. It ran no earlier than `askedAt`. */
+  confirmed?: { request: string; at: Instant; askedAt?: Instant };
 }
 
 export interface Command {
@@ -72,6 +73,8 @@ export interface Disk {
   /** We made it empty and it has never been mounted. `exposed`: someone could have written to the raw device. */
   blank?: 'untouched' | 'exposed';
   mount?: Mount;
+  /** Its mount has ended, and stopped these with it. The other volumes that list them have yet to be told. */
+  stopped?: { instanceId: string; services: string[] };
   /** It was mounted, though a service did not start. */
   mayHaveServed?: true;
   command?: Command;

@@ -1,6 +1,6 @@
 import { type Decision, done, fail, update, wait } from '../decision.js';
 import { steadyAttachment } from '../disk/attachments.js';
-import { askHost, commandKey, refused } from '../disk/command.js';
+import { askHost, COMMAND_DEADLINE_MS, commandKey, refused } from '../disk/command.js';
 import { presentVolume } from '../disk/look.js';
 import { planUnmountInPlace } from '../disk/unmount.js';
 import { canonical, hash } from '../equal.js';
@@ -26,8 +26,9 @@ function formatRule(disk: Disk, seen: Observed): MountRequest['format'] {
 
 function planMounted(disk: Disk, volume: Volume, mount: MountSpec, seen: Observed, now: Instant): Decision<Disk> {
   const instanceId = volume.host?.instanceId;
-  const device = instanceId && steadyAttachment(disk, presentVolume(disk, seen), instanceId, now)?.device;
-  if (!instanceId || !device) return done();
+  const attachment = instanceId ? steadyAttachment(disk, presentVolume(disk, seen), instanceId, now) : undefined;
+  if (!instanceId || !attachment?.device) return done();
+  const { device, attachedAt } = attachment;
   const host = seen.instance(instanceId);
   if (host?.state === 'stopped' || host?.state === 'stopping') {
     return wait('HostStopped', `${instanceId} is ${host.state}. ${mount.path} is mounted when it runs again.`);
@@ -51,7 +52,9 @@ function planMounted(disk: Disk, volume: Volume, mount: MountSpec, seen: Observe
   // After a stop and a start the host mounts it by itself, and we make sure that it did.
   // Nor does a restored table know what has been unmounted since its backup (R15).
   const unsureSince = Math.max(host?.launchedAt ?? 0, seen.tableChangedAt);
-  if (confirmed?.request === fingerprint && unsureSince <= confirmed.at) return done();
+  // A volume that was pulled and attached again between two looks, by a person or a late call of ours, has no mount.
+  const isCurrent = confirmed && unsureSince <= confirmed.at && attachedAt <= (confirmed.askedAt ?? confirmed.at);
+  if (isCurrent && confirmed.request === fingerprint) return done();
 
   const request = { ...wanted, format: formatRule(disk, seen), check: disk.needsCheck === true };
   const answer = askHost(disk, instanceId, request, seen, now);
@@ -69,13 +72,15 @@ function planMounted(disk: Disk, volume: Volume, mount: MountSpec, seen: Observe
       ? fail(report.reason, `${instanceId}: ${report.message}`, { subject: idle })
       : refused(idle, instanceId, request, report);
   }
+  const askedAt = disk.command && disk.command.deadline - COMMAND_DEADLINE_MS;
   const mounted: Disk = {
     ...idle,
     mount: {
       instanceId,
       device,
       path: mount.path,
-      confirmed: { request: fingerprint, at: Math.max(now, host?.launchedAt ?? 0) },
+      services: disk.mount?.services,
+      confirmed: { request: fingerprint, at: Math.max(now, host?.launchedAt ?? 0), askedAt },
     },
     blank: undefined,
     needsCheck: undefined,
@@ -83,9 +88,9 @@ function planMounted(disk: Disk, volume: Volume, mount: MountSpec, seen: Observe
   };
   const checked = disk.needsCheck ? ', after checking the filesystem' : '';
   return update(mounted, {
-    // The units of the volumes that share its services may name a path that it has just left.
+    // The units of the volumes that share its services may not know of it, or name a path that it has just left.
     wake:
-      wanted.alsoNeeds.length > 0 && volume.served
+      wanted.alsoNeeds.length > 0 && (volume.served || !volume.member)
         ? seen.links(LINK.host(instanceId)).map(({ owner }) => owner)
         : undefined,
     note: { reason: 'Mounted', message: `Mounted at ${mount.path} on ${instanceId}${checked}.` },

@@ -14,7 +14,7 @@ import {
 import { addMount, changeFilesystem, isMountable, mountAt, startServices, stopServices } from './machine.js';
 import type { Host, Mount, Unit } from './records.js';
 
-// These follow mount.sh and unmount.sh step by step, since what a refusal leaves behind depends on the order.
+// These follow mount.sh, guards.sh and unmount.sh step by step, since what a refusal leaves behind depends on the order.
 
 export function mount(world: World, host: Host, request: MountRequest): void {
   const { volumeId, path, options, services, alsoNeeds, member } = request;
@@ -29,14 +29,36 @@ export function mount(world: World, host: Host, request: MountRequest): void {
   leaveOldMount(world, host, request);
   if (request.check && !host.mounts.has(volumeId)) checkFilesystem(world, volumeId);
 
+  const earlier = host.units.get(volumeId);
   host.formatted.delete(volumeId);
   for (const other of host.units.values()) {
     if (other.volumeId === volumeId || other.path === path || other.successorId === volumeId)
       host.units.delete(other.volumeId);
   }
+  const strays = dropDismissedGuards(host, request, earlier);
   const unit = { volumeId, path, options, services, alsoNeeds, member, armed: true };
   host.units.set(volumeId, unit);
   putInService(world, host, unit);
+  for (const { service, path: gone } of strays)
+    throw new Refusal('ServiceFailed', `${service} also waits for ${gone}, whose volume has left this host.`);
+}
+
+/** As guards.sh does. Answers with the guards that stay, though their mounts are gone and the request does not need them. */
+function dropDismissedGuards(host: Host, request: MountRequest, earlier: Unit | undefined): MountRequest['alsoNeeds'] {
+  const strays: MountRequest['alsoNeeds'] = [];
+  for (const other of host.units.values()) {
+    const { path } = other;
+    if (mountAt(host, path)) continue;
+    for (const service of other.services.filter((each) => request.services.includes(each))) {
+      const isThis = (need: MountRequest['alsoNeeds'][number]) => need.service === service && need.path === path;
+      if (request.alsoNeeds.some(isThis)) continue;
+      if (earlier?.path === request.path && earlier.alsoNeeds.some(isThis)) {
+        other.services = other.services.filter((each) => each !== service);
+        other.alsoNeeds = other.alsoNeeds.filter((need) => need.service !== service);
+      } else strays.push({ service, path });
+    }
+  }
+  return strays;
 }
 
 function checkMountPoint(host: Host, path: string): void {

@@ -1,0 +1,38 @@
+# The guards that a volume leaves on its services when it goes without an unmount: pulled, forced, or off a stopped host.
+
+# Sets STRAYS to the guards on the services of REQUEST, by SERVICE:PATH, for mounts that are gone and that it does not need.
+find_stray_guards() {
+  local services needs file other service guard
+  declare -gA STRAYS=()
+  setup_from_request
+  services=${SETUP[services]} needs=${SETUP[needs]}
+  for file in "$STATE"/*/setup; do
+    other=${file%/*} other=${other##*/}
+    if [[ $other == "$VOLUME" ]] || ! load_setup "$other" || [[ ${SETUP[path]} == "${REQUEST[path]}" ]]; then continue; fi
+    if [[ -e ${SETUP[what]} ]] && is_mount_point "${SETUP[path]}"; then continue; fi
+    for service in $services; do
+      guard=$UNITS/$service.d/ebs-reconciler-${SETUP[unit]}.conf
+      if [[ -e $guard && " $needs " != *" $service:${SETUP[path]} "* ]]; then STRAYS[$service:${SETUP[path]}]=$guard; fi
+    done
+  done
+}
+
+# Only those that this volume was told to wait for, and now is not. Any other may be another deployment's.
+drop_dismissed_guards() {
+  local need
+  find_stray_guards
+  load_setup "$VOLUME" || return 0
+  for need in ${SETUP[needs]}; do
+    if [[ ${STRAYS[$need]:-} ]]; then
+      drop_units "${STRAYS[$need]}"
+      unset "STRAYS[$need]"
+    fi
+  done
+}
+
+refuse_if_held_back() {
+  local need
+  for need in "${!STRAYS[@]}"; do
+    refuse ServiceFailed "${need%:*} also waits for ${need#*:}, whose volume has left this host. If that is not coming back, remove ${STRAYS[$need]} and run: systemctl daemon-reload"
+  done
+}
