@@ -1,7 +1,7 @@
 import { HOST_REFUSALS } from '../functions/core/host-protocol.js';
 import { ACTION_TYPES } from '../functions/core/pacing.js';
 import { REASONS, type Reason } from '../functions/core/reasons.js';
-import { QUIRK_CHOICES } from '../sandbox/model/cloud.js';
+import { QUIRK_CHOICES, type Quirks } from '../sandbox/model/cloud.js';
 import { ALLOWANCES } from './check/allowances.js';
 import { MODEL_RATES, RATES } from './faults/weather.js';
 import { DEEDS, SCENARIOS } from './scenarios.js';
@@ -18,7 +18,30 @@ export const UNREACHABLE: Partial<Record<Reason, string>> = {
   CallInFlight: 'It is never stored: the record goes on showing the call that is under way.',
 };
 
-const CALLS = [...ACTION_TYPES, 'write', 'get', 'DescribeVolumes', 'PutEvents', 'Invoke'];
+/** The open questions about AWS that our calls never raise. One that does come up is a failure too. */
+const NEVER_ASKED: Partial<Record<keyof Quirks, string>> = {
+  replayInOtherZone: 'A replay is the stored request, zone and all (R1).',
+  sizeBelowSnapshot: "We ask for the snapshot's size at least.",
+  tagKeyLength: 'The API refuses a key that is longer than the lower limit.',
+  maxFilters: 'No call of ours has that many.',
+  snapshotIdsWithPaging: 'We name ids in filters.',
+  idsOnlyBucket: 'We name ids in filters.',
+  detachRootCode: 'We never detach a root volume.',
+  modifyMultiAttach: 'No run has such a volume. Either answer is a refusal like any other, or a success.',
+  gp2ToGp3: 'A change of type sends IOPS and throughput too.',
+};
+const QUIRKS = Object.entries({ ...QUIRK_CHOICES, missingResource: ['denied', 'notFound'] });
+
+const DESCRIBED = [
+  'Volumes',
+  'VolumesModifications',
+  'Snapshots',
+  'Instances',
+  'AvailabilityZones',
+  'AutoScalingInstances',
+];
+const READS = [...DESCRIBED.map((what) => `Describe${what}`), 'GetCommandInvocation'];
+const CALLS = [...ACTION_TYPES, ...READS, 'write', 'get', 'list', 'due', 'tableId', 'PutEvents', 'Invoke'];
 const OPERATIONS = ['mount', 'unmount', 'grow', 'copy', 'cutover', 'abort'];
 
 /** By group, all that a long enough run must hit. */
@@ -35,12 +58,15 @@ const EXPECTED: Record<string, string[]> = {
   model: Object.keys(MODEL_RATES),
   kill: CALLS.flatMap((call) => [`before ${call}`, `after ${call}`]),
   deed: Object.keys(DEEDS),
-  quirk: Object.entries(QUIRK_CHOICES).flatMap(([name, choices]) => choices.map((choice) => `${name} ${choice}`)),
+  quirk: QUIRKS.filter(([name]) => !(name in NEVER_ASKED)).flatMap(([name, choices]) =>
+    choices.map((choice) => `${name} ${choice}`),
+  ),
   action: ACTION_TYPES.flatMap((type) => (type === 'SendCommand' ? OPERATIONS.map((each) => `${type} ${each}`) : type)),
   phase: ['Pending', 'Ready', 'Updating', 'Deleting', 'Failed', 'Lost'],
   reason: [...Object.values(REASONS).flat(), ...HOST_REFUSALS].filter((reason) => !(reason in UNREACHABLE)),
   event: ['Ready', 'Blocked', 'Failed', 'Resized', 'Lost', 'Marked', 'Deleted'].map((type) => `Volume ${type}`),
   disposal: ['delete', 'rollback', 'destroy', 'sweep', 'replaced', 'leftover'],
+  check: ['restored data'],
   migration: ['shrink', 'move', 'restore'].flatMap((type) => [`${type} switched`, `${type} undone`]),
 };
 
@@ -49,12 +75,21 @@ export const neverHit = (hits: Hits): string[] =>
     .flatMap(([group, names]) => names.map((name) => `${group}: ${name}`))
     .filter((name) => !hits.has(name));
 
+export const askedAfterAll = (hits: Hits): string[] =>
+  Object.keys(NEVER_ASKED).filter((name) => [...hits.keys()].some((hit) => hit.startsWith(`quirk: ${name} `)));
+
+const withReasons = (title: string, reasons: object): string =>
+  [title, ...Object.entries(reasons).map(([name, why]) => `  ${name}: ${why}`)].join('\n');
+
 /** A paragraph for each group. An allowance that is never needed is no failure. */
 export function describeHits(hits: Hits): string {
   const groups = Object.entries({ ...EXPECTED, allowance: Object.keys(ALLOWANCES) }).map(([group, names]) => {
     const lines = names.map((name) => `${String(hits.get(`${group}: ${name}`) ?? 0).padStart(10)}  ${name}`);
     return [group, ...lines].join('\n');
   });
-  const unreachable = Object.entries(UNREACHABLE).map(([reason, why]) => `  ${reason}: ${why}`);
-  return [...groups, ['reasons that cannot occur', ...unreachable].join('\n')].join('\n\n');
+  const excluded = [
+    withReasons('reasons that cannot occur', UNREACHABLE),
+    withReasons('quirks that never come up', NEVER_ASKED),
+  ];
+  return [...groups, ...excluded].join('\n\n');
 }

@@ -1,4 +1,5 @@
-import { parentPort } from 'node:worker_threads';
+import { parentPort, workerData } from 'node:worker_threads';
+import { rolesOf } from './faults/iam.js';
 import { runSeed } from './run.js';
 import type { Hits, Violation } from './stage.js';
 
@@ -15,10 +16,12 @@ export interface BatchResult {
 // Most errors here are faults on purpose, and their stacks cost much of a run. A replay keeps them.
 Error.stackTraceLimit = 0;
 
+const roles = rolesOf(workerData);
+
 parentPort?.on('message', async ({ from, count }: Batch) => {
   const result: BatchResult = { hits: new Map(), failures: [] };
   for (let seed = from; seed < from + count; seed++) {
-    const violation = await runSeed(seed, result.hits);
+    const violation = await runSeed(seed, { roles, hits: result.hits });
     if (violation) result.failures.push({ ...violation, seed });
   }
   parentPort?.postMessage(result);

@@ -3,6 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { Worker } from 'node:worker_threads';
 import { build } from 'esbuild';
 import type { Batch, BatchResult } from './job.js';
+import { synthesizeTemplates } from './templates.js';
 
 const SEEDS_A_BATCH = 50;
 
@@ -20,10 +21,16 @@ export async function runSeeds(
   onBatch: (batch: Batch, result: BatchResult) => boolean,
 ): Promise<void> {
   const code = await bundleJob();
+  const workerData = synthesizeTemplates();
   const end = from + count;
   let next = from;
   const work = async () => {
-    const worker = new Worker(code, { eval: true, execArgv: [], resourceLimits: { maxYoungGenerationSizeMb: 96 } });
+    const worker = new Worker(code, {
+      eval: true,
+      workerData,
+      execArgv: [],
+      resourceLimits: { maxYoungGenerationSizeMb: 96 },
+    });
     while (next < end) {
       const batch = { from: next, count: Math.min(SEEDS_A_BATCH, end - next) };
       next += batch.count;

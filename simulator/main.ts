@@ -1,9 +1,11 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { describeHits, neverHit, SEEDS_FOR_COVERAGE } from './coverage.js';
+import { askedAfterAll, describeHits, neverHit, SEEDS_FOR_COVERAGE } from './coverage.js';
+import { rolesOf } from './faults/iam.js';
 import type { BatchResult } from './job.js';
 import { runSeeds } from './jobs.js';
 import { runSeed } from './run.js';
 import type { Hits } from './stage.js';
+import { synthesizeTemplates } from './templates.js';
 
 interface Options {
   seed?: number;
@@ -24,7 +26,7 @@ const wholeNumber = (min: number, max: number) => (text: string) => {
 };
 
 async function replay(seed: number): Promise<boolean> {
-  const violation = await runSeed(seed, new Map(), console.log);
+  const violation = await runSeed(seed, { roles: rolesOf(synthesizeTemplates()), print: console.log });
   console.log(violation ? `Seed ${seed} fails: ${violation.check}` : `Seed ${seed} passes.`);
   return !violation;
 }
@@ -47,6 +49,8 @@ async function search({ seeds, from, jobs, quiet, bail }: Options): Promise<bool
   await runSeeds({ from, count: seeds }, jobs, ({ count }, result) => {
     for (const [name, times] of result.hits) hits.set(name, (hits.get(name) ?? 0) + times);
     failures.push(...result.failures);
+    if (!quiet && seeds > PROGRESS_EVERY)
+      for (const { seed, check } of result.failures) console.error(`Seed ${seed} fails: ${check}`);
     runs += count;
     if (!quiet && runs % PROGRESS_EVERY < count) console.error(`${runs} runs, ${failures.length} failed`);
     return !bail || failures.length === 0;
@@ -57,12 +61,14 @@ async function search({ seeds, from, jobs, quiet, bail }: Options): Promise<bool
   if (!quiet) console.log(`${describeHits(hits)}\n`);
   const verdict = lacksCoverage ? 'FAILED Never hit' : `Never hit (a failure from ${SEEDS_FOR_COVERAGE} seeds on)`;
   if (missed.length > 0) console.log(`${verdict}: ${missed.join(', ')}`);
+  const asked = askedAfterAll(hits);
+  if (asked.length > 0) console.log(`FAILED Quirks that should never come up: ${asked.join(', ')}`);
   printFailures(failures);
   const { user, system } = process.cpuUsage(cpuBefore);
   const rate = Math.round((runs * 60e6) / (user + system));
   if (!quiet)
     console.log(`${runs} runs from seed ${from}, ${failures.length} failed. ${rate} runs a minute of CPU time.`);
-  return failures.length === 0 && !lacksCoverage;
+  return failures.length === 0 && !lacksCoverage && asked.length === 0;
 }
 
 const options = new Command('simulate')

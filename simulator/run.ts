@@ -1,5 +1,5 @@
 import { DAY, MINUTE, SECOND, SETTLING_MS } from '../functions/core/time.js';
-import { AwsError } from '../sandbox/model/cloud.js';
+import { AwsError, type Quirks } from '../sandbox/model/cloud.js';
 import { unconverged } from './check/convergence.js';
 import { readJournal } from './check/journal.js';
 import { connect } from './faults/triggers.js';
@@ -7,13 +7,12 @@ import { worsen } from './faults/weather.js';
 import { writeEverywhere } from './people/programs.js';
 import { launch } from './people/props.js';
 import { stopFunctions } from './people/table.js';
-import { DEEDS, type DeedName, SCENARIOS, type Scenario } from './scenarios.js';
-import { type Hits, Stage, type Violation } from './stage.js';
+import { DEEDS, type DeedName, type LeadIn, SCENARIOS, type Scenario } from './scenarios.js';
+import { type Setting, Stage, type Violation } from './stage.js';
 
 const CONVERGE_MS = 30 * MINUTE;
 /** Long enough for an audit, and for whatever it wakes. */
 const WATCH_MS = 10 * MINUTE + 10 * SECOND;
-const ROTA = SCENARIOS.flatMap((each) => Array<Scenario>(each.weight ?? 1).fill(each));
 const ALL_DEEDS = Object.keys(DEEDS) as [DeedName, ...DeedName[]];
 
 /** Time in an outage does not count. */
@@ -75,9 +74,17 @@ async function storm(stage: Stage, { opening = [], deeds, pauseMs = 3 * MINUTE }
   await pass(stage, dice.spanMs(5 * SECOND, 6 * MINUTE));
 }
 
+async function leadIn(stage: Stage, [deed, until]: LeadIn): Promise<void> {
+  if (!perform(stage, deed)) return;
+  const isThere = () => stage.records('Volume').some(({ migration }) => migration?.stage === until);
+  await stage.rig.runUntil(stage.now + 3 * MINUTE, isThere);
+}
+
 async function calm(stage: Stage): Promise<void> {
   setStormy(stage, false);
   stage.ambushes.length = 0;
+  stage.traps.clear();
+  stage.certain.clear();
   // Requests and table writes that are under way land first.
   await pass(stage, 45 * SECOND);
   for (const repair of stage.repairs.splice(0)) repair();
@@ -119,14 +126,34 @@ async function converge(stage: Stage): Promise<undefined> {
   ledger.isConverged = false;
 }
 
+/** Grace periods end, budgets come back and snapshots expire, in half of the runs under faults again. */
+async function daysLater(stage: Stage): Promise<void> {
+  const { dice, weather } = stage;
+  stopFunctions(stage, dice.pick([1.2, 10]) * DAY);
+  await pass(stage, 0);
+  if (dice.chance(0.5)) {
+    const fault = dice.pick([
+      'function killed before a call',
+      'function killed after a call',
+      'call lands late',
+    ] as const);
+    worsen(weather, fault);
+    stage.traps.set('DeleteSnapshot', () => stage.certain.add(fault));
+    setStormy(stage, true);
+    perform(stage, 'grow');
+    await pass(stage, dice.spanMs(MINUTE, 5 * MINUTE));
+    await calm(stage);
+  }
+  await converge(stage);
+}
+
 async function play(stage: Stage, scenario: Scenario): Promise<void> {
   const { dice, weather, cloud } = stage;
-  const { quirks, maxLagMs, cloudTrail } = weather;
-  Object.assign(cloud.config, { quirks, maxLagMs, cloudTrail });
+  const { quirks, maxLagMs, cloudTrail, recycleBinMs } = weather;
+  Object.assign(cloud.config, { quirks, maxLagMs, cloudTrail, recycleBinMs });
 
   stage.hit(`scenario: ${scenario.name}`);
   for (const fault of scenario.faults ?? []) if (dice.chance(0.3)) worsen(weather, fault);
-  for (const [name, value] of Object.entries(quirks)) stage.hit(`quirk: ${name} ${value}`);
   stage.say(
     () =>
       `${scenario.name}, in ${JSON.stringify(weather, (_, value) => (value === 0 ? undefined : typeof value === 'number' ? Number(value.toFixed(2)) : value))}`,
@@ -136,40 +163,34 @@ async function play(stage: Stage, scenario: Scenario): Promise<void> {
   launch(stage);
   connect(stage, stage.deployment);
   // A start without faults gets further, to the faults that strike a volume in service.
-  const startsCalm = dice.chance(scenario.opening ? 0.85 : 0.4);
+  const startsCalm = scenario.leadIn !== undefined || dice.chance(scenario.opening ? 0.85 : 0.4);
   setStormy(stage, !startsCalm);
   const prelude = dice.maybe(0.5, dice.pick(scenario.prelude ?? []));
   if (prelude && !scenario.opening) perform(stage, prelude);
   scenario.setUp(stage);
   if (startsCalm) {
     await pass(stage, dice.pick([15 * SECOND, 15 * SECOND, 6 * MINUTE]));
+    if (scenario.leadIn) await leadIn(stage, dice.pick(scenario.leadIn));
     setStormy(stage, true);
   }
   if (prelude && scenario.opening) perform(stage, prelude);
   await storm(stage, scenario);
   await calm(stage);
   await converge(stage);
-  if (stage.violation || !dice.chance(0.1)) return;
-
-  // Grace periods end, budgets come back and snapshots expire.
-  stopFunctions(stage, dice.pick([1.2, 10]) * DAY);
-  await pass(stage, 0);
-  await converge(stage);
+  if (!stage.violation && dice.chance(stage.records('Disposal').length > 0 ? 0.25 : 0.05)) await daysLater(stage);
 }
 
-/** One whole run. It adds to `hits`, and gives `print` a line for all that happens. */
-export async function runSeed(
-  seed: number,
-  hits: Hits = new Map(),
-  print?: (line: string) => void,
-): Promise<Violation | undefined> {
-  const stage = new Stage(seed, hits, print);
+/** One whole run. */
+export async function runSeed(seed: number, setting: Setting): Promise<Violation | undefined> {
+  const stage = new Stage(seed, setting);
   try {
-    await play(stage, ROTA[seed % ROTA.length] as Scenario);
+    await play(stage, SCENARIOS[seed % SCENARIOS.length] as Scenario);
   } catch (error) {
     stage.fail('The simulator has a bug', (error as Error).stack ?? String(error));
   }
-  for (const [fault, count] of Object.entries(stage.cloud.faultCounts))
-    hits.set(`model: ${fault}`, (hits.get(`model: ${fault}`) ?? 0) + count);
+  const { faultCounts, quirkCounts, config } = stage.cloud;
+  for (const [fault, count] of Object.entries(faultCounts)) stage.hit(`model: ${fault}`, count);
+  for (const [name, count] of Object.entries(quirkCounts))
+    stage.hit(`quirk: ${name} ${config.quirks[name as keyof Quirks]}`, count);
   return stage.violation;
 }

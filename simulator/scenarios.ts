@@ -1,24 +1,28 @@
+import type { Migration } from '../functions/core/records/volume.js';
 import { MINUTE, SECOND } from '../functions/core/time.js';
 import type { FaultName } from './faults/weather.js';
 import { CONSOLE, seedForeign } from './people/console.js';
 import { HOSTS } from './people/hosts.js';
 import { apply, drawSpec, launch, manifest, NAMES, ZONES } from './people/props.js';
+import { RACES } from './people/races.js';
 import { applyPolicy, drawSet, REQUESTS } from './people/requests.js';
 import { TABLE } from './people/table.js';
 import type { Stage } from './stage.js';
 
-export const DEEDS = { ...REQUESTS, ...CONSOLE, ...HOSTS, ...TABLE };
+export const DEEDS = { ...REQUESTS, ...CONSOLE, ...HOSTS, ...TABLE, ...RACES };
 export type DeedName = keyof typeof DEEDS;
+
+export type LeadIn = [DeedName, Migration['stage']];
 
 export interface Scenario {
   name: string;
-  /** How much more often than others it is played. */
-  weight?: number;
   setUp(stage: Stage): void;
   /** Each of these is as bad as it gets in about a third of the runs. */
   faults?: FaultName[];
   /** In half of the runs one of these comes before the opening, or before the set-up if there is none. */
   prelude?: DeedName[];
+  /** One of these is done in fair weather, and the faults begin once its migration is at that stage. */
+  leadIn?: [LeadIn, ...LeadIn[]];
   /** The longest pause between two deeds, if not three minutes. */
   pauseMs?: number;
   /** One of these comes first. */
@@ -49,7 +53,18 @@ export const SCENARIOS: Scenario[] = [
     setUp: () => {},
     faults: [...DOUBT, 'create lands after the settling time', 'createEndsInError'],
     prelude: ['disable the key', 'run out of quota', 'use up the attachment slots'],
-    opening: ['create'],
+    opening: [
+      'create',
+      'create',
+      'create',
+      'create',
+      'outlast the token of a create',
+      'use up the quota just after a create',
+      'use up the quota just after a create',
+      'outlast the token of a create',
+      'stop a host as we attach to it',
+      'disable the key as we attach',
+    ],
     deeds: [
       'delete',
       'delete',
@@ -87,6 +102,11 @@ export const SCENARIOS: Scenario[] = [
     name: 'deletion',
     faults: [...DOUBT, 'failedSnapshot'],
     setUp: (stage) => declare(stage, 1, 0.5, 0.6),
+    prelude: [
+      'restore a volume from the Recycle Bin as we delete it',
+      'restore a volume from the Recycle Bin as we delete it',
+      'delete a volume as we snapshot it',
+    ],
     opening: ['delete', 'reuse a name'],
     deeds: [
       'attach by hand',
@@ -98,6 +118,9 @@ export const SCENARIOS: Scenario[] = [
       'delete',
       'copy tags to another volume',
       'copy tags to another snapshot',
+      'delete by hand',
+      'restore from the Recycle Bin',
+      'restore from the Recycle Bin',
       'stop a host',
       'stop the functions for hours',
     ],
@@ -118,9 +141,7 @@ export const SCENARIOS: Scenario[] = [
       'delete',
       'detach by hand',
       'resize by hand',
-      'fill a disk',
-      'fill a disk',
-      'fill a disk',
+      'detach by hand without unmounting',
       ...HOST_TROUBLE,
     ],
   },
@@ -155,6 +176,8 @@ export const SCENARIOS: Scenario[] = [
       'delete a pool',
       'delete the pool of a waiting growth',
       'spend the modifications',
+      'delete or grow a volume as we modify it',
+      'delete or grow a volume as we modify it',
       'resize by hand',
       'disable the key',
       'run out of quota',
@@ -190,7 +213,7 @@ export const SCENARIOS: Scenario[] = [
     name: 'sweeps',
     pauseMs: 30 * MINUTE,
     setUp(stage) {
-      for (let count = 0; count < 3; count++) seedForeign(stage);
+      for (let count = 0; count < 5; count++) seedForeign(stage);
       applyPolicy(stage);
     },
     deeds: [
@@ -235,7 +258,6 @@ export const SCENARIOS: Scenario[] = [
     prelude: [BACKUP, 'hold a file open', 'break a script'],
     pauseMs: 40 * SECOND,
     setUp: (stage) => declare(stage, 1, 1, 1),
-    weight: 2,
     opening: ['shrink'],
     deeds: [
       'shrink',
@@ -253,6 +275,62 @@ export const SCENARIOS: Scenario[] = [
       'restore',
       'detach by hand',
       BACKUP,
+    ],
+  },
+  {
+    name: 'switch',
+    faults: [...DOUBT, ...LATE_COMMANDS, 'corruptCopy'],
+    prelude: ['corrupt a copy', 'launch a host'],
+    pauseMs: 10 * SECOND,
+    setUp(stage) {
+      launch(stage, { zone: ZONES[1] });
+      declare(stage, 1, 1, 1);
+    },
+    leadIn: [
+      ['shrink', 'copying'],
+      ['shrink', 'cutover'],
+      ['shrink', 'cutover'],
+      ['shrink', 'switching'],
+      ['move', 'finalSnapshot'],
+      ['move', 'creating'],
+    ],
+    deeds: [
+      'cancel',
+      'reboot a host',
+      'stop a host',
+      'terminate a host',
+      'hang a host',
+      'hold a file open',
+      'hold a file open',
+      'fill a disk',
+      'delete',
+      'attach by hand',
+      'detach by hand',
+      BACKUP,
+    ],
+  },
+  {
+    name: 'growth',
+    faults: [...DOUBT, 'failedModification'],
+    setUp(stage) {
+      const spec = drawSpec(stage, 'a', { attach: 1, mount: 1 });
+      const max = stage.dice.pick([spec.size ?? '', '13Gi', '30Gi']);
+      apply(stage, 'Volume', 'a', { ...spec, autoGrow: stage.dice.maybe(0.6, { max }) });
+    },
+    opening: ['fill a disk', 'fill a disk', 'break a resize', 'grow again and again'],
+    deeds: [
+      'fill a disk',
+      'grow',
+      'grow',
+      'break a resize',
+      'resize by hand',
+      'spend the modifications',
+      'delete or grow a volume as we modify it',
+      'stop an agent',
+      'reboot a host',
+      'detach by hand without unmounting',
+      'edit',
+      'stop the functions for hours',
     ],
   },
   {
@@ -281,7 +359,7 @@ export const SCENARIOS: Scenario[] = [
   {
     name: 'recovery',
     setUp: (stage) => declare(stage, stage.dice.between(1, 2), 0.7, 0.7),
-    opening: ['lose the table', BACKUP, BACKUP],
+    opening: ['lose the table', BACKUP, BACKUP, 'restore the table to before a switch'],
     deeds: [
       'delete',
       'delete',

@@ -2,12 +2,15 @@ import type { Answer, ApiRequest, OperationName, RequestOf, ResultOf } from '../
 import type { RecordKind, Records } from '../functions/core/records/index.js';
 import type { Tags } from '../functions/core/spec.js';
 import { type Instant, SECOND } from '../functions/core/time.js';
+import type { Roles } from '../sandbox/iam/index.js';
 import { MemoryStore } from '../sandbox/memory-store.js';
 import type { Cloud } from '../sandbox/model/cloud.js';
 import { type Deployment, type Invocation, Rig } from '../sandbox/rig/index.js';
 import type { VirtualClock } from '../sandbox/rig/virtual-clock.js';
+import type { CallInput } from './check/input.js';
 import { Ledger } from './check/ledger.js';
 import { Dice } from './dice.js';
+import { createIam, type Iam } from './faults/iam.js';
 import { drawWeather, type Weather } from './faults/weather.js';
 
 export const DEPLOYMENT = 'default';
@@ -15,7 +18,7 @@ export const NEIGHBOUR = 'other';
 /** The tags of foreign volumes that a sweep may take over. */
 export const TAKE_OVER: Tags = { env: 'ci' };
 
-const actorOf = (deployment: string): string => `ebs-reconciler-${deployment}-`;
+export const actorOf = (deployment: string): string => `ebs-reconciler-${deployment}-`;
 export const isOurs = (actor: string | undefined): boolean => actor?.startsWith(actorOf(DEPLOYMENT)) ?? false;
 
 export type Hits = Map<string, number>;
@@ -26,6 +29,14 @@ export interface Violation {
   detail: string;
 }
 
+export interface Setting {
+  roles: Roles;
+  /** A run adds to it. */
+  hits?: Hits;
+  /** Is given a line for all that happens. */
+  print?: (line: string) => void;
+}
+
 /** All that one run shares: the account, the deployment under test, the dice, and what has been found. */
 export class Stage {
   readonly rig: Rig;
@@ -33,6 +44,8 @@ export class Stage {
   readonly clock: VirtualClock;
   readonly dice: Dice;
   readonly weather: Weather;
+  readonly iam: Iam;
+  readonly print: Setting['print'];
   readonly ledger: Ledger = new Ledger(this);
   readonly deployment: Deployment;
   neighbour?: Deployment;
@@ -44,23 +57,27 @@ export class Stage {
   outage = { from: -Infinity, until: -Infinity };
   /** People who wait for our next mutating call, to act just before or after it. */
   readonly ambushes: (() => void)[] = [];
+  /** By action: someone who waits for our next such call. */
+  readonly traps = new Map<string, (input: CallInput) => unknown>();
+  /** Each strikes at its next chance. */
+  readonly certain = new Set<keyof Weather['rates']>();
   /** Each ends a trouble that must not outlast the faults. */
   readonly repairs: (() => void)[] = [];
   /** Set while a request's function starts, which is how its calls are told from another's. */
   starting?: ApiRequest;
   private readonly startedAt: Instant;
+  private readonly hits: Hits;
 
-  constructor(
-    seed: number,
-    private readonly hits: Hits,
-    readonly print?: (line: string) => void,
-  ) {
+  constructor(seed: number, { roles, hits = new Map(), print }: Setting) {
+    this.hits = hits;
+    this.print = print;
     this.rig = new Rig(seed);
     this.cloud = this.rig.cloud;
     this.clock = this.rig.clock;
     this.startedAt = this.now;
     this.dice = new Dice(this.rig.random);
     this.weather = drawWeather(this.dice);
+    this.iam = createIam(this, roles);
     this.deployment = this.deploy(DEPLOYMENT);
   }
 
@@ -92,20 +109,21 @@ export class Stage {
     return new MemoryStore({ tableId, indexLag: { now: this.clock.now, delayMs } });
   }
 
-  hit(name: string): void {
-    this.hits.set(name, (this.hits.get(name) ?? 0) + 1);
+  hit(name: string, times = 1): undefined {
+    this.hits.set(name, (this.hits.get(name) ?? 0) + times);
   }
 
   /** Rolls for a fault, and counts it if it strikes. */
   strikes(fault: keyof Weather['rates'], weight = 1): boolean {
-    if (!this.isStormy || !this.dice.chance(this.weather.rates[fault] * weight)) return false;
+    if (!this.isStormy) return false;
+    if (!this.dice.chance(this.weather.rates[fault] * weight) && !this.certain.delete(fault)) return false;
     this.hit(`fault: ${fault}`);
     return true;
   }
 
   /** Takes a function, so that a run with no trace builds no text. */
   say(line: () => string): undefined {
-    if (!this.print) return;
+    if (!this.print || this.violation) return;
     const seconds = (this.now - this.startedAt) / SECOND;
     const time = `${Math.floor(seconds / 60)}:${(seconds % 60).toFixed(3).padStart(6, '0')}`;
     this.print(`${time.padStart(11)}  ${line()}`);
@@ -114,8 +132,8 @@ export class Stage {
   /** The first one ends the run. */
   fail(check: string, detail: string): undefined {
     if (this.violation) return;
-    this.violation = { check, detail };
     this.say(() => `VIOLATION ${check}: ${detail}`);
+    this.violation = { check, detail };
   }
 
   after(delayMs: number, run: () => void): void {

@@ -165,7 +165,7 @@ export class Deployment {
       log,
       ec2: createEc2(model('ec2') as Ec2Call),
       groups: createGroups(model('autoscaling') as AutoScalingCall),
-      hosts: createHosts(model('ssm') as SsmCall, `ebs-reconciler-${settings.deployment}`),
+      hosts: createHosts(model('ssm') as SsmCall, `ebs-reconciler-${settings.deployment}-host`),
       bus: createBus(events as EventsCall, settings.deployment, log),
       randomId: () => `${hex()}-${hex()}`,
       startWorker: () => outside('lambda', 'Invoke', {}, () => clock.at(clock.now(), () => this.startWorker())),

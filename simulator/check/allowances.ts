@@ -16,6 +16,8 @@ export const ALLOWANCES = {
   'namesake just appeared': 'A search may miss, for a settling time, a volume that was made, tagged or let go.',
   'create landed too late':
     'Past the settling time we may have made another. The first must still be reaped or reported.',
+  "found by its record's uid": 'R2 binds the one volume that has the uid, and cannot always tell a copy from its own.',
+  'release of an untagged volume': 'A hand-over may not show yet, so a release tries. IAM refuses the call.',
   'our tags were removed': 'Nothing leaks only while its tags survive.',
 } as const;
 

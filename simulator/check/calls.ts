@@ -1,52 +1,25 @@
-import { hasAllTags, hasTag, hostTag, TAG } from '../../functions/core/tags.js';
-import type { Instant } from '../../functions/core/time.js';
+import { TAG } from '../../functions/core/tags.js';
 import type { Volume } from '../../sandbox/model/cloud.js';
-import { type CallInput, hostsOf, subjectOf, tagsOf } from '../faults/iam.js';
-import { DEPLOYMENT, isOurs, type Stage, TAKE_OVER } from '../stage.js';
-import { allow, isRecent, justRetagged } from './allowances.js';
+import { DEPLOYMENT, isOurs, type Stage } from '../stage.js';
+import { allow, isRecent } from './allowances.js';
 import { checkDeleted, checkExpired, declared } from './deletion.js';
+import type { CallInput, Landing } from './input.js';
 import { readJournal } from './journal.js';
+import { checkScope } from './scope.js';
 import { checkOrdinals } from './sets.js';
-
-export interface Landing {
-  deployment: string;
-  by: string;
-  action: string;
-  input: CallInput;
-  sentAt: Instant;
-}
 
 /** To be called if EC2 takes the call. */
 type Verdict = (reply: CallInput) => void;
 
-/** P3 holds for what we try, not only for what IAM lets through. */
-function checkScope(stage: Stage, { deployment, action, input }: Landing): void {
-  const { cloud } = stage;
-  for (const id of hostsOf(action, input)) {
-    const key = hostTag(deployment);
-    if (!hasTag(tagsOf(cloud, id) ?? {}, key) && !justRetagged(stage, id, key))
-      stage.fail('P3: reached for a host that has not opted in', `${action} on ${id}`);
-  }
-  const id = subjectOf(action, input);
-  const tags = id && tagsOf(cloud, id);
-  if (!id || !tags) return;
-  if (action.startsWith('Delete') && action !== 'DeleteTags' && hasTag(tags, TAG.keep)) {
-    if (!justRetagged(stage, id, TAG.keep)) stage.fail('P2: tried to delete what is tagged keep', id);
-  }
-  const isTakeOver = action === 'CreateTags' && !hasTag(tags, TAG.deployment) && hasAllTags(tags, TAKE_OVER);
-  // A release takes off only our own keys, and so may be tried on a volume whose hand-over has not shown yet.
-  const isRelease = action === 'DeleteTags' && input.Tags?.some(({ Key }) => Key === TAG.deployment);
-  if (tags[TAG.deployment] !== deployment && !isTakeOver && !isRelease && !justRetagged(stage, id, TAG.deployment))
-    stage.fail('P3: reached for a foreign volume or snapshot', `${action} on ${id}`);
-}
-
 function checkCreated(stage: Stage, { input, sentAt }: Landing, volumeId: string): void {
   const { ledger, cloud } = stage;
-  const { tags } = cloud.ec2.volume(volumeId, { deleted: true }) as Volume;
+  const tags = Object.fromEntries(input.TagSpecifications?.[0]?.Tags.map(({ Key, Value }) => [Key, Value]) ?? []);
   const uid = tags[TAG.uid] ?? '';
   const earlier = ledger.made.get(uid) ?? [];
   if (earlier.includes(volumeId)) return;
   ledger.made.set(uid, [...earlier, volumeId]);
+  if (tags[TAG.deployment] !== DEPLOYMENT || !ledger.records.has(uid) || !tags[TAG.name])
+    stage.fail('P1: made a volume that no search of ours would find', volumeId);
   if (sentAt <= ledger.tableChangedAt) {
     ledger.of(volumeId).keptBecause = 'the table changed';
     return;
@@ -84,9 +57,11 @@ function checkNamesakes(stage: Stage, name: string, uid: string, firstSentAt = s
   }
 }
 
-export const isOwned = (stage: Stage, volumeId: string): boolean =>
-  stage.record('Disposal', volumeId) !== undefined ||
-  stage.records('Volume').some(({ disk, spec }) => (disk?.volumeId ?? spec.volumeId) === volumeId);
+export function isOwned(stage: Stage, volumeId: string): boolean {
+  const trash = stage.record('Disposal', volumeId);
+  if (trash && trash.deletedAt === undefined) return true;
+  return stage.records('Volume').some(({ disk, spec }) => (disk?.volumeId ?? spec.volumeId) === volumeId);
+}
 
 function checkDetach(stage: Stage, volume: Volume, { InstanceId, Force }: CallInput): Verdict | undefined {
   const { ledger, cloud } = stage;
@@ -130,13 +105,22 @@ function checkModify(stage: Stage, volume: Volume, input: CallInput): Verdict {
   const { Size = actual.sizeGiB, VolumeType = actual.type, Iops = actual.iops, Throughput = actual.throughput } = input;
   const isNoOp =
     Size === actual.sizeGiB && VolumeType === actual.type && Iops === actual.iops && Throughput === actual.throughput;
-  const { modifiedByOthersAt, changedHandsAt } = stage.ledger.of(volume.id);
+  const { modifiedByOthersAt, changedHandsAt, ceilingGiB } = stage.ledger.of(volume.id);
   // A record that took the volume over, or came from a backup, knows as little of the last call as of a person's.
   const unknownAt = Math.max(modifiedByOthersAt ?? 0, changedHandsAt ?? 0, stage.ledger.tableChangedAt);
   return () => {
     if (isNoOp && !allow(stage, 'volume just modified', isRecent(stage, unknownAt)))
       stage.fail('R11: spent a modification on no change', volume.id);
+    if (Size > Math.max(actual.sizeGiB, ceilingGiB))
+      stage.fail('R11: grew a volume past what anyone asked for', `${volume.id} to ${Size} GiB, not ${ceilingGiB}`);
   };
+}
+
+/** P1 and P5: it has to expire even if the table is lost. */
+function checkSnapshotMade(stage: Stage, snapshotId: string): void {
+  const { tags = {} } = stage.cloud.ec2.snapshot(snapshotId) ?? {};
+  if (tags[TAG.deployment] !== DEPLOYMENT || !tags[TAG.disposal] || !Date.parse(tags[TAG.expiresAt] ?? ''))
+    stage.fail('P1: made a snapshot that would never expire', snapshotId);
 }
 
 function checkIdle(stage: Stage, { by, action, input }: Landing): void {
@@ -153,13 +137,10 @@ export function checkCall(stage: Stage, landing: Landing): Verdict | undefined {
   const { action, input, deployment, sentAt } = landing;
   readJournal(stage);
   checkScope(stage, landing);
-  if (deployment !== DEPLOYMENT) {
-    const { tags } = stage.cloud.ec2.volume(input.VolumeId ?? '') ?? {};
-    if (tags?.[TAG.deployment] === DEPLOYMENT) stage.fail("P3: reached for another deployment's volume", action);
-    return undefined;
-  }
+  if (deployment !== DEPLOYMENT) return undefined;
   if (stage.ledger.isConverged) checkIdle(stage, landing);
   if (action === 'CreateVolume') return ({ VolumeId = '' }) => checkCreated(stage, landing, VolumeId);
+  if (action === 'CreateSnapshot') return ({ SnapshotId = '' }) => checkSnapshotMade(stage, SnapshotId);
   if (action === 'DeleteSnapshot') {
     const snapshot = stage.cloud.ec2.snapshot(input.SnapshotId ?? '');
     return snapshot && (() => checkExpired(stage, snapshot));

@@ -12,6 +12,13 @@ import { isTrulyBlocked, matches } from './reasons.js';
 
 type Findings = Generator<Violation>;
 
+/** A service waits for every volume that lists it. */
+function isWronglyDown(stage: Stage, service: string, instanceId: string): boolean {
+  if (stage.cloud.hosts.services(instanceId).includes(service)) return false;
+  const needed = stage.records('Volume').filter((record) => declared(record).mount?.services?.includes(service));
+  return needed.every(({ status }) => status.phase === 'Ready');
+}
+
 /** What the spec asks for and the truth lacks. */
 function shortfall(stage: Stage, record: VolumeRecord, volume: Volume): string | undefined {
   const { ec2, hosts } = stage.cloud;
@@ -36,6 +43,7 @@ function shortfall(stage: Stage, record: VolumeRecord, volume: Volume): string |
   const mounted = hosts.mountOf(volume.id);
   if (mounted?.path !== mount.path || mounted.readOnly) return 'its mount';
   if (record.member && hosts.ordinals(host.id)[record.member.set] !== record.member.ordinal) return 'its ordinal file';
+  if (mount.services?.some((service) => isWronglyDown(stage, service, host.id))) return 'its services';
   const { filesystem, layout } = volume.data;
   const isGrown = filesystem?.sizeGiB === volume.sizeGiB || record.disk?.origin !== 'created';
   return isGrown || layout !== 'whole' ? undefined : 'the size of its filesystem';
@@ -80,9 +88,10 @@ function* leaks(stage: Stage): Findings {
   const creating = stage.records('Volume').flatMap(({ disk, uid }) => (disk ? [] : [uid]));
   for (const { id, tags, createdBy } of cloud.ec2.volumes()) {
     if (!isOurs(createdBy) || isOwned(stage, id) || creating.includes(tags[TAG.uid] ?? '')) continue;
-    const { keptBecause } = ledger.of(id);
+    const { keptBecause, isReleased } = ledger.of(id);
     if (tags[TAG.deployment] !== DEPLOYMENT) {
-      allow(stage, 'our tags were removed', keptBecause !== 'it was released');
+      if (!isReleased && !allow(stage, 'our tags were removed', ledger.untagged.has(id)))
+        yield { check: 'P1: a volume has lost our tags', detail: id };
     } else if (!audit?.summary.unclaimedIds.includes(id)) {
       yield { check: 'P1: a volume has no record and is not reported', detail: id };
     } else if (!keptBecause && !ledger.keptUids.has(tags[TAG.uid] ?? ''))

@@ -1,11 +1,12 @@
 import { toMs } from '../../functions/core/duration.js';
-import type { Volume as VolumeRecord } from '../../functions/core/records/volume.js';
+import type { Create, Volume as VolumeRecord } from '../../functions/core/records/volume.js';
 import { DEFAULTS, type VolumeSpec } from '../../functions/core/spec.js';
-import { hasAllTags, TAG } from '../../functions/core/tags.js';
+import { TAG } from '../../functions/core/tags.js';
 import { DAY, type Instant, MINUTE, SETTLING_MS } from '../../functions/core/time.js';
 import type { Snapshot, Volume } from '../../sandbox/model/cloud.js';
 import { isOurs, type Stage } from '../stage.js';
-import { allow, isRecent, lostWrites } from './allowances.js';
+import { allow, lostWrites } from './allowances.js';
+import { sweepsOf } from './sweeps.js';
 
 /** A request's own clock starts before its write lands. */
 const REQUEST_MS = MINUTE;
@@ -28,29 +29,26 @@ export function isDoomed(stage: Stage, record: VolumeRecord): boolean {
   return attach?.onHostGone === 'Delete' && (state === 'terminated' || state === 'shutting-down');
 }
 
-function sweptWithKeepMs(stage: Stage, volume: Volume): number[] {
-  return [...stage.ledger.policies.values()].flat().flatMap(({ spec, since, until }) => {
-    const { action, selector, grace = DEFAULTS.sweep.grace, keepSnapshotFor = DEFAULTS.keepSnapshotFor } = spec;
-    const selects = hasAllTags(volume.tags, selector.tags ?? {});
-    if (action !== 'Destroy' || !selects || stage.now < since + toMs(grace)) return [];
-    const stands = until === Infinity || allow(stage, 'policy just changed', isRecent(stage, until));
-    return stands ? [toMs(keepSnapshotFor)] : [];
-  });
-}
+const awaits = ({ request }: Create, { tags }: Volume): boolean =>
+  [TAG.uid, TAG.attempt].every((key) => request.tags[key] === tags[key]);
 
 /** One entry for each ground that there is to delete the volume: how long its snapshot must then be kept. */
 function grounds(stage: Stage, volume: Volume): number[] {
-  const { holder, wasReady, destroy, replaced } = stage.ledger.of(volume.id);
-  const found = sweptWithKeepMs(stage, volume);
+  const { holder, wasReady, wasGivenUp, destroy, replaced } = stage.ledger.of(volume.id);
+  const found = sweepsOf(stage, volume).map(({ keepSnapshotFor }) => toMs(keepSnapshotFor ?? DEFAULTS.keepSnapshotFor));
   if (destroy && stage.now >= destroy.notBefore - REQUEST_MS) found.push(destroy.keepMs);
   if (replaced && stage.now >= replaced.at + DAY - REQUEST_MS) found.push(replaced.keepMs);
   // A table that is restored to before a switch gives the record its old volume back, to delete if a person asks.
   const isHeld = holder && (!replaced || replaced.at <= stage.ledger.tableChangedAt);
   if (isHeld && stage.ledger.doomed.has(holder.uid) && !isRetained(holder)) found.push(keepMsOf(holder));
+  if (!isOurs(volume.createdBy) || wasReady || replaced) return found;
+
   // A rollback, a successor that was never switched to, or the leftover of a create.
-  if (isOurs(volume.createdBy) && !wasReady && !replaced)
-    found.push(holder && volume.state !== 'error' ? keepMsOf(holder) : 0);
-  return found;
+  const maker = holder ?? stage.ledger.records.get(volume.tags[TAG.uid] ?? '');
+  const isLeftover = !holder && !stage.records('Volume').some(({ create }) => create && awaits(create, volume));
+  if (maker && (wasGivenUp || isLeftover)) found.push(keepMsOf(maker));
+  // EC2 cannot snapshot a volume whose create failed, and it has held nothing.
+  return volume.state === 'error' && volume.data.writes.length === 0 ? found.map(() => 0) : found;
 }
 
 const completedOf = (stage: Stage, volumeId: string): Snapshot[] =>
@@ -76,12 +74,11 @@ export function checkDeleted(stage: Stage, volume: Volume, sentAt: Instant): und
 
 /** R7. Call it with the snapshot as it was, once EC2 has taken our DeleteSnapshot. */
 export function checkExpired(stage: Stage, snapshot: Snapshot): undefined {
-  const { id, volumeId, createdBy } = snapshot;
-  if (!isOurs(createdBy)) return stage.fail("P3: deleted someone else's snapshot", id);
+  const { id, volumeId } = snapshot;
   const { promised } = stage.ledger.of(volumeId);
   if (!promised || stage.now >= promised.until) return;
-  const isFinal = ({ data, tags }: Snapshot) =>
-    TAG.disposal in tags && promised.writes.every((write) => data.writes.includes(write));
+  const isFinal = ({ data, createdBy }: Snapshot) =>
+    isOurs(createdBy) && promised.writes.every((write) => data.writes.includes(write));
   if (isFinal(snapshot) && !completedOf(stage, volumeId).some(isFinal))
     stage.fail('P2: deleted a final snapshot early', `${id} of ${volumeId}`);
 }

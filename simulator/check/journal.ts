@@ -1,9 +1,9 @@
 import { COMMAND_DEADLINE_MS } from '../../functions/core/disk/command.js';
 import { TAG } from '../../functions/core/tags.js';
 import type { Mutation } from '../../sandbox/model/cloud.js';
-import type { CallInput } from '../faults/iam.js';
 import { isOurs, type Stage } from '../stage.js';
 import { allow, lostWrites } from './allowances.js';
+import type { CallInput } from './input.js';
 
 function checkFormat(stage: Stage, { ids: [volumeId = ''], input, at }: Mutation): void {
   const { wiped } = input as { wiped: string[] };
@@ -39,9 +39,18 @@ export function readJournal(stage: Stage): void {
     if (stage.print && !isCall) stage.say(() => `${isOurs(actor) ? 'host' : actor}: ${action} ${ids.join(' ')}`);
 
     if (action === 'CreateTags' || action === 'DeleteTags') {
-      for (const { Key } of (entry.input as CallInput).Tags ?? []) ledger.retaggedAt.set(`${id} ${Key}`, at);
+      for (const { Key } of (entry.input as CallInput).Tags ?? []) {
+        ledger.retaggedAt.set(`${id} ${Key}`, at);
+        if (action === 'DeleteTags' && Key === TAG.deployment && !isOurs(actor)) ledger.untagged.add(id);
+      }
     } else if (action === 'StartInstances') ledger.startedAt.set(id, at);
-    else if (action === 'ModifyVolume' && !isOurs(actor)) ledger.of(id).modifiedByOthersAt = at;
+    else if (action === 'RestoreVolumeFromRecycleBin')
+      Object.assign(ledger.of(id), { isBack: true, changedHandsAt: at });
     else if (action === 'Format' && isOurs(actor)) checkFormat(stage, entry);
+    else if (action === 'ModifyVolume' && !isOurs(actor)) {
+      const history = ledger.of(id);
+      history.modifiedByOthersAt = at;
+      history.ceilingGiB = Math.max(history.ceilingGiB, (entry.input as CallInput).Size ?? 0);
+    }
   }
 }

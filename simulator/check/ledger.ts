@@ -1,20 +1,28 @@
 import type { ApiRequest } from '../../functions/core/api.js';
-import { toMs } from '../../functions/core/duration.js';
-import { successorName } from '../../functions/core/migration/successor.js';
 import type { Volume } from '../../functions/core/records/volume.js';
-import { DEFAULTS, type SweepPolicySpec } from '../../functions/core/spec.js';
+import type { SweepPolicySpec } from '../../functions/core/spec.js';
 import type { Instant } from '../../functions/core/time.js';
 import type { Attachment } from '../../sandbox/model/records.js';
-import type { Stored } from '../faults/landing.js';
 import type { Stage } from '../stage.js';
 
 /** What the checker remembers of one EC2 volume. */
 export interface History {
   /** The record that held it last, as it then stood. Only its name, uid and declared spec count as evidence. */
   holder?: Volume;
+  /** Of the records that have held it. */
+  names: Set<string>;
+  /** A person, or a policy of theirs, has given it to us. */
+  isEntrusted?: boolean;
+  isReleased?: boolean;
+  /** Its record failed, or was a successor. */
+  wasGivenUp?: boolean;
+  /** The most that anyone has asked for, or given it. */
+  ceilingGiB: number;
   /** A person was told that it was `Ready`. */
   wasReady?: boolean;
   wasTrashed?: boolean;
+  /** From the Recycle Bin. */
+  isBack?: boolean;
   /** Its create took longer than the settling time to land. */
   cameLate?: boolean;
   /** Why it may stay with our tags and no record. */
@@ -32,14 +40,25 @@ export interface History {
   modifiedByOthersAt?: Instant;
 }
 
-/**
- * What people asked for, and what their programs wrote. A request counts from the moment that its function stores
- * anything for it, since the answer may never arrive. What it permits is taken from the request, not from the record.
- */
+/** What people asked for, and what their programs wrote. */
 export class Ledger {
   private readonly histories = new Map<string, History>();
   /** The uids of records that a person has asked to delete. */
   readonly doomed = new Set<string>();
+  readonly released = new Set<string>();
+  /** By record uid: the operation that asked for its migration. */
+  readonly migrations = new Map<string, string>();
+  /** By record uid: the writes that its restore has to bring back. */
+  readonly restores = new Map<string, readonly string[]>();
+  /** By record uid: the most that it may grow its volume to. */
+  readonly ceilingsGiB = new Map<string, number>();
+  /** By uid, each record as it last stood. */
+  readonly records = new Map<string, Volume>();
+  readonly setDeletes = new Map<string, ApiRequest & { op: 'delete' }>();
+  /** By policy: when it moved a volume to the trash. */
+  readonly swept = new Map<string, Instant[]>();
+  /** The ids of the volumes that someone else has taken our tag off. */
+  readonly untagged = new Set<string>();
   /** The uids of records that went without their volume, even one that had yet to appear. */
   readonly keptUids = new Set<string>();
   /** By name. Consent to force a volume off its host covers the successor that its shrink has there. */
@@ -69,7 +88,7 @@ export class Ledger {
   of(volumeId: string): History {
     let history = this.histories.get(volumeId);
     if (!history) {
-      history = {};
+      history = { names: new Set(), ceilingGiB: 0 };
       this.histories.set(volumeId, history);
     }
     return history;
@@ -79,72 +98,20 @@ export class Ledger {
   tableChanged(): void {
     const { stage } = this;
     this.tableChangedAt = stage.now;
-    this.doomed.clear();
-    this.promisedGiB.clear();
-    this.countedRequests.clear();
+    const { doomed, released, migrations, promisedGiB, countedRequests } = this;
+    for (const asked of [doomed, released, migrations, promisedGiB, countedRequests]) asked.clear();
     for (const { id } of stage.cloud.ec2.volumes()) this.of(id).keptBecause = 'the table changed';
-    for (const history of this.histories.values()) history.destroy = undefined;
+    for (const { destroy } of this.histories.values()) if (destroy) destroy.notBefore = Infinity;
     for (const record of stage.records('Volume')) if (record.disk) this.of(record.disk.volumeId).holder = record;
     for (const name of this.policies.keys()) this.policyChanged(name, undefined);
     for (const { name, spec } of stage.records('SweepPolicy')) this.policyChanged(name, spec);
   }
 
-  requestStored(request: ApiRequest, { before, after }: Stored): void {
-    const record = after ?? before;
-    if (record?.kind === 'SweepPolicy') this.policyChanged(record.name, after && record.spec);
-    if (record?.kind === 'Disposal')
-      this.disposalAsked(request, record.name, before === undefined, after !== undefined);
-    if (record?.kind === 'Volume') this.volumeAsked(request, record);
-    if (record?.kind === 'VolumeSet' && request.op === 'delete') this.setDeletes.set(record.name, request);
-  }
-
-  private readonly setDeletes = new Map<string, ApiRequest & { op: 'delete' }>();
-
-  /** A member takes on the terms of its set's delete as it leaves the set. */
-  leftSet(volume: Volume, set: string): void {
-    const request = this.setDeletes.get(set);
-    if (!request) return;
-    this.consent(volume, request.detach, request.force);
-    if (request.volumes) this.doomed.add(volume.uid);
-  }
-
-  private volumeAsked(request: ApiRequest, volume: Volume): void {
-    const { uid, spec } = volume;
-    if (request.op === 'delete') {
-      if (!spec.protected) this.doomed.add(uid);
-      this.consent(volume, request.detach, request.force);
-    }
-    if (request.op === 'detach') this.consent(volume, true, request.force);
-    if (request.op === 'restore' || request.op === 'release') this.doomed.delete(uid);
-    if (request.op === 'shrink') this.promisedGiB.delete(uid);
-  }
-
-  private disposalAsked(request: ApiRequest, volumeId: string, isNew: boolean, stays: boolean): void {
-    const history = this.of(volumeId);
-    if (request.op === 'restore' && !stays) {
-      Object.assign(history, { destroy: undefined, replaced: undefined, keptBecause: 'it was restored' });
-    }
-    if (request.op !== 'destroy') return;
-    const { now } = this.stage;
-    const stored = this.stage.record('Disposal', volumeId);
-    // Asking again for what is in the trash keeps the terms that it has, but for a new grace period.
-    const keepMs = isNew ? toMs(request.keepSnapshotFor ?? DEFAULTS.keepSnapshotFor) : (stored?.keepSnapshotMs ?? 0);
-    const notBefore = request.grace ? now + toMs(request.grace) : isNew ? now : (history.destroy?.notBefore ?? now);
-    history.destroy = { notBefore, keepMs };
-    if (request.detach) history.mayDetachUpTo = now;
-  }
-
-  private consent(volume: Volume, detach?: boolean, force?: boolean): void {
-    const { uid, migration } = volume;
-    if (force && migration) this.forcedSuccessors.add(successorName(volume, migration));
-    const old = this.consents.get(uid);
-    this.consents.set(uid, { detachUpTo: detach ? this.stage.now : old?.detachUpTo, force: force || old?.force });
-  }
-
-  private policyChanged(name: string, spec: SweepPolicySpec | undefined): void {
+  policyChanged(name: string, spec: SweepPolicySpec | undefined): void {
     const { now } = this.stage;
     const versions = this.policies.get(name) ?? [];
     for (const version of versions) version.until = Math.min(version.until, now);
+    if (!spec) this.swept.delete(name);
     this.policies.set(name, spec ? [...versions, { spec, since: now, until: Infinity }] : versions);
   }
 }

@@ -63,7 +63,7 @@ const isForeign = ({ stage, volume, record }: Case): boolean =>
 const TRUTHS: Partial<Record<Reason, (found: Case) => boolean>> = {
   HostStopped: ({ candidates, holders }) => [...candidates, ...holders].some(({ state }) => state === 'stopped'),
   GracePeriod: ({ stage, record }) => record.kind === 'Disposal' && stage.now < record.deleteAfter,
-  InTrash: ({ volume }) => !volume,
+  InTrash: ({ stage, volume }) => !volume || stage.ledger.of(volume.id).isBack === true,
   NeedsConfirmation: ({ stage, record }) =>
     stage.ledger.tableChangedAt > -Infinity || (record.kind === 'Disposal' && record.sweep !== undefined),
   NeedsHandOver: ({ volume }) => volume !== undefined && volume.tags[TAG.deployment] !== DEPLOYMENT,
@@ -109,6 +109,15 @@ const TRUTHS: Partial<Record<Reason, (found: Case) => boolean>> = {
   WrongFilesystem: ({ volume, owner }) => volume?.data.filesystem?.type !== (owner && declared(owner).mount?.fsType),
   FilesystemDamaged: isUnreadable,
   UnsupportedLayout: ({ volume }) => volume?.data.layout !== 'whole',
+  // A volume that left without an unmount still guards the services that it shared.
+  ServiceFailed: ({ stage, holders, owner }) =>
+    holders.some(({ id }) => {
+      const { units, mounts } = stage.cloud.hosts.host(id);
+      const wanted = (owner && declared(owner).mount?.services) ?? [];
+      return [...units.values()].some(
+        ({ volumeId, services }) => !mounts.has(volumeId) && services.some((each) => wanted.includes(each)),
+      );
+    }),
   MountPointInUse: ({ stage, holders, owner, volume }) =>
     holders.some(({ id }) =>
       stage.cloud.hosts

@@ -5,10 +5,12 @@ import { type Instant, MINUTE, SECOND, SETTLING_MS } from '../../functions/core/
 import type { Write } from '../../functions/engine/ports.js';
 import { AwsError } from '../../sandbox/model/cloud.js';
 import type { Deployment, ExternalCall, Interceptor, Invocation } from '../../sandbox/rig/index.js';
+import type { CallInput } from '../check/input.js';
 import type { Stage } from '../stage.js';
-import { DENIED, landMutation, landWrite } from './landing.js';
+import { landMutation, landWrite } from './landing.js';
 
 const TIMEOUT = Object.assign(new Error('The request timed out.'), { name: 'TimeoutError' });
+const DENIED = new AwsError('UnauthorizedOperation', 'You are not authorized to perform this operation.', 403);
 const SERVER_ERROR = new AwsError('InternalError', 'An internal error has occurred.', 500);
 const THROTTLED = new AwsError('RequestLimitExceeded', 'Request limit exceeded.', 503);
 const REFUSED = new AwsError('IncorrectState', 'The resource is busy.');
@@ -20,6 +22,7 @@ const LAMBDA_TIMEOUT_MS = 15 * MINUTE;
 /** Most calls are a waiting worker's polls. At the full rate, no function would live to make any other. */
 const POLL_WEIGHT = 0.02;
 const READ_WEIGHT = 0.15;
+const RARE_READS = ['DescribeAvailabilityZones', 'DescribeVolumesModifications'];
 /** A run makes most other mutating calls once at the most. */
 const COMMON = ['SendCommand', 'PutEvents', 'Invoke'];
 const RARE_WEIGHT = 2.5;
@@ -93,14 +96,29 @@ export class Saboteur {
       if (action !== 'write' || deployment !== stage.deployment) return proceed;
       return () => landWrite(stage, (input as [Write[]])[0], proceed, process.request);
     }
+    if (service === 'events' || isRead(action)) this.needPermission(call);
     if (action === 'DescribeVolumes' && stage.isStormy) return () => this.noteOrder(proceed() as DescribeVolumesResult);
     if (action === 'GetCommandInvocation') return () => this.noteRefusal(proceed() as GetCommandInvocationResult);
     if (service === 'events' || service === 'lambda' || isRead(action)) return proceed;
     if (call.invocation.name === 'reconcile' && ++this.mutations > MAX_MUTATIONS)
       stage.fail('A function spins', `It keeps calling ${action}.`);
     const sentAt = stage.now;
-    if (call.invocation.name === 'reconcile') stage.ambushes.shift()?.();
+    if (call.invocation.name === 'reconcile') this.spring(call);
     return () => landMutation(stage, deployment, call, proceed, sentAt);
+  }
+
+  private spring({ action, input }: ExternalCall): void {
+    const { ambushes, traps } = this.stage;
+    ambushes.shift()?.();
+    const trap = traps.get(action);
+    traps.delete(action);
+    trap?.(input as CallInput);
+  }
+
+  /** For calls that no tag confines. The rig has no requests for the table and Lambda, so the sandbox checks those. */
+  private needPermission(call: ExternalCall): void {
+    const denial = this.stage.iam(this.deployment.settings.deployment, call);
+    if (denial) this.stage.fail('IAM: a role lacks a permission', denial.message);
   }
 
   /** Only for the count: no volume is created again, so one that shows as `creating` again is an older read. */
@@ -120,6 +138,7 @@ export class Saboteur {
   }
 
   private weightOf({ service, action, input }: ExternalCall): number {
+    if (RARE_READS.includes(action)) return 1;
     if (service !== 'dynamodb') return isRead(action) ? READ_WEIGHT : COMMON.includes(action) ? 1 : RARE_WEIGHT;
     const [write] = action === 'write' ? (input as [Write[]])[0] : [];
     return write && 'put' in write && write.put.kind !== 'System' ? 0.3 : POLL_WEIGHT;

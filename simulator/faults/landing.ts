@@ -5,13 +5,12 @@ import { AwsError } from '../../sandbox/model/cloud.js';
 import type { Deployment, ExternalCall } from '../../sandbox/rig/index.js';
 import { checkCall } from '../check/calls.js';
 import { checkCommit } from '../check/commits.js';
+import type { CallInput } from '../check/input.js';
+import { checkPolicy } from '../check/scope.js';
 import { writeEverywhere } from '../people/programs.js';
 import type { Stage } from '../stage.js';
-import { type CallInput, isAllowed } from './iam.js';
 
 // The moment at which a call takes effect, however late that is. The checker sees the truth just before it.
-
-export const DENIED = new AwsError('UnauthorizedOperation', 'You are not authorized to perform this operation.', 403);
 
 const isRecord = (kind: string): boolean => !['Link', 'System', 'WakeUp'].includes(kind);
 
@@ -35,11 +34,13 @@ export function landMutation(
   const input = call.input as CallInput;
   const name = deployment.settings.deployment;
   if (invocation.name === 'reconcile') writeEverywhere(stage);
-  const allowed = isAllowed(stage, name, action, input);
+  const denial = stage.iam(name, call);
   const who = `${deployment === stage.deployment ? '' : `${name} `}${invocation.name}#${invocation.serial}`;
-  const verdict = checkCall(stage, { deployment: name, by: invocation.name, action, input, sentAt });
+  const landing = { deployment: name, by: invocation.name, action, input, sentAt };
+  const verdict = checkCall(stage, landing);
+  checkPolicy(stage, landing, denial);
   try {
-    if (!allowed) throw DENIED;
+    if (denial) throw denial;
     const reply = proceed() as CallInput;
     stage.say(() => `${who} ${describe(call)} -> ${reply.SnapshotId || reply.VolumeId || 'ok'}`);
     verdict?.(reply);

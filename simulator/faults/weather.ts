@@ -1,6 +1,6 @@
 import { ACTION_TYPES } from '../../functions/core/pacing.js';
 import type { Settings } from '../../functions/core/settings.js';
-import { SECOND, SETTLING_MS } from '../../functions/core/time.js';
+import { DAY, SECOND, SETTLING_MS } from '../../functions/core/time.js';
 import { type Fault, type Quirks, randomQuirks } from '../../sandbox/model/cloud.js';
 import type { Dice } from '../dice.js';
 
@@ -59,6 +59,7 @@ export interface Weather {
   /** False for the whole run, its calm part too (P5). */
   hasEvents: boolean;
   cloudTrail: boolean;
+  recycleBinMs: number;
   /** AWS does not say how IAM answers a call that is confined by tag, once its resource is gone. */
   missingResource: 'denied' | 'notFound';
   buckets: Settings['buckets'];
@@ -87,6 +88,7 @@ export function drawWeather(dice: Dice): Weather {
     maxLateMs: SETTLING_MS - maxLagMs - 15 * SECOND,
     hasEvents: dice.chance(0.7),
     cloudTrail: dice.chance(0.3),
+    recycleBinMs: dice.chance(0.3) ? DAY : 0,
     missingResource: dice.pick(['denied', 'notFound'] as const),
     buckets: dice.chance(0.05) ? TRICKLE : {},
   };

@@ -60,6 +60,8 @@ export function seedForeign(stage: Stage): void {
     tags: dice.pick([{}, TAKE_OVER, TAKE_OVER, { team: 'x' }]),
     writes: [`old-${dice.between(0, 1e9)}`],
     layout: dice.maybe(0.1, 'lvm'),
+    // Nobody knows whether EKS Auto Mode's volumes show this, or look like any other.
+    managedBy: dice.maybe(0.08, 'eks.amazonaws.com'),
     filesystem: dice.maybe(0.85, {
       condition: dice.chance(0.85) ? 'clean' : dice.pick(['damaged', 'unsigned'] as const),
     }),
@@ -90,6 +92,10 @@ export const CONSOLE = {
       byHand(stage, 'DetachVolume', { VolumeId: id, Force: stage.cloud.hosts.mountOf(id) !== undefined }),
     ({ attachments }) => attachments.length > 0,
   ),
+  'detach by hand without unmounting'(stage) {
+    const VolumeId = stage.dice.pick(stage.cloud.hosts.mounts())?.volumeId;
+    return VolumeId !== undefined && byHand(stage, 'DetachVolume', { VolumeId });
+  },
   'resize by hand': onVolume((stage, { id, sizeGiB }) =>
     byHand(stage, 'ModifyVolume', { VolumeId: id, Size: sizeGiB + stage.dice.between(1, 3) }),
   ),
@@ -102,6 +108,13 @@ export const CONSOLE = {
     if (stage.dice.chance(0.5)) stage.cloud.ec2.takeSnapshot(id);
     return byHand(stage, 'DeleteVolume', { VolumeId: id });
   }, isFree),
+  'restore from the Recycle Bin'(stage) {
+    const binned = stage.cloud.ec2.volumes({ deleted: true }).filter(({ inRecycleBin }) => inRecycleBin);
+    const { id, tags } = stage.dice.pick(binned) ?? {};
+    if (!id || !byHand(stage, 'RestoreVolumeFromRecycleBin', { VolumeId: id })) return false;
+    stage.ledger.of(id).keptBecause = 'it came back from the Recycle Bin';
+    return stage.ledger.keptUids.add(tags?.[TAG.uid] ?? '');
+  },
   'retag by hand': onVolume((stage, { id }) =>
     stage.dice.chance(0.5) ? tag(stage, id, 'tier', 'other') : untag(stage, id, stage.dice.pick(['tier', TAG.name])),
   ),

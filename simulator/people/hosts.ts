@@ -1,4 +1,5 @@
 import type { HostRefusal, VolumeRequest } from '../../functions/core/host-protocol.js';
+import type { Volume } from '../../functions/core/records/volume.js';
 import { hostTag } from '../../functions/core/tags.js';
 import { MINUTE, SECOND } from '../../functions/core/time.js';
 import type { Instance } from '../../sandbox/model/cloud.js';
@@ -17,9 +18,14 @@ const onHost =
   };
 
 const onMount =
-  (act: (stage: Stage, mount: HostMount) => unknown): Deed =>
+  (act: (stage: Stage, mount: HostMount) => unknown, prefers?: (holder: Volume) => unknown): Deed =>
   (stage) => {
-    const mount = stage.dice.pick(stage.cloud.hosts.mounts().filter(({ path }) => !path.startsWith('/run/')));
+    const mounts = stage.cloud.hosts.mounts().filter(({ path }) => !path.startsWith('/run/'));
+    const preferred = mounts.find(({ volumeId }) => {
+      const { holder } = stage.ledger.of(volumeId);
+      return holder && prefers?.(holder);
+    });
+    const mount = preferred ?? stage.dice.pick(mounts);
     return mount !== undefined && act(stage, mount);
   };
 
@@ -116,12 +122,15 @@ export const HOSTS = {
     hosts.holdOpen(volumeId, 'tail', { isWriting: stage.dice.chance(0.6) });
     forAWhile(stage, () => hosts.mountOf(volumeId) && hosts.letGo(volumeId));
   }),
-  'fill a disk': onMount((stage, { volumeId }) => {
-    const { hosts } = stage.cloud;
-    const use = hosts.use(volumeId);
-    hosts.fill(volumeId, { usedBytes: (use?.sizeBytes ?? 0) * stage.dice.pick([0.85, 1]) });
-    const free = () => stage.cloud.ec2.volume(volumeId) && hosts.fill(volumeId, { usedBytes: 0 });
-    stage.repairs.push(free);
-    stage.after(stage.dice.spanMs(2 * MINUTE, 10 * MINUTE), free);
-  }),
+  'fill a disk': onMount(
+    (stage, { volumeId }) => {
+      const { hosts } = stage.cloud;
+      const use = hosts.use(volumeId);
+      hosts.fill(volumeId, { usedBytes: (use?.sizeBytes ?? 0) * stage.dice.pick([0.85, 1]) });
+      const free = () => stage.cloud.ec2.volume(volumeId) && hosts.fill(volumeId, { usedBytes: 0 });
+      stage.repairs.push(free);
+      stage.after(stage.dice.spanMs(2 * MINUTE, 10 * MINUTE), free);
+    },
+    ({ spec }) => spec.autoGrow,
+  ),
 } satisfies Record<string, Deed>;

@@ -86,7 +86,7 @@ export function drawSpec(stage: Stage, name: string, odds: { attach: number; mou
     mount,
     autoGrow: mount && dice.maybe(0.2, { max: dice.pick([`${sizeGiB}Gi`, '13Gi', '30Gi']) }),
     reclaimPolicy: dice.maybe(0.15, 'Retain'),
-    keepSnapshotFor: dice.pick([undefined, undefined, '2d', '0']),
+    keepSnapshotFor: dice.pick([undefined, undefined, '2d', '0s']),
     protected: dice.maybe(0.04, true),
     ttl: dice.maybe(0.06, '4m'),
     giveUpAfter: dice.maybe(0.3, '1m'),

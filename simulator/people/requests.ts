@@ -116,7 +116,7 @@ export function applyPolicy(stage: Stage): void {
       { unclaimed: true as const },
     ]),
     action: dice.chance(0.8) ? 'Destroy' : 'Report',
-    unattachedFor: '1m',
+    unattachedFor: dice.pick(['1m', '1m', '1m', '15m', '30d']),
     grace: dice.pick(['2m', '2m', '7d']),
     maxPerDay: dice.between(1, 2),
   });

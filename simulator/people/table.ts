@@ -37,21 +37,23 @@ function loseTable(stage: Stage): void {
   });
 }
 
-function restoreTable(stage: Stage): void {
+/** Answers with how to restore it. */
+export function backUp(stage: Stage): () => void {
   const { dice } = stage;
   const backup = stage.deployment.store.copy(`restored-${stage.now}`);
   stage.say(() => 'the table is backed up');
-  stage.after(dice.spanMs(5 * SECOND, 6 * MINUTE), () => {
+  return () => {
     if (!stage.isStormy) return;
     changeTable(stage, backup);
     stage.hit('fault: table restored');
     stage.after(dice.spanMs(SECOND, 3 * MINUTE), () => stage.ask('resume', {}));
-  });
+  };
 }
 
 export const TABLE = {
   'lose the table': loseTable,
-  'back the table up, and restore it later': restoreTable,
+  'back the table up, and restore it later': (stage) =>
+    stage.after(stage.dice.spanMs(5 * SECOND, 6 * MINUTE), backUp(stage)),
   /** Long enough for a create's token to expire, or a sweep's clock to run. */
   'stop the functions for hours'(stage) {
     stopFunctions(stage, stage.dice.pick([1.1, 1.1, 13]) * HOUR);

@@ -2,17 +2,18 @@ import { describe, expect, it } from 'vitest';
 import { neverHit } from '../../simulator/coverage.js';
 import { runSeed } from '../../simulator/run.js';
 import { FAILED_ONCE } from './failed-seeds.js';
+import { roles } from './support.js';
 
 async function traceOf(seed) {
   const lines = [];
-  await runSeed(seed, new Map(), (line) => lines.push(line));
+  await runSeed(seed, { roles, print: (line) => lines.push(line) });
   return lines;
 }
 
 async function failuresOf(seeds, hits = new Map()) {
   const failures = [];
   for (const seed of seeds) {
-    const violation = await runSeed(seed, hits);
+    const violation = await runSeed(seed, { roles, hits });
     if (violation) failures.push({ seed, ...violation });
   }
   return failures;
@@ -21,7 +22,7 @@ async function failuresOf(seeds, hits = new Map()) {
 describe('the simulator', () => {
   it('finds every promise kept in a quick set that plays every scenario', async () => {
     const hits = new Map();
-    const seeds = Array.from({ length: 24 }, (_, index) => index + 1);
+    const seeds = Array.from({ length: 26 }, (_, index) => index + 1);
     expect(await failuresOf(seeds, hits)).toEqual([]);
     expect(neverHit(hits).filter((name) => name.startsWith('scenario'))).toEqual([]);
   });
@@ -40,8 +41,8 @@ describe('the simulator', () => {
 
   it('counts the same with a trace as without', async () => {
     const [silent, traced] = [new Map(), new Map()];
-    await runSeed(9, silent);
-    await runSeed(9, traced, () => {});
+    await runSeed(9, { roles, hits: silent });
+    await runSeed(9, { roles, hits: traced, print: () => {} });
     expect(traced).toEqual(silent);
   });
 });

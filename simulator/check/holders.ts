@@ -1,0 +1,121 @@
+import type { ApiRequest } from '../../functions/core/api.js';
+import { toGiB } from '../../functions/core/quantity.js';
+import type { Volume } from '../../functions/core/records/volume.js';
+import { TAG } from '../../functions/core/tags.js';
+import { isOurs, type Stage } from '../stage.js';
+import { allow, lostWrites } from './allowances.js';
+import { isOwned } from './calls.js';
+import { declared, isDoomed, isRetained, keepMsOf } from './deletion.js';
+import { leftSet, means } from './requests.js';
+
+// How records come by volumes, and let go of them.
+
+function checkRestored(stage: Stage, { uid, name }: Volume, volumeId: string): void {
+  const held = stage.cloud.ec2.volume(volumeId, { deleted: true })?.data.writes ?? [];
+  const lost = stage.ledger.restores.get(uid)?.filter((write) => !held.includes(write)) ?? [];
+  if (lost.length > 0) stage.fail('P2: a restore lost writes', `${volumeId} of ${name} lacks ${lost}`);
+  stage.hit('check: restored data');
+}
+
+/** A record may change volumes only by a migration that a person asked for, and with all of its data. */
+function checkSwitch(stage: Stage, before: Volume, oldId: string, newId: string): undefined {
+  const { ledger, cloud } = stage;
+  const type = ledger.migrations.get(before.uid);
+  ledger.migrations.delete(before.uid);
+  if (!type) return stage.fail('P2: replaced a volume implicitly', `${before.name}: ${oldId} by ${newId}`);
+  stage.hit(`migration: ${type} switched`);
+  ledger.of(newId).wasReady = true;
+  if (type === 'restore') {
+    ledger.of(oldId).keptBecause = 'a restore replaced it';
+    checkRestored(stage, before, newId);
+    return;
+  }
+  ledger.of(oldId).replaced = { at: stage.now, by: newId, keepMs: keepMsOf(before) };
+  const [original, copy] = [oldId, newId].map((id) => cloud.ec2.volume(id, { deleted: true }));
+  const lost = lostWrites(stage, original?.data.writes ?? [], copy?.data.writes ?? [], copy?.createdAt ?? 0);
+  if (lost.length > 0) stage.fail(`P2: a ${type} lost writes`, `${newId} lacks ${lost} of ${oldId}`);
+}
+
+/** P3, for a record that had no volume. */
+function checkBound(stage: Stage, record: Volume, volumeId: string, request: ApiRequest | undefined): void {
+  const { ledger, cloud } = stage;
+  const { uid, name, spec, restoreFrom } = record;
+  const isMade = ledger.made.get(uid)?.includes(volumeId) ?? false;
+  const isNamed = spec.volumeId === volumeId || (request?.op === 'restore' && means(stage, request.name, volumeId));
+  const hasUid = cloud.ec2.volume(volumeId, { deleted: true })?.tags[TAG.uid] === uid;
+  if (!isMade && !isNamed && !allow(stage, "found by its record's uid", hasUid))
+    stage.fail('P3: a record took a volume that nobody gave it', `${name}: ${volumeId}`);
+  if (isMade && restoreFrom && !request) checkRestored(stage, record, volumeId);
+}
+
+function letGo(stage: Stage, before: Volume, after: Volume | undefined, volumeId: string): void {
+  const { ledger, cloud } = stage;
+  const history = ledger.of(volumeId);
+  history.changedHandsAt = stage.now;
+  history.wasGivenUp = Boolean(before.failure ?? after?.failure ?? before.successorOf);
+  if (ledger.released.has(before.uid)) history.keptBecause = 'it was released';
+  else if (!after && isRetained(before)) history.keptBecause = 'it was retained';
+  if (after?.disk) checkSwitch(stage, before, volumeId, after.disk.volumeId);
+  const volume = cloud.ec2.volume(volumeId);
+  if (isOurs(volume?.createdBy) && volume?.deletedAt === undefined && !history.keptBecause && !isOwned(stage, volumeId))
+    stage.fail('P1: a record dropped its volume', `${before.name}: ${volumeId}`);
+}
+
+function take(stage: Stage, { name }: Volume, volumeId: string): void {
+  const history = stage.ledger.of(volumeId);
+  if (history.holder) history.changedHandsAt = stage.now;
+  history.replaced = undefined;
+  history.isEntrusted = true;
+  history.names.add(name);
+  history.ceilingGiB = Math.max(history.ceilingGiB, stage.cloud.ec2.volume(volumeId, { deleted: true })?.sizeGiB ?? 0);
+  const rival = stage.records('Volume').find((each) => each.name !== name && each.disk?.volumeId === volumeId);
+  const trash = stage.record('Disposal', volumeId);
+  if (rival || (trash && trash.deletedAt === undefined)) stage.fail('P2: a volume has two owners', volumeId);
+}
+
+function checkLeaving(stage: Stage, before: Volume | undefined, after: Volume): void {
+  const { ledger } = stage;
+  const { uid, name, leaving, successorOf } = after;
+  if (!leaving || leaving.mode === before?.leaving?.mode || successorOf) return;
+  if (leaving.mode === 'release') {
+    if (!ledger.released.has(uid)) stage.fail('P1: began a release that nobody asked for', name);
+  } else if (isDoomed(stage, after)) ledger.doomed.add(uid);
+  else stage.fail('P2: began a delete that nobody asked for', name);
+}
+
+function remember(stage: Stage, record: Volume): void {
+  const { ledger } = stage;
+  const { uid, disk, spec, status, successorOf } = record;
+  const { size = '0Gi', autoGrow, attach } = declared(record);
+  const history = disk && ledger.of(disk.volumeId);
+  const allowedGiB = [ledger.ceilingsGiB.get(uid) ?? 0, history?.ceilingGiB ?? 0];
+  if (ledger.records.get(uid)?.spec !== spec) allowedGiB.push(toGiB(size), toGiB(autoGrow?.max ?? size));
+  ledger.ceilingsGiB.set(uid, Math.max(...allowedGiB));
+  ledger.records.set(uid, record);
+  if (!disk && spec.volumeId && ledger.released.has(uid)) ledger.of(spec.volumeId).isReleased = true;
+  if (!history) return;
+  history.holder = record;
+  history.ceilingGiB = Math.max(...allowedGiB);
+  history.isReleased = ledger.released.has(uid);
+  if (status.phase === 'Ready' && !successorOf) history.wasReady = true;
+  if (attach?.forceDetachAfter) history.mayForce = true;
+}
+
+export function followVolume(stage: Stage, before?: Volume, after?: Volume, request?: ApiRequest): void {
+  const { ledger } = stage;
+  const [oldId, newId] = [before?.disk?.volumeId, after?.disk?.volumeId];
+  if (before?.member && after && !after.member) leftSet(stage, after, before.member.set);
+  if (after) checkLeaving(stage, before, after);
+  if (before?.migration && after && !after.migration && oldId === newId) {
+    stage.hit(`migration: ${before.migration.type} undone`);
+    ledger.migrations.delete(before.uid);
+  }
+  if (before && !after && (ledger.released.has(before.uid) || isRetained(before))) ledger.keptUids.add(before.uid);
+  // Under Retain nothing is deleted, not even what an abandoned create may yet make.
+  if (before?.create && !after?.create && !newId && isRetained(after ?? before)) ledger.keptUids.add(before.uid);
+  if (before && oldId && oldId !== newId) letGo(stage, before, after, oldId);
+  if (!after) return;
+  if (newId && !oldId) checkBound(stage, after, newId, request);
+  if (newId && newId !== oldId) take(stage, after, newId);
+  remember(stage, after);
+}

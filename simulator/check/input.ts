@@ -1,0 +1,43 @@
+import type { Tags } from '../../functions/core/spec.js';
+import type { Instant } from '../../functions/core/time.js';
+import type { Cloud } from '../../sandbox/model/cloud.js';
+
+/** The fields of a mutating call that say what it touches. */
+export interface CallInput {
+  VolumeId?: string;
+  SnapshotId?: string;
+  InstanceId?: string;
+  InstanceIds?: string[];
+  Resources?: string[];
+  Tags?: { Key: string; Value?: string }[];
+  TagSpecifications?: { Tags: { Key: string; Value: string }[] }[];
+  Parameters?: Record<string, string[]>;
+  ClientToken?: string;
+  Force?: boolean;
+  Size?: number;
+  VolumeType?: string;
+  Iops?: number;
+  Throughput?: number;
+}
+
+export interface Landing {
+  deployment: string;
+  by: string;
+  action: string;
+  input: CallInput;
+  sentAt: Instant;
+}
+
+export const tagsOf = ({ ec2 }: Cloud, id: string): Tags | undefined =>
+  (id.startsWith('vol-') ? ec2.volume(id) : id.startsWith('snap-') ? ec2.snapshot(id) : ec2.instance(id))?.tags;
+
+/** The existing volume or snapshot that a call changes. */
+export const subjectOf = ({ action, input }: Landing): string | undefined =>
+  action === 'CreateVolume' ? undefined : (input.VolumeId ?? input.SnapshotId ?? input.Resources?.[0]);
+
+/** The instances that must have opted in. */
+export const hostsOf = ({ action, input: { InstanceId, InstanceIds = [] } }: Landing): string[] =>
+  action === 'AttachVolume' && InstanceId ? [InstanceId] : InstanceIds;
+
+export const touchesTag = ({ input }: Landing, key: string): boolean =>
+  input.Tags?.some(({ Key }) => Key === key) ?? false;

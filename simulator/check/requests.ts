@@ -1,0 +1,113 @@
+import type { ApiRequest } from '../../functions/core/api.js';
+import { toMs } from '../../functions/core/duration.js';
+import { successorName } from '../../functions/core/migration/successor.js';
+import { toGiB, toPercent } from '../../functions/core/quantity.js';
+import type { Volume } from '../../functions/core/records/volume.js';
+import { DEFAULTS } from '../../functions/core/spec.js';
+import type { Stored } from '../faults/landing.js';
+import type { Stage } from '../stage.js';
+import { keepMsOf } from './deletion.js';
+
+// A request counts from the moment that its function stores anything for it, since the answer may never arrive.
+// What it permits, and for which volume, is taken from the request and not from what was stored.
+
+type Asked<Op> = ApiRequest & { op: Op };
+
+/** Whether people mean this volume by that name or id. */
+export const means = ({ ledger }: Stage, name: string, volumeId: string): boolean =>
+  name === volumeId || ledger.of(volumeId).names.has(name);
+
+function consent({ ledger, now }: Stage, volume: Volume, detach?: boolean, force?: boolean): void {
+  const { uid, migration } = volume;
+  if (force && migration) ledger.forcedSuccessors.add(successorName(volume, migration));
+  const old = ledger.consents.get(uid);
+  ledger.consents.set(uid, { detachUpTo: detach ? now : old?.detachUpTo, force: force || old?.force });
+}
+
+/** A member takes on the terms of its set's delete as it leaves the set. */
+export function leftSet(stage: Stage, volume: Volume, set: string): void {
+  const request = stage.ledger.setDeletes.get(set);
+  if (!request) return;
+  consent(stage, volume, request.detach, request.force);
+  if (request.volumes) stage.ledger.doomed.add(volume.uid);
+}
+
+function growthAsked(stage: Stage, { by = '0Gi', requestId }: Asked<'grow'>, { uid, name, disk }: Volume): void {
+  const { ledger } = stage;
+  const key = `${uid} ${requestId}`;
+  if (requestId && ledger.countedRequests.has(key)) stage.fail('R12: a growth counted twice', `${name}: ${requestId}`);
+  ledger.countedRequests.add(key);
+  const fromGiB = Math.max(ledger.ceilingsGiB.get(uid) ?? 0, disk ? ledger.of(disk.volumeId).ceilingGiB : 0);
+  ledger.ceilingsGiB.set(uid, Math.ceil(fromGiB + (by.endsWith('%') ? (fromGiB * toPercent(by)) / 100 : toGiB(by))));
+}
+
+/** P2 ends here: what comes back from the trash holds all that its volume did. */
+function restoreAsked(stage: Stage, request: Asked<'restore'>, uid: string, snapshotId: string): undefined {
+  const { ledger, cloud } = stage;
+  const { volumeId = '', sizeGiB = 0, data } = cloud.ec2.snapshot(snapshotId, { deleted: true }) ?? {};
+  const writes = data?.writes ?? [];
+  ledger.restores.set(uid, writes);
+  ledger.ceilingsGiB.set(uid, Math.max(ledger.ceilingsGiB.get(uid) ?? 0, ledger.of(volumeId).ceilingGiB, sizeGiB));
+  if (request.snapshot === undefined ? !means(stage, request.name, volumeId) : request.snapshot !== snapshotId)
+    return stage.fail('P2: restored from the wrong snapshot', `${request.name} from ${snapshotId}`);
+  const { promised } = ledger.of(volumeId);
+  if (request.snapshot !== undefined || !promised || stage.now >= promised.until) return;
+  if (!promised.writes.every((write) => writes.includes(write)))
+    stage.fail('P2: restored from before the final snapshot', `${request.name} from ${snapshotId}`);
+}
+
+function volumeAsked(stage: Stage, request: ApiRequest, before: Volume | undefined, after: Volume): void {
+  const { ledger } = stage;
+  const { uid, name, disk, spec, migration, disposing } = after;
+  const volumeId = disk?.volumeId ?? before?.disposing ?? disposing ?? spec.volumeId;
+  if (request.op === 'restore' && !before && after.restoreFrom)
+    restoreAsked(stage, request, uid, after.restoreFrom.snapshotId);
+  if (!('name' in request) || (request.name !== name && request.name !== volumeId)) return;
+
+  if (request.op === 'delete') {
+    if (!spec.protected) ledger.doomed.add(uid);
+    consent(stage, after, request.detach, request.force);
+  }
+  if (request.op === 'detach') consent(stage, after, true, request.force);
+  if (request.op === 'grow') growthAsked(stage, request, after);
+  if (request.op === 'restore' || request.op === 'release') ledger.doomed.delete(uid);
+  if (request.op === 'release') ledger.released.add(uid);
+  if (request.op === 'restore') ledger.released.delete(uid);
+  if (request.op === 'shrink') ledger.promisedGiB.delete(uid);
+  if (request.op === 'cancel') ledger.migrations.delete(uid);
+  if (migration && !before?.migration && ['shrink', 'move', 'restore'].includes(request.op)) {
+    ledger.migrations.set(uid, request.op);
+    if (request.op === 'restore' && migration.type === 'restore')
+      restoreAsked(stage, request, uid, migration.snapshotId);
+  }
+}
+
+function destroyAsked({ ledger, now }: Stage, request: Asked<'destroy'>, volumeId: string, isNew: boolean): void {
+  const history = ledger.of(volumeId);
+  const { destroy, holder } = history;
+  // Asking again for what is in the trash keeps the terms that it has, unless it names others.
+  const earlierMs = isNew ? [] : [destroy?.keepMs ?? [], holder ? keepMsOf(holder) : []].flat();
+  const keepMs = request.keepSnapshotFor
+    ? toMs(request.keepSnapshotFor)
+    : Math.min(toMs(DEFAULTS.keepSnapshotFor), ...earlierMs);
+  const notBefore = request.grace ? now + toMs(request.grace) : isNew ? now : Math.min(now, destroy?.notBefore ?? now);
+  history.destroy = { notBefore, keepMs };
+  history.isEntrusted = true;
+  if (request.detach) history.mayDetachUpTo = now;
+}
+
+export function noteRequest(stage: Stage, request: ApiRequest, { before, after }: Stored): void {
+  const { ledger } = stage;
+  const record = after ?? before;
+  if (record?.kind === 'SweepPolicy') ledger.policyChanged(record.name, after && record.spec);
+  if (after?.kind === 'Volume') volumeAsked(stage, request, before as Volume | undefined, after);
+  if (record?.kind === 'VolumeSet' && request.op === 'delete' && request.name === record.name)
+    ledger.setDeletes.set(record.name, request);
+  if (record?.kind !== 'Disposal') return;
+  if (request.op === 'destroy' && request.volumeIds.includes(record.name)) {
+    const isNew = before?.kind !== 'Disposal' || before.deletedAt !== undefined;
+    destroyAsked(stage, request, record.name, isNew);
+  }
+  if (request.op === 'restore' && !after)
+    Object.assign(ledger.of(record.name), { destroy: undefined, replaced: undefined, keptBecause: 'it was restored' });
+}

@@ -1,0 +1,75 @@
+import { hasAllTags, hasTag, hostTag, TAG } from '../../functions/core/tags.js';
+import type { Volume } from '../../sandbox/model/cloud.js';
+import { DEPLOYMENT, isOurs, type Stage, TAKE_OVER } from '../stage.js';
+import { allow, justRetagged } from './allowances.js';
+import { hostsOf, type Landing, subjectOf, tagsOf, touchesTag } from './input.js';
+import { sweepsOf } from './sweeps.js';
+
+// P3: what we may reach for, and what IAM must then let through.
+
+const isDeletion = ({ action }: Landing): boolean => action === 'DeleteVolume' || action === 'DeleteSnapshot';
+const isClaim = (landing: Landing): boolean => landing.action === 'CreateTags' && touchesTag(landing, TAG.deployment);
+
+/** Our tag proves nothing here, since backup tools copy it and a sweep can set it. */
+function checkEntrusted(stage: Stage, volume: Volume, landing: Landing): undefined {
+  const { id, createdBy, managedBy } = volume;
+  const { ledger } = stage;
+  const history = ledger.of(id);
+  if (managedBy) return stage.fail("P3: reached for a service's volume", `${landing.action} on ${id}`);
+  if (landing.action === 'DeleteTags' && touchesTag(landing, TAG.deployment)) {
+    if (!history.isReleased && !allow(stage, 'sent before the table changed', landing.sentAt <= ledger.tableChangedAt))
+      stage.fail('P1: took our tags off a volume that nobody released', id);
+    return;
+  }
+  if (!isClaim(landing) && (isOurs(createdBy) || history.isEntrusted)) return;
+  if (sweepsOf(stage, volume).length === 0)
+    return stage.fail('P3: reached for a volume that nobody gave us', `${landing.action} on ${id}`);
+  history.isEntrusted = true;
+}
+
+/** It holds for what we try, not only for what IAM lets through. */
+export function checkScope(stage: Stage, landing: Landing): undefined {
+  const { cloud, ledger } = stage;
+  const { deployment, action } = landing;
+  for (const id of hostsOf(landing)) {
+    const key = hostTag(deployment);
+    if (!hasTag(tagsOf(cloud, id) ?? {}, key) && !justRetagged(stage, id, key))
+      stage.fail('P3: reached for a host that has not opted in', `${action} on ${id}`);
+  }
+  const id = subjectOf(landing);
+  const tags = id && tagsOf(cloud, id);
+  if (!id || !tags) return;
+  if (isDeletion(landing) && hasTag(tags, TAG.keep) && !justRetagged(stage, id, TAG.keep))
+    stage.fail('P2: tried to delete what is tagged keep', id);
+
+  const owner = tags[TAG.deployment];
+  if (owner !== deployment && !(isClaim(landing) && owner === undefined)) {
+    const isRelease = action === 'DeleteTags' && owner === undefined && ledger.of(id).isReleased === true;
+    if (!justRetagged(stage, id, TAG.deployment) && !allow(stage, 'release of an untagged volume', isRelease))
+      stage.fail('P3: reached for a foreign volume or snapshot', `${action} on ${id}`);
+  }
+  if (deployment !== DEPLOYMENT) return;
+  const volume = cloud.ec2.volume(id);
+  if (volume) return checkEntrusted(stage, volume, landing);
+  if (!isOurs(cloud.ec2.snapshot(id)?.createdBy))
+    stage.fail("P3: reached for someone else's snapshot", `${action} on ${id}`);
+}
+
+/** What docs/security.md says of the roles, put apart from their policies. Undefined if the call names what is gone. */
+function mayLand({ cloud }: Stage, landing: Landing): boolean | undefined {
+  const { deployment, input } = landing;
+  const named = [input.VolumeId, input.SnapshotId, input.InstanceId, input.Resources?.[0]];
+  if (named.some((id) => id && !tagsOf(cloud, id))) return undefined;
+  if (hostsOf(landing).some((id) => !hasTag(tagsOf(cloud, id) ?? {}, hostTag(deployment)))) return false;
+  const tags = tagsOf(cloud, subjectOf(landing) ?? '');
+  if (!tags) return true;
+  if (isClaim(landing)) return !hasTag(tags, TAG.deployment) && hasAllTags(tags, TAKE_OVER);
+  return tags[TAG.deployment] === deployment && !(isDeletion(landing) && hasTag(tags, TAG.keep));
+}
+
+export function checkPolicy(stage: Stage, landing: Landing, denial: Error | undefined): undefined {
+  const expected = mayLand(stage, landing);
+  if (expected === undefined) return stage.hit(`quirk: missingResource ${stage.weather.missingResource}`);
+  if (expected && denial) stage.fail('IAM: a role lacks a permission', denial.message);
+  if (!expected && !denial) stage.fail('P3: IAM lets a role overreach', `${landing.by}: ${landing.action}`);
+}

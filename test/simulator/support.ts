@@ -1,0 +1,61 @@
+import { expect } from 'vitest';
+import { MINUTE } from '../../functions/core/time.js';
+import { unconverged } from '../../simulator/check/convergence.js';
+import { readJournal } from '../../simulator/check/journal.js';
+import { rolesOf } from '../../simulator/faults/iam.js';
+import { landMutation, landWrite } from '../../simulator/faults/landing.js';
+import { connect } from '../../simulator/faults/triggers.js';
+import { apply, launch } from '../../simulator/people/props.js';
+import { Stage } from '../../simulator/stage.js';
+import { synthesizeTemplates } from '../../simulator/templates.js';
+
+export const templates = synthesizeTemplates();
+export const roles = rolesOf(templates);
+
+export const WORKER = 'ebs-reconciler-default-reconcile';
+
+/** A mounted volume with a write on it, and ways to do in the worker's name what the engine never would. */
+export async function inService({ spec = {}, setting = { roles } } = {}) {
+  const stage = new Stage(1, setting);
+  const { cloud, deployment, rig } = stage;
+  const instanceId = launch(stage);
+  const wait = (minutes, isDone) => rig.runUntil(stage.now + minutes * MINUTE, isDone);
+  connect(stage, deployment);
+  const mount = { path: '/data', services: ['db'] };
+  apply(stage, 'Volume', 'a', { size: '4Gi', attach: { instance: instanceId }, mount, ...spec });
+  await wait(6);
+  const [{ id: volumeId }] = cloud.ec2.volumes();
+  cloud.hosts.write(volumeId);
+  expect(stage.violation ?? unconverged(stage)).toBeUndefined();
+
+  const objection = () => {
+    readJournal(stage);
+    return stage.violation?.check;
+  };
+  return {
+    stage,
+    cloud,
+    instanceId,
+    volumeId,
+    wait,
+    objection,
+    misbehave(action, input) {
+      const invocation = { name: 'reconcile', serial: 0, startedAt: stage.now };
+      const proceed = () => cloud.call('ec2', action, input, { actor: WORKER });
+      try {
+        landMutation(stage, deployment, { invocation, service: 'ec2', action, input }, proceed, stage.now);
+      } catch (error) {
+        expect(error.name).toBe('UnauthorizedOperation');
+      }
+      return objection();
+    },
+    /** Stores what `change` makes of a record, or removes it. `request` is the one that `api` would be serving. */
+    forge(key, change, request) {
+      const item = deployment.store.peek(key);
+      const body = change(item.body);
+      const writes = [body ? { put: { ...item, body, due: { lane: 'main', at: stage.now } } } : { remove: key }];
+      landWrite(stage, writes, () => deployment.store.write(writes), request);
+      return objection();
+    },
+  };
+}
