@@ -303,6 +303,7 @@ export const SCENARIOS: Scenario[] = [
       'hold a file open',
       'hold a file open',
       'fill a disk',
+      'break a script',
       'delete',
       'attach by hand',
       'detach by hand',

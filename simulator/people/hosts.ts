@@ -39,8 +39,8 @@ const REFUSALS: [[VolumeRequest['operation'], HostRefusal], ...[VolumeRequest['o
   ['mount', 'ProbeFailed'],
   ['mount', 'MountFailed'],
   ['unmount', 'HostLocked'],
-
   ['copy', 'CopyFailed'],
+  ['cutover', 'CopyFailed'],
   ['copy', 'DoesNotFit'],
 ];
 

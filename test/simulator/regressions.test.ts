@@ -268,6 +268,97 @@ describe('bugs that the simulator found', () => {
     expect(world.hosts.services(instance)).toEqual(['db']);
   });
 
+  it('deletes a voided snapshot that has failed since, which would use up the limit of unfinished ones', async () => {
+    const world = createWorld();
+    const { volumeId } = await world.ready('data', { size: '125Gi', type: 'st1' });
+    await world.delete('data');
+    await world.until(() => world.ec2.snapshots().length > 0);
+    world.cloud.injectOnce('failedSnapshot');
+    world.ec2.tag(volumeId, { 'ebs-reconciler:keep': '' });
+    await world.advance('5m');
+    expect(world.ec2.snapshots().map(({ state }) => state)).toEqual(['error']);
+    world.ec2.untag(volumeId, 'ebs-reconciler:keep');
+    world.refuse('DeleteSnapshot', 'UnauthorizedOperation', 1);
+    await world.advance('20m');
+
+    expect(world.ec2.volumes()).toEqual([]);
+    expect(world.ec2.snapshots().map(({ state }) => state)).toEqual(['completed']);
+  });
+
+  it("keeps a backup's copy of a volume that we never saw, when its record is deleted (R4)", async () => {
+    const world = createWorld();
+    world.loseReply('CreateVolume');
+    await world.apply('data', { size: '4Gi' });
+    await world.until(() => world.ec2.volumes().length > 0);
+    await world.call('pause', { name: 'data' });
+    await world.advance('6m');
+    const [{ id, tags }] = world.ec2.volumes();
+    const copy = world.ec2.seedVolume({ snapshotId: world.ec2.takeSnapshot(id), tags });
+    world.ec2.deleteVolume(id);
+    await world.delete('data');
+    await world.call('resume', { name: 'data' });
+    await world.advance('20m');
+
+    expect([await world.names(), world.ec2.volumes().map((each) => each.id)]).toEqual([[], [copy]]);
+  });
+
+  it('unmounts before a detach what was mounted after the backup of a restored table (R15)', async () => {
+    const world = createWorld({ model: { quirks: { detachWhileMounted: 'pulled' } } });
+    await world.apply('data', mounted(world.launch()));
+    await world.until(() => world.ec2.volumes()[0]?.attachments.length > 0);
+    await world.rig.runUntil(world.now() + 100);
+    const backup = world.deployment.store.copy('restored');
+    await world.advance('1m');
+    const [{ id }] = world.ec2.volumes();
+    expect(world.hosts.mountOf(id)?.path).toBe('/data');
+    world.deployment.store = backup;
+    await world.call('detach', { name: 'data' });
+    await world.call('resume');
+    await world.advance('10m');
+
+    const { state, data } = world.ec2.volume(id);
+    expect([state, data.filesystem.condition]).toEqual(['available', 'clean']);
+  });
+
+  it("grows the filesystem of a shrink's new volume that someone grew during the copy", async () => {
+    const world = createWorld();
+    const { volumeId } = await world.ready('data', { ...mounted(world.launch()), size: '10Gi' });
+    await world.call('shrink', { name: 'data', to: '2Gi' });
+    const findNew = () => world.ec2.volumes().find(({ id, data }) => id !== volumeId && data.filesystem);
+    await world.until(findNew);
+    const { id } = findNew();
+    world.ec2.modify(id, { sizeGiB: 4 });
+    await world.advance('20m');
+
+    expect([world.hosts.mountOf(id)?.path, world.ec2.volume(id).data.filesystem.sizeGiB]).toEqual(['/data', 4]);
+  });
+
+  describe("a set whose member's name is held by a delete that is blocked", () => {
+    async function reapplied(replicas) {
+      const world = createWorld();
+      const instance = world.launch({ group: 'db' });
+      const spec = { zones: ['us-east-1a'], attach: { autoScalingGroup: 'db' }, templates: { data: { size: '4Gi' } } };
+      await world.apply('s', { ...spec, replicas: 1 }, 'VolumeSet');
+      await world.advance('1m');
+      world.ec2.tag(world.ec2.volumes()[0].id, { 'ebs-reconciler:keep': '' });
+      await world.call('delete', { kind: 'VolumeSet', name: 's', volumes: true });
+      await world.advance('1m');
+      await world.apply('s', { ...spec, replicas }, 'VolumeSet');
+      await world.advance('15m');
+      return { world, instance };
+    }
+
+    it('gives the only host to an ordinal that has volumes', async () => {
+      const { world, instance } = await reapplied(2);
+      expect(world.ec2.volumes().map(({ attachments }) => attachments[0]?.instanceId)).toEqual([undefined, instance]);
+    });
+
+    it('is not Ready, and says why', async () => {
+      const { world } = await reapplied(1);
+      expect(await world.status('s', 'VolumeSet')).toMatchObject({ phase: 'Pending', reason: 'KeepTag' });
+    });
+  });
+
   describe('a volume that comes and goes between two audits', () => {
     async function visited(services) {
       const world = createWorld();

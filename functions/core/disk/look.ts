@@ -28,14 +28,13 @@ export const isHandedOver = (volume: SeenVolume, seen: Observed): boolean =>
 const hasVanished = (disk: Disk, now: Instant): boolean =>
   disk.missingSince !== undefined && now >= disk.missingSince + SETTLING_MS;
 
-function learned(disk: Disk, volume: SeenVolume, now: Instant): Disk {
+function learned(disk: Disk, volume: SeenVolume, now: Instant): Partial<Disk> {
   const foreign = foreignAttachments(disk, volume);
   const holder = volume.attachments[0];
   // Around a modification of ours, reads may show either side of it. A size never goes down.
   const unsettled = disk.modify && (disk.modify.state !== 'applied' || now < disk.modify.visibleBy);
   const sizeGiB = Math.max(volume.sizeGiB, disk.performance.sizeGiB);
   return {
-    ...disk,
     missingSince: undefined,
     performance: unsettled ? disk.performance : { ...performanceOf(volume), sizeGiB },
     attachedTo: holder && { instanceId: holder.instanceId, device: holder.device },
@@ -50,8 +49,9 @@ function learned(disk: Disk, volume: SeenVolume, now: Instant): Disk {
 export function planLook(disk: Disk, seen: Observed, now: Instant): Decision<Disk> {
   const volume = liveVolume(disk.volumeId, seen);
   if (volume) {
-    const next = learned(disk, volume, now);
-    return equal(next, disk) ? done() : update(next);
+    const news = learned(disk, volume, now);
+    const isKnown = (Object.keys(news) as (keyof Disk)[]).every((field) => equal(news[field], disk[field]));
+    return isKnown ? done() : update({ ...disk, ...news });
   }
   if (disk.missingSince === undefined) return update({ ...disk, missingSince: now });
   if (hasVanished(disk, now)) return done();

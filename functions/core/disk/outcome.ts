@@ -99,9 +99,11 @@ export function diskAfter(disk: Disk, action: Action, outcome: Outcome, now: Ins
 
 export function seriesAfter(series: SnapshotSeries, action: Action, outcome: Outcome, now: Instant): SnapshotSeries {
   if (action.type === 'DeleteSnapshot') {
-    // A refusal must not hold up the next attempt. What stays is deleted when it expires.
+    // A refusal must not hold up the next attempt.
     const again = refusedAs(outcome) === 'throttled' || refusedAs(outcome) === 'inDoubt';
-    return again ? series : { ...series, failedId: undefined };
+    return again
+      ? series
+      : { ...series, failedId: undefined, triedIds: [...(series.triedIds ?? []), action.snapshotId] };
   }
   if (action.type !== 'CreateSnapshot' || !mayHaveLanded(outcome)) return series;
   const current = {

@@ -2,7 +2,7 @@ import { act, type Decision, done, fail, update, wait } from '../decision.js';
 import type { SeenSnapshot } from '../observed.js';
 import type { Disk } from '../records/disk.js';
 import type { SnapshotSeries } from '../records/disposal.js';
-import { TAG } from '../tags.js';
+import { hasTag, TAG } from '../tags.js';
 import { HOUR, type Instant, SECOND, SETTLING_MS, toIso } from '../time.js';
 import type { Observed } from '../world.js';
 
@@ -47,7 +47,22 @@ function request(series: SnapshotSeries, volumeId: string, terms: SnapshotTerms,
     [TAG.expiresAt]: toIso(now + terms.keepMs + EXPIRY_SLACK_MS),
     ...(terms.name && { [TAG.name]: terms.name }),
   };
-  return act({ type: 'CreateSnapshot', volumeId, description: terms.description, tags }, { ...series, attempts });
+  return act(
+    { type: 'CreateSnapshot', volumeId, description: terms.description, tags },
+    { ...series, attempts, triedIds: undefined },
+  );
+}
+
+/** An attempt can fail after it was voided, or after its disposal or move was cancelled. */
+function failedUnseen(series: SnapshotSeries, volumeId: string, seen: Observed): SeenSnapshot | undefined {
+  if (series.attempts === 0) return undefined;
+  const isOurs = ({ tags }: SeenSnapshot) =>
+    tags[TAG.deployment] === seen.settings.deployment &&
+    tags[TAG.disposal]?.startsWith(`${volumeId}/`) &&
+    !hasTag(tags, TAG.keep);
+  return seen
+    .snapshotsOf(volumeId)
+    .find((each) => each.state === 'error' && isOurs(each) && !series.triedIds?.includes(each.id));
 }
 
 /** Done once the current attempt is `completed`, and was so already at an earlier look than this one. */
@@ -61,7 +76,10 @@ export function planSnapshot(
   const { current } = series;
   // Failed snapshots count against EC2's limit of unfinished ones, which for a hard disk is one.
   if (series.failedId) return act({ type: 'DeleteSnapshot', snapshotId: series.failedId });
-  if (!current) return request(series, volumeId, terms, seen, now);
+  if (!current) {
+    const failed = failedUnseen(series, volumeId, seen);
+    return failed ? update({ ...series, failedId: failed.id }) : request(series, volumeId, terms, seen, now);
+  }
 
   // CreateSnapshot takes no token, so after a lost reply only the attempt's tag can find it.
   const snapshot = snapshotsIn(series, volumeId, seen).find((each) =>

@@ -66,7 +66,8 @@ function planHosts(
     const taken = new Set(held.flatMap((hosts, other) => (other === ordinal ? [] : [...hosts])));
     const placement = placeOrdinal(set, attach, row, taken, seen, now);
     ordinals[ordinal] = placement.place;
-    if (placement.place.instanceId) held[ordinal]?.add(placement.place.instanceId);
+    // An ordinal with no volumes yet keeps no host from one that has some.
+    if (placement.place.instanceId && placement.changes.length > 0) held[ordinal]?.add(placement.place.instanceId);
     if (changes.length + placement.changes.length <= MEMBERS_A_COMMIT) changes.push(...placement.changes);
   }
   return { ordinals, changes };
@@ -87,7 +88,9 @@ function verdict(set: VolumeSet, rows: Slot[][], ordinals: Place[]): Decision<Vo
   if (stuck) return stuck;
 
   const members = rows.flatMap((row) => membersIn(row, set));
-  const unready = members.filter((volume) => !isReady(volume));
+  // Such as what an earlier set of this name is still deleting.
+  const inTheWay = slots.flatMap(({ volume, wanted }) => (wanted && volume && !volume.member ? volume : []));
+  const unready = [...members.filter((volume) => !isReady(volume)), ...inTheWay];
   const blocked = unready.find(({ status }) => status.reason && isBlocked(status.reason));
   if (blocked?.status.reason) return wait(blocked.status.reason, `${blocked.name}: ${blocked.status.message}`);
   if (homeless[0]) return homeless[0];

@@ -129,7 +129,8 @@ export function switchTo(volume: Migrating, successor: Successor, seen: Observed
     ...successor.disk,
     blank: blankAfter(volume, successor.disk, seen),
     tagKeys: successor.disk.tagKeys.filter((key) => hasTag(wantedTags(volume), key)),
-    filesystemGiB: shrunk ? sizeGiB : migration.type === 'move' ? volume.disk.filesystemGiB : undefined,
+    // Someone may have grown the successor since the copy formatted it.
+    filesystemGiB: shrunk ? migration.sizeGiB : migration.type === 'move' ? volume.disk.filesystemGiB : undefined,
     needsCheck: migration.type === 'restore' || volume.disk.needsCheck ? true : undefined,
   };
   const declared = effectiveSpec(volume).size;

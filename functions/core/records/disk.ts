@@ -73,6 +73,8 @@ export interface Disk {
   /** We made it empty and it has never been mounted. `exposed`: someone could have written to the raw device. */
   blank?: 'untouched' | 'exposed';
   mount?: Mount;
+  /** The change of table after which we last allowed for a mount that the table had forgotten. */
+  mountDoubtedFor?: Instant;
   /** Its mount has ended, and stopped these with it. The other volumes that list them have yet to be told. */
   stopped?: { instanceId: string; services: string[] };
   /** It was mounted, though a service did not start. */

@@ -12,6 +12,8 @@ export interface SnapshotSeries {
   lastRequestedAt?: Instant;
   /** An attempt that ended in `error`, until we have asked EC2 to delete it. */
   failedId?: string;
+  /** The failed ones that we have asked it to delete since the last CreateSnapshot. */
+  triedIds?: string[];
   /** The attempt that still counts. An attachment voids it. */
   current?: {
     attempt: number;

@@ -1,5 +1,5 @@
 import { type Decision, done, fail, update, wait } from '../decision.js';
-import { steadyAttachment } from '../disk/attachments.js';
+import { isBeingUndone, steadyAttachment } from '../disk/attachments.js';
 import { askHost, COMMAND_DEADLINE_MS, commandKey, refused } from '../disk/command.js';
 import { presentVolume } from '../disk/look.js';
 import { planUnmountInPlace } from '../disk/unmount.js';
@@ -101,6 +101,15 @@ export const planMount = onDisk((disk, volume, seen, now) => {
   const { mount } = effectiveSpec(volume);
   if (mount) return planMounted(disk, volume, mount, seen, now);
   return disk.mount?.instanceId === volume.host?.instanceId ? planUnmountInPlace(disk, seen, now) : done();
+});
+
+/** R15: a restored table may know of the attach and not of the mount, which a detach would then pull. */
+export const planForgottenMount = onDisk((disk, volume, { tableChangedAt }) => {
+  if (disk.boundAt >= tableChangedAt || disk.mountDoubtedFor === tableChangedAt) return done();
+  const { path, services } = effectiveSpec(volume).mount ?? {};
+  const { instanceId, device } = disk.attaches.find((attach) => !isBeingUndone(attach)) ?? {};
+  const assumed = path && instanceId && device ? { instanceId, device, path, services } : undefined;
+  return update({ ...disk, mount: disk.mount ?? assumed, mountDoubtedFor: tableChangedAt });
 });
 
 /** Once we have mounted it, it may hold data, and no later error may roll it back. */

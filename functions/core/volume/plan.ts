@@ -18,7 +18,7 @@ import {
 } from './leave.js';
 import { planLifetime } from './lifetime.js';
 import { planModify } from './modify.js';
-import { planMount, planServed } from './mount.js';
+import { planForgottenMount, planMount, planServed } from './mount.js';
 import { planLookAtDisk, planPresence } from './presence.js';
 import { planProvision, planSettleCreate } from './provision.js';
 import { planReleaseForHost } from './release.js';
@@ -31,6 +31,7 @@ const planStillborn: Step<Volume> = ({ disk, served }, seen) =>
 
 const SERVE: Step<Volume>[] = [
   planLifetime,
+  planForgottenMount,
   planLookAtDisk,
   planMigration,
   planStillborn,
@@ -53,7 +54,14 @@ const planNewMigrationEnd: Step<Volume> = (volume, seen, now) =>
     ? runSteps([planLookAtDisk, planMigrationEnd], volume, seen, now)
     : done();
 
-const LET_GO = [planSettleCreate, planLookAtDisk, planMigrationEnd, planOursIfPresent, planReleaseAll];
+const LET_GO = [
+  planSettleCreate,
+  planForgottenMount,
+  planLookAtDisk,
+  planMigrationEnd,
+  planOursIfPresent,
+  planReleaseAll,
+];
 const DELETE: Step<Volume>[] = [planNewMigrationEnd, planConfirmed, ...LET_GO, planDispose, planAwaitDisposal];
 const RELEASE: Step<Volume>[] = [planConfirmed, planSettleCreate, planUntag];
 const ROLL_BACK: Step<Volume>[] = [planLifetime, ...LET_GO, planRollBack];

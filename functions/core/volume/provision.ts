@@ -68,7 +68,9 @@ function planFound(volume: Volume, seen: Observed, now: Instant): Decision<Volum
     return bind(volume, only, origin, now);
   }
   // It is not what our create would have made, and that one may still turn up.
-  return now < visibleBy ? undefined : bind(volume, only, 'found', now);
+  if (now < visibleBy) return undefined;
+  // R4: it may be a backup tool's copy, which a record that is on its way out would only take with it.
+  return volume.leaving || volume.failure ? undefined : bind(volume, only, 'found', now);
 }
 
 const replay = (create: Create): Decision<Volume> => act({ type: 'CreateVolume', request: create.request });
