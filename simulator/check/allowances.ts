@@ -10,6 +10,8 @@ export const ALLOWANCES = {
   'host just started': 'A host that we saw stopped mounts its volumes as it boots, while our detach is under way.',
   'mount of a forgotten record':
     'After a release or a lost table the mount is as foreign as any, and a person said --detach.',
+  'guard of a forgotten record':
+    'A volume that stays mounted with no record goes on holding its services to what it was told.',
   'volume just modified': 'A change by someone else may not show in reads for a settling time.',
   'policy just changed': 'A delete that was sent under the old policy cannot be called back.',
   'sent before the table changed': 'A call that is under way cannot be called back.',

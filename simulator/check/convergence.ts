@@ -14,9 +14,18 @@ type Findings = Generator<Violation>;
 
 /** A service waits for every volume that lists it. */
 function isWronglyDown(stage: Stage, service: string, instanceId: string): boolean {
-  if (stage.cloud.hosts.services(instanceId).includes(service)) return false;
+  const { runningServices, units, mounts } = stage.cloud.hosts.host(instanceId);
+  if (runningServices.has(service)) return false;
   const needed = stage.records('Volume').filter((record) => declared(record).mount?.services?.includes(service));
-  return needed.every(({ status }) => status.phase === 'Ready');
+  if (needed.some(({ status }) => status.phase !== 'Ready')) return false;
+  const paths = [...mounts.values()].map(({ path }) => path);
+  const isHeldBack = [...units.values()].some(
+    ({ volumeId, alsoNeeds }) =>
+      mounts.has(volumeId) &&
+      !isOwned(stage, volumeId) &&
+      alsoNeeds.some((need) => need.service === service && !paths.includes(need.path)),
+  );
+  return !allow(stage, 'guard of a forgotten record', isHeldBack);
 }
 
 /** What the spec asks for and the truth lacks. */

@@ -47,8 +47,9 @@ function grounds(stage: Stage, volume: Volume): number[] {
   const maker = holder ?? stage.ledger.records.get(volume.tags[TAG.uid] ?? '');
   const isLeftover = !holder && !stage.records('Volume').some(({ create }) => create && awaits(create, volume));
   if (maker && (wasGivenUp || isLeftover)) found.push(keepMsOf(maker));
-  // EC2 cannot snapshot a volume whose create failed, and it has held nothing.
-  return volume.state === 'error' && volume.data.writes.length === 0 ? found.map(() => 0) : found;
+  // EC2 cannot snapshot a volume whose create failed, and nobody has written to it.
+  const isUnused = volume.data.writes.every((write) => stage.ledger.writtenThrough.get(write)?.volumeId !== volume.id);
+  return volume.state === 'error' && isUnused ? found.map(() => 0) : found;
 }
 
 const completedOf = (stage: Stage, volumeId: string): Snapshot[] =>

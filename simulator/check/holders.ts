@@ -93,6 +93,7 @@ function remember(stage: Stage, record: Volume): void {
   ledger.ceilingsGiB.set(uid, Math.max(...allowedGiB));
   ledger.records.set(uid, record);
   if (!disk && spec.volumeId && ledger.released.has(uid)) ledger.of(spec.volumeId).isReleased = true;
+  if (record.disposing) ledger.of(record.disposing).names.add(record.name);
   if (!history) return;
   history.holder = record;
   history.ceilingGiB = Math.max(...allowedGiB);

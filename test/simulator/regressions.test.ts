@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { createWorld, refusal } from '../support/world.js';
+import { createWorld, refusal, timeout } from '../support/world.js';
 
 const mounted = (instance) => ({ size: '4Gi', attach: { instance }, mount: { path: '/data' } });
 const reasonsLogged = (world) => world.log.map(({ reason }) => reason);
@@ -356,6 +356,36 @@ describe('bugs that the simulator found', () => {
     it('is not Ready, and says why', async () => {
       const { world } = await reapplied(1);
       expect(await world.status('s', 'VolumeSet')).toMatchObject({ phase: 'Pending', reason: 'KeepTag' });
+    });
+  });
+
+  it('does not count a modification that never landed, for the failure of the one before it', async () => {
+    const world = createWorld();
+    const { volumeId } = await world.ready('data', { size: '4Gi' });
+    for (const _ of [1, 2, 3]) world.cloud.injectOnce('failedModification');
+    await world.apply('data', { size: '6Gi' });
+    await world.until(() => world.cloud.counts.calls.ModifyVolume === 3);
+    world.onCall('ModifyVolume', () => Promise.reject(timeout()));
+    await world.advance('20m');
+
+    expect(world.ec2.volume(volumeId).sizeGiB).toBe(6);
+  });
+
+  it('is not Ready when a volume that was being forced off takes a shared service down later', async () => {
+    const world = createWorld({ model: { latencies: { forcedDetach: 30_000 } } });
+    const instance = world.launch();
+    const sharing = (path) => ({ ...mounted(instance), mount: { path, services: ['db'] } });
+    const { volumeId } = await world.ready('logs', sharing('/logs'));
+    world.hosts.holdOpen(volumeId, 'tail');
+    await world.delete('logs', { detach: true, force: true });
+    await world.until(() => world.ec2.volume(volumeId).attachments[0].state === 'detaching');
+    await world.ready('data', sharing('/data'));
+    await world.advance('15m');
+
+    expect(world.hosts.services(instance)).toEqual([]);
+    expect(await world.status('data')).toMatchObject({
+      reason: 'ServiceFailed',
+      message: expect.stringContaining('/logs'),
     });
   });
 

@@ -120,7 +120,8 @@ function planForeign(disk: Disk, attachment: SeenAttachment, terms: ReleaseTerms
 
 /** Takes the volume off every host but `keep`: ours we undo, and anyone else's blocks us until a person consents (R10). */
 export function planRelease(disk: Disk, terms: ReleaseTerms, seen: Observed, now: Instant): Decision<Disk> {
-  if (disk.stopped) return planTellSharers(disk, seen);
+  const told = planTellSharers(disk, seen);
+  if (told.type !== 'done') return told;
   const volume = presentVolume(disk, seen);
   for (const attach of disk.attaches) {
     if (attach.instanceId === terms.keep && !isBeingUndone(attach)) {

@@ -5,6 +5,7 @@ import { keyOf, type RecordKey } from '../records/index.js';
 import type { Volume } from '../records/volume.js';
 import type { Instant } from '../time.js';
 import type { Observed } from '../world.js';
+import { attachAt } from './attachments.js';
 import { askHost, refused } from './command.js';
 
 /** Forgets the mount. If one may have happened unconfirmed, the volume can no longer count as untouched. */
@@ -30,6 +31,9 @@ const volumesOn = (instanceId: string, seen: Observed): Volume[] =>
 export function planTellSharers(disk: Disk, seen: Observed): Decision<Disk> {
   if (!disk.stopped) return done();
   const { instanceId, services } = disk.stopped;
+  const attach = attachAt(disk, instanceId);
+  // Under force, the services stop only as the disk is pulled.
+  if (attach?.detach?.force && attach.goneAt === undefined) return done();
   const sharers = seen.instance(instanceId)?.state === 'terminated' ? [] : volumesOn(instanceId, seen);
   const also = sharers.flatMap((before) => {
     const { disk: theirs } = before;

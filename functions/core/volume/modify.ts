@@ -86,7 +86,10 @@ function planConfirm(volume: Volume, disk: Disk, modify: Modify, seen: Observed,
   const dropped = { ...volume, disk: { ...disk, modify: undefined } };
   // A call in doubt may be yet to land, and the failure an earlier call's (R9).
   const isAnswered = modify.state !== 'inDoubt' && (ours?.startedAt ?? 0) >= modify.at - 5 * SECOND;
-  if (ours?.state === 'failed' && (settled || isAnswered)) {
+  const isEarlier =
+    modify.state === 'inDoubt' &&
+    disk.modifications.some((at) => at < modify.at && at >= (ours?.startedAt ?? Infinity));
+  if (ours?.state === 'failed' && !isEarlier && (settled || isAnswered)) {
     const message = `EC2 could not modify ${disk.volumeId}, which is unharmed. ${ours.message ?? ''}`.trim();
     return fail('ModificationFailed', message, { retry: 'ModifyVolume', subject: dropped });
   }
