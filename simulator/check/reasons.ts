@@ -59,6 +59,21 @@ const isForeign = ({ stage, volume, record }: Case): boolean =>
       attachedAt <= Math.max(record.disk?.boundAt ?? 0, stage.ledger.tableChangedAt + 5 * 60_000),
   ) ?? false;
 
+/** By the guard of a volume that left without an unmount, or for a volume that is on another host. */
+function isServiceHeldBack({ stage, holders, owner }: Case): boolean {
+  const { hosts } = stage.cloud;
+  const wanted = (owner && declared(owner).mount?.services) ?? [];
+  return holders.some(({ id }) => {
+    const { units, mounts } = hosts.host(id);
+    const isElsewhere = (path: string) => hosts.mounts().some((each) => each.path === path && each.instanceId !== id);
+    return [...units.values()].some(({ volumeId, services, alsoNeeds }) =>
+      mounts.has(volumeId)
+        ? alsoNeeds.some(({ service, path }) => wanted.includes(service) && isElsewhere(path))
+        : services.some((each) => wanted.includes(each)),
+    );
+  });
+}
+
 /** The reasons that may outlast the faults, each with what must then be true. Any other is a stall. */
 const TRUTHS: Partial<Record<Reason, (found: Case) => boolean>> = {
   HostStopped: ({ candidates, holders }) => [...candidates, ...holders].some(({ state }) => state === 'stopped'),
@@ -109,15 +124,7 @@ const TRUTHS: Partial<Record<Reason, (found: Case) => boolean>> = {
   WrongFilesystem: ({ volume, owner }) => volume?.data.filesystem?.type !== (owner && declared(owner).mount?.fsType),
   FilesystemDamaged: isUnreadable,
   UnsupportedLayout: ({ volume }) => volume?.data.layout !== 'whole',
-  // A volume that left without an unmount still guards the services that it shared.
-  ServiceFailed: ({ stage, holders, owner }) =>
-    holders.some(({ id }) => {
-      const { units, mounts } = stage.cloud.hosts.host(id);
-      const wanted = (owner && declared(owner).mount?.services) ?? [];
-      return [...units.values()].some(
-        ({ volumeId, services }) => !mounts.has(volumeId) && services.some((each) => wanted.includes(each)),
-      );
-    }),
+  ServiceFailed: isServiceHeldBack,
   MountPointInUse: ({ stage, holders, owner, volume }) =>
     holders.some(({ id }) =>
       stage.cloud.hosts

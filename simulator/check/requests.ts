@@ -2,6 +2,7 @@ import type { ApiRequest } from '../../functions/core/api.js';
 import { toMs } from '../../functions/core/duration.js';
 import { successorName } from '../../functions/core/migration/successor.js';
 import { toGiB, toPercent } from '../../functions/core/quantity.js';
+import type { Disposal } from '../../functions/core/records/disposal.js';
 import type { Volume } from '../../functions/core/records/volume.js';
 import { DEFAULTS } from '../../functions/core/spec.js';
 import type { Stored } from '../faults/landing.js';
@@ -82,7 +83,8 @@ function volumeAsked(stage: Stage, request: ApiRequest, before: Volume | undefin
   }
 }
 
-function destroyAsked({ ledger, now }: Stage, request: Asked<'destroy'>, volumeId: string, isNew: boolean): void {
+function destroyAsked({ ledger, now }: Stage, request: Asked<'destroy'>, volumeId: string, stored?: Disposal): void {
+  const isNew = !stored || stored.deletedAt !== undefined;
   const history = ledger.of(volumeId);
   const { destroy, holder } = history;
   // Asking again for what is in the trash keeps the terms that it has, unless it names others.
@@ -91,7 +93,9 @@ function destroyAsked({ ledger, now }: Stage, request: Asked<'destroy'>, volumeI
     ? toMs(request.keepSnapshotFor)
     : Math.min(toMs(DEFAULTS.keepSnapshotFor), ...earlierMs);
   const notBefore = request.grace ? now + toMs(request.grace) : isNew ? now : Math.min(now, destroy?.notBefore ?? now);
-  history.destroy = { notBefore, keepMs };
+  // R8: once a delete has been intended, new terms cannot call it back.
+  const isLate = !isNew && stored.deleteIntendedAt !== undefined;
+  history.destroy = isLate ? { notBefore: now, keepMs: Math.min(keepMs, ...earlierMs) } : { notBefore, keepMs };
   history.isEntrusted = true;
   if (request.detach) history.mayDetachUpTo = now;
 }
@@ -104,10 +108,8 @@ export function noteRequest(stage: Stage, request: ApiRequest, { before, after }
   if (record?.kind === 'VolumeSet' && request.op === 'delete' && request.name === record.name)
     ledger.setDeletes.set(record.name, request);
   if (record?.kind !== 'Disposal') return;
-  if (request.op === 'destroy' && request.volumeIds.includes(record.name)) {
-    const isNew = before?.kind !== 'Disposal' || before.deletedAt !== undefined;
-    destroyAsked(stage, request, record.name, isNew);
-  }
+  if (request.op === 'destroy' && request.volumeIds.includes(record.name))
+    destroyAsked(stage, request, record.name, before as Disposal | undefined);
   if (request.op === 'restore' && !after)
     Object.assign(ledger.of(record.name), { destroy: undefined, replaced: undefined, keptBecause: 'it was restored' });
 }

@@ -70,8 +70,8 @@ export const CHANGING = [
     {
       clause: 'an unmount comes first',
       file: 'functions/core/disk/release.ts',
-      find: "letGo.type === 'done' ?",
-      put: 'true ?',
+      find: '!attach.detach || disk.mount?.instanceId === instanceId',
+      put: 'false',
       likely: 'engine/mount',
     },
     {

@@ -389,6 +389,76 @@ describe('bugs that the simulator found', () => {
     });
   });
 
+  it('unmounts what a stopped host has mounted again at boot, before it repeats a detach', async () => {
+    const world = createWorld({ model: { quirks: { detachWhileMounted: 'pulled', commandToStoppedInstance: 'refused' } } });
+    const instance = world.launch();
+    const { volumeId } = await world.ready('data', mounted(instance));
+    world.ec2.stop(instance);
+    world.onCall('DetachVolume', () => {
+      world.ec2.start(instance);
+      throw timeout();
+    });
+    await world.call('detach', { name: 'data' });
+    await world.advance('15m');
+
+    const { state, data } = world.ec2.volume(volumeId);
+    expect([state, data.filesystem.condition]).toEqual(['available', 'clean']);
+  });
+
+  it('promises no new grace period once a delete may be on its way (R8)', async () => {
+    const world = createWorld();
+    const volumeId = world.ec2.seedVolume({ tags: { 'ebs-reconciler:deployment': 'default' } });
+    const refused = world.refuse('DeleteVolume', 'IncorrectState');
+    await world.call('destroy', { volumeIds: [volumeId] });
+    await world.advance('5m');
+    const { items } = await world.call('destroy', { volumeIds: [volumeId], grace: '7d' });
+    refused();
+    await world.advance('10m');
+
+    expect(items[0].message).toMatch(/cannot be put off/);
+    expect(world.ec2.volumes()).toEqual([]);
+  });
+
+  describe('volumes with one selector and one service', () => {
+    const sharing = (path, attach = { tags: { role: 'db' } }) => ({
+      size: '4Gi',
+      attach,
+      mount: { path, services: ['db'] },
+    });
+
+    async function onTheNewerHost() {
+      const world = createWorld();
+      const older = world.launch({ tags: { role: 'db' } });
+      await world.advance('1m');
+      const newer = world.launch({ tags: { role: 'db' } });
+      await world.ready('data', sharing('/data', { instance: newer }));
+      return { world, older, newer };
+    }
+
+    it('go to the host that one of them has, though it is not the oldest', async () => {
+      const { world, newer } = await onTheNewerHost();
+      await world.ready('data', sharing('/data'));
+      await world.ready('logs', sharing('/logs'));
+
+      expect([world.hosts.mounts(newer).length, world.hosts.services(newer)]).toEqual([2, ['db']]);
+    });
+
+    it('say so if they are on two hosts all the same, and start it on neither', async () => {
+      const { world, older, newer } = await onTheNewerHost();
+      await world.ready('logs', sharing('/logs'));
+      await world.apply('data', sharing('/data'));
+      await world.advance('15m');
+      for (const host of [older, newer]) world.ec2.reboot(host);
+      await world.advance('1m');
+
+      expect([...world.hosts.services(older), ...world.hosts.services(newer)]).toEqual([]);
+      expect(await world.status('logs')).toMatchObject({
+        reason: 'ServiceFailed',
+        message: expect.stringContaining(newer),
+      });
+    });
+  });
+
   describe('a volume that comes and goes between two audits', () => {
     async function visited(services) {
       const world = createWorld();

@@ -38,7 +38,8 @@ function afterDetach(disk: Disk, { instanceId, force }: Of<'DetachVolume'>, outc
     force: force || (attach.detach?.force ?? false),
     doubtUntil: outcome.ok ? attach.detach?.doubtUntil : now + SETTLING_MS,
   };
-  const unmounted = disk.mount?.instanceId === instanceId ? withoutMount(disk) : disk;
+  // A stopped host that starts before the detach lands mounts the volume again, so only force ends a mount for certain.
+  const unmounted = force && disk.mount?.instanceId === instanceId ? withoutMount(disk) : disk;
   return withAttach({ ...unmounted, ...(force && { needsCheck: true }) }, { ...attach, detach }, now);
 }
 

@@ -40,10 +40,7 @@ function planLetGo(disk: Disk, attach: Attach, since: Instant, seen: Observed, n
   }
   if (disk.mount?.instanceId !== attach.instanceId) return done();
   // "Stopped" can be a stale read, so the agent gets its chance to say otherwise first.
-  if (host?.state === 'stopped' && now >= since + GENTLE_MS) {
-    const message = `${host.id} is stopped, so nothing is mounted there.`;
-    return update(withoutMount(disk), { note: { reason: 'HostStopped', message } });
-  }
+  if (host?.state === 'stopped' && now >= since + GENTLE_MS) return done();
   const unmount = planUnmount(disk, seen, now);
   return host?.state === 'stopped' ? noLaterThan(unmount, since + GENTLE_MS) : unmount;
 }
@@ -84,15 +81,16 @@ function planUndo(disk: Disk, attach: Attach, terms: ReleaseTerms, seen: Observe
   if (now >= force && !attach.detach?.force) return detach(disk, attach, true);
   const by = now < force && Number.isFinite(force) ? force : undefined;
   const stuck = `To detach it by force, which can lose writes, run: ${terms.remedies.force}`;
-  if (!attach.detach) {
-    const letGo = planLetGo(disk, attach, releasingSince, seen, now);
-    if (letGo.type === 'fail') return { ...letGo, message: `${letGo.message} ${stuck}` };
-    return noLaterThan(letGo.type === 'done' ? detach(disk, attach, false) : letGo, by);
-  }
-
-  if (attachment?.state !== 'busy' && now < attach.detach.firstAt + DETACH_OVERDUE_MS) {
+  if (attach.detach && attachment?.state !== 'busy' && now < attach.detach.firstAt + DETACH_OVERDUE_MS) {
     return wait('Detaching', `Detaching ${volumeId} from ${instanceId}.`, { by });
   }
+  if (!attach.detach || disk.mount?.instanceId === instanceId) {
+    const letGo = planLetGo(disk, attach, releasingSince, seen, now);
+    if (letGo.type === 'fail') return { ...letGo, message: `${letGo.message} ${stuck}` };
+    if (letGo.type !== 'done') return noLaterThan(letGo, by);
+  }
+  if (!attach.detach) return noLaterThan(detach(disk, attach, false), by);
+
   const notBegun = attachment?.state === 'attached' || attachment?.state === 'attaching';
   if (notBegun && now >= attach.detach.at + DETACH_OVERDUE_MS) return detach(disk, attach, attach.detach.force);
   const remedy = attach.detach.force ? 'Force did not free it: stop the instance.' : `Unmount it there. ${stuck}`;

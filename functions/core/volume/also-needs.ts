@@ -1,8 +1,10 @@
+import { done, type Step, wait } from '../decision.js';
 import type { MountRequest } from '../host-protocol.js';
 import { LINK, type Link } from '../links.js';
 import type { Disk } from '../records/disk.js';
 import type { Volume } from '../records/volume.js';
 import type { MountSpec } from '../spec.js';
+import { SETTLING_MS } from '../time.js';
 import type { Observed } from '../world.js';
 import { effectiveSpec, hostTarget } from './spec.js';
 
@@ -10,6 +12,33 @@ function recordsOf(links: Link[], seen: Observed): (Volume | undefined)[] {
   const names = links.map(({ owner }) => owner.name);
   return seen.records('Volume', names);
 }
+
+/** The other volumes that have this one's attach target and one of its services. */
+export function sharersOf(volume: Volume, seen: Observed): Volume[] {
+  const target = hostTarget(volume);
+  const { services = [] } = effectiveSpec(volume).mount ?? {};
+  if (!target || services.length === 0) return [];
+  const links = seen
+    .links(LINK.target(target))
+    .filter(
+      ({ owner, mount }) => owner.name !== volume.name && mount?.services.some((each) => services.includes(each)),
+    );
+  return recordsOf(links, seen).filter((each) => each !== undefined);
+}
+
+/** P4: a service whose volumes have settled on two hosts starts on neither. */
+export const planSharers: Step<Volume> = (volume, seen, now) => {
+  const { host, disk, member } = volume;
+  if (!host || !disk || member) return done();
+  const apart = sharersOf(volume, seen).find(
+    (each) => each.host && each.host.instanceId !== host.instanceId && each.disk?.zone === disk.zone,
+  );
+  if (!apart?.host) return done();
+  const settledAt = Math.max(host.since, apart.host.since) + SETTLING_MS;
+  if (now < settledAt) return done(settledAt);
+  const cause = `Its services also wait for ${apart.name}, which has the same attach target and is on ${apart.host.instanceId}.`;
+  return wait('ServiceFailed', `${cause} Attach both to one instance, or give them different targets.`);
+};
 
 /** The mounts that are bound for this volume's host, and those that have yet to leave it. */
 function mountsBeside(volume: Volume, disk: Disk, target: string, seen: Observed): MountSpec[] {

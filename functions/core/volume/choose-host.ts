@@ -6,6 +6,7 @@ import type { HostChoice, Volume } from '../records/volume.js';
 import type { AttachSpec } from '../spec.js';
 import { type Instant, SETTLING_MS } from '../time.js';
 import type { Observed } from '../world.js';
+import { sharersOf } from './also-needs.js';
 import { choose, describeSelector, isEnding, isOptedIn, matchingHosts, reviewHost } from './hosts.js';
 import { expire } from './lifetime.js';
 import { effectiveSpec, hasTarget, importedId, targetName } from './spec.js';
@@ -63,7 +64,9 @@ function planSelector(volume: Volume, attach: AttachSpec, seen: Observed, now: I
   const zone = zoneOf(volume);
   const inZone = matching.filter((host) => zone === undefined || host.zone === zone);
   const usable = inZone.filter((host) => isOptedIn(host, seen));
-  const host = usable.find((each) => each.id === volume.disk?.attachedTo?.instanceId) ?? usable[0];
+  const sharers = usable.length > 1 ? sharersOf(volume, seen) : [];
+  const preferred = [volume.disk?.attachedTo?.instanceId, ...sharers.map((each) => each.host?.instanceId)];
+  const host = preferred.flatMap((id) => usable.filter((each) => each.id === id))[0] ?? usable[0];
   if (host) return update({ ...volume, host: choose(host.id, attach, now) });
 
   const selector = describeSelector(attach);

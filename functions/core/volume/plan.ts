@@ -3,6 +3,7 @@ import { planMigration, planMigrationEnd } from '../migration/plan.js';
 import type { Volume } from '../records/volume.js';
 import { DAY, type Instant } from '../time.js';
 import type { Observed } from '../world.js';
+import { planSharers } from './also-needs.js';
 import { planAttach } from './attach.js';
 import { planCharge } from './charge.js';
 import { planHost } from './choose-host.js';
@@ -44,6 +45,7 @@ const SERVE: Step<Volume>[] = [
   alongside(planAttach),
   alongside(planMount),
   planServed,
+  alongside(planSharers),
   alongside(planGrowFilesystem),
   alongside(planTags),
 ];
