@@ -390,7 +390,9 @@ describe('bugs that the simulator found', () => {
   });
 
   it('unmounts what a stopped host has mounted again at boot, before it repeats a detach', async () => {
-    const world = createWorld({ model: { quirks: { detachWhileMounted: 'pulled', commandToStoppedInstance: 'refused' } } });
+    const world = createWorld({
+      model: { quirks: { detachWhileMounted: 'pulled', commandToStoppedInstance: 'refused' } },
+    });
     const instance = world.launch();
     const { volumeId } = await world.ready('data', mounted(instance));
     world.ec2.stop(instance);
@@ -460,13 +462,15 @@ describe('bugs that the simulator found', () => {
   });
 
   describe('a volume that comes and goes between two audits', () => {
-    async function visited(services) {
+    async function visited(services, laterMount) {
       const world = createWorld();
       const instance = world.launch();
       await world.ready('data', { ...mounted(instance), mount: { path: '/data', services: ['db'] } });
       // So that the first volume never hears of the second.
       await world.call('pause', { name: 'data' });
       await world.ready('logs', { ...mounted(instance), mount: { path: '/logs', services } });
+      if (laterMount) await world.apply('logs', { ...mounted(instance), mount: laterMount });
+      await world.advance('10s');
       await world.delete('logs');
       await world.until(() => world.hosts.mounts(instance).length === 1);
       await world.advance('1m');
@@ -474,8 +478,12 @@ describe('bugs that the simulator found', () => {
       return { world, instance };
     }
 
-    it('does not leave a service that it shared stopped', async () => {
-      const { world, instance } = await visited(['db']);
+    it.each([
+      ['as it came', undefined],
+      ['after an edit that the host refused', { path: '/logs', fsType: 'xfs' }],
+      ['after an edit of its path and services', { path: '/wal' }],
+    ])('does not leave a service that it shared stopped, %s', async (_, laterMount) => {
+      const { world, instance } = await visited(['db'], laterMount);
       await world.advance('15m');
       expect(world.hosts.services(instance)).toEqual(['db']);
     });

@@ -63,9 +63,10 @@ function afterCommand(disk: Disk, action: Of<'SendCommand'>, outcome: Outcome, n
   const command = id === undefined ? undefined : { id, instanceId, request, sentAt: now, deadline: fence.deadline };
   if (request.operation === 'grow') return { ...disk, command };
   // Every other operation changes the mount, so it must be made good again before it counts.
-  const { path, services } = request.operation === 'mount' ? request : (disk.mount ?? {});
+  const { path, services: asked = [] } = request.operation === 'mount' ? request : (disk.mount ?? {});
   if (path === undefined) return { ...disk, command, mount: undefined };
-  const mount = { instanceId, device: request.device, path, services: services?.length ? services : undefined };
+  const services = [...new Set([...(disk.mount?.services ?? []), ...asked])];
+  const mount = { instanceId, device: request.device, path, services: services.length > 0 ? services : undefined };
   return { ...disk, command, mount };
 }
 

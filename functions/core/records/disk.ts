@@ -29,6 +29,7 @@ export interface Mount {
   instanceId: string;
   device: string;
   path: string;
+  /** All that the host may have been told of, since an unmount stops them. */
   services?: string[];
   /** The request that the host last confirmed. It ran no earlier than `askedAt`. */
   confirmed?: { request: string; at: Instant; askedAt?: Instant };
@@ -75,7 +76,7 @@ export interface Disk {
   mount?: Mount;
   /** The change of table after which we last allowed for a mount that the table had forgotten. */
   mountDoubtedFor?: Instant;
-  /** Its mount has ended, and stopped these with it. The other volumes that list them have yet to be told. */
+  /** It no longer serves these, and may have stopped them. The other volumes that list them have yet to be told. */
   stopped?: { instanceId: string; services: string[] };
   /** It was mounted, though a service did not start. */
   mayHaveServed?: true;

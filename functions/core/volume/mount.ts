@@ -73,13 +73,15 @@ function planMounted(disk: Disk, volume: Volume, mount: MountSpec, seen: Observe
       : refused(idle, instanceId, request, report);
   }
   const askedAt = disk.command && disk.command.deadline - COMMAND_DEADLINE_MS;
+  const dropped = disk.mount?.services?.filter((each) => !wanted.services.includes(each)) ?? [];
   const mounted: Disk = {
     ...idle,
+    ...(dropped.length > 0 && { stopped: { instanceId, services: dropped } }),
     mount: {
       instanceId,
       device,
       path: mount.path,
-      services: disk.mount?.services,
+      services: mount.services?.length ? mount.services : undefined,
       confirmed: { request: fingerprint, at: Math.max(now, host?.launchedAt ?? 0), askedAt },
     },
     blank: undefined,
