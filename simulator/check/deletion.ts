@@ -46,7 +46,7 @@ function grounds(stage: Stage, volume: Volume): number[] {
   // A rollback, a successor that was never switched to, or the leftover of a create.
   const maker = holder ?? stage.ledger.records.get(volume.tags[TAG.uid] ?? '');
   const isLeftover = !holder && !stage.records('Volume').some(({ create }) => create && awaits(create, volume));
-  if (maker && (wasGivenUp || isLeftover)) found.push(keepMsOf(maker));
+  if (maker && !stage.ledger.released.has(maker.uid) && (wasGivenUp || isLeftover)) found.push(keepMsOf(maker));
   // EC2 cannot snapshot a volume whose create failed, and nobody has written to it.
   const isUnused = volume.data.writes.every((write) => stage.ledger.writtenThrough.get(write)?.volumeId !== volume.id);
   return volume.state === 'error' && isUnused ? found.map(() => 0) : found;

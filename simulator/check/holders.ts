@@ -112,8 +112,10 @@ export function followVolume(stage: Stage, before?: Volume, after?: Volume, requ
     ledger.migrations.delete(before.uid);
   }
   if (before && !after && (ledger.released.has(before.uid) || isRetained(before))) ledger.keptUids.add(before.uid);
-  // Under Retain nothing is deleted, not even what an abandoned create may yet make.
-  if (before?.create && !after?.create && !newId && isRetained(after ?? before)) ledger.keptUids.add(before.uid);
+  // What an abandoned create may yet make is kept under Retain, and by a restored table.
+  const abandoned = after?.create || newId ? undefined : before?.create;
+  if (before && abandoned && (isRetained(after ?? before) || abandoned.firstSentAt < ledger.tableChangedAt))
+    ledger.keptUids.add(before.uid);
   if (before && oldId && oldId !== newId) letGo(stage, before, after, oldId);
   if (!after) return;
   if (newId && !oldId) checkBound(stage, after, newId, request);

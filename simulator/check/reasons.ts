@@ -137,9 +137,11 @@ function caseOf(stage: Stage, record: VolumeRecord | Disposal): Case {
   const { ec2 } = stage.cloud;
   const owner = record.kind === 'Volume' ? record : undefined;
   const volume = ec2.volume(record.disk?.volumeId ?? owner?.spec.volumeId ?? '');
-  const rivals = stage
-    .records('Volume')
-    .filter(({ member }) => member && member.set === owner?.member?.set && member.ordinal !== owner.member.ordinal);
+  const rivals = stage.records('Volume').filter(({ name, member, leaving }) => {
+    const { set, ordinal } = owner?.member ?? {};
+    if (member) return member.set === set && member.ordinal !== ordinal;
+    return leaving && name.startsWith(`${set}-`) && !name.endsWith(`-${ordinal}`);
+  });
   const taken = rivals.flatMap(({ host, disk }) => [
     host?.instanceId,
     ...(ec2.volume(disk?.volumeId ?? '')?.attachments ?? []).map(({ instanceId }) => instanceId),

@@ -4,6 +4,7 @@ import { hostTag } from '../../functions/core/tags.js';
 import { MINUTE, SECOND } from '../../functions/core/time.js';
 import type { Instance } from '../../sandbox/model/cloud.js';
 import type { HostMount } from '../../sandbox/model/host-controls.js';
+import { startServices } from '../../sandbox/model/hosts/machine.js';
 import { DEPLOYMENT, type Stage } from '../stage.js';
 import { byHand, tag, untag } from './console.js';
 import { type Deed, forAWhile, launch, someHost, someRecord, ZONES } from './props.js';
@@ -100,9 +101,14 @@ export const HOSTS = {
       }
   }),
   'break a service': onHost((stage, { id }) => {
-    const { brokenServices } = stage.cloud.hosts.host(id);
-    brokenServices.add('db');
-    forAWhile(stage, () => brokenServices.clear());
+    const host = stage.cloud.hosts.host(id);
+    const { boots } = host;
+    host.brokenServices.add('db');
+    forAWhile(stage, () => {
+      host.brokenServices.clear();
+      // We never hear of a failure at boot, so whoever mends the service starts it.
+      if (host.boots > boots && host.isUp) startServices(host, ['db']);
+    });
   }),
   'leave files at a mount point': onHost((stage, { id }) => {
     const { occupiedPaths } = stage.cloud.hosts.host(id);

@@ -122,7 +122,7 @@ export const CREATING = [
     {
       clause: 'so does an attempt that a new spec outdates',
       file: 'functions/core/volume/provision.ts',
-      find: 'outdated ? abandon(volume, create, now)',
+      find: 'outdated ? abandon(volume, create, seen, now)',
       put: 'outdated ? update({ ...volume, create: undefined })',
       likely: 'rules/creating',
     },

@@ -461,6 +461,54 @@ describe('bugs that the simulator found', () => {
     });
   });
 
+  it('never reaps the late volume of a record that was released', async () => {
+    const world = createWorld();
+    world.landLate('CreateVolume', '8m');
+    await world.apply('data', { size: '4Gi' });
+    await world.advance('1s');
+    await world.call('release', { name: 'data' });
+    await world.advance('1h');
+
+    expect([await world.names(), world.ec2.volumes().length]).toEqual([[], 1]);
+  });
+
+  it('never reaps the volume of a create that only a restored table has in doubt (R15)', async () => {
+    const world = createWorld();
+    let backup = world.deployment.store;
+    world.onCall('CreateVolume', (proceed) => {
+      backup = world.deployment.store.copy('restored');
+      return proceed();
+    });
+    const { volumeId } = await world.ready('data', { size: '4Gi' });
+    world.ec2.seedVolume({ snapshotId: world.ec2.takeSnapshot(volumeId), tags: world.ec2.volume(volumeId).tags });
+    await world.advance('10m');
+    world.deployment.store = backup;
+    await world.call('resume');
+    await world.delete('data');
+    await world.advance('1h');
+
+    expect([await world.names(), world.ec2.volumes().length]).toEqual([[], 2]);
+  });
+
+  it("gives no ordinal the host that an earlier set's volume has yet to leave", async () => {
+    const world = createWorld();
+    const instance = world.launch({ group: 'db' });
+    const spec = { attach: { autoScalingGroup: 'db' }, templates: { data: { size: '4Gi' } }, zones: ['us-east-1a'] };
+    await world.apply('s', { ...spec, replicas: 1 }, 'VolumeSet');
+    await world.advance('1m');
+    const denied = world.refuse('DetachVolume', 'UnauthorizedOperation');
+    await world.call('delete', { kind: 'VolumeSet', name: 's', volumes: true });
+    await world.advance('1m');
+    await world.apply('s', { ...spec, replicas: 2 }, 'VolumeSet');
+    await world.advance('10m');
+    const hosts = () => world.ec2.volumes().flatMap(({ attachments }) => attachments[0]?.instanceId ?? []);
+    expect(hosts()).toEqual([instance]);
+
+    denied();
+    await world.advance('20m');
+    expect([hosts(), world.ec2.volumes().length]).toEqual([[instance], 2]);
+  });
+
   describe('a volume that comes and goes between two audits', () => {
     async function visited(services, laterMount) {
       const world = createWorld();

@@ -57,7 +57,9 @@ function planHosts(
     seen.instances(everyone.flatMap(({ host }) => host?.instanceId ?? [])).flatMap((host) => host?.id ?? []),
   );
 
-  const held = rows.map((row) => hostsHeld(membersIn(row, set), seen, now));
+  // What an earlier set of this name is deleting has the same mount points, and a restore would bring it back in.
+  const formerIn = (row: Slot[]) => row.flatMap(({ volume }) => (volume?.leaving && !volume.member ? volume : []));
+  const held = rows.map((row) => hostsHeld([...membersIn(row, set), ...formerIn(row)], seen, now));
   const ordinals: Place[] = [];
   const changes: Change[] = [];
   // An ordinal that is bound to no zone yet can take any host, so it chooses last.

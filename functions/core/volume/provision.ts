@@ -92,7 +92,7 @@ export function planProvision(volume: Volume, seen: Observed, now: Instant): Dec
   // R1: while the old request may have made a volume, nothing else may be sent, whatever the spec says by now.
   if (create?.visibleBy !== undefined) {
     const outdated = create.generation !== volume.generation && now >= create.visibleBy;
-    return outdated ? abandon(volume, create, now) : replay(create);
+    return outdated ? abandon(volume, create, seen, now) : replay(create);
   }
 
   const [namesake] = volume.successorOf || volume.restoreFrom ? [] : findByTags(volume, seen, now).namesakes;
@@ -111,7 +111,7 @@ export function planProvision(volume: Volume, seen: Observed, now: Instant): Dec
 }
 
 /** R3: should the volume appear after all, the audit knows it by the tombstone. */
-function abandon(volume: Volume, create: Create, now: Instant): Decision<Volume> {
+function abandon(volume: Volume, create: Create, seen: Observed, now: Instant): Decision<Volume> {
   const { request, firstSentAt } = create;
   const tombstone: Tombstone = {
     ...newRecord('Tombstone', `${request.token}-${now}`, volume.uid, now),
@@ -119,7 +119,9 @@ function abandon(volume: Volume, create: Create, now: Instant): Decision<Volume>
     firstSentAt,
     keepSnapshotMs: keepSnapshotMs(volume),
   };
-  return update({ ...volume, create: undefined }, { also: isRetained(volume) ? [] : [{ after: tombstone }] });
+  // A restored table cannot know that the volume has not been used since its backup (R15).
+  const isKept = isRetained(volume) || volume.leaving?.mode === 'release' || firstSentAt < seen.tableChangedAt;
+  return update({ ...volume, create: undefined }, { also: isKept ? [] : [{ after: tombstone }] });
 }
 
 /** R3: a record that is to go first learns what became of its create. It makes no new volume to find out. */
@@ -128,10 +130,10 @@ export function planSettleCreate(volume: Volume, seen: Observed, now: Instant): 
   if (!create || volume.disk) return done();
   if (create.visibleBy === undefined) return update({ ...volume, create: undefined });
   const found = planFound(volume, seen, now);
-  // Several that share the uid are all kept, and reported as unclaimed.
+  // Of several that share the uid, the tombstone takes at most the one that fits it. The rest are reported as unclaimed.
   const ambiguous = found?.type === 'wait' && found.reason === 'AmbiguousVolumes';
   if (found && !ambiguous) return found;
-  if (now >= create.visibleBy) return abandon(volume, create, now);
+  if (now >= create.visibleBy) return abandon(volume, create, seen, now);
   if (create.answer && now < create.firstSentAt + TOKEN_TRUSTED_MS && !volume.setbacks?.CreateVolume)
     return replay(create);
   const message =
