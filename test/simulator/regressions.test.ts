@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { createWorld, refusal, timeout } from '../support/world.js';
+import { createWorld, never, refusal, timeout } from '../support/world.js';
 
 const mounted = (instance) => ({ size: '4Gi', attach: { instance }, mount: { path: '/data' } });
 const reasonsLogged = (world) => world.log.map(({ reason }) => reason);
@@ -507,6 +507,21 @@ describe('bugs that the simulator found', () => {
     denied();
     await world.advance('20m');
     expect([hosts(), world.ec2.volumes().length]).toEqual([[instance], 2]);
+  });
+
+  it('does not format a volume that was attached raw, though a mount was declared before we saw that', async () => {
+    const world = createWorld({ events: false });
+    const instance = world.launch();
+    const { volumeId } = await world.ready('data', { size: '4Gi', zone: 'us-east-1a' });
+    world.onCall('AttachVolume', (proceed) => proceed() && never());
+    await world.call('attach', { name: 'data', instance });
+    await world.advance('10s');
+    world.hosts.write(volumeId, { id: 'raw' });
+    await world.apply('data', { ...mounted(instance), zone: 'us-east-1a' });
+    await world.advance('15m');
+
+    expect(world.ec2.volume(volumeId).data.writes).toEqual(['raw']);
+    expect((await world.status('data')).reason).toBe('NoFilesystem');
   });
 
   describe('a volume that comes and goes between two audits', () => {

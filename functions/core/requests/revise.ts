@@ -18,11 +18,19 @@ export function poolTerms(pool: Pool | undefined, zone?: string): Pick<Volume, '
   return { defaults, zones: pool?.spec.zones };
 }
 
+/** Without a mount, whoever is on the host has had the raw device, whether or not the worker has seen the attach end. */
+function exposedByNow(volume: Volume): Volume['disk'] {
+  const { disk, intent } = volume;
+  if (disk?.blank !== 'untouched' || effectiveSpec(volume).mount) return disk;
+  return disk.attaches.length > 0 || intent?.action.type === 'AttachVolume' ? { ...disk, blank: 'exposed' } : disk;
+}
+
 /** A changed spec starts a failed volume over, and ends the consents and exceptions that the old one had. */
 export function withSpec(volume: Volume, spec: VolumeSpec, now: Instant): Volume {
   const next = {
     ...volume,
     spec,
+    disk: exposedByNow(volume),
     failure: volume.failure && { ...volume.failure, restart: true as const },
     erroredMs: undefined,
   };
