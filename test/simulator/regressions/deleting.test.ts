@@ -1,0 +1,128 @@
+import { describe, expect, it } from 'vitest';
+import { createWorld, refusal } from '../../support/world.js';
+
+const reasonsLogged = (world) => world.log.map(({ reason }) => reason);
+
+describe('bugs that the simulator found in creating and deleting', () => {
+  it('takes a throttled read of the table for a failed look, not for a bug', async () => {
+    const world = createWorld();
+    await world.apply('pool', { capacity: '10Gi' }, 'Pool');
+    const stop = world.onCall(
+      'get',
+      (proceed, { invocation, input: [keys] }) => {
+        if (invocation.name === 'reconcile' && keys.length === 1 && keys[0].kind === 'Pool')
+          throw refusal('ThrottlingException');
+        return proceed();
+      },
+      Infinity,
+    );
+    await world.apply('data', { size: '4Gi', pool: 'pool' });
+    await world.advance('10s');
+    stop();
+    await world.advance('1m');
+
+    expect(reasonsLogged(world)).toContain('Settling');
+    expect(reasonsLogged(world)).not.toContain('InternalError');
+    expect(world.ec2.volumes()).toHaveLength(1);
+  });
+
+  it('deletes a volume whose create ends in error after the record was deleted', async () => {
+    const world = createWorld();
+    world.cloud.injectOnce('createEndsInError');
+    await world.apply('data', { size: '4Gi' });
+    await world.until(() => world.ec2.volumes().length > 0);
+    await world.delete('data');
+    await world.advance('10m');
+
+    expect(world.ec2.volumes()).toEqual([]);
+    expect(await world.names()).toEqual([]);
+  });
+
+  it('deletes a voided snapshot that has failed since, which would use up the limit of unfinished ones', async () => {
+    const world = createWorld();
+    const { volumeId } = await world.ready('data', { size: '125Gi', type: 'st1' });
+    await world.delete('data');
+    await world.until(() => world.ec2.snapshots().length > 0);
+    world.cloud.injectOnce('failedSnapshot');
+    world.ec2.tag(volumeId, { 'ebs-reconciler:keep': '' });
+    await world.advance('5m');
+    expect(world.ec2.snapshots().map(({ state }) => state)).toEqual(['error']);
+    world.ec2.untag(volumeId, 'ebs-reconciler:keep');
+    world.refuse('DeleteSnapshot', 'UnauthorizedOperation', 1);
+    await world.advance('20m');
+
+    expect(world.ec2.volumes()).toEqual([]);
+    expect(world.ec2.snapshots().map(({ state }) => state)).toEqual(['completed']);
+  });
+
+  it("keeps a backup's copy of a volume that we never saw, when its record is deleted (R4)", async () => {
+    const world = createWorld();
+    world.loseReply('CreateVolume');
+    await world.apply('data', { size: '4Gi' });
+    await world.until(() => world.ec2.volumes().length > 0);
+    await world.call('pause', { name: 'data' });
+    await world.advance('6m');
+    const [{ id, tags }] = world.ec2.volumes();
+    const copy = world.ec2.seedVolume({ snapshotId: world.ec2.takeSnapshot(id), tags });
+    world.ec2.deleteVolume(id);
+    await world.delete('data');
+    await world.call('resume', { name: 'data' });
+    await world.advance('20m');
+
+    expect([await world.names(), world.ec2.volumes().map((each) => each.id)]).toEqual([[], [copy]]);
+  });
+
+  it('promises no new grace period once a delete may be on its way (R8)', async () => {
+    const world = createWorld();
+    const volumeId = world.ec2.seedVolume({ tags: { 'ebs-reconciler:deployment': 'default' } });
+    const refused = world.refuse('DeleteVolume', 'IncorrectState');
+    await world.call('destroy', { volumeIds: [volumeId] });
+    await world.advance('5m');
+    const { items } = await world.call('destroy', { volumeIds: [volumeId], grace: '7d' });
+    refused();
+    await world.advance('10m');
+
+    expect(items[0].message).toMatch(/cannot be put off/);
+    expect(world.ec2.volumes()).toEqual([]);
+  });
+
+  it('never reaps the late volume of a record that was released', async () => {
+    const world = createWorld();
+    world.landLate('CreateVolume', '8m');
+    await world.apply('data', { size: '4Gi' });
+    await world.advance('1s');
+    await world.call('release', { name: 'data' });
+    await world.advance('1h');
+
+    expect([await world.names(), world.ec2.volumes().length]).toEqual([[], 1]);
+  });
+
+  describe('a volume that comes back from the Recycle Bin with its id', () => {
+    async function returned() {
+      const world = createWorld({ model: { recycleBinMs: 86_400_000 } });
+      const { volumeId } = await world.ready('data', { size: '4Gi' });
+      await world.delete('data');
+      await world.advance('10m');
+      world.cloud.call('ec2', 'RestoreVolumeFromRecycleBin', { VolumeId: volumeId });
+      await world.advance('15m');
+      return { world, volumeId };
+    }
+
+    it('is reported, and kept, though the trash still lists it', async () => {
+      const { world, volumeId } = await returned();
+      expect((await world.call('status')).lastAudit.unclaimedIds).toEqual([volumeId]);
+      await world.advance('8d');
+      expect(world.ec2.volume(volumeId).state).toBe('available');
+    });
+
+    it('keeps a blank disk from taking its name, and can be imported (R2)', async () => {
+      const { world, volumeId } = await returned();
+      await world.apply('data', { size: '4Gi' });
+      await world.advance('5m');
+      expect((await world.status('data')).reason).toBe('UnclaimedNamesake');
+
+      await world.ready('data', { volumeId });
+      expect(world.ec2.volumes().map(({ id }) => id)).toEqual([volumeId]);
+    });
+  });
+});

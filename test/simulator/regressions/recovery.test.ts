@@ -1,0 +1,77 @@
+import { describe, expect, it } from 'vitest';
+import { createWorld } from '../../support/world.js';
+import { mounted } from './specs.js';
+
+describe('bugs that the simulator found in a restored table', () => {
+  it('mounts again what was unmounted after the backup of a restored table', async () => {
+    const world = createWorld();
+    const { volumeId } = await world.ready('data', mounted(world.launch()));
+    await world.advance('1m');
+    const backup = world.deployment.store.copy('restored');
+    world.hosts.unmount(volumeId);
+    world.deployment.store = backup;
+    await world.call('resume');
+    await world.advance('15m');
+
+    expect(world.hosts.mountOf(volumeId)?.path).toBe('/data');
+  });
+
+  it("undoes a shrink when a restored table's ttl ends, though the delete itself waits to be confirmed", async () => {
+    const world = createWorld();
+    const instance = world.launch();
+    const spec = { ...mounted(instance), mount: { path: '/data', services: ['db'] }, ttl: '10m' };
+    const { volumeId } = await world.ready('data', spec);
+    world.hosts.write(volumeId, { id: 'row' });
+    world.deployment.store = world.deployment.store.copy('restored');
+    await world.call('resume');
+    await world.advance('6m');
+    await world.call('shrink', { name: 'data', to: '2Gi' });
+    await world.until(() => world.hosts.services(instance).length === 0);
+    world.hosts.setHung(instance, true);
+    await world.advance('5m');
+    world.hosts.setHung(instance, false);
+    await world.advance('20m');
+
+    expect((await world.status('data')).reason).toBe('NeedsConfirmation');
+    expect(world.ec2.volumes().map(({ id, data }) => [id, data.writes])).toEqual([[volumeId, ['row']]]);
+    await world.call('restore', { name: 'data' });
+    await world.advance('2m');
+    expect([world.hosts.services(instance), world.hosts.write(volumeId).ok]).toEqual([['db'], true]);
+  });
+
+  it('unmounts before a detach what was mounted after the backup of a restored table (R15)', async () => {
+    const world = createWorld({ model: { quirks: { detachWhileMounted: 'pulled' } } });
+    await world.apply('data', mounted(world.launch()));
+    await world.until(() => world.ec2.volumes()[0]?.attachments.length > 0);
+    await world.rig.runUntil(world.now() + 100);
+    const backup = world.deployment.store.copy('restored');
+    await world.advance('1m');
+    const [{ id }] = world.ec2.volumes();
+    expect(world.hosts.mountOf(id)?.path).toBe('/data');
+    world.deployment.store = backup;
+    await world.call('detach', { name: 'data' });
+    await world.call('resume');
+    await world.advance('10m');
+
+    const { state, data } = world.ec2.volume(id);
+    expect([state, data.filesystem.condition]).toEqual(['available', 'clean']);
+  });
+
+  it('never reaps the volume of a create that only a restored table has in doubt (R15)', async () => {
+    const world = createWorld();
+    let backup = world.deployment.store;
+    world.onCall('CreateVolume', (proceed) => {
+      backup = world.deployment.store.copy('restored');
+      return proceed();
+    });
+    const { volumeId } = await world.ready('data', { size: '4Gi' });
+    world.ec2.seedVolume({ snapshotId: world.ec2.takeSnapshot(volumeId), tags: world.ec2.volume(volumeId).tags });
+    await world.advance('10m');
+    world.deployment.store = backup;
+    await world.call('resume');
+    await world.delete('data');
+    await world.advance('1h');
+
+    expect([await world.names(), world.ec2.volumes().length]).toEqual([[], 2]);
+  });
+});

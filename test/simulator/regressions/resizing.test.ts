@@ -1,0 +1,101 @@
+import { describe, expect, it } from 'vitest';
+import { createWorld, timeout } from '../../support/world.js';
+import { mounted } from './specs.js';
+
+describe('bugs that the simulator found in growing, shrinking and moving', () => {
+  it("refuses to import a move's new volume while it is being created", async () => {
+    const world = createWorld();
+    const { volumeId } = await world.ready('data', { size: '4Gi', zone: 'us-east-1a' });
+    await world.call('move', { name: 'data', zone: 'us-east-1b' });
+    await world.until(() => world.ec2.volumes().length > 1);
+    const successor = world.ec2.volumes().find(({ id }) => id !== volumeId);
+
+    await expect(world.apply('thief', { volumeId: successor.id })).rejects.toThrow(/being created for the record data/);
+    await world.advance('5m');
+    expect((await world.status('data')).volumeId).toBe(successor.id);
+  });
+
+  it('is Ready when someone grows the volume past our target just before our call', async () => {
+    const world = createWorld();
+    const { volumeId } = await world.ready('data', { size: '4Gi' });
+    world.onCall('ModifyVolume', (proceed) => {
+      world.ec2.modify(volumeId, { sizeGiB: 9 });
+      return proceed();
+    });
+    await world.ready('data', { size: '6Gi' });
+
+    expect(world.ec2.volume(volumeId).sizeGiB).toBe(9);
+  });
+
+  it("does not format a shrink's new volume that someone else attached and wrote to", async () => {
+    const world = createWorld();
+    const instance = world.launch();
+    const { volumeId } = await world.ready('data', mounted(instance));
+    await world.call('shrink', { name: 'data', to: '2Gi' });
+    const findNew = () => world.ec2.volumes().find(({ id, state }) => id !== volumeId && state === 'available');
+    await world.until(findNew);
+    const { id } = findNew();
+    world.ec2.attach(id, instance, { device: '/dev/sdz' });
+    world.hosts.write(id, { id: 'theirs' });
+    await world.advance('5m');
+
+    expect(world.ec2.volume(id).data.writes).toEqual(['theirs']);
+    expect(world.hosts.mountOf(volumeId)?.path).toBe('/data');
+    world.ec2.detach(id);
+    await world.advance('20m');
+    expect(world.ec2.snapshots().map(({ data }) => data.writes)).toEqual([['theirs']]);
+  });
+
+  it('grows a filesystem that was made by a command whose reply was lost, before someone grew the volume', async () => {
+    const world = createWorld();
+    const instance = world.launch();
+    world.loseReply('SendCommand');
+    await world.apply('data', mounted(instance));
+    await world.until(() => world.hosts.mounts(instance).length > 0);
+    const [{ id }] = world.ec2.volumes();
+    world.ec2.modify(id, { sizeGiB: 8 });
+    await world.advance('20m');
+    expect(world.ec2.volume(id).data.filesystem.sizeGiB).toBe(8);
+  });
+
+  it('spends no modification on a retry when an earlier failure shows while our call is in doubt (R11)', async () => {
+    const world = createWorld({ model: { faults: { staleRead: 0 } } });
+    const { volumeId } = await world.ready('data', { size: '4Gi' });
+    world.cloud.injectOnce('failedModification');
+    await world.apply('data', { size: '6Gi' });
+    await world.until(() => world.ec2.modification(volumeId));
+    world.onCall('ModifyVolume', (proceed) => {
+      world.rig.clock.at(world.rig.clock.now() + 60_000, proceed);
+      throw Object.assign(new Error('The request timed out.'), { name: 'TimeoutError' });
+    });
+    await world.advance('20m');
+
+    expect(world.ec2.volume(volumeId).sizeGiB).toBe(6);
+    expect(world.ec2.modification(volumeId).ledger).toHaveLength(2);
+  });
+
+  it("grows the filesystem of a shrink's new volume that someone grew during the copy", async () => {
+    const world = createWorld();
+    const { volumeId } = await world.ready('data', { ...mounted(world.launch()), size: '10Gi' });
+    await world.call('shrink', { name: 'data', to: '2Gi' });
+    const findNew = () => world.ec2.volumes().find(({ id, data }) => id !== volumeId && data.filesystem);
+    await world.until(findNew);
+    const { id } = findNew();
+    world.ec2.modify(id, { sizeGiB: 4 });
+    await world.advance('20m');
+
+    expect([world.hosts.mountOf(id)?.path, world.ec2.volume(id).data.filesystem.sizeGiB]).toEqual(['/data', 4]);
+  });
+
+  it('does not count a modification that never landed, for the failure of the one before it', async () => {
+    const world = createWorld();
+    const { volumeId } = await world.ready('data', { size: '4Gi' });
+    for (const _ of [1, 2, 3]) world.cloud.injectOnce('failedModification');
+    await world.apply('data', { size: '6Gi' });
+    await world.until(() => world.cloud.counts.calls.ModifyVolume === 3);
+    world.onCall('ModifyVolume', () => Promise.reject(timeout()));
+    await world.advance('20m');
+
+    expect(world.ec2.volume(volumeId).sizeGiB).toBe(6);
+  });
+});

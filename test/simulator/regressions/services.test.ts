@@ -1,0 +1,115 @@
+import { describe, expect, it } from 'vitest';
+import { createWorld } from '../../support/world.js';
+import { mounted } from './specs.js';
+
+describe('bugs that the simulator found in services that share volumes', () => {
+  it('starts a service again when one of its two volumes is deleted off its stopped host', async () => {
+    const world = createWorld();
+    const instance = world.launch();
+    for (const name of ['data', 'logs'])
+      await world.apply(name, { ...mounted(instance), mount: { path: `/${name}`, services: ['db'] } });
+    await world.until(() => world.hosts.services(instance).length > 0);
+    await world.advance('1m');
+    world.ec2.stop(instance);
+    await world.delete('logs');
+    await world.advance('10m');
+    expect(world.ec2.volumes()).toHaveLength(1);
+    world.ec2.start(instance);
+    await world.advance('15m');
+
+    expect(world.hosts.services(instance)).toEqual(['db']);
+  });
+
+  it('is not Ready when a volume that was being forced off takes a shared service down later', async () => {
+    const world = createWorld({ model: { latencies: { forcedDetach: 30_000 } } });
+    const instance = world.launch();
+    const sharing = (path) => ({ ...mounted(instance), mount: { path, services: ['db'] } });
+    const { volumeId } = await world.ready('logs', sharing('/logs'));
+    world.hosts.holdOpen(volumeId, 'tail');
+    await world.delete('logs', { detach: true, force: true });
+    await world.until(() => world.ec2.volume(volumeId).attachments[0].state === 'detaching');
+    await world.ready('data', sharing('/data'));
+    await world.advance('15m');
+
+    expect(world.hosts.services(instance)).toEqual([]);
+    expect(await world.status('data')).toMatchObject({
+      reason: 'ServiceFailed',
+      message: expect.stringContaining('/logs'),
+    });
+  });
+
+  describe('volumes with one selector and one service', () => {
+    const sharing = (path, attach = { tags: { role: 'db' } }) => ({
+      size: '4Gi',
+      attach,
+      mount: { path, services: ['db'] },
+    });
+
+    async function onTheNewerHost() {
+      const world = createWorld();
+      const older = world.launch({ tags: { role: 'db' } });
+      await world.advance('1m');
+      const newer = world.launch({ tags: { role: 'db' } });
+      await world.ready('data', sharing('/data', { instance: newer }));
+      return { world, older, newer };
+    }
+
+    it('go to the host that one of them has, though it is not the oldest', async () => {
+      const { world, newer } = await onTheNewerHost();
+      await world.ready('data', sharing('/data'));
+      await world.ready('logs', sharing('/logs'));
+
+      expect([world.hosts.mounts(newer).length, world.hosts.services(newer)]).toEqual([2, ['db']]);
+    });
+
+    it('say so if they are on two hosts all the same, and start it on neither', async () => {
+      const { world, older, newer } = await onTheNewerHost();
+      await world.ready('logs', sharing('/logs'));
+      await world.apply('data', sharing('/data'));
+      await world.advance('15m');
+      for (const host of [older, newer]) world.ec2.reboot(host);
+      await world.advance('1m');
+
+      expect([...world.hosts.services(older), ...world.hosts.services(newer)]).toEqual([]);
+      expect(await world.status('logs')).toMatchObject({
+        reason: 'ServiceFailed',
+        message: expect.stringContaining(newer),
+      });
+    });
+  });
+
+  describe('a volume that comes and goes between two audits', () => {
+    async function visited(services, laterMount) {
+      const world = createWorld();
+      const instance = world.launch();
+      await world.ready('data', { ...mounted(instance), mount: { path: '/data', services: ['db'] } });
+      // So that the first volume never hears of the second.
+      await world.call('pause', { name: 'data' });
+      await world.ready('logs', { ...mounted(instance), mount: { path: '/logs', services } });
+      if (laterMount) await world.apply('logs', { ...mounted(instance), mount: laterMount });
+      await world.advance('10s');
+      await world.delete('logs');
+      await world.until(() => world.hosts.mounts(instance).length === 1);
+      await world.advance('1m');
+      await world.call('resume', { name: 'data' });
+      return { world, instance };
+    }
+
+    it.each([
+      ['as it came', undefined],
+      ['after an edit that the host refused', { path: '/logs', fsType: 'xfs' }],
+      ['after an edit of its path and services', { path: '/wal' }],
+    ])('does not leave a service that it shared stopped, %s', async (_, laterMount) => {
+      const { world, instance } = await visited(['db'], laterMount);
+      await world.advance('15m');
+      expect(world.hosts.services(instance)).toEqual(['db']);
+    });
+
+    it("does not start another volume's service that a person has stopped", async () => {
+      const { world, instance } = await visited(['web']);
+      world.hosts.host(instance).runningServices.clear();
+      await world.advance('15m');
+      expect(world.hosts.services(instance)).toEqual([]);
+    });
+  });
+});

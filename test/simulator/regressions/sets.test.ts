@@ -1,0 +1,49 @@
+import { describe, expect, it } from 'vitest';
+import { createWorld } from '../../support/world.js';
+
+describe('bugs that the simulator found in sets', () => {
+  describe("a set whose member's name is held by a delete that is blocked", () => {
+    async function reapplied(replicas) {
+      const world = createWorld();
+      const instance = world.launch({ group: 'db' });
+      const spec = { zones: ['us-east-1a'], attach: { autoScalingGroup: 'db' }, templates: { data: { size: '4Gi' } } };
+      await world.apply('s', { ...spec, replicas: 1 }, 'VolumeSet');
+      await world.advance('1m');
+      world.ec2.tag(world.ec2.volumes()[0].id, { 'ebs-reconciler:keep': '' });
+      await world.call('delete', { kind: 'VolumeSet', name: 's', volumes: true });
+      await world.advance('1m');
+      await world.apply('s', { ...spec, replicas }, 'VolumeSet');
+      await world.advance('15m');
+      return { world, instance };
+    }
+
+    it('gives the only host to an ordinal that has volumes', async () => {
+      const { world, instance } = await reapplied(2);
+      expect(world.ec2.volumes().map(({ attachments }) => attachments[0]?.instanceId)).toEqual([undefined, instance]);
+    });
+
+    it('is not Ready, and says why', async () => {
+      const { world } = await reapplied(1);
+      expect(await world.status('s', 'VolumeSet')).toMatchObject({ phase: 'Pending', reason: 'KeepTag' });
+    });
+  });
+
+  it("gives no ordinal the host that an earlier set's volume has yet to leave", async () => {
+    const world = createWorld();
+    const instance = world.launch({ group: 'db' });
+    const spec = { attach: { autoScalingGroup: 'db' }, templates: { data: { size: '4Gi' } }, zones: ['us-east-1a'] };
+    await world.apply('s', { ...spec, replicas: 1 }, 'VolumeSet');
+    await world.advance('1m');
+    const denied = world.refuse('DetachVolume', 'UnauthorizedOperation');
+    await world.call('delete', { kind: 'VolumeSet', name: 's', volumes: true });
+    await world.advance('1m');
+    await world.apply('s', { ...spec, replicas: 2 }, 'VolumeSet');
+    await world.advance('10m');
+    const hosts = () => world.ec2.volumes().flatMap(({ attachments }) => attachments[0]?.instanceId ?? []);
+    expect(hosts()).toEqual([instance]);
+
+    denied();
+    await world.advance('20m');
+    expect([hosts(), world.ec2.volumes().length]).toEqual([[instance], 2]);
+  });
+});

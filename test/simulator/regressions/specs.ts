@@ -1,0 +1,1 @@
+export const mounted = (instance) => ({ size: '4Gi', attach: { instance }, mount: { path: '/data' } });
