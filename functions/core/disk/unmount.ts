@@ -24,6 +24,16 @@ const volumesOn = (instanceId: string, seen: Observed): Volume[] =>
     )
     .filter((each) => each !== undefined);
 
+/** Those that the volume may have started there, even by a command whose outcome is yet to be stored. */
+function servicesOn(instanceId: string, { disk, intent }: Volume): string[] {
+  const sent =
+    intent?.action.type === 'SendCommand' && intent.action.instanceId === instanceId && intent.action.request;
+  return [
+    ...((disk?.mount?.instanceId === instanceId && disk.mount.services) || []),
+    ...(sent && sent.operation === 'mount' ? sent.services : []),
+  ];
+}
+
 /**
  * Has the volumes that share a stopped service send their mounts again, which starts it. Their requests may not change
  * by themselves, since a volume can come and go between two looks of theirs.
@@ -37,11 +47,9 @@ export function planTellSharers(disk: Disk, seen: Observed): Decision<Disk> {
   const sharers = seen.instance(instanceId)?.state === 'terminated' ? [] : volumesOn(instanceId, seen);
   const also = sharers.flatMap((before) => {
     const { disk: theirs } = before;
-    const mount = theirs?.volumeId === disk.volumeId ? undefined : theirs?.mount;
-    if (!theirs || !mount?.confirmed?.request || mount.instanceId !== instanceId) return [];
-    if (!mount.services?.some((each) => services.includes(each))) return [];
-    const outdated = { ...mount, confirmed: { ...mount.confirmed, request: '' } };
-    return { before, after: { ...before, disk: { ...theirs, mount: outdated } } };
+    if (!theirs || theirs.volumeId === disk.volumeId) return [];
+    if (!servicesOn(instanceId, before).some((each) => services.includes(each))) return [];
+    return { before, after: { ...before, disk: { ...theirs, servicesStopped: true as const } } };
   });
   return update({ ...disk, stopped: undefined }, also.length > 0 ? { also } : {});
 }

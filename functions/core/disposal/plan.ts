@@ -18,6 +18,10 @@ const BLIND_MS = 30 * MINUTE;
 const commandFor = ({ cause, former, name }: Disposal): string =>
   cause === 'delete' && former ? `ebsctl delete ${former.name}` : `ebsctl destroy ${name}`;
 
+/** R8: once its delete has been tried, only a copy can be kept. */
+const restoreCommand = ({ name, deleteIntendedAt }: Disposal): string =>
+  `ebsctl restore ${name}${deleteIntendedAt === undefined ? '' : ' --snapshot ID --as NAME'}`;
+
 function gone(disposal: Disposal, now: Instant): Decision<Disposal> {
   if (disposal.retain) return remove();
   const { name: volumeId, former, snapshots } = disposal;
@@ -96,7 +100,7 @@ const planSweepStands: Step<Disposal> = ({ sweep, disk, deleteIntendedAt }, seen
 const planAllowed: Step<Disposal> = (disposal, seen, now) => {
   const volume = presentVolume(disposal.disk, seen);
   if (disposal.confirmedAt < seen.tableChangedAt) {
-    const remedy = `To go on, run: ${commandFor(disposal)}. To keep it, run: ebsctl restore ${volume.id}`;
+    const remedy = `To go on, run: ${commandFor(disposal)}. To keep it, run: ${restoreCommand(disposal)}`;
     return wait('NeedsConfirmation', `This was asked for before the table was restored or adopted. ${remedy}`, {
       until: now + DAY,
     });
@@ -131,23 +135,23 @@ const planDetached: Step<Disposal> = (disposal, seen, now) => {
   return release.type === 'done' && disposal.retain ? remove() : release;
 };
 
-const planNotKept: Step<Disposal> = ({ disk, cause, deleteIntendedAt }, seen) => {
+const planNotKept: Step<Disposal> = (disposal, seen) => {
+  const { disk, cause } = disposal;
   const volume = presentVolume(disk, seen);
   const hasKeep = hasTag(volume.tags, TAG.keep);
   // What would have refused a destroy also stops it later.
   if (!hasKeep && !(cause === 'destroy' && isKept(volume))) return done();
   const tag = hasKeep ? `the tag ${TAG.keep}` : 'a tag that shares it with a Kubernetes cluster';
-  const copy = deleteIntendedAt === undefined ? '' : ' --snapshot ID --as NAME';
-  const remedy = `Remove the tag to let it go, or run: ebsctl restore ${disk.volumeId}${copy}`;
+  const remedy = `Remove the tag to let it go, or run: ${restoreCommand(disposal)}`;
   return wait('KeepTag', `${disk.volumeId} has ${tag}. ${remedy}`);
 };
 
-const planGrace: Step<Disposal> = ({ deleteAfter, name }, _seen, now) =>
-  now < deleteAfter
-    ? wait('GracePeriod', `${name} is deleted after ${toIso(deleteAfter)}. To keep it, run: ebsctl restore ${name}`, {
-        until: deleteAfter,
-      })
-    : done();
+const planGrace: Step<Disposal> = (disposal, _seen, now) => {
+  const { deleteAfter, name } = disposal;
+  if (now >= deleteAfter) return done();
+  const message = `${name} is deleted after ${toIso(deleteAfter)}. To keep it, run: ${restoreCommand(disposal)}`;
+  return wait('GracePeriod', message, { until: deleteAfter });
+};
 
 const planFinalSnapshot: Step<Disposal> = (disposal, seen, now) => {
   const { disk, snapshots, keepSnapshotMs: keepMs, former } = disposal;

@@ -78,6 +78,8 @@ export interface Disk {
   mountDoubtedFor?: Instant;
   /** It no longer serves these, and may have stopped them. The other volumes that list them have yet to be told. */
   stopped?: { instanceId: string; services: string[] };
+  /** Another volume may have stopped one of its services since its last mount command was sent. */
+  servicesStopped?: true;
   /** It was mounted, though a service did not start. */
   mayHaveServed?: true;
   command?: Command;

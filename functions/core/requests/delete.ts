@@ -123,7 +123,11 @@ export function ruleOnRelease(target: string, uid: string, seen: Observed, now: 
   }
   assertNotMember(volume);
   assertNotMigrating(volume);
-  const { name, disk, leaving } = volume;
+  const { name, disk, leaving, disposing } = volume;
+  if (disposing && seen.owner(disposing)?.kind === 'Disposal') {
+    const remedy = `To keep the volume, run: ebsctl restore ${disposing} --as NAME. To let it go, run: ebsctl delete ${name}`;
+    throw new ApiError('Refused', `${name} failed, and its volume ${disposing} is in the trash. ${remedy}`);
+  }
   const after = revised(
     { ...volume, paused: undefined, leaving: { ...leaving, mode: 'release', at: now } as const },
     now,

@@ -57,20 +57,19 @@ export function ruleOnDestroy(volumeId: string, terms: Terms, seen: Observed, no
   if (why) return unchanged({ ...facts, change: 'refused', message: why });
   if (pending) {
     // Asking again confirms it (R15). It changes the grace period or the snapshot's life only by naming a new one.
-    const isSent = pending.deleteIntendedAt !== undefined;
     const after = {
       ...pending,
       confirmedAt: now,
       consent: consent ?? pending.consent,
-      deleteAfter: terms.grace === undefined || isSent ? pending.deleteAfter : deleteAfter,
+      deleteAfter: terms.grace === undefined ? pending.deleteAfter : deleteAfter,
       keepSnapshotMs: terms.keepSnapshotFor === undefined ? pending.keepSnapshotMs : toMs(terms.keepSnapshotFor),
       sweep: undefined,
       retain: undefined,
       due: dueAt(now),
     };
-    // R8: the delete may land at any moment.
-    const sent = 'Its delete has been tried, so it cannot be put off, and may land before another snapshot is taken.';
-    const message = `${volumeId} is in the trash already. ${isSent ? sent : describeTerms(after, now)}`;
+    // R8: the new terms bind our next try, and cannot call back the last.
+    const warning = pending.deleteIntendedAt === undefined ? '' : ' An earlier try to delete it may still land first.';
+    const message = `${volumeId} is in the trash already. ${describeTerms(after, now)}${warning}`;
     return changed(pending, after, { ...facts, change: 'accepted', message });
   }
 

@@ -6,6 +6,7 @@ import type { Pool } from '../records/index.js';
 import type { Volume } from '../records/volume.js';
 import { DEFAULTS, type VolumeSpec } from '../spec.js';
 import type { Instant } from '../time.js';
+import { exposedByNow } from '../volume/exposure.js';
 import { effectiveSpec, targetGiB } from '../volume/spec.js';
 
 export type SpecProblem = Omit<Problem, 'document'>;
@@ -16,13 +17,6 @@ export const specProblem = (field: string, message: string): SpecProblem => ({ p
 export function poolTerms(pool: Pool | undefined, zone?: string): Pick<Volume, 'defaults' | 'zones'> {
   const defaults = zone === undefined ? pool?.spec.defaults : { ...pool?.spec.defaults, zone };
   return { defaults, zones: pool?.spec.zones };
-}
-
-/** Without a mount, whoever is on the host has had the raw device, whether or not the worker has seen the attach end. */
-function exposedByNow(volume: Volume): Volume['disk'] {
-  const { disk, intent } = volume;
-  if (disk?.blank !== 'untouched' || effectiveSpec(volume).mount) return disk;
-  return disk.attaches.length > 0 || intent?.action.type === 'AttachVolume' ? { ...disk, blank: 'exposed' } : disk;
 }
 
 /** A changed spec starts a failed volume over, and ends the consents and exceptions that the old one had. */

@@ -40,6 +40,21 @@ export const planSharers: Step<Volume> = (volume, seen, now) => {
   return wait('ServiceFailed', `${cause} Attach both to one instance, or give them different targets.`);
 };
 
+/**
+ * The mount that a volume has on a host, whose unmount will stop its services, and the one that it is to have there.
+ * While a shrink switches, only the second says that the services must wait.
+ */
+function mountsOn(instanceId: string, volume: Volume): MountSpec[] {
+  const { disk, host, leaving, failure } = volume;
+  const declared = effectiveSpec(volume).mount;
+  const actual = disk?.mount?.instanceId === instanceId ? disk.mount : undefined;
+  const isBound = host?.instanceId === instanceId && !leaving && !failure;
+  return [
+    ...(actual ? [{ path: actual.path, services: actual.services ?? declared?.services }] : []),
+    ...(declared && isBound ? [declared] : []),
+  ];
+}
+
 /** The mounts that are bound for this volume's host, and those that have yet to leave it. */
 function mountsBeside(volume: Volume, disk: Disk, target: string, seen: Observed): MountSpec[] {
   const links = seen.links(LINK.target(target));
@@ -49,21 +64,16 @@ function mountsBeside(volume: Volume, disk: Disk, target: string, seen: Observed
     records[index] && mount && (mount.zone ?? disk.zone) === disk.zone ? [mount] : [],
   );
 
-  // Its unmount will stop the services, and it is our request changing after that which starts them again.
   const instanceId = volume.host?.instanceId ?? '';
   const others = seen
     .links(LINK.host(instanceId))
     .filter(({ owner }) => !records.some((each) => each?.name === owner.name));
-  const leaving = recordsOf(others, seen).flatMap((other) =>
-    other?.disk?.mount?.instanceId === instanceId
-      ? [{ path: other.disk.mount.path, services: effectiveSpec(other).mount?.services }]
-      : [],
-  );
+  const here = recordsOf(others, seen).flatMap((other) => (other ? mountsOn(instanceId, other) : []));
 
   // A member that is being replaced has no link for a while, and its services must wait for it all the same.
   const set = volume.member && seen.record('VolumeSet', volume.member.set);
   const templates = Object.values(set?.spec.templates ?? {}).flatMap(({ mount }) => mount ?? []);
-  return [...bound, ...leaving, ...templates];
+  return [...bound, ...here, ...templates];
 }
 
 /** The other mounts that this one's services need too, in a fixed order. */

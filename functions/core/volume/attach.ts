@@ -94,10 +94,9 @@ export const planAttach = onDisk((disk, volume, seen, now) => {
   const actual = presentVolume(disk, seen);
   const attach = attachAt(disk, instanceId);
   if (steadyAttachment(disk, actual, instanceId, now)) {
-    if (attach?.absentSince !== undefined) return update(withAttach(disk, { ...attach, absentSince: undefined }, now));
-    // Without a mount of ours, whoever is on the host has the raw device.
-    const exposed = disk.blank === 'untouched' && !(volume.spec.mount ?? volume.defaults?.mount);
-    return exposed ? update({ ...disk, blank: 'exposed' }) : done();
+    return attach?.absentSince === undefined
+      ? done()
+      : update(withAttach(disk, { ...attach, absentSince: undefined }, now));
   }
 
   const doubtUntil = attach?.detach?.doubtUntil ?? 0;

@@ -49,12 +49,21 @@ function planMounted(disk: Disk, volume: Volume, mount: MountSpec, seen: Observe
   } as const;
   const fingerprint = hash(canonical([instanceId, wanted])).toString(36);
   const confirmed = disk.mount?.confirmed;
+  // A mount that is under way may have run before the stop, so we hear it out and then send another.
+  if (disk.servicesStopped && disk.command?.request.operation !== 'mount') {
+    const outdated = disk.mount && { ...disk.mount, confirmed: confirmed && { ...confirmed, request: '' } };
+    return update({ ...disk, mount: outdated, servicesStopped: undefined });
+  }
   // After a stop and a start the host mounts it by itself, and we make sure that it did.
   // Nor does a restored table know what has been unmounted since its backup (R15).
   const unsureSince = Math.max(host?.launchedAt ?? 0, seen.tableChangedAt);
   // A volume that was pulled and attached again between two looks, by a person or a late call of ours, has no mount.
   const isCurrent = confirmed && unsureSince <= confirmed.at && attachedAt <= (confirmed.askedAt ?? confirmed.at);
-  if (isCurrent && confirmed.request === fingerprint) return done();
+  const services = mount.services?.length ? mount.services : undefined;
+  if (disk.mount && isCurrent && confirmed.request === fingerprint) {
+    // An earlier release stored a mount without its services.
+    return services && !disk.mount.services ? update({ ...disk, mount: { ...disk.mount, services } }) : done();
+  }
 
   const request = { ...wanted, format: formatRule(disk, seen), check: disk.needsCheck === true };
   const answer = askHost(disk, instanceId, request, seen, now);
@@ -81,7 +90,7 @@ function planMounted(disk: Disk, volume: Volume, mount: MountSpec, seen: Observe
       instanceId,
       device,
       path: mount.path,
-      services: mount.services?.length ? mount.services : undefined,
+      services,
       confirmed: { request: fingerprint, at: Math.max(now, host?.launchedAt ?? 0), askedAt },
     },
     blank: undefined,

@@ -7,6 +7,7 @@ import { planSharers } from './also-needs.js';
 import { planAttach } from './attach.js';
 import { planCharge } from './charge.js';
 import { planHost } from './choose-host.js';
+import { planExposure } from './exposure.js';
 import { planGrowFilesystem } from './grow-filesystem.js';
 import {
   planAwaitDisposal,
@@ -31,6 +32,7 @@ const planStillborn: Step<Volume> = ({ disk, served }, seen) =>
     : done();
 
 const SERVE: Step<Volume>[] = [
+  planExposure,
   planLifetime,
   planForgottenMount,
   planLookAtDisk,
@@ -57,6 +59,7 @@ const planNewMigrationEnd: Step<Volume> = (volume, seen, now) =>
     : done();
 
 const LET_GO = [
+  planExposure,
   planSettleCreate,
   planForgottenMount,
   planLookAtDisk,

@@ -72,18 +72,38 @@ describe('bugs that the simulator found in creating and deleting', () => {
     expect([await world.names(), world.ec2.volumes().map((each) => each.id)]).toEqual([[], [copy]]);
   });
 
-  it('promises no new grace period once a delete may be on its way (R8)', async () => {
+  it('keeps a grace period that is named after a delete was tried, and warns that the first may land (R8)', async () => {
     const world = createWorld();
     const volumeId = world.ec2.seedVolume({ tags: { 'ebs-reconciler:deployment': 'default' } });
     const refused = world.refuse('DeleteVolume', 'IncorrectState');
-    await world.call('destroy', { volumeIds: [volumeId] });
+    await world.call('destroy', { volumeIds: [volumeId], keepSnapshotFor: '0' });
     await world.advance('5m');
-    const { items } = await world.call('destroy', { volumeIds: [volumeId], grace: '7d' });
+    world.ec2.attach(volumeId, world.launch(), { device: '/dev/sdz' });
     refused();
-    await world.advance('10m');
+    const { items } = await world.call('destroy', { volumeIds: [volumeId], grace: '3h', detach: true });
+    await world.advance('2h');
 
-    expect(items[0].message).toMatch(/cannot be put off/);
+    expect(world.ec2.volume(volumeId)?.state).toBe('in-use');
+    expect(items[0].message).toMatch(/starts after 3h.*may still land/);
+    await world.advance('2h');
     expect(world.ec2.volumes()).toEqual([]);
+  });
+
+  it('does not say that a volume stays, when its rollback is deleting it', async () => {
+    const world = createWorld();
+    world.refuse('AttachVolume', 'IncorrectState');
+    world.refuse('CreateSnapshot', 'IncorrectState');
+    await world.apply('data', { size: '4Gi', attach: { instance: world.launch() }, giveUpAfter: '1m' });
+    await world.advance('20m');
+    const [{ id }] = world.ec2.volumes();
+    expect((await world.status('data')).phase).toBe('Failed');
+
+    await expect(world.call('release', { name: 'data' })).rejects.toThrow(`ebsctl restore ${id}`);
+    await world.call('restore', { name: id, as: 'kept' });
+    await world.call('release', { name: 'kept' });
+    await world.call('release', { name: 'data' });
+    await world.advance('20m');
+    expect([await world.names(), world.ec2.volumes().map((each) => each.id)]).toEqual([[], [id]]);
   });
 
   it('never reaps the late volume of a record that was released', async () => {

@@ -140,4 +140,23 @@ describe('bugs that the simulator found in attaching and mounting', () => {
     expect(world.ec2.volume(volumeId).data.writes).toEqual(['raw']);
     expect((await world.status('data')).reason).toBe('NoFilesystem');
   });
+
+  it('does not format the copy of a raw volume that was moved before we saw it attached', async () => {
+    const world = createWorld({ events: false });
+    const spec = { size: '4Gi', attach: { tags: { role: 'db' } } };
+    world.launch({ tags: { role: 'db' } });
+    world.onCall('AttachVolume', (proceed) => proceed() && never());
+    await world.apply('data', spec);
+    await world.advance('15s');
+    world.hosts.write(world.ec2.volumes()[0].id, { id: 'raw' });
+    await world.call('move', { name: 'data', zone: 'us-east-1b' });
+    await world.advance('40m');
+    await world.apply('data', { ...spec, mount: { path: '/data' } });
+    world.launch({ zone: 'us-east-1b', tags: { role: 'db' } });
+    await world.advance('20m');
+
+    const { volumeId, reason } = await world.status('data');
+    expect(world.ec2.volume(volumeId)).toMatchObject({ zone: 'us-east-1b', data: { writes: ['raw'] } });
+    expect(reason).toBe('NoFilesystem');
+  });
 });

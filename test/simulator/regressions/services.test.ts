@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { createWorld } from '../../support/world.js';
+import { createWorld, manifest, refusal } from '../../support/world.js';
 import { mounted } from './specs.js';
 
 describe('bugs that the simulator found in services that share volumes', () => {
@@ -111,5 +111,88 @@ describe('bugs that the simulator found in services that share volumes', () => {
       await world.advance('15m');
       expect(world.hosts.services(instance)).toEqual([]);
     });
+  });
+
+  it('keeps a service down while a shrink switches a volume that names its host in another way (R14)', async () => {
+    const world = createWorld();
+    const instance = world.launch({ tags: { role: 'db' } });
+    const logs = { size: '20Gi', attach: { tags: { role: 'db' } }, mount: { path: '/logs', services: ['db'] } };
+    const known = [
+      (await world.ready('logs', logs)).volumeId,
+      (await world.ready('data', { ...mounted(instance), mount: { path: '/data', services: ['db'] } })).volumeId,
+    ];
+    await world.advance('15m');
+    const delaySuccessor = (proceed, { input: { Parameters } }) => {
+      if (Parameters.operation[0] === 'mount' && !known.includes(Parameters.volumeId[0]))
+        throw refusal('ThrottlingException');
+      return proceed();
+    };
+    const delayed = world.onCall('SendCommand', delaySuccessor, Infinity);
+    await world.call('shrink', { name: 'logs', to: '10Gi' });
+    await world.advance('25m');
+
+    expect([world.hosts.mounts(instance).map(({ path }) => path), world.hosts.services(instance)]).toEqual([
+      ['/data'],
+      [],
+    ]);
+    delayed();
+    await world.advance('5m');
+    expect(world.hosts.services(instance)).toEqual(['db']);
+  });
+
+  it.each([1, 2, 3, 4, 5, 6])(
+    'restarts a service when one apply edits a volume and unmounts another, seed %i',
+    async (seed) => {
+      const world = createWorld({ seed });
+      const instance = world.launch();
+      const sharing = (path) => ({ ...mounted(instance), mount: { path, services: ['db'] } });
+      await world.ready('logs', sharing('/logs'));
+      await world.ready('data', sharing('/data'));
+      await world.advance('15m');
+      const documents = [
+        manifest('Volume', 'data', { ...sharing('/data'), tags: { team: 'x' } }),
+        manifest('Volume', 'logs', { size: '4Gi', attach: { instance } }),
+      ];
+      await world.call('apply', { documents });
+      await world.advance('15m');
+
+      expect([world.hosts.mounts(instance).length, world.hosts.services(instance)]).toEqual([1, ['db']]);
+    },
+  );
+
+  it("restarts a service that another volume stopped between a mount's command and its result", async () => {
+    const world = createWorld();
+    const instance = world.launch();
+    const sharing = (path) => ({ ...mounted(instance), mount: { path, services: ['db'] } });
+    await world.apply('data', sharing('/data'));
+    await world.until(() => world.hosts.services(instance).length > 0);
+    await world.call('pause', { name: 'data' });
+    await world.ready('logs', sharing('/logs'));
+    await world.delete('logs');
+    await world.advance('1m');
+    await world.call('resume', { name: 'data' });
+    await world.advance('15m');
+
+    expect(world.hosts.services(instance)).toEqual(['db']);
+  });
+
+  it('restarts the service of a mount that was stored without its services', async () => {
+    const world = createWorld();
+    const instance = world.launch();
+    const sharing = (path) => ({ ...mounted(instance), mount: { path, services: ['db'] } });
+    await world.ready('data', sharing('/data'));
+    const { store } = world.deployment;
+    const item = structuredClone(store.items('Volume')[0]);
+    delete item.body.disk.mount.services;
+    await store.write([{ put: item }]);
+    await world.advance('15m');
+    await world.call('pause', { name: 'data' });
+    await world.ready('logs', sharing('/logs'));
+    await world.delete('logs');
+    await world.advance('2m');
+    await world.call('resume', { name: 'data' });
+    await world.advance('15m');
+
+    expect(world.hosts.services(instance)).toEqual(['db']);
   });
 });
