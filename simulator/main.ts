@@ -56,11 +56,12 @@ async function search({ seeds, from, jobs, quiet, bail }: Options): Promise<bool
     return !bail || failures.length === 0;
   });
 
-  const missed = runs >= SEEDS_FOR_COVERAGE || !quiet ? neverHit(hits) : [];
+  const missed = neverHit(hits);
   const lacksCoverage = runs >= SEEDS_FOR_COVERAGE && missed.length > 0;
   if (!quiet) console.log(`${describeHits(hits)}\n`);
-  const verdict = lacksCoverage ? 'FAILED Never hit' : `Never hit (a failure from ${SEEDS_FOR_COVERAGE} seeds on)`;
-  if (missed.length > 0) console.log(`${verdict}: ${missed.join(', ')}`);
+  if (lacksCoverage) console.log(`FAILED Never hit: ${missed.join(', ')}`);
+  else if (missed.length > 0 && !quiet)
+    console.log(`Never hit: ${missed.length} of those. That is a failure from ${SEEDS_FOR_COVERAGE} seeds on.`);
   const asked = askedAfterAll(hits);
   if (asked.length > 0) console.log(`FAILED Quirks that should never come up: ${asked.join(', ')}`);
   printFailures(failures);

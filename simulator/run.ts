@@ -3,7 +3,7 @@ import { AwsError, type Quirks } from '../sandbox/model/cloud.js';
 import { unconverged } from './check/convergence.js';
 import { readJournal } from './check/journal.js';
 import { connect } from './faults/triggers.js';
-import { worsen } from './faults/weather.js';
+import { describeWeather, worsen } from './faults/weather.js';
 import { writeEverywhere } from './people/programs.js';
 import { launch } from './people/props.js';
 import { stopFunctions } from './people/table.js';
@@ -43,8 +43,8 @@ function perform(stage: Stage, name: DeedName): boolean {
     throw error;
   }
   stage.hit(`deed: ${name}`);
-  stage.say(() => `(that was: ${name})`);
   readJournal(stage);
+  stage.say(() => `(that was: ${name})`);
   return true;
 }
 
@@ -154,10 +154,8 @@ async function play(stage: Stage, scenario: Scenario): Promise<void> {
 
   stage.hit(`scenario: ${scenario.name}`);
   for (const fault of scenario.faults ?? []) if (dice.chance(0.3)) worsen(weather, fault);
-  stage.say(
-    () =>
-      `${scenario.name}, in ${JSON.stringify(weather, (_, value) => (value === 0 ? undefined : typeof value === 'number' ? Number(value.toFixed(2)) : value))}`,
-  );
+  stage.say(() => `scenario: ${scenario.name}`);
+  if (stage.print) for (const line of describeWeather(weather)) stage.say(() => line);
 
   launch(stage);
   launch(stage);

@@ -1,9 +1,10 @@
 import type { Migration } from '../functions/core/records/volume.js';
+import type { AttachSpec } from '../functions/core/spec.js';
 import { MINUTE, SECOND } from '../functions/core/time.js';
 import type { FaultName } from './faults/weather.js';
 import { CONSOLE, seedForeign } from './people/console.js';
 import { HOSTS } from './people/hosts.js';
-import { apply, drawSpec, launch, manifest, NAMES, ZONES } from './people/props.js';
+import { apply, drawServices, drawSpec, GROUP, launch, manifest, NAMES, ZONES } from './people/props.js';
 import { RACES } from './people/races.js';
 import { applyPolicy, drawSet, REQUESTS } from './people/requests.js';
 import { TABLE } from './people/table.js';
@@ -143,6 +144,40 @@ export const SCENARIOS: Scenario[] = [
       'resize by hand',
       'detach by hand without unmounting',
       ...HOST_TROUBLE,
+    ],
+  },
+  {
+    name: 'services',
+    faults: [...DOUBT, ...LATE_COMMANDS],
+    pauseMs: MINUTE,
+    setUp(stage) {
+      const { dice } = stage;
+      // The oldest host, which the selectors choose too.
+      const instance = stage.cloud.ec2.instances()[0]?.id;
+      const documents = NAMES.slice(0, 2).map((name) =>
+        manifest('Volume', name, {
+          size: '6Gi',
+          attach: dice.pick<AttachSpec>([{ instance }, { autoScalingGroup: GROUP }, { tags: { role: GROUP } }]),
+          mount: { path: `/data/${name}`, services: drawServices(stage) },
+        }),
+      );
+      stage.ask('apply', { documents });
+    },
+    opening: ['edit every volume at once', 'edit every volume at once', 'shrink', 'create'],
+    deeds: [
+      'edit every volume at once',
+      'edit',
+      'create',
+      'delete',
+      'detach',
+      'shrink',
+      'retry',
+      'pause',
+      'reboot a host',
+      'stop a host',
+      'replace a host',
+      'detach by hand',
+      'detach by hand without unmounting',
     ],
   },
   {

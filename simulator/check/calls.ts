@@ -3,7 +3,7 @@ import type { Volume } from '../../sandbox/model/cloud.js';
 import { DEPLOYMENT, isOurs, type Stage } from '../stage.js';
 import { allow, isRecent } from './allowances.js';
 import { checkDeleted, checkExpired, declared } from './deletion.js';
-import type { CallInput, Landing } from './input.js';
+import { type CallInput, type Landing, subjectOf } from './input.js';
 import { readJournal } from './journal.js';
 import { checkScope } from './scope.js';
 import { checkOrdinals } from './sets.js';
@@ -123,13 +123,16 @@ function checkSnapshotMade(stage: Stage, snapshotId: string): void {
     stage.fail('P1: made a snapshot that would never expire', snapshotId);
 }
 
-function checkIdle(stage: Stage, { by, action, input }: Landing): void {
+function checkIdle(stage: Stage, landing: Landing): void {
+  const { by, action, input } = landing;
   // Samples change nothing, and snapshots still expire.
   if (by !== 'reconcile' || action === 'DeleteSnapshot') return;
+  const id = subjectOf(landing) ?? input.Parameters?.volumeId?.[0];
+  const volumeId = id?.startsWith('snap-') ? stage.cloud.ec2.snapshot(id)?.volumeId : id;
   const isRetry = [...stage.records('Volume'), ...stage.records('Disposal')].some(
-    ({ intent, status }) => intent && status.blocked,
+    ({ intent, status, disk }) => status.blocked && intent?.action.type === action && disk?.volumeId === volumeId,
   );
-  if (!isRetry) stage.fail('P5: a mutating call after convergence', `${action} ${input.VolumeId ?? ''}`);
+  if (!isRetry) stage.fail('P5: a mutating call after convergence', `${action} ${id ?? ''}`);
 }
 
 /** Judges a mutating call against the truth, just before it lands. */

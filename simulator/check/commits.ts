@@ -7,6 +7,7 @@ import type { Stage } from '../stage.js';
 import { followVolume } from './holders.js';
 import { readJournal } from './journal.js';
 import { noteRequest } from './requests.js';
+import { checkServices } from './services.js';
 import { checkDailyLimit } from './sweeps.js';
 import { checkTerms } from './terms.js';
 
@@ -21,7 +22,7 @@ function count(stage: Stage, { before, after }: Stored): undefined {
   }
   if (after.kind === 'Disposal' && !before) stage.hit(`disposal: ${after.cause}`);
   if (phase === before?.status.phase && reason === before.status.reason) return;
-  stage.say(() => `${labelOf(after)} is ${phase} ${reason ?? ''} ${message ?? ''}`.trim());
+  stage.say(() => `${labelOf(after)} is ${phase}${reason ? ` (${reason})` : ''}${message ? `: ${message}` : ''}`);
   if (phase !== before?.status.phase) stage.hit(`phase: ${phase}`);
   if (reason) stage.hit(`reason: ${reason}`);
 }
@@ -70,4 +71,5 @@ export function checkCommit(stage: Stage, changes: Stored[], request: ApiRequest
     const isAtRest = after?.status.phase === 'Ready' || after?.status.phase === 'Failed';
     if (after && !isAtRest && !due) stage.fail('P4: an unfinished record has no next attempt', labelOf(after));
   }
+  checkServices(stage);
 }

@@ -12,12 +12,18 @@ import { isTrulyBlocked, matches } from './reasons.js';
 
 type Findings = Generator<Violation>;
 
-/** A service waits for every volume that lists it. */
+/** A service waits for every volume that lists it, or did when its host last took a mount. That one says what is wrong. */
 function isWronglyDown(stage: Stage, service: string, instanceId: string): boolean {
   const { runningServices, units, mounts } = stage.cloud.hosts.host(instanceId);
   if (runningServices.has(service)) return false;
-  const needed = stage.records('Volume').filter((record) => declared(record).mount?.services?.includes(service));
-  if (needed.some(({ status }) => status.phase !== 'Ready')) return false;
+  const machine = stage.cloud.ec2.instance(instanceId);
+  const holdsItBack = (record: VolumeRecord) => {
+    const { mount, attach } = declared(record);
+    if (units.get(record.disk?.volumeId ?? '')?.services.includes(service)) return true;
+    const isBound = record.host?.instanceId === instanceId || (machine && matches(attach, machine));
+    return isBound && mount?.services?.includes(service);
+  };
+  if (stage.records('Volume').some((record) => record.status.phase !== 'Ready' && holdsItBack(record))) return false;
   const paths = [...mounts.values()].map(({ path }) => path);
   const isHeldBack = [...units.values()].some(
     ({ volumeId, alsoNeeds }) =>

@@ -33,10 +33,11 @@ const awaits = ({ request }: Create, { tags }: Volume): boolean =>
   [TAG.uid, TAG.attempt].every((key) => request.tags[key] === tags[key]);
 
 /** One entry for each ground that there is to delete the volume: how long its snapshot must then be kept. */
-function grounds(stage: Stage, volume: Volume): number[] {
-  const { holder, wasReady, wasGivenUp, destroy, replaced } = stage.ledger.of(volume.id);
+function grounds(stage: Stage, volume: Volume, sentAt: Instant): number[] {
+  const { holder, wasReady, wasGivenUp, destroy, overtaken, replaced } = stage.ledger.of(volume.id);
   const found = sweepsOf(stage, volume).map(({ keepSnapshotFor }) => toMs(keepSnapshotFor ?? DEFAULTS.keepSnapshotFor));
   if (destroy && stage.now >= destroy.notBefore - REQUEST_MS) found.push(destroy.keepMs);
+  if (overtaken && sentAt <= overtaken.sentBy) found.push(overtaken.keepMs);
   if (replaced && stage.now >= replaced.at + DAY - REQUEST_MS) found.push(replaced.keepMs);
   // A table that is restored to before a switch gives the record its old volume back, to delete if a person asks.
   const isHeld = holder && (!replaced || replaced.at <= stage.ledger.tableChangedAt);
@@ -46,7 +47,7 @@ function grounds(stage: Stage, volume: Volume): number[] {
   // A rollback, a successor that was never switched to, or the leftover of a create.
   const maker = holder ?? stage.ledger.records.get(volume.tags[TAG.uid] ?? '');
   const isLeftover = !holder && !stage.records('Volume').some(({ create }) => create && awaits(create, volume));
-  if (maker && !stage.ledger.released.has(maker.uid) && (wasGivenUp || isLeftover)) found.push(keepMsOf(maker));
+  if (maker && (wasGivenUp || (isLeftover && !stage.ledger.released.has(maker.uid)))) found.push(keepMsOf(maker));
   // EC2 cannot snapshot a volume whose create failed, and nobody has written to it.
   const isUnused = volume.data.writes.every((write) => stage.ledger.writtenThrough.get(write)?.volumeId !== volume.id);
   return volume.state === 'error' && isUnused ? found.map(() => 0) : found;
@@ -61,7 +62,7 @@ export function checkDeleted(stage: Stage, volume: Volume, sentAt: Instant): und
   if (allow(stage, 'sent before the table changed', sentAt <= stage.ledger.tableChangedAt)) return;
   const user = stage.records('Volume').find(({ disk }) => disk?.volumeId === id);
   if (user) return stage.fail('P2: deleted a volume that a record holds', `${id} of ${user.name}`);
-  const keepMs = Math.min(...grounds(stage, volume));
+  const keepMs = Math.min(...grounds(stage, volume, sentAt));
   if (keepMs === Infinity) return stage.fail('P2: deleted a volume that nobody asked us to', id);
   if (keepMs === 0) return;
 

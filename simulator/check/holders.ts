@@ -52,7 +52,8 @@ function letGo(stage: Stage, before: Volume, after: Volume | undefined, volumeId
   const { ledger, cloud } = stage;
   const history = ledger.of(volumeId);
   history.changedHandsAt = stage.now;
-  history.wasGivenUp = Boolean(before.failure ?? after?.failure ?? before.successorOf);
+  history.wasGivenUp =
+    !ledger.released.has(before.uid) && Boolean(before.failure ?? after?.failure ?? before.successorOf);
   if (ledger.released.has(before.uid)) history.keptBecause = 'it was released';
   else if (!after && isRetained(before)) history.keptBecause = 'it was retained';
   if (after?.disk) checkSwitch(stage, before, volumeId, after.disk.volumeId);

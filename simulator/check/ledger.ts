@@ -4,6 +4,7 @@ import type { SweepPolicySpec } from '../../functions/core/spec.js';
 import type { Instant } from '../../functions/core/time.js';
 import type { Attachment } from '../../sandbox/model/records.js';
 import type { Stage } from '../stage.js';
+import type { Served } from './services.js';
 
 /** What the checker remembers of one EC2 volume. */
 export interface History {
@@ -29,6 +30,8 @@ export interface History {
   keptBecause?: string;
   changedHandsAt?: Instant;
   destroy?: { notBefore: Instant; keepMs: number };
+  /** The terms of a delete that was under way when a person named others, and by when it was sent. */
+  overtaken?: { sentBy: Instant; keepMs: number };
   replaced?: { at: Instant; by: string; keepMs: number };
   /** Once we have deleted it: what a snapshot has to hold, and for how long. */
   promised?: { writes: readonly string[]; until: Instant };
@@ -46,6 +49,8 @@ export class Ledger {
   /** The uids of records that a person has asked to delete. */
   readonly doomed = new Set<string>();
   readonly released = new Set<string>();
+  /** The uids of records whose delete or release was a request, and not the end of a `ttl` or a host. */
+  readonly toldToGo = new Set<string>();
   /** By record uid: the operation that asked for its migration. */
   readonly migrations = new Map<string, string>();
   /** By record uid: the writes that its restore has to bring back. */
@@ -73,6 +78,8 @@ export class Ledger {
   readonly writtenThrough = new Map<string, Attachment>();
   /** By `ID KEY`: when a tag was last set or removed. */
   readonly retaggedAt = new Map<string, Instant>();
+  /** By record uid. */
+  readonly served = new Map<string, Served>();
   /** By instance id. */
   readonly startedAt = new Map<string, Instant>();
   /** By record uid, the volumes that its creates made. */
@@ -98,8 +105,8 @@ export class Ledger {
   tableChanged(): void {
     const { stage } = this;
     this.tableChangedAt = stage.now;
-    const { doomed, released, migrations, promisedGiB, countedRequests } = this;
-    for (const asked of [doomed, released, migrations, promisedGiB, countedRequests]) asked.clear();
+    const { doomed, released, toldToGo, migrations, promisedGiB, countedRequests, served } = this;
+    for (const asked of [doomed, released, toldToGo, migrations, promisedGiB, countedRequests, served]) asked.clear();
     for (const { id } of stage.cloud.ec2.volumes()) this.of(id).keptBecause = 'the table changed';
     for (const { destroy } of this.histories.values()) if (destroy) destroy.notBefore = Infinity;
     for (const record of stage.records('Volume')) if (record.disk) this.of(record.disk.volumeId).holder = record;

@@ -74,13 +74,20 @@ function isServiceHeldBack({ stage, holders, owner }: Case): boolean {
   });
 }
 
+/** R15. What a person has asked of the new table needs no second word. The ledger forgets what the old one was asked. */
+function isUnconfirmed({ ledger }: Stage, record: VolumeRecord | Disposal): boolean {
+  if (ledger.tableChangedAt === -Infinity) return false;
+  if (record.kind === 'Disposal') return (ledger.of(record.name).destroy?.notBefore ?? Infinity) === Infinity;
+  return !ledger.toldToGo.has(record.uid);
+}
+
 /** The reasons that may outlast the faults, each with what must then be true. Any other is a stall. */
 const TRUTHS: Partial<Record<Reason, (found: Case) => boolean>> = {
   HostStopped: ({ candidates, holders }) => [...candidates, ...holders].some(({ state }) => state === 'stopped'),
   GracePeriod: ({ stage, record }) => record.kind === 'Disposal' && stage.now < record.deleteAfter,
   InTrash: ({ stage, volume }) => !volume || stage.ledger.of(volume.id).isBack === true,
   NeedsConfirmation: ({ stage, record }) =>
-    stage.ledger.tableChangedAt > -Infinity || (record.kind === 'Disposal' && record.sweep !== undefined),
+    isUnconfirmed(stage, record) || (record.kind === 'Disposal' && record.sweep !== undefined),
   NeedsHandOver: ({ volume }) => volume !== undefined && volume.tags[TAG.deployment] !== DEPLOYMENT,
   AmbiguousVolumes: (found) => tagged(found, TAG.uid, found.record.uid).length > 1,
   UnclaimedNamesake: (found) => tagged(found, TAG.name, found.record.name).length > 0,

@@ -7,6 +7,7 @@ import type { Volume } from '../../functions/core/records/volume.js';
 import { DEFAULTS } from '../../functions/core/spec.js';
 import type { Stored } from '../faults/landing.js';
 import type { Stage } from '../stage.js';
+import { isOwned } from './calls.js';
 import { keepMsOf } from './deletion.js';
 
 // A request counts from the moment that its function stores anything for it, since the answer may never arrive.
@@ -73,7 +74,10 @@ function volumeAsked(stage: Stage, request: ApiRequest, before: Volume | undefin
   if (request.op === 'grow') growthAsked(stage, request, after);
   if (request.op === 'restore' || request.op === 'release') ledger.doomed.delete(uid);
   if (request.op === 'release') ledger.released.add(uid);
-  if (request.op === 'restore') ledger.released.delete(uid);
+  if (request.op === 'release' && disposing && ledger.of(disposing).holder?.uid === uid && isOwned(stage, disposing))
+    stage.fail('P2: accepted the release of a volume that is in the trash', `${name}: ${disposing}`);
+  if (request.op === 'delete' || request.op === 'release') ledger.toldToGo.add(uid);
+  if (request.op === 'restore') for (const asked of [ledger.released, ledger.toldToGo]) asked.delete(uid);
   if (request.op === 'shrink') ledger.promisedGiB.delete(uid);
   if (request.op === 'cancel') ledger.migrations.delete(uid);
   if (migration && !before?.migration && ['shrink', 'move', 'restore'].includes(request.op)) {
@@ -93,9 +97,12 @@ function destroyAsked({ ledger, now }: Stage, request: Asked<'destroy'>, volumeI
     ? toMs(request.keepSnapshotFor)
     : Math.min(toMs(DEFAULTS.keepSnapshotFor), ...earlierMs);
   const notBefore = request.grace ? now + toMs(request.grace) : isNew ? now : Math.min(now, destroy?.notBefore ?? now);
-  // R8: once a delete has been intended, new terms cannot call it back.
-  const isLate = !isNew && stored.deleteIntendedAt !== undefined;
-  history.destroy = isLate ? { notBefore: now, keepMs: Math.min(keepMs, ...earlierMs) } : { notBefore, keepMs };
+  // R8: new terms cannot call back a delete that is on its way.
+  if (!isNew && stored.deleteIntendedAt !== undefined) {
+    const leastMs = Math.min(keepMs, history.overtaken?.keepMs ?? keepMs, ...earlierMs);
+    history.overtaken = { sentBy: stored.intent?.expiresAt ?? now, keepMs: leastMs };
+  }
+  history.destroy = { notBefore, keepMs };
   history.isEntrusted = true;
   if (request.detach) history.mayDetachUpTo = now;
 }

@@ -99,3 +99,13 @@ export function worsen({ rates, modelRates }: Weather, fault: FaultName): void {
   if (fault in RATES) Object.assign(rates, { [fault]: RATES[fault as keyof typeof RATES] });
   else Object.assign(modelRates, { [fault]: MODEL_RATES[fault as Fault] });
 }
+
+/** For a trace. */
+export function describeWeather({ rates, modelRates, quirks, ...rest }: Weather): string[] {
+  const faults = Object.entries({ ...rates, ...modelRates }).filter(([, rate]) => rate > 0);
+  return [
+    ...faults.map(([name, rate]) => `fault: ${name}, ${Math.round(rate * 100)}%`),
+    ...Object.entries(quirks).map(([name, choice]) => `quirk: ${name} ${choice}`),
+    `settings: ${JSON.stringify({ ...rest, buckets: rest.buckets === TRICKLE ? 'trickle' : 'default' })}`,
+  ];
+}

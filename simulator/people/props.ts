@@ -70,12 +70,15 @@ export function drawAttach(stage: Stage): AttachSpec {
   return { ...target, forceDetachAfter: dice.maybe(0.15, '2m') };
 }
 
+export const drawServices = ({ dice }: Stage): string[] => dice.pick([['db'], ['db'], ['db', 'web'], ['web']]);
+
 export function drawSpec(stage: Stage, name: string, odds: { attach: number; mount: number }): VolumeSpec {
   const { dice } = stage;
   const attach = dice.chance(odds.attach) ? drawAttach(stage) : undefined;
   const sizeGiB = dice.between(4, 12);
   const fsType = dice.pick([undefined, 'ext4', 'xfs'] as const);
-  const mount = attach && dice.maybe(odds.mount, { path: `/data/${name}`, fsType, services: dice.maybe(0.5, ['db']) });
+  const mount =
+    attach && dice.maybe(odds.mount, { path: `/data/${name}`, fsType, services: dice.maybe(0.5, drawServices(stage)) });
   return {
     size: `${sizeGiB}Gi`,
     pool: stage.record('Pool', 'main') && dice.maybe(0.9, 'main'),

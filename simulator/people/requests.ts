@@ -7,6 +7,7 @@ import {
   apply,
   type Deed,
   drawAttach,
+  drawServices,
   drawSpec,
   GROUP,
   manifest,
@@ -37,6 +38,7 @@ function drawEdit(stage: Stage, { name, spec }: Volume): VolumeSpec {
     { attach: undefined, mount: undefined, autoGrow: undefined },
     { mount: spec.attach && { path: `/srv/${name}`, fsType: dice.maybe(0.3, 'xfs') } },
     { mount: undefined, autoGrow: undefined },
+    { mount: spec.mount && { ...spec.mount, services: dice.maybe(0.7, drawServices(stage)) } },
     { protected: undefined, reclaimPolicy: dice.pick(['Retain', 'Delete'] as const) },
   ]);
 }
@@ -140,6 +142,13 @@ export const REQUESTS = {
   edit: onRecord((stage, record) =>
     apply(stage, 'Volume', record.name, { ...record.spec, ...drawEdit(stage, record) }),
   ),
+  'edit every volume at once'(stage) {
+    const documents = stage
+      .records('Volume')
+      .filter(({ successorOf, member, leaving }) => !successorOf && !member && !leaving)
+      .map((record) => manifest('Volume', record.name, { ...record.spec, ...drawEdit(stage, record) }));
+    return documents.length > 1 && stage.ask('apply', { documents });
+  },
   delete: onRecord((stage, { name }) => {
     stage.ask('delete', { kind: 'Volume', name, detach: stage.dice.chance(0.3), force: stage.dice.chance(0.1) });
   }),

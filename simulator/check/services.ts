@@ -1,0 +1,41 @@
+import { equal } from '../../functions/core/equal.js';
+import type { Volume } from '../../functions/core/records/volume.js';
+import { mountAt } from '../../sandbox/model/hosts/machine.js';
+import type { Stage } from '../stage.js';
+import { declared } from './deletion.js';
+
+/** What a record's spec and host were when we first saw its mount in place there. */
+export interface Served {
+  instanceId: string;
+  terms: ReturnType<typeof termsOf>;
+}
+
+function termsOf(record: Volume) {
+  const { attach, mount } = declared(record);
+  return { attach, mount };
+}
+
+/**
+ * P2: a service that runs without a mount writes to the directory underneath. A volume counts from its first mount on a
+ * host, until a person changes where it belongs or it is given another host.
+ */
+export function checkServices(stage: Stage): void {
+  const { served } = stage.ledger;
+  for (const record of stage.records('Volume')) {
+    const { uid, name, disk, host, leaving, failure, spec, defaults } = record;
+    const { path, services = [] } = spec.mount ?? defaults?.mount ?? {};
+    if (!path || services.length === 0 || !host || !disk || leaving || failure) {
+      served.delete(uid);
+      continue;
+    }
+    const { instanceId } = host;
+    const machine = stage.cloud.hosts.host(instanceId);
+    const now = { instanceId, terms: termsOf(record) };
+    if (mountAt(machine, path)) {
+      if (equal(machine.units.get(disk.volumeId)?.services, services)) served.set(uid, now);
+    } else if (equal(served.get(uid), now)) {
+      const running = services.find((service) => machine.runningServices.has(service));
+      if (running) stage.fail('P2: a service runs without its mount', `${running} on ${instanceId} lacks ${name}`);
+    } else served.delete(uid);
+  }
+}
