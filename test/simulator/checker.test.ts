@@ -73,6 +73,12 @@ describe("the simulator's checker, on P1, objects to", () => {
 });
 
 describe("the simulator's checker, on P2, objects to", () => {
+  it('a service that runs after its mount has gone', async () => {
+    const { forge, cloud, volumeId, instanceId } = await inService();
+    cloud.hosts.host(instanceId).mounts.delete(volumeId);
+    expect(forge(A, (a) => ({ ...a }))).toMatch(/service runs without its mount/);
+  });
+
   it('a detach of a mounted volume', async () => {
     const { misbehave, volumeId, instanceId } = await inService();
     expect(misbehave('DetachVolume', { VolumeId: volumeId, InstanceId: instanceId })).toMatch(/had mounted/);

@@ -127,8 +127,12 @@ export function planRelease(disk: Disk, terms: ReleaseTerms, seen: Observed, now
       return update(withAttach(disk, { ...attach, releasingSince: undefined }, now));
     }
     // A detach names only the instance, so it would pull whatever someone else has attached there since.
-    const replaced = foreignAttachments(disk, volume).some((each) => each.instanceId === attach.instanceId);
-    if (replaced && (attach.doubtUntil ?? 0) <= now) continue;
+    const replacement = foreignAttachments(disk, volume).find((each) => each.instanceId === attach.instanceId);
+    if (replacement && (attach.doubtUntil ?? 0) <= now) {
+      const hasEnded = attach.goneAt === undefined && replacement.attachedAt > (attach.detach?.firstAt ?? Infinity);
+      if (hasEnded) return update(withAttach(disk, { ...attach, goneAt: now }, now));
+      continue;
+    }
     const undo = planUndo(disk, attach, terms, seen, now);
     if (undo.type !== 'done') return undo;
   }

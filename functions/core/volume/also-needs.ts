@@ -47,12 +47,9 @@ export const planSharers: Step<Volume> = (volume, seen, now) => {
 function mountsOn(instanceId: string, volume: Volume): MountSpec[] {
   const { disk, host, leaving, failure } = volume;
   const declared = effectiveSpec(volume).mount;
-  const actual = disk?.mount?.instanceId === instanceId ? disk.mount : undefined;
-  const isBound = host?.instanceId === instanceId && !leaving && !failure;
-  return [
-    ...(actual ? [{ path: actual.path, services: actual.services ?? declared?.services }] : []),
-    ...(declared && isBound ? [declared] : []),
-  ];
+  if (!declared) return [];
+  const actual = disk?.mount?.instanceId === instanceId ? [{ ...declared, path: disk.mount.path }] : [];
+  return host?.instanceId === instanceId && !leaving && !failure ? [...actual, declared] : actual;
 }
 
 /** The mounts that are bound for this volume's host, and those that have yet to leave it. */

@@ -8,7 +8,6 @@ import {
   steadyAttachment,
   withAttach,
 } from '../disk/attachments.js';
-import { optInRemedy } from '../disk/command.js';
 import { presentVolume } from '../disk/look.js';
 import { hash } from '../equal.js';
 import type { SeenInstance } from '../observed.js';
@@ -16,7 +15,7 @@ import type { Attach, Disk } from '../records/disk.js';
 import type { Volume } from '../records/volume.js';
 import { type Instant, MINUTE, SECOND, SETTLING_MS } from '../time.js';
 import type { Observed } from '../world.js';
-import { isOptedIn } from './hosts.js';
+import { isOptedIn, notOptedIn } from './hosts.js';
 import { onDisk } from './on-disk.js';
 
 /** Most attaches take seconds. One that takes this long has usually hit a name that the guest never let go of. */
@@ -83,6 +82,8 @@ function planUnfinished(disk: Disk, attach: Attach, volume: Volume, seen: Observ
     // A guest can keep a name after a forced detach. The attach is given up, and the next one takes another name.
     return update(withAttach(disk, { ...attach, stuck: true }, now));
   }
+  const host = seen.instance(instanceId);
+  if (host && !isOptedIn(host, seen)) return notOptedIn(instanceId, seen);
   // The same name again: should the earlier call land instead, it is still the attachment on record.
   return act({ type: 'AttachVolume', volumeId, instanceId, device });
 }
@@ -129,8 +130,7 @@ export const planAttach = onDisk((disk, volume, seen, now) => {
       `${instanceId} is ${host?.state ?? 'not in view'}.`,
     );
   }
-  if (!isOptedIn(host, seen))
-    return wait('HostNotOptedIn', `${instanceId} has not opted in. ${optInRemedy(instanceId, seen)}`);
+  if (!isOptedIn(host, seen)) return notOptedIn(instanceId, seen);
   if (host.zone !== disk.zone)
     return wait(
       'ZoneMismatch',

@@ -1,5 +1,4 @@
 import { type Decision, done, fail, update, wait } from '../decision.js';
-import { optInRemedy } from '../disk/command.js';
 import { equal } from '../equal.js';
 import { isBlocked } from '../reasons.js';
 import type { HostChoice, Volume } from '../records/volume.js';
@@ -7,7 +6,7 @@ import type { AttachSpec } from '../spec.js';
 import { type Instant, SETTLING_MS } from '../time.js';
 import type { Observed } from '../world.js';
 import { sharersOf } from './also-needs.js';
-import { choose, describeSelector, isEnding, isOptedIn, matchingHosts, reviewHost } from './hosts.js';
+import { choose, describeSelector, isEnding, isOptedIn, matchingHosts, notOptedIn, reviewHost } from './hosts.js';
 import { expire } from './lifetime.js';
 import { effectiveSpec, hasTarget, importedId, targetName } from './spec.js';
 
@@ -19,6 +18,9 @@ export const zoneOf = (volume: Volume): string | undefined =>
   effectiveSpec(volume).zone;
 
 function planReview(volume: Volume, host: HostChoice, attach: AttachSpec, seen: Observed, now: Instant) {
+  // It was chosen before the zone was known, as when a search finds a volume that the table had forgotten.
+  const [zone, hostZone] = [zoneOf(volume), seen.instance(host.instanceId)?.zone];
+  if (!attach.instance && zone && hostZone && zone !== hostZone) return update({ ...volume, host: undefined });
   const review = reviewHost(host, attach, seen, now);
   if ('choice' in review) {
     if (!equal(review.choice, host)) return update({ ...volume, host: review.choice });
@@ -51,8 +53,7 @@ function planInstance(volume: Volume, instanceId: string, attach: AttachSpec, se
   if (zone === undefined || zone === host.zone) {
     // Choosing a host takes the volume off the one that it is on, so the new one must be able to have it.
     const holder = volume.disk?.attachedTo?.instanceId;
-    if (holder !== undefined && holder !== instanceId && !isOptedIn(host, seen))
-      return wait('HostNotOptedIn', `${instanceId} has not opted in. ${optInRemedy(instanceId, seen)}`);
+    if (holder !== undefined && holder !== instanceId && !isOptedIn(host, seen)) return notOptedIn(instanceId, seen);
     return update({ ...volume, host: choose(instanceId, attach, now) });
   }
   const mismatch = zoneMismatch(volume, `${instanceId} is`, host.zone);
@@ -70,7 +71,7 @@ function planSelector(volume: Volume, attach: AttachSpec, seen: Observed, now: I
   if (host) return update({ ...volume, host: choose(host.id, attach, now) });
 
   const selector = describeSelector(attach);
-  if (inZone[0]) return wait('HostNotOptedIn', `${inZone[0].id} has not opted in. ${optInRemedy(inZone[0].id, seen)}`);
+  if (inZone[0]) return notOptedIn(inZone[0].id, seen);
   if (matching[0]) return zoneMismatch(volume, `The only running instances ${selector} are`, matching[0].zone);
   return wait('NoHost', `No instance ${selector} is running. We attach as soon as one is.`);
 }

@@ -1,3 +1,5 @@
+import { wait } from '../decision.js';
+import { optInRemedy } from '../disk/command.js';
 import type { SeenInstance } from '../observed.js';
 import type { HostChoice } from '../records/volume.js';
 import type { AttachSpec, Tags } from '../spec.js';
@@ -13,6 +15,9 @@ const LEFT_SERVICE = /^(Warmed|Terminat|Detach)/;
 
 export const isOptedIn = (host: SeenInstance, seen: Observed): boolean =>
   hasTag(host.tags, hostTag(seen.settings.deployment));
+
+export const notOptedIn = (instanceId: string, seen: Observed) =>
+  wait('HostNotOptedIn', `${instanceId} has not opted in. ${optInRemedy(instanceId, seen)}`);
 
 export const isEnding = (host: SeenInstance): boolean => host.state === 'terminated' || host.state === 'shutting-down';
 

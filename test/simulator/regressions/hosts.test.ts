@@ -159,4 +159,18 @@ describe('bugs that the simulator found in attaching and mounting', () => {
     expect(world.ec2.volume(volumeId)).toMatchObject({ zone: 'us-east-1b', data: { writes: ['raw'] } });
     expect(reason).toBe('NoFilesystem');
   });
+
+  it('says that a host has opted out, when it did so after an attach that never landed', async () => {
+    const world = createWorld();
+    const instance = world.launch();
+    const tag = { Resources: [instance], Tags: [{ Key: 'ebs-reconciler:host:default' }] };
+    world.onCall('AttachVolume', () => {
+      world.cloud.call('ec2', 'DeleteTags', tag);
+      throw timeout();
+    });
+    await world.apply('data', { size: '4Gi', attach: { instance } });
+    await world.advance('5m');
+
+    expect((await world.status('data')).reason).toBe('HostNotOptedIn');
+  });
 });

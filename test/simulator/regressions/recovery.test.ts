@@ -74,4 +74,22 @@ describe('bugs that the simulator found in a restored table', () => {
 
     expect([await world.names(), world.ec2.volumes().length]).toEqual([[], 2]);
   });
+
+  it('chooses a host again when the volume that it finds is in another zone', async () => {
+    const world = createWorld();
+    await world.apply('data', { size: '4Gi', attach: { tags: { role: 'db' } } });
+    await world.advance('1m');
+    const backup = world.deployment.store.copy('restored');
+    const older = world.launch({ zone: 'us-east-1a' });
+    await world.advance('1m');
+    const newer = world.launch({ zone: 'us-east-1b', tags: { role: 'db' } });
+    await world.advance('10m');
+    world.ec2.tag(older, { role: 'db' });
+    world.deployment.store = backup;
+    await world.call('resume');
+    await world.advance('15m');
+
+    expect(await world.status('data')).toMatchObject({ phase: 'Ready', zone: 'us-east-1b' });
+    expect(world.ec2.volumes().map(({ attachments }) => attachments[0]?.instanceId)).toEqual([newer]);
+  });
 });

@@ -98,4 +98,22 @@ describe('bugs that the simulator found in growing, shrinking and moving', () =>
 
     expect(world.ec2.volume(volumeId).sizeGiB).toBe(6);
   });
+
+  it('grows the filesystem of a volume that someone attached again before we saw our detach end', async () => {
+    const world = createWorld();
+    const instance = world.launch();
+    const { volumeId } = await world.ready('data', mounted(instance));
+    await world.delete('data');
+    await world.until(() => world.ec2.volume(volumeId).attachments[0].state === 'detaching');
+    await world.call('restore', { name: 'data' });
+    await world.call('pause', { name: 'data' });
+    await world.advance('1m');
+    world.ec2.attach(volumeId, instance, { device: '/dev/sdz' });
+    await world.advance('1m');
+    await world.call('resume', { name: 'data' });
+    await world.call('grow', { name: 'data', by: '2Gi' });
+    await world.advance('15m');
+
+    expect(world.ec2.volume(volumeId).data.filesystem.sizeGiB).toBe(6);
+  });
 });

@@ -195,4 +195,18 @@ describe('bugs that the simulator found in services that share volumes', () => {
 
     expect(world.hosts.services(instance)).toEqual(['db']);
   });
+
+  it('does not make a service wait for the new path of a volume that no longer lists it', async () => {
+    const world = createWorld();
+    const instance = world.launch();
+    for (const name of ['data', 'logs'])
+      await world.ready(name, { ...mounted(instance), mount: { path: `/${name}`, services: ['db'] } });
+    await world.apply('logs', { ...mounted(instance), mount: { path: '/wal', fsType: 'xfs' } });
+    await world.advance('15m');
+    world.ec2.reboot(instance);
+    await world.advance('2m');
+
+    expect((await world.status('logs')).reason).toBe('WrongFilesystem');
+    expect(world.hosts.services(instance)).toEqual(['db']);
+  });
 });
