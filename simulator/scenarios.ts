@@ -152,8 +152,11 @@ export const SCENARIOS: Scenario[] = [
     pauseMs: MINUTE,
     setUp(stage) {
       const { dice } = stage;
-      // The oldest host, which the selectors choose too.
-      const instance = stage.cloud.ec2.instances()[0]?.id;
+      // The hosts are of one age, so the selectors choose the first by id too.
+      const [instance] = stage.cloud.ec2
+        .instances()
+        .map(({ id }) => id)
+        .sort();
       const documents = NAMES.slice(0, 2).map((name) =>
         manifest('Volume', name, {
           size: '6Gi',
@@ -163,7 +166,12 @@ export const SCENARIOS: Scenario[] = [
       );
       stage.ask('apply', { documents });
     },
-    opening: ['edit every volume at once', 'edit every volume at once', 'shrink', 'create'],
+    opening: [
+      'edit every volume at once',
+      'edit every volume at once',
+      'wake every volume as a shrink switches',
+      'create',
+    ],
     deeds: [
       'edit every volume at once',
       'edit',

@@ -157,12 +157,13 @@ export class Stage {
     this.starting = request;
     const answered = this.deployment.request(request) as Promise<Answer<ResultOf<Op>>>;
     this.starting = undefined;
-    void answered.then((answer) => {
+    const hear = (answer: Answer<ResultOf<Op>>) => {
       if (answer.ok) return then?.(answer.result);
       const { code, message } = answer.error;
       this.say(() => `${op} is answered ${code}: ${message}`);
       if (code === 'Internal') this.fail('A function has a bug', `api: ${message}`);
       if (code === 'Unavailable' && tries > 1) this.after(SECOND, () => this.ask(op, fields, then, tries - 1));
-    });
+    };
+    answered.then(hear).catch((error: Error) => this.fail('The simulator has a bug', error.stack ?? String(error)));
   }
 }

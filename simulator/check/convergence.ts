@@ -20,7 +20,8 @@ function isWronglyDown(stage: Stage, service: string, instanceId: string): boole
   const holdsItBack = (record: VolumeRecord) => {
     const { mount, attach } = declared(record);
     if (units.get(record.disk?.volumeId ?? '')?.services.includes(service)) return true;
-    const isBound = record.host?.instanceId === instanceId || (machine && matches(attach, machine));
+    const isHere = [record.host, record.disk?.mount].some((each) => each?.instanceId === instanceId);
+    const isBound = isHere || (machine && matches(attach, machine));
     return isBound && mount?.services?.includes(service);
   };
   if (stage.records('Volume').some((record) => record.status.phase !== 'Ready' && holdsItBack(record))) return false;

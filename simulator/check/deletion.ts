@@ -50,7 +50,7 @@ function grounds(stage: Stage, volume: Volume, sentAt: Instant): number[] {
   if (maker && (wasGivenUp || (isLeftover && !stage.ledger.released.has(maker.uid)))) found.push(keepMsOf(maker));
   // EC2 cannot snapshot a volume whose create failed, and nobody has written to it.
   const isUnused = volume.data.writes.every((write) => stage.ledger.writtenThrough.get(write)?.volumeId !== volume.id);
-  return volume.state === 'error' && isUnused ? found.map(() => 0) : found;
+  return stage.ledger.of(volume.id).wasStillborn && isUnused ? found.map(() => 0) : found;
 }
 
 const completedOf = (stage: Stage, volumeId: string): Snapshot[] =>
@@ -62,6 +62,7 @@ export function checkDeleted(stage: Stage, volume: Volume, sentAt: Instant): und
   if (allow(stage, 'sent before the table changed', sentAt <= stage.ledger.tableChangedAt)) return;
   const user = stage.records('Volume').find(({ disk }) => disk?.volumeId === id);
   if (user) return stage.fail('P2: deleted a volume that a record holds', `${id} of ${user.name}`);
+  if (volume.state === 'error') stage.ledger.of(id).wasStillborn = true;
   const keepMs = Math.min(...grounds(stage, volume, sentAt));
   if (keepMs === Infinity) return stage.fail('P2: deleted a volume that nobody asked us to', id);
   if (keepMs === 0) return;

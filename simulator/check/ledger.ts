@@ -22,6 +22,8 @@ export interface History {
   /** A person was told that it was `Ready`. */
   wasReady?: boolean;
   wasTrashed?: boolean;
+  /** We have deleted it from the state `error`. */
+  wasStillborn?: boolean;
   /** From the Recycle Bin. */
   isBack?: boolean;
   /** Its create took longer than the settling time to land. */

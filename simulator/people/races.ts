@@ -64,6 +64,18 @@ export const RACES = {
   'delete a volume as we snapshot it'(stage) {
     at(stage, 'CreateSnapshot', ({ VolumeId }) => stage.after(SECOND, () => deleteByHand(stage, VolumeId)));
   },
+  /** Between the source's unmount and the successor's mount, no volume of that record is mounted. */
+  'wake every volume as a shrink switches'(stage) {
+    const watch = ({ Parameters }: CallInput) => {
+      const records = stage.records('Volume');
+      const hasSwitched = records.some(({ lastMigration, disk }) => lastMigration && !disk?.mount);
+      if (Parameters?.operation?.[0] !== 'mount' || !hasSwitched) return at(stage, 'SendCommand', watch);
+      stage.certain.add('call refused');
+      for (const { name, lastMigration } of records) if (!lastMigration) stage.ask('retry', { name });
+    };
+    at(stage, 'SendCommand', watch);
+    return REQUESTS.shrink(stage);
+  },
   'corrupt a copy': (stage) => stage.cloud.injectOnce('corruptCopy'),
   'restore the table to before a switch'(stage) {
     const restore = backUp(stage);

@@ -3,6 +3,7 @@ import type { SweepPolicySpec, Tags, VolumeSetSpec, VolumeSpec } from '../../fun
 import { TAG } from '../../functions/core/tags.js';
 import { MINUTE, SECOND } from '../../functions/core/time.js';
 import { DEPLOYMENT, type Stage, TAKE_OVER } from '../stage.js';
+import { tag } from './console.js';
 import {
   apply,
   type Deed,
@@ -46,13 +47,7 @@ function drawEdit(stage: Stage, { name, spec }: Volume): VolumeSpec {
 /** As `ebsctl` does once a dry run has accepted the volume: with the caller's own credentials. */
 function handOver(stage: Stage, volumeId: string): void {
   const volume = stage.cloud.ec2.volume(volumeId);
-  if (volume && !volume.tags[TAG.deployment])
-    stage.cloud.call(
-      'ec2',
-      'CreateTags',
-      { Resources: [volumeId], Tags: [{ Key: TAG.deployment, Value: DEPLOYMENT }] },
-      { actor: 'person' },
-    );
+  if (volume && !volume.tags[TAG.deployment]) tag(stage, volumeId, TAG.deployment, DEPLOYMENT);
 }
 
 export function importVolume(stage: Stage, volumeId: string, name: string): void {
