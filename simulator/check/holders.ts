@@ -98,7 +98,9 @@ function remember(stage: Stage, record: Volume): void {
   if (!history) return;
   history.holder = record;
   history.ceilingGiB = Math.max(...allowedGiB);
-  history.isReleased = ledger.released.has(uid);
+  // A create in doubt can bind a volume that a person has just released by its id.
+  const isUntagged = !stage.cloud.ec2.volume(disk.volumeId)?.tags[TAG.deployment];
+  history.isReleased = ledger.released.has(uid) || (history.isReleased === true && isUntagged);
   if (status.phase === 'Ready' && !successorOf) history.wasReady = true;
   if (attach?.forceDetachAfter) history.mayForce = true;
 }

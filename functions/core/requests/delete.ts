@@ -8,6 +8,7 @@ import type { Volume } from '../records/volume.js';
 import type { Instant } from '../time.js';
 import { effectiveSpec } from '../volume/spec.js';
 import type { Observed } from '../world.js';
+import { whyAwaited } from './foreign.js';
 import {
   assertNotMember,
   assertNotMigrating,
@@ -109,6 +110,8 @@ function releaseUnclaimed(volumeId: string, uid: string, seen: Observed, now: In
   if (!found) throw new ApiError('NotFound', `EC2 does not show ${volumeId}. Check the id and the region.`);
   if (!isHandedOver(found, seen))
     return unchanged({ volumeId, message: `${volumeId} does not carry this deployment's tag.` });
+  const awaited = whyAwaited(found, seen);
+  if (awaited) throw new ApiError('Refused', `${awaited} Release that record instead.`);
   const base = { ...newRecord('Volume', volumeId, uid, now), spec: { volumeId }, attempts: 0, charges: [] };
   const after: Volume = { ...base, disk: newDisk(found, 'imported', now), leaving: { mode: 'release', at: now } };
   return changed(undefined, after, { name: volumeId, volumeId, message: `Removing our tags from ${volumeId}.` });

@@ -1,5 +1,5 @@
 import { isGoing } from '../disk/look.js';
-import { successorName } from '../migration/successor.js';
+import { publicName, successorName } from '../migration/successor.js';
 import type { SeenVolume } from '../observed.js';
 import { managingService } from '../scan/service.js';
 import { TAG } from '../tags.js';
@@ -16,10 +16,13 @@ export function whyNotTakeable(volume: SeenVolume, seen: Observed): string | und
   }
   if (isGoing(volume)) return `${id} is being deleted.`;
   const owner = seen.owner(id);
-  if (owner?.kind === 'Volume') return `${id} belongs to the record ${owner.name.split('~')[0]}.`;
+  if (owner?.kind === 'Volume') return `${id} belongs to the record ${publicName(owner.name)}.`;
   if (owner) return `${id} is in the trash. To take it back, run: ebsctl restore ${id}`;
+  return whyAwaited(volume, seen);
+}
 
-  // Its record has asked for it, and has just not seen it yet.
+/** A record has asked for this volume, and has just not seen it yet. */
+export function whyAwaited({ id, tags }: SeenVolume, seen: Observed): string | undefined {
   const name = tags[TAG.name];
   const named = name === undefined ? undefined : seen.record('Volume', name);
   const record = named?.migration ? seen.record('Volume', successorName(named, named.migration)) : named;

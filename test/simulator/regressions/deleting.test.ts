@@ -106,6 +106,21 @@ describe('bugs that the simulator found in creating and deleting', () => {
     expect([await world.names(), world.ec2.volumes().map((each) => each.id)]).toEqual([[], [id]]);
   });
 
+  it('does not release as unclaimed a volume that a record is creating', async () => {
+    const world = createWorld();
+    world.loseReply('CreateVolume');
+    await world.apply('data', { size: '4Gi' });
+    await world.until(() => world.ec2.volumes().length > 0);
+    await world.call('pause', { name: 'data' });
+    await world.advance('1m');
+    const [{ id }] = world.ec2.volumes();
+
+    await expect(world.call('release', { name: id })).rejects.toThrow(/being created for the record data/);
+    await world.call('resume', { name: 'data' });
+    await world.advance('5m');
+    expect(await world.status('data')).toMatchObject({ phase: 'Ready', volumeId: id });
+  });
+
   it('never reaps the late volume of a record that was released', async () => {
     const world = createWorld();
     world.landLate('CreateVolume', '8m');

@@ -116,4 +116,17 @@ describe('bugs that the simulator found in growing, shrinking and moving', () =>
 
     expect(world.ec2.volume(volumeId).data.filesystem.sizeGiB).toBe(6);
   });
+
+  it('refuses to shrink while an edit of the mount is untried, since the new volume might not mount', async () => {
+    const world = createWorld();
+    const instance = world.launch();
+    const { volumeId } = await world.ready('data', mounted(instance));
+    await world.call('pause');
+    await world.apply('data', { ...mounted(instance), mount: { path: '/data', fsType: 'xfs' } });
+
+    await expect(world.call('shrink', { name: 'data', by: '1Gi' })).rejects.toThrow(/when it is Ready/);
+    await world.call('resume');
+    await world.advance('15m');
+    expect(world.hosts.mountOf(volumeId)?.path).toBe('/data');
+  });
 });
