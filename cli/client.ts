@@ -4,6 +4,7 @@ import {
   ApiError,
   type ApiRequest,
   apiFunctionName,
+  functionNameOf,
   type InventoryEntry,
   MAX_BATCH,
   type OperationName,
@@ -165,7 +166,7 @@ export class Client {
   /** Someone with read-only rights may invoke only the reader. */
   private async route(request: ApiRequest): Promise<unknown> {
     const api = apiFunctionName(this.deployment);
-    const reader = `ebs-reconciler-${this.deployment}-reader`;
+    const reader = functionNameOf(this.deployment, 'reader');
     if (!isRead(request)) return this.send(api, request, WRITE_TIMEOUT_MS);
     if (this.readsFromReader) return this.send(reader, request, READ_TIMEOUT_MS);
     try {

@@ -3,6 +3,7 @@ import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { type IFunction, RecursiveLoop } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
+import { functionNameOf } from '../functions/core/api.js';
 import { toEnvironment } from '../functions/core/environment.js';
 import { EVENT_SOURCE } from '../functions/core/events.js';
 import { type Settings, TABLE } from '../functions/core/settings.js';
@@ -59,7 +60,7 @@ export class Functions extends Construct {
   constructor(scope: Construct, id: string, { home, settings, table, documentName }: FunctionsProps) {
     super(scope, id);
     const { deployment } = settings;
-    const nameOf = (suffix: string): string => `ebs-reconciler-${deployment}-${suffix}`;
+    const nameOf = (role: string): string => functionNameOf(deployment, role);
     const workerFunction = nameOf('reconcile');
     const environment = toEnvironment({ ...settings, tableName: table.tableName, workerFunction, documentName });
 

@@ -1,7 +1,8 @@
 import type { Kind, Manifest, Tags } from './spec.js';
 import type { TrashView, View } from './views.js';
 
-export const apiFunctionName = (deployment: string): string => `ebs-reconciler-${deployment}-api`;
+export const functionNameOf = (deployment: string, role: string): string => `ebs-reconciler-${deployment}-${role}`;
+export const apiFunctionName = (deployment: string): string => functionNameOf(deployment, 'api');
 
 /** Names, ids or documents in one request. The client splits longer lists. */
 export const MAX_BATCH = 1000;
