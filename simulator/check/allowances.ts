@@ -1,5 +1,5 @@
 import { type Instant, SETTLING_MS } from '../../functions/core/time.js';
-import type { Attachment } from '../../sandbox/model/records.js';
+import type { Attachment, Volume } from '../../sandbox/model/records.js';
 import { isOurs, type Stage } from '../stage.js';
 
 /** The limits of the promises. Nothing else excuses a violation, and each use is counted. */
@@ -18,6 +18,8 @@ export const ALLOWANCES = {
   'namesake just appeared': 'A search may miss, for a settling time, a volume that was made, tagged or let go.',
   'create landed too late':
     'Past the settling time we may have made another. The first must still be reaped or reported.',
+  'create came back from the bin':
+    'A volume that was deleted before we ever saw it, and then restored, looks like one whose create landed late.',
   "found by its record's uid": 'R2 binds the one volume that has the uid, and cannot always tell a copy from its own.',
   'release of an untagged volume': 'A hand-over may not show yet, so a release tries. IAM refuses the call.',
   'our tags were removed': 'Nothing leaks only while its tags survive.',
@@ -31,6 +33,9 @@ export function allow(stage: Stage, name: keyof typeof ALLOWANCES, applies: bool
   }
   return applies;
 }
+
+export const isOurMake = (stage: Stage, { id, createdBy }: Volume): boolean =>
+  isOurs(createdBy) || allow(stage, 'create came back from the bin', stage.ledger.of(id).isUnseenReturn === true);
 
 export const isRecent = (stage: Stage, at: Instant | undefined): boolean =>
   at !== undefined && stage.now - at <= SETTLING_MS;

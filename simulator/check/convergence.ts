@@ -27,10 +27,11 @@ function isWronglyDown(stage: Stage, service: string, instanceId: string): boole
   if (stage.records('Volume').some((record) => record.status.phase !== 'Ready' && holdsItBack(record))) return false;
   const paths = [...mounts.values()].map(({ path }) => path);
   const isHeldBack = [...units.values()].some(
-    ({ volumeId, alsoNeeds }) =>
+    ({ volumeId, alsoNeeds, armed, services }) =>
       mounts.has(volumeId) &&
       !isOwned(stage, volumeId) &&
-      alsoNeeds.some((need) => need.service === service && !paths.includes(need.path)),
+      ((!armed && services.includes(service)) ||
+        alsoNeeds.some((need) => need.service === service && !paths.includes(need.path))),
   );
   return !allow(stage, 'guard of a forgotten record', isHeldBack);
 }

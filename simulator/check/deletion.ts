@@ -5,7 +5,7 @@ import { TAG } from '../../functions/core/tags.js';
 import { DAY, type Instant, MINUTE, SETTLING_MS } from '../../functions/core/time.js';
 import type { Snapshot, Volume } from '../../sandbox/model/cloud.js';
 import { isOurs, type Stage } from '../stage.js';
-import { allow, lostWrites } from './allowances.js';
+import { allow, isOurMake, lostWrites } from './allowances.js';
 import { sweepsOf } from './sweeps.js';
 
 /** A request's own clock starts before its write lands. */
@@ -42,7 +42,7 @@ function grounds(stage: Stage, volume: Volume, sentAt: Instant): number[] {
   // A table that is restored to before a switch gives the record its old volume back, to delete if a person asks.
   const isHeld = holder && (!replaced || replaced.at <= stage.ledger.tableChangedAt);
   if (isHeld && stage.ledger.doomed.has(holder.uid) && !isRetained(holder)) found.push(keepMsOf(holder));
-  if (!isOurs(volume.createdBy) || wasReady || replaced) return found;
+  if (wasReady || replaced || !isOurMake(stage, volume)) return found;
 
   // A rollback, a successor that was never switched to, or the leftover of a create.
   const maker = holder ?? stage.ledger.records.get(volume.tags[TAG.uid] ?? '');

@@ -26,6 +26,8 @@ export interface History {
   wasStillborn?: boolean;
   /** From the Recycle Bin. */
   isBack?: boolean;
+  /** From there under a new id, and no record ever held it under the old. */
+  isUnseenReturn?: boolean;
   /** Its create took longer than the settling time to land. */
   cameLate?: boolean;
   /** Why it may stay with our tags and no record. */

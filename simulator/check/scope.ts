@@ -1,7 +1,7 @@
 import { hasAllTags, hasTag, hostTag, TAG } from '../../functions/core/tags.js';
 import type { Volume } from '../../sandbox/model/cloud.js';
 import { DEPLOYMENT, isOurs, type Stage, TAKE_OVER } from '../stage.js';
-import { allow, justRetagged } from './allowances.js';
+import { allow, isOurMake, justRetagged } from './allowances.js';
 import { hostsOf, type Landing, subjectOf, tagsOf, touchesTag } from './input.js';
 import { sweepsOf } from './sweeps.js';
 
@@ -12,7 +12,7 @@ const isClaim = (landing: Landing): boolean => landing.action === 'CreateTags' &
 
 /** Our tag proves nothing here, since backup tools copy it and a sweep can set it. */
 function checkEntrusted(stage: Stage, volume: Volume, landing: Landing): undefined {
-  const { id, createdBy, managedBy } = volume;
+  const { id, managedBy } = volume;
   const { ledger } = stage;
   const history = ledger.of(id);
   if (managedBy) return stage.fail("P3: reached for a service's volume", `${landing.action} on ${id}`);
@@ -21,7 +21,7 @@ function checkEntrusted(stage: Stage, volume: Volume, landing: Landing): undefin
       stage.fail('P1: took our tags off a volume that nobody released', id);
     return;
   }
-  if (!isClaim(landing) && (isOurs(createdBy) || history.isEntrusted)) return;
+  if (!isClaim(landing) && (history.isEntrusted || isOurMake(stage, volume))) return;
   if (sweepsOf(stage, volume).length === 0)
     return stage.fail('P3: reached for a volume that nobody gave us', `${landing.action} on ${id}`);
   history.isEntrusted = true;
