@@ -34,7 +34,7 @@ const awaits = ({ request }: Create, { tags }: Volume): boolean =>
 
 /** One entry for each ground that there is to delete the volume: how long its snapshot must then be kept. */
 function grounds(stage: Stage, volume: Volume, sentAt: Instant): number[] {
-  const { holder, wasReady, wasGivenUp, destroy, overtaken, replaced } = stage.ledger.of(volume.id);
+  const { holder, wasReady, wasMounted, wasGivenUp, destroy, overtaken, replaced } = stage.ledger.of(volume.id);
   const found = sweepsOf(stage, volume).map(({ keepSnapshotFor }) => toMs(keepSnapshotFor ?? DEFAULTS.keepSnapshotFor));
   if (destroy && stage.now >= destroy.notBefore - REQUEST_MS) found.push(destroy.keepMs);
   if (overtaken && sentAt <= overtaken.sentBy) found.push(overtaken.keepMs);
@@ -42,7 +42,7 @@ function grounds(stage: Stage, volume: Volume, sentAt: Instant): number[] {
   // A table that is restored to before a switch gives the record its old volume back, to delete if a person asks.
   const isHeld = holder && (!replaced || replaced.at <= stage.ledger.tableChangedAt);
   if (isHeld && stage.ledger.doomed.has(holder.uid) && !isRetained(holder)) found.push(keepMsOf(holder));
-  if (wasReady || replaced || !isOurMake(stage, volume)) return found;
+  if (wasReady || wasMounted || replaced || !isOurMake(stage, volume)) return found;
 
   // A rollback, a successor that was never switched to, or the leftover of a create.
   const maker = holder ?? stage.ledger.records.get(volume.tags[TAG.uid] ?? '');

@@ -46,6 +46,7 @@ export function readJournal(stage: Stage): void {
     } else if (action === 'StartInstances') ledger.startedAt.set(id, at);
     else if (action === 'RestoreVolumeFromRecycleBin')
       Object.assign(ledger.of(id), { isBack: true, changedHandsAt: at });
+    else if (action === 'Mount' && isOurs(actor)) ledger.of(id).wasMounted = true;
     else if (action === 'Format' && isOurs(actor)) checkFormat(stage, entry);
     else if (action === 'ModifyVolume' && !isOurs(actor)) {
       const history = ledger.of(id);

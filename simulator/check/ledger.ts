@@ -21,6 +21,8 @@ export interface History {
   ceilingGiB: number;
   /** A person was told that it was `Ready`. */
   wasReady?: boolean;
+  /** We mounted it for its record, so programs may have used it. */
+  wasMounted?: boolean;
   wasTrashed?: boolean;
   /** We have deleted it from the state `error`. */
   wasStillborn?: boolean;

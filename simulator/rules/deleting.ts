@@ -313,5 +313,12 @@ export const DELETING = [
       put: "return { ...waiting, ...(next.reason === 'NoHost' && { erroredMs: now - waiting.status.since }), due:",
       likely: 'rules/patience',
     },
+    {
+      clause: 'a volume that may have been mounted is not rolled back',
+      file: 'functions/core/volume/outcome.ts',
+      find: ' && !volume.disk?.possibleMounts',
+      put: '',
+      likely: 'simulator/regressions/rollback',
+    },
   ]),
 ];

@@ -17,6 +17,19 @@ it('does not modify twice when a retry in doubt follows a failed modification (R
   expect(ourChanges(world, 'ModifyVolume')).toHaveLength(2);
 });
 
+it("does not take someone else's failed modification for the end of ours, which is in doubt (R9)", async () => {
+  const world = createWorld({ model: { latencies: { modifying: 500, optimizing: 1000 } } });
+  const { volumeId } = await world.ready('data', { size: '10Gi' });
+  world.cloud.injectOnce('failedModification');
+  world.cloud.call('ec2', 'ModifyVolume', { VolumeId: volumeId, Size: 20 });
+  await world.advance('2s');
+  world.landLate('ModifyVolume', '3m');
+  await world.apply('data', { size: '20Gi' });
+  await world.advance('20m');
+  expect(world.ec2.volume(volumeId).sizeGiB).toBe(20);
+  expect(ourChanges(world, 'ModifyVolume')).toHaveLength(1);
+});
+
 it('undoes an attach that lands after its worker died and the spec dropped it (R9)', async () => {
   const world = createWorld();
   const spec = { size: '1Gi', zone: 'us-east-1a' };

@@ -67,7 +67,8 @@ function afterCommand(disk: Disk, action: Of<'SendCommand'>, outcome: Outcome, n
   if (path === undefined) return { ...disk, command, mount: undefined };
   const services = [...new Set([...(disk.mount?.services ?? []), ...asked])];
   const mount = { instanceId, device: request.device, path, services: services.length > 0 ? services : undefined };
-  return { ...disk, command, mount };
+  const possibleMounts = request.operation === 'mount' ? (disk.possibleMounts ?? 0) + 1 : disk.possibleMounts;
+  return { ...disk, command, mount, possibleMounts };
 }
 
 /** What a call's outcome tells us about the volume. A call in doubt is recorded as if it may still land. */

@@ -129,7 +129,8 @@ export function planRelease(disk: Disk, terms: ReleaseTerms, seen: Observed, now
     // A detach names only the instance, so it would pull whatever someone else has attached there since.
     const replacement = foreignAttachments(disk, volume).find((each) => each.instanceId === attach.instanceId);
     if (replacement && (attach.doubtUntil ?? 0) <= now) {
-      const hasEnded = attach.goneAt === undefined && replacement.attachedAt > (attach.detach?.firstAt ?? Infinity);
+      const undoneSince = attach.detach?.firstAt ?? attach.releasingSince ?? Infinity;
+      const hasEnded = attach.goneAt === undefined && replacement.attachedAt > undoneSince;
       if (hasEnded) return update(withAttach(disk, { ...attach, goneAt: now }, now));
       continue;
     }

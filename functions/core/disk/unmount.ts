@@ -16,6 +16,12 @@ export function withoutMount(disk: Disk): Disk {
   return { ...disk, mount: undefined, command: undefined, blank: disk.blank && 'exposed', stopped };
 }
 
+/** It is still mounted, but the host has to be asked again. */
+export const withMountOutdated = (disk: Disk): Disk =>
+  disk.mount?.confirmed
+    ? { ...disk, mount: { ...disk.mount, confirmed: { ...disk.mount.confirmed, request: '' } } }
+    : disk;
+
 const volumesOn = (instanceId: string, seen: Observed): Volume[] =>
   seen
     .records(

@@ -5,7 +5,7 @@ import { planQuiet, planSnapshot, voided } from '../disk/snapshot.js';
 import { equal } from '../equal.js';
 import { isKept, selects } from '../fleet/sweep-state.js';
 import { announced } from '../records/base.js';
-import { completedSnapshotId, type Disposal } from '../records/disposal.js';
+import { completedSnapshotId, type Disposal, keepRemedy } from '../records/disposal.js';
 import { hasTag, isPlainTag, TAG } from '../tags.js';
 import { DAY, type Instant, MINUTE, SETTLING_MS, toIso } from '../time.js';
 import { handOverMessage } from '../volume/presence.js';
@@ -17,10 +17,6 @@ const BLIND_MS = 30 * MINUTE;
 
 const commandFor = ({ cause, former, name }: Disposal): string =>
   cause === 'delete' && former ? `ebsctl delete ${former.name}` : `ebsctl destroy ${name}`;
-
-/** R8: once its delete has been tried, only a copy can be kept. */
-const restoreCommand = ({ name, deleteIntendedAt }: Disposal): string =>
-  `ebsctl restore ${name}${deleteIntendedAt === undefined ? '' : ' --snapshot ID --as NAME'}`;
 
 function gone(disposal: Disposal, now: Instant): Decision<Disposal> {
   if (disposal.retain) return remove();
@@ -100,7 +96,7 @@ const planSweepStands: Step<Disposal> = ({ sweep, disk, deleteIntendedAt }, seen
 const planAllowed: Step<Disposal> = (disposal, seen, now) => {
   const volume = presentVolume(disposal.disk, seen);
   if (disposal.confirmedAt < seen.tableChangedAt) {
-    const remedy = `To go on, run: ${commandFor(disposal)}. To keep it, run: ${restoreCommand(disposal)}`;
+    const remedy = `To go on, run: ${commandFor(disposal)}. ${keepRemedy(disposal)}`;
     return wait('NeedsConfirmation', `This was asked for before the table was restored or adopted. ${remedy}`, {
       until: now + DAY,
     });
@@ -135,21 +131,21 @@ const planDetached: Step<Disposal> = (disposal, seen, now) => {
   return release.type === 'done' && disposal.retain ? remove() : release;
 };
 
-const planNotKept: Step<Disposal> = (disposal, seen) => {
-  const { disk, cause } = disposal;
+const planNotKept: Step<Disposal> = ({ disk, cause, deleteIntendedAt }, seen) => {
   const volume = presentVolume(disk, seen);
   const hasKeep = hasTag(volume.tags, TAG.keep);
   // What would have refused a destroy also stops it later.
   if (!hasKeep && !(cause === 'destroy' && isKept(volume))) return done();
   const tag = hasKeep ? `the tag ${TAG.keep}` : 'a tag that shares it with a Kubernetes cluster';
-  const remedy = `Remove the tag to let it go, or run: ${restoreCommand(disposal)}`;
+  const copy = deleteIntendedAt === undefined ? '' : ' --snapshot ID --as NAME';
+  const remedy = `Remove the tag to let it go, or run: ebsctl restore ${disk.volumeId}${copy}`;
   return wait('KeepTag', `${disk.volumeId} has ${tag}. ${remedy}`);
 };
 
 const planGrace: Step<Disposal> = (disposal, _seen, now) => {
   const { deleteAfter, name } = disposal;
   if (now >= deleteAfter) return done();
-  const message = `${name} is deleted after ${toIso(deleteAfter)}. To keep it, run: ${restoreCommand(disposal)}`;
+  const message = `${name} is deleted after ${toIso(deleteAfter)}. ${keepRemedy(disposal)}`;
   return wait('GracePeriod', message, { until: deleteAfter });
 };
 

@@ -82,6 +82,8 @@ export interface Disk {
   servicesStopped?: true;
   /** It was mounted, though a service did not start. */
   mayHaveServed?: true;
+  /** How many mount commands were sent and not heard to be refused. Any of them may have put it in service. */
+  possibleMounts?: number;
   command?: Command;
   lastSequence?: number;
   /** It was detached by force, so its filesystem must be checked. */

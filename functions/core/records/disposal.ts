@@ -1,4 +1,5 @@
 import type { Tags, VolumeSpec } from '../spec.js';
+import { TAG } from '../tags.js';
 import { type Instant, SETTLING_MS } from '../time.js';
 import type { TrashView } from '../views.js';
 import type { BaseRecord } from './base.js';
@@ -65,3 +66,7 @@ export interface Disposal extends BaseRecord<'Disposal'> {
   /** Snapshots that we have deleted, and that reads may still show. */
   expired?: string[];
 }
+
+/** R8: once its delete has been tried, a restore cannot take it back. */
+export const keepRemedy = ({ name, deleteIntendedAt }: Disposal, flags = ''): string =>
+  deleteIntendedAt === undefined ? `To keep it, run: ebsctl restore ${name}${flags}` : `To keep it, tag it ${TAG.keep}`;

@@ -3,6 +3,7 @@ import { isHandedOver, liveVolume } from '../disk/look.js';
 import { LINK } from '../links.js';
 import { dueAt, newRecord, revised } from '../records/base.js';
 import { type Consent, newDisk } from '../records/disk.js';
+import { keepRemedy } from '../records/disposal.js';
 import type { Change, Pool, VolumeSet } from '../records/index.js';
 import type { Volume } from '../records/volume.js';
 import type { Instant } from '../time.js';
@@ -127,8 +128,9 @@ export function ruleOnRelease(target: string, uid: string, seen: Observed, now: 
   assertNotMember(volume);
   assertNotMigrating(volume);
   const { name, disk, leaving, disposing } = volume;
-  if (disposing && seen.owner(disposing)?.kind === 'Disposal') {
-    const remedy = `To keep the volume, run: ebsctl restore ${disposing} --as NAME. To let it go, run: ebsctl delete ${name}`;
+  const rollback = disposing === undefined ? undefined : seen.record('Disposal', disposing);
+  if (rollback && rollback.deletedAt === undefined) {
+    const remedy = `${keepRemedy(rollback, ' --as NAME')}. To let it go, run: ebsctl delete ${name}`;
     throw new ApiError('Refused', `${name} failed, and its volume ${disposing} is in the trash. ${remedy}`);
   }
   const after = revised(

@@ -50,7 +50,7 @@ export function shrinkableMount(volume: Volume, seen: Observed): Mount & { volum
   if (instanceId && device && seen.instance(instanceId)?.rootDevice === device)
     throw refuse(`${name} is the root volume of ${instanceId}, which cannot be shrunk.`);
   if (!effectiveSpec(volume).mount) throw refuse(`${name} has no spec.mount. A shrink copies files, so it needs one.`);
-  if (!disk.mount?.confirmed || disk.mount.instanceId !== volume.host?.instanceId) {
+  if (!disk.mount?.confirmed?.request || disk.mount.instanceId !== volume.host?.instanceId) {
     throw refuse(`${name} is not mounted as its spec says. Try again when it is Ready.`);
   }
   if (disk.unsupportedLayout) throw refuse(`${name} cannot be shrunk: ${disk.unsupportedLayout}`);

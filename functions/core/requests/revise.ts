@@ -1,4 +1,5 @@
 import type { Problem } from '../api.js';
+import { withMountOutdated } from '../disk/unmount.js';
 import { equal } from '../equal.js';
 import { limitProblems, newVolumeProblems } from '../limits.js';
 import { toGiB } from '../quantity.js';
@@ -30,8 +31,8 @@ export function withSpec(volume: Volume, spec: VolumeSpec, now: Instant): Volume
     erroredMs: undefined,
   };
   // A shrink must not begin on the word of the old mount: its successor would get the new one, which may be refused.
-  if (next.disk?.mount && !equal(effectiveSpec(volume).mount, effectiveSpec(next).mount))
-    next.disk = { ...next.disk, mount: { ...next.disk.mount, confirmed: undefined } };
+  if (next.disk && !equal(effectiveSpec(volume).mount, effectiveSpec(next).mount))
+    next.disk = withMountOutdated(next.disk);
   const shrunkFrom = effectiveSpec(next).size === volume.shrunkFrom ? volume.shrunkFrom : undefined;
   return revised({ ...next, shrunkFrom, consent: undefined }, now);
 }

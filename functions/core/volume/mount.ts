@@ -2,7 +2,7 @@ import { type Decision, done, fail, update, wait } from '../decision.js';
 import { isBeingUndone, steadyAttachment } from '../disk/attachments.js';
 import { askHost, COMMAND_DEADLINE_MS, commandKey, refused } from '../disk/command.js';
 import { presentVolume } from '../disk/look.js';
-import { planUnmountInPlace } from '../disk/unmount.js';
+import { planUnmountInPlace, withMountOutdated } from '../disk/unmount.js';
 import { canonical, hash } from '../equal.js';
 import type { HostRefusal, MountRequest } from '../host-protocol.js';
 import { LINK } from '../links.js';
@@ -13,6 +13,7 @@ import type { Instant } from '../time.js';
 import type { Observed } from '../world.js';
 import { alsoNeeds } from './also-needs.js';
 import { onDisk } from './on-disk.js';
+import { canGiveUp } from './outcome.js';
 import { effectiveSpec } from './spec.js';
 
 /** Trying again cannot change what is on the volume. */
@@ -51,8 +52,7 @@ function planMounted(disk: Disk, volume: Volume, mount: MountSpec, seen: Observe
   const confirmed = disk.mount?.confirmed;
   // A mount that is under way may have run before the stop, so we hear it out and then send another.
   if (disk.servicesStopped && disk.command?.request.operation !== 'mount') {
-    const outdated = disk.mount && { ...disk.mount, confirmed: confirmed && { ...confirmed, request: '' } };
-    return update({ ...disk, mount: outdated, servicesStopped: undefined });
+    return update({ ...withMountOutdated(disk), servicesStopped: undefined });
   }
   // After a stop and a start the host mounts it by itself, and we make sure that it did.
   // Nor does a restored table know what has been unmounted since its backup (R15).
@@ -76,10 +76,11 @@ function planMounted(disk: Disk, volume: Volume, mount: MountSpec, seen: Observe
     return fail(report.reason, `${instanceId}: ${report.message}`, { retry, excused: true, subject });
   }
   if (!report.ok) {
-    const hopeless = PERMANENT.includes(report.reason) && !volume.served;
+    const subject = { ...idle, possibleMounts: (idle.possibleMounts ?? 1) - 1 || undefined };
+    const hopeless = PERMANENT.includes(report.reason) && canGiveUp({ ...volume, disk: subject });
     return hopeless
-      ? fail(report.reason, `${instanceId}: ${report.message}`, { subject: idle })
-      : refused(idle, instanceId, request, report);
+      ? fail(report.reason, `${instanceId}: ${report.message}`, { subject })
+      : refused(subject, instanceId, request, report);
   }
   const askedAt = disk.command && disk.command.deadline - COMMAND_DEADLINE_MS;
   const dropped = disk.mount?.services?.filter((each) => !wanted.services.includes(each)) ?? [];

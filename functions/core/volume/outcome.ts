@@ -54,8 +54,9 @@ export function vanishedMessage(volume: Volume): string {
   return `EC2 accepted the create, and then deleted the volume. ${cause} Check that ${suspect} is enabled and that the reconcile role may use it.`;
 }
 
-/** Only a new volume that nothing depends on lets go. Any other keeps trying, and says why. */
-export const canGiveUp = (volume: Volume): boolean => !volume.served && !volume.leaving && !volume.failure;
+/** Only a new volume that nothing can depend on lets go. Any other keeps trying, and says why. */
+export const canGiveUp = (volume: Volume): boolean =>
+  !volume.served && !volume.disk?.possibleMounts && !volume.leaving && !volume.failure;
 
 export const patienceMs = (volume: Volume): number =>
   toMs(effectiveSpec(volume).giveUpAfter ?? DEFAULTS.giveUpAfter) - (volume.erroredMs ?? 0);

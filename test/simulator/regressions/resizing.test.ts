@@ -125,6 +125,7 @@ describe('bugs that the simulator found in growing, shrinking and moving', () =>
     await world.apply('data', { ...mounted(instance), mount: { path: '/data', fsType: 'xfs' } });
 
     await expect(world.call('shrink', { name: 'data', by: '1Gi' })).rejects.toThrow(/when it is Ready/);
+    expect((await world.status('data')).mountPath).toBe('/data');
     await world.call('resume');
     await world.advance('15m');
     expect(world.hosts.mountOf(volumeId)?.path).toBe('/data');

@@ -209,4 +209,21 @@ describe('bugs that the simulator found in services that share volumes', () => {
     expect((await world.status('logs')).reason).toBe('WrongFilesystem');
     expect(world.hosts.services(instance)).toEqual(['db']);
   });
+
+  it('does not make a service wait for a volume of another target that has never been there', async () => {
+    const world = createWorld();
+    const instance = world.launch({ tags: { role: 'db' } });
+    await world.ready('data', {
+      size: '4Gi',
+      attach: { tags: { role: 'db' } },
+      mount: { path: '/data', services: ['db'] },
+    });
+    world.refuse('CreateVolume', 'RequestLimitExceeded');
+    await world.apply('logs', { ...mounted(instance), mount: { path: '/logs', services: ['db'] } });
+    await world.advance('15m');
+    world.ec2.reboot(instance);
+    await world.advance('2m');
+
+    expect(world.hosts.services(instance)).toEqual(['db']);
+  });
 });

@@ -1,0 +1,70 @@
+import { describe, expect, it } from 'vitest';
+import { createWorld, timeout } from '../../support/world.js';
+import { mounted } from './specs.js';
+
+const database = (instance, more = {}) => ({
+  ...mounted(instance),
+  mount: { path: '/data', services: ['db'], ...more },
+  keepSnapshotFor: '0',
+  giveUpAfter: '1m',
+});
+
+/** Runs until the first mount has started the service, which then writes. */
+async function serving(world, instance) {
+  await world.apply('data', database(instance));
+  await world.until(() => world.hosts.services(instance).length > 0);
+  const [{ id }] = world.ec2.volumes();
+  world.hosts.write(id, { id: 'row' });
+  return id;
+}
+
+describe('a new volume whose mount may have run is not rolled back (R17)', () => {
+  it('when an edit that the host refuses replaces a mount whose result is unread', async () => {
+    const world = createWorld();
+    const instance = world.launch();
+    const unread = world.refuse('GetCommandInvocation', 'ThrottlingException');
+    const volumeId = await serving(world, instance);
+    await world.advance('1m');
+    await world.apply('data', database(instance, { fsType: 'xfs' }));
+    unread();
+    await world.advance('20m');
+
+    expect(world.ec2.volume(volumeId)?.data.writes).toEqual(['row']);
+    expect((await world.status('data')).reason).toBe('WrongFilesystem');
+  });
+
+  it('when every command lands and its reply is lost', async () => {
+    const world = createWorld();
+    const instance = world.launch();
+    const loseReply = async (proceed) => {
+      await proceed();
+      throw timeout();
+    };
+    const lost = world.onCall('SendCommand', loseReply, Infinity);
+    const volumeId = await serving(world, instance);
+    await world.advance('20m');
+    lost();
+    await world.advance('20m');
+
+    expect(world.ec2.volume(volumeId)?.data.writes).toEqual(['row']);
+    expect((await world.status('data')).phase).toBe('Ready');
+  });
+
+  it("when it is sent again for a shared service's sake, and that gets no answer", async () => {
+    const world = createWorld();
+    const instance = world.launch();
+    const volumeId = await serving(world, instance);
+    await world.call('pause', { name: 'data' });
+    await world.ready('logs', database(instance, { path: '/logs' }));
+    await world.delete('logs');
+    await world.advance('1m');
+    const unanswered = world.onCall('SendCommand', () => Promise.reject(timeout()), Infinity);
+    await world.call('resume', { name: 'data' });
+    await world.advance('20m');
+    unanswered();
+    await world.advance('20m');
+
+    expect(world.ec2.volume(volumeId)?.data.writes).toEqual(['row']);
+    expect((await world.status('data')).phase).toBe('Ready');
+  });
+});
