@@ -12,14 +12,15 @@ import { isTrulyBlocked, matches } from './reasons.js';
 
 type Findings = Generator<Violation>;
 
-/** A service waits for every volume that lists it, or did when its host last took a mount. That one says what is wrong. */
+/** A service waits for every volume that lists it, or did in its last confirmed mount. That one says what is wrong. */
 function isWronglyDown(stage: Stage, service: string, instanceId: string): boolean {
   const { runningServices, units, mounts } = stage.cloud.hosts.host(instanceId);
   if (runningServices.has(service)) return false;
   const machine = stage.cloud.ec2.instance(instanceId);
   const holdsItBack = (record: VolumeRecord) => {
     const { mount, attach } = declared(record);
-    if (units.get(record.disk?.volumeId ?? '')?.services.includes(service)) return true;
+    const stored = record.disk?.mount?.instanceId === instanceId ? record.disk.mount : undefined;
+    if ([units.get(record.disk?.volumeId ?? ''), stored].some((each) => each?.services?.includes(service))) return true;
     const isHere = [record.host, record.disk?.mount].some((each) => each?.instanceId === instanceId);
     const isBound = isHere || (machine && matches(attach, machine));
     return isBound && mount?.services?.includes(service);

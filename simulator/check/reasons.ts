@@ -65,7 +65,15 @@ function isServiceHeldBack({ stage, holders, owner }: Case): boolean {
   const wanted = (owner && declared(owner).mount?.services) ?? [];
   return holders.some(({ id }) => {
     const { units, mounts } = hosts.host(id);
-    const isElsewhere = (path: string) => hosts.mounts().some((each) => each.path === path && each.instanceId !== id);
+    const isElsewhere = (path: string) =>
+      stage.cloud.ec2
+        .volumes()
+        .some(
+          ({ id: volumeId, attachments: [attachment] }) =>
+            attachment &&
+            attachment.instanceId !== id &&
+            hosts.host(attachment.instanceId).units.get(volumeId)?.path === path,
+        );
     return [...units.values()].some(({ volumeId, services, alsoNeeds }) =>
       mounts.has(volumeId)
         ? alsoNeeds.some(({ service, path }) => wanted.includes(service) && isElsewhere(path))
@@ -130,6 +138,7 @@ const TRUTHS: Partial<Record<Reason, (found: Case) => boolean>> = {
     (isUnreadable(found) || !found.record.disk?.blank || found.stage.ledger.tableChangedAt > -Infinity),
   WrongFilesystem: ({ volume, owner }) => volume?.data.filesystem?.type !== (owner && declared(owner).mount?.fsType),
   FilesystemDamaged: isUnreadable,
+  MountFailed: isUnreadable,
   UnsupportedLayout: ({ volume }) => volume?.data.layout !== 'whole',
   ServiceFailed: isServiceHeldBack,
   MountPointInUse: ({ stage, holders, owner, volume }) =>

@@ -316,7 +316,7 @@ export const DELETING = [
     {
       clause: 'a volume that may have been mounted is not rolled back',
       file: 'functions/core/volume/outcome.ts',
-      find: ' && !volume.disk?.possibleMounts',
+      find: ' && !mayHoldData',
       put: '',
       likely: 'simulator/regressions/rollback',
     },

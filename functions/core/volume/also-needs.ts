@@ -41,7 +41,7 @@ export const planSharers: Step<Volume> = (volume, seen, now) => {
 };
 
 /**
- * The mount that a volume has on a host, whose unmount will stop its services, and, once it has served, the one that it is to have there.
+ * The mount that a volume has on a host, whose unmount will stop its services, and, once it may have served, the one that it is to have there.
  * While a shrink switches, only the second says that the services must wait.
  */
 function mountsOn(instanceId: string, volume: Volume): MountSpec[] {
@@ -49,7 +49,8 @@ function mountsOn(instanceId: string, volume: Volume): MountSpec[] {
   const declared = effectiveSpec(volume).mount;
   if (!declared) return [];
   const actual = disk?.mount?.instanceId === instanceId ? [{ ...declared, path: disk.mount.path }] : [];
-  return host?.instanceId === instanceId && served && !leaving ? [...actual, declared] : actual;
+  const mayHaveServed = served || disk?.possibleMounts !== undefined;
+  return host?.instanceId === instanceId && mayHaveServed && !leaving ? [...actual, declared] : actual;
 }
 
 /** The mounts that are bound for this volume's host, and those that have yet to leave it. */

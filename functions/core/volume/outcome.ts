@@ -55,8 +55,10 @@ export function vanishedMessage(volume: Volume): string {
 }
 
 /** Only a new volume that nothing can depend on lets go. Any other keeps trying, and says why. */
-export const canGiveUp = (volume: Volume): boolean =>
-  !volume.served && !volume.disk?.possibleMounts && !volume.leaving && !volume.failure;
+export function canGiveUp({ served, leaving, failure, disk }: Volume): boolean {
+  const mayHoldData = disk?.origin === 'created' && disk.possibleMounts !== undefined;
+  return !served && !mayHoldData && !leaving && !failure;
+}
 
 export const patienceMs = (volume: Volume): number =>
   toMs(effectiveSpec(volume).giveUpAfter ?? DEFAULTS.giveUpAfter) - (volume.erroredMs ?? 0);

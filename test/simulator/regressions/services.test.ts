@@ -226,4 +226,21 @@ describe('bugs that the simulator found in services that share volumes', () => {
 
     expect(world.hosts.services(instance)).toEqual(['db']);
   });
+
+  it('keeps a service down during the move of a volume whose first mount was never confirmed', async () => {
+    const world = createWorld();
+    const instance = world.launch({ tags: { role: 'db' } });
+    world.launch({ zone: 'us-east-1b' });
+    await world.apply('logs', {
+      size: '4Gi',
+      attach: { tags: { role: 'db' } },
+      mount: { path: '/logs', services: ['db'] },
+    });
+    await world.until(() => world.hosts.services(instance).length > 0);
+    await world.call('move', { name: 'logs', zone: 'us-east-1b' });
+    await world.until(() => world.ec2.volumes()[0].state === 'available');
+    await world.ready('data', { ...mounted(instance), mount: { path: '/data', services: ['db'] } });
+
+    expect([(await world.status('logs')).zone, world.hosts.services(instance)]).toEqual(['us-east-1a', []]);
+  });
 });
