@@ -2,12 +2,13 @@ import { describe, expect, it } from 'vitest';
 import { createWorld, manifest, refusal } from '../../support/world.js';
 import { mounted } from './specs.js';
 
+const serving = (instance, path) => ({ ...mounted(instance), mount: { path, services: ['db'] } });
+
 describe('bugs that the simulator found in services that share volumes', () => {
   it('starts a service again when one of its two volumes is deleted off its stopped host', async () => {
     const world = createWorld();
     const instance = world.launch();
-    for (const name of ['data', 'logs'])
-      await world.apply(name, { ...mounted(instance), mount: { path: `/${name}`, services: ['db'] } });
+    for (const name of ['data', 'logs']) await world.apply(name, serving(instance, `/${name}`));
     await world.until(() => world.hosts.services(instance).length > 0);
     await world.advance('1m');
     world.ec2.stop(instance);
@@ -23,12 +24,11 @@ describe('bugs that the simulator found in services that share volumes', () => {
   it('is not Ready when a volume that was being forced off takes a shared service down later', async () => {
     const world = createWorld({ model: { latencies: { forcedDetach: 30_000 } } });
     const instance = world.launch();
-    const sharing = (path) => ({ ...mounted(instance), mount: { path, services: ['db'] } });
-    const { volumeId } = await world.ready('logs', sharing('/logs'));
+    const { volumeId } = await world.ready('logs', serving(instance, '/logs'));
     world.hosts.holdOpen(volumeId, 'tail');
     await world.delete('logs', { detach: true, force: true });
     await world.until(() => world.ec2.volume(volumeId).attachments[0].state === 'detaching');
-    await world.ready('data', sharing('/data'));
+    await world.ready('data', serving(instance, '/data'));
     await world.advance('15m');
 
     expect(world.hosts.services(instance)).toEqual([]);
@@ -82,7 +82,7 @@ describe('bugs that the simulator found in services that share volumes', () => {
     async function visited(services, laterMount) {
       const world = createWorld();
       const instance = world.launch();
-      await world.ready('data', { ...mounted(instance), mount: { path: '/data', services: ['db'] } });
+      await world.ready('data', serving(instance, '/data'));
       // So that the first volume never hears of the second.
       await world.call('pause', { name: 'data' });
       await world.ready('logs', { ...mounted(instance), mount: { path: '/logs', services } });
@@ -119,7 +119,7 @@ describe('bugs that the simulator found in services that share volumes', () => {
     const logs = { size: '20Gi', attach: { tags: { role: 'db' } }, mount: { path: '/logs', services: ['db'] } };
     const known = [
       (await world.ready('logs', logs)).volumeId,
-      (await world.ready('data', { ...mounted(instance), mount: { path: '/data', services: ['db'] } })).volumeId,
+      (await world.ready('data', serving(instance, '/data'))).volumeId,
     ];
     await world.advance('15m');
     const delaySuccessor = (proceed, { input: { Parameters } }) => {
@@ -145,12 +145,11 @@ describe('bugs that the simulator found in services that share volumes', () => {
     async (seed) => {
       const world = createWorld({ seed });
       const instance = world.launch();
-      const sharing = (path) => ({ ...mounted(instance), mount: { path, services: ['db'] } });
-      await world.ready('logs', sharing('/logs'));
-      await world.ready('data', sharing('/data'));
+      await world.ready('logs', serving(instance, '/logs'));
+      await world.ready('data', serving(instance, '/data'));
       await world.advance('15m');
       const documents = [
-        manifest('Volume', 'data', { ...sharing('/data'), tags: { team: 'x' } }),
+        manifest('Volume', 'data', { ...serving(instance, '/data'), tags: { team: 'x' } }),
         manifest('Volume', 'logs', { size: '4Gi', attach: { instance } }),
       ];
       await world.call('apply', { documents });
@@ -163,11 +162,10 @@ describe('bugs that the simulator found in services that share volumes', () => {
   it("restarts a service that another volume stopped between a mount's command and its result", async () => {
     const world = createWorld();
     const instance = world.launch();
-    const sharing = (path) => ({ ...mounted(instance), mount: { path, services: ['db'] } });
-    await world.apply('data', sharing('/data'));
+    await world.apply('data', serving(instance, '/data'));
     await world.until(() => world.hosts.services(instance).length > 0);
     await world.call('pause', { name: 'data' });
-    await world.ready('logs', sharing('/logs'));
+    await world.ready('logs', serving(instance, '/logs'));
     await world.delete('logs');
     await world.advance('1m');
     await world.call('resume', { name: 'data' });
@@ -179,15 +177,14 @@ describe('bugs that the simulator found in services that share volumes', () => {
   it('restarts the service of a mount that was stored without its services', async () => {
     const world = createWorld();
     const instance = world.launch();
-    const sharing = (path) => ({ ...mounted(instance), mount: { path, services: ['db'] } });
-    await world.ready('data', sharing('/data'));
+    await world.ready('data', serving(instance, '/data'));
     const { store } = world.deployment;
     const item = structuredClone(store.items('Volume')[0]);
     delete item.body.disk.mount.services;
     await store.write([{ put: item }]);
     await world.advance('15m');
     await world.call('pause', { name: 'data' });
-    await world.ready('logs', sharing('/logs'));
+    await world.ready('logs', serving(instance, '/logs'));
     await world.delete('logs');
     await world.advance('2m');
     await world.call('resume', { name: 'data' });
@@ -199,8 +196,7 @@ describe('bugs that the simulator found in services that share volumes', () => {
   it('does not make a service wait for the new path of a volume that no longer lists it', async () => {
     const world = createWorld();
     const instance = world.launch();
-    for (const name of ['data', 'logs'])
-      await world.ready(name, { ...mounted(instance), mount: { path: `/${name}`, services: ['db'] } });
+    for (const name of ['data', 'logs']) await world.ready(name, serving(instance, `/${name}`));
     await world.apply('logs', { ...mounted(instance), mount: { path: '/wal', fsType: 'xfs' } });
     await world.advance('15m');
     world.ec2.reboot(instance);
@@ -219,7 +215,7 @@ describe('bugs that the simulator found in services that share volumes', () => {
       mount: { path: '/data', services: ['db'] },
     });
     world.refuse('CreateVolume', 'RequestLimitExceeded');
-    await world.apply('logs', { ...mounted(instance), mount: { path: '/logs', services: ['db'] } });
+    await world.apply('logs', serving(instance, '/logs'));
     await world.advance('15m');
     world.ec2.reboot(instance);
     await world.advance('2m');
@@ -239,7 +235,7 @@ describe('bugs that the simulator found in services that share volumes', () => {
     await world.until(() => world.hosts.services(instance).length > 0);
     await world.call('move', { name: 'logs', zone: 'us-east-1b' });
     await world.until(() => world.ec2.volumes()[0].state === 'available');
-    await world.ready('data', { ...mounted(instance), mount: { path: '/data', services: ['db'] } });
+    await world.ready('data', serving(instance, '/data'));
 
     expect([(await world.status('logs')).zone, world.hosts.services(instance)]).toEqual(['us-east-1a', []]);
   });
