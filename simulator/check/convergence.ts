@@ -126,8 +126,10 @@ function* findings(stage: Stage): Findings {
   const volumes = stage.records('Volume');
   for (const record of volumes) yield* volumeFindings(stage, record);
   for (const record of stage.records('Disposal')) {
-    const { name, status, expiresAt = Infinity } = record;
-    if (!isTrulyBlocked(stage, record) || stage.now > expiresAt + 30 * MINUTE)
+    const { name, status, expiresAt = Infinity, restoringAs = '' } = record;
+    const heir = stage.record('Volume', restoringAs);
+    const isAwaited = heir?.restoreFrom && !heir.disk && isTrulyBlocked(stage, heir);
+    if (!isTrulyBlocked(stage, record) || (stage.now > expiresAt + 30 * MINUTE && !isAwaited))
       yield { check: `P4: a disposal stalls as ${status.reason}`, detail: `${name}: ${status.message}` };
   }
   for (const { name, status, spec, leaving } of stage.records('VolumeSet')) {
