@@ -18,7 +18,7 @@ export const NEIGHBOUR = 'other';
 /** The tags of foreign volumes that a sweep may take over. */
 export const TAKE_OVER: Tags = { env: 'ci' };
 
-export const actorOf = (deployment: string): string => `ebs-reconciler-${deployment}-`;
+const actorOf = (deployment: string): string => `ebs-reconciler-${deployment}-`;
 export const isOurs = (actor: string | undefined): boolean => actor?.startsWith(actorOf(DEPLOYMENT)) ?? false;
 
 export type Hits = Map<string, number>;

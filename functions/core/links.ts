@@ -1,6 +1,7 @@
 import { type AnyRecord, keyOf, type RecordKey } from './records/index.js';
 import type { Volume } from './records/volume.js';
 import { effectiveSpec, hostTarget, importedId } from './volume/spec.js';
+import type { Observed } from './world.js';
 
 /**
  * An index entry. Links are derived from their record and written in its transaction, so unlike a secondary index they
@@ -82,4 +83,10 @@ export function linksOf(record: AnyRecord): Link[] {
   }));
   const volumeId = claimedVolumeId(record);
   return volumeId ? [...links, { name: LINK.claim(volumeId), owner }] : links;
+}
+
+/** The volumes that own these links, in their order. A link can outlive a row that was removed by hand. */
+export function recordsOf(links: Link[], seen: Observed): (Volume | undefined)[] {
+  const names = links.map(({ owner }) => owner.name);
+  return seen.records('Volume', names);
 }

@@ -30,7 +30,7 @@ const DENIALS: Record<Service, { code: string; status: number }> = {
   events: { code: 'AccessDeniedException', status: 400 },
 };
 
-function tagsOf({ ec2 }: Cloud, id: string): Tags | undefined {
+export function tagsOf({ ec2 }: Cloud, id: string): Tags | undefined {
   if (id.startsWith('vol-')) return ec2.volume(id)?.tags;
   return (id.startsWith('snap-') ? ec2.snapshot(id) : ec2.instance(id))?.tags;
 }

@@ -3,7 +3,7 @@ import { createEc2, type Ec2Call } from '../../functions/aws/ec2.js';
 import { type AutoScalingCall, createGroups } from '../../functions/aws/groups.js';
 import { parseHint } from '../../functions/aws/hints.js';
 import { createHosts, type SsmCall } from '../../functions/aws/hosts.js';
-import type { Answer } from '../../functions/core/api.js';
+import { type Answer, functionNameOf } from '../../functions/core/api.js';
 import type { EventDetail, EventType } from '../../functions/core/events.js';
 import {
   DEFAULT_BUCKET_SHARE,
@@ -139,7 +139,7 @@ export class Deployment {
       input: unknown,
       proceed: () => T | Promise<T>,
     ) => (await this.intercept({ invocation, service, action, input }, proceed)) as T;
-    const actor = `ebs-reconciler-${settings.deployment}-${invocation.name}`;
+    const actor = functionNameOf(settings.deployment, invocation.name);
     const model = (service: Service) => (action: string, input: unknown) =>
       outside(service, action, input, () => cloud.call(service, action, input, { actor }));
     const events = (action: string, input: Parameters<Deployment['publish']>[0]) =>

@@ -21,8 +21,7 @@ function isWronglyDown(stage: Stage, service: string, instanceId: string): boole
     const { mount, attach } = declared(record);
     const stored = record.disk?.mount?.instanceId === instanceId ? record.disk.mount : undefined;
     if ([units.get(record.disk?.volumeId ?? ''), stored].some((each) => each?.services?.includes(service))) return true;
-    const isHere = [record.host, record.disk?.mount].some((each) => each?.instanceId === instanceId);
-    const isBound = isHere || (machine && matches(attach, machine));
+    const isBound = stored || record.host?.instanceId === instanceId || (machine && matches(attach, machine));
     return isBound && mount?.services?.includes(service);
   };
   if (stage.records('Volume').some((record) => record.status.phase !== 'Ready' && holdsItBack(record))) return false;

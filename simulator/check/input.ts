@@ -1,6 +1,4 @@
-import type { Tags } from '../../functions/core/spec.js';
 import type { Instant } from '../../functions/core/time.js';
-import type { Cloud } from '../../sandbox/model/cloud.js';
 
 /** The fields of a mutating call that say what it touches. */
 export interface CallInput {
@@ -27,9 +25,6 @@ export interface Landing {
   input: CallInput;
   sentAt: Instant;
 }
-
-export const tagsOf = ({ ec2 }: Cloud, id: string): Tags | undefined =>
-  (id.startsWith('vol-') ? ec2.volume(id) : id.startsWith('snap-') ? ec2.snapshot(id) : ec2.instance(id))?.tags;
 
 /** The existing volume or snapshot that a call changes. */
 export const subjectOf = ({ action, input }: Landing): string | undefined =>

@@ -1,8 +1,9 @@
 import { hasAllTags, hasTag, hostTag, TAG } from '../../functions/core/tags.js';
+import { tagsOf } from '../../sandbox/iam/index.js';
 import type { Volume } from '../../sandbox/model/cloud.js';
 import { DEPLOYMENT, isOurs, type Stage, TAKE_OVER } from '../stage.js';
 import { allow, isOurMake, justRetagged } from './allowances.js';
-import { hostsOf, type Landing, subjectOf, tagsOf, touchesTag } from './input.js';
+import { hostsOf, type Landing, subjectOf, touchesTag } from './input.js';
 import { sweepsOf } from './sweeps.js';
 
 // P3: what we may reach for, and what IAM must then let through.

@@ -22,15 +22,16 @@ function termsOf(record: Volume) {
 export function checkServices(stage: Stage): void {
   const { served } = stage.ledger;
   for (const record of stage.records('Volume')) {
-    const { uid, name, disk, host, leaving, failure, spec, defaults } = record;
-    const { path, services = [] } = spec.mount ?? defaults?.mount ?? {};
+    const { uid, name, disk, host, leaving, failure } = record;
+    const terms = termsOf(record);
+    const { path, services = [] } = terms.mount ?? {};
     if (!path || services.length === 0 || !host || !disk || leaving || failure) {
       served.delete(uid);
       continue;
     }
     const { instanceId } = host;
     const machine = stage.cloud.hosts.host(instanceId);
-    const now = { instanceId, terms: termsOf(record) };
+    const now = { instanceId, terms };
     if (mountAt(machine, path)) {
       if (equal(machine.units.get(disk.volumeId)?.services, services)) served.set(uid, now);
     } else if (equal(served.get(uid), now)) {

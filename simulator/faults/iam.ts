@@ -1,7 +1,8 @@
+import { functionNameOf } from '../../functions/core/api.js';
 import { createAuthorizer, type ResolvedTemplate, type Roles, readRoles } from '../../sandbox/iam/index.js';
 import { AwsError } from '../../sandbox/model/cloud.js';
 import type { ExternalCall } from '../../sandbox/rig/index.js';
-import { actorOf, type Stage } from '../stage.js';
+import type { Stage } from '../stage.js';
 
 export const rolesOf = (templates: ResolvedTemplate[]): Roles =>
   new Map(templates.flatMap((template) => [...readRoles(template)]));
@@ -13,7 +14,7 @@ export function createIam({ cloud, weather }: Stage, roles: Roles): Iam {
   const authorizer = createAuthorizer(roles, cloud, { missingResource: weather.missingResource });
   return (deployment, { invocation, service, action, input }) => {
     try {
-      authorizer.authorize(actorOf(deployment) + invocation.name, service, action, input);
+      authorizer.authorize(functionNameOf(deployment, invocation.name), service, action, input);
       return undefined;
     } catch (error) {
       if (error instanceof AwsError) return error;

@@ -30,7 +30,7 @@ const onMount =
     return mount !== undefined && act(stage, mount);
   };
 
-const power = (stage: Stage, verb: string, id: string): boolean =>
+export const power = (stage: Stage, verb: string, id: string): boolean =>
   byHand(stage, `${verb}Instances`, { InstanceIds: [id] });
 
 /** What the scripts can answer, and the model has no cause for. */

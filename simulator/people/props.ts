@@ -33,6 +33,8 @@ export function launch(stage: Stage, more: Launch = {}): string {
 export const someRecord = (stage: Stage, suits: (record: VolumeRecord) => unknown = () => true) =>
   stage.dice.pick(stage.records('Volume').filter((record) => !record.successorOf && suits(record)));
 
+export const someFreeName = (stage: Stage) => stage.dice.pick(NAMES.filter((name) => !stage.record('Volume', name)));
+
 export const someVolume = (stage: Stage, suits: (volume: Volume) => unknown = () => true) =>
   stage.dice.pick(
     stage.cloud.ec2

@@ -3,7 +3,8 @@ import { HOUR, SECOND } from '../../functions/core/time.js';
 import type { CallInput } from '../check/input.js';
 import { isOurs, type Stage } from '../stage.js';
 import { byHand, CONSOLE } from './console.js';
-import { apply, type Deed, drawSpec, forAWhile, KEY, NAMES, someRecord } from './props.js';
+import { power } from './hosts.js';
+import { apply, type Deed, drawSpec, forAWhile, KEY, someFreeName, someRecord } from './props.js';
 import { REQUESTS } from './requests.js';
 import { backUp, stopFunctions } from './table.js';
 
@@ -15,7 +16,7 @@ function at(stage: Stage, action: ActionType, act: (input: CallInput) => unknown
 }
 
 function create(stage: Stage, attach: number, more: object = {}): false | undefined {
-  const name = stage.dice.pick(NAMES.filter((each) => !stage.record('Volume', each)));
+  const name = someFreeName(stage);
   if (name === undefined) return false;
   apply(stage, 'Volume', name, { ...drawSpec(stage, name, { attach, mount: 0.3 }), ...more });
   return undefined;
@@ -42,10 +43,8 @@ export const RACES = {
     return create(stage, 0.3);
   },
   'stop a host as we attach to it'(stage) {
-    at(stage, 'AttachVolume', ({ InstanceId }) => {
-      const InstanceIds = [InstanceId];
-      if (byHand(stage, 'StopInstances', { InstanceIds }))
-        forAWhile(stage, () => byHand(stage, 'StartInstances', { InstanceIds }));
+    at(stage, 'AttachVolume', ({ InstanceId = '' }) => {
+      if (power(stage, 'Stop', InstanceId)) forAWhile(stage, () => power(stage, 'Start', InstanceId));
     });
     return create(stage, 1);
   },

@@ -12,7 +12,7 @@ import {
   drawSpec,
   GROUP,
   manifest,
-  NAMES,
+  someFreeName,
   someHost,
   someRecord,
   someVolume,
@@ -131,7 +131,7 @@ const onUnowned =
 
 export const REQUESTS = {
   create(stage) {
-    const name = stage.dice.pick(NAMES.filter((each) => !stage.record('Volume', each)));
+    const name = someFreeName(stage);
     return name !== undefined && apply(stage, 'Volume', name, drawSpec(stage, name, { attach: 0.6, mount: 0.5 }));
   },
   edit: onRecord((stage, record) =>
@@ -191,9 +191,7 @@ export const REQUESTS = {
     (stage, { name }) => stage.ask('cancel', { name }),
     ({ migration }) => migration,
   ),
-  import: onUnowned((stage, id) =>
-    importVolume(stage, id, stage.dice.pick(NAMES.filter((name) => !stage.record('Volume', name))) ?? 'd'),
-  ),
+  import: onUnowned((stage, id) => importVolume(stage, id, someFreeName(stage) ?? 'd')),
   destroy: onUnowned(destroyVolume),
   'import and destroy at once': onUnowned((stage, id) => {
     importVolume(stage, id, 'd');

@@ -16,6 +16,7 @@ import {
   OURS,
   readyWithData,
   removeRow,
+  restoreTo,
   unclaimed,
   usedGiB,
   useTable,
@@ -264,12 +265,6 @@ describe.each([
 });
 
 describe('a table that is older than EC2', () => {
-  async function restoreTo(world, backup) {
-    useTable(world, backup);
-    await world.call('resume');
-    await world.advance('1h');
-  }
-
   it('binds the volume that was made after the backup (R2)', async () => {
     const world = createWorld();
     await world.call('pause');

@@ -1,12 +1,6 @@
 import { expect, it } from 'vitest';
-import { backUpTable, destroy, handedOver, ids, useTable } from '../support/fleet.js';
+import { backUpTable, destroy, handedOver, ids, restoreTo, useTable } from '../support/fleet.js';
 import { createWorld } from '../support/world.js';
-
-async function restoreTo(world, backup) {
-  useTable(world, backup);
-  await world.call('resume');
-  await world.advance('1h');
-}
 
 it('starts paused on an adopted table that does not say whose it was (R15)', async () => {
   const world = createWorld();

@@ -3,11 +3,11 @@ import { unconverged } from '../../simulator/check/convergence.js';
 import { rolesOf } from '../../simulator/faults/iam.js';
 import { apply } from '../../simulator/people/props.js';
 import { TAKE_OVER } from '../../simulator/stage.js';
+import { tagList } from '../iam/support.js';
 import { inService, templates, WORKER } from './support.js';
 
 const A = { kind: 'Volume', name: 'a' };
 const DEPLOYMENT_TAG = { Key: 'ebs-reconciler:deployment', Value: 'default' };
-const tagList = (tags) => Object.entries(tags).map(([Key, Value]) => ({ Key, Value }));
 const creation = (tags) => ({
   AvailabilityZone: 'us-east-1a',
   Size: 4,

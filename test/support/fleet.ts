@@ -51,6 +51,12 @@ export function useTable({ deployment }, store) {
   deployment.store = store;
 }
 
+export async function restoreTo(world, backup) {
+  useTable(world, backup);
+  await world.call('resume');
+  await world.advance('1h');
+}
+
 export const removeRow = (world, name) => world.deployment.store.write([{ remove: { kind: 'Volume', name } }]);
 
 export function expectPoolsToAddUp({ deployment }) {

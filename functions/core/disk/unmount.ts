@@ -1,5 +1,5 @@
 import { type Decision, done, update, wait } from '../decision.js';
-import { LINK } from '../links.js';
+import { LINK, recordsOf } from '../links.js';
 import type { Disk } from '../records/disk.js';
 import { keyOf, type RecordKey } from '../records/index.js';
 import type { Volume } from '../records/volume.js';
@@ -23,12 +23,7 @@ export const withMountOutdated = (disk: Disk): Disk =>
     : disk;
 
 const volumesOn = (instanceId: string, seen: Observed): Volume[] =>
-  seen
-    .records(
-      'Volume',
-      seen.links(LINK.host(instanceId)).map(({ owner }) => owner.name),
-    )
-    .filter((each) => each !== undefined);
+  recordsOf(seen.links(LINK.host(instanceId)), seen).filter((each) => each !== undefined);
 
 /** Those that the volume may have started there, even by a command whose outcome is yet to be stored. */
 function servicesOn(instanceId: string, { disk, intent }: Volume): string[] {

@@ -26,8 +26,8 @@ export type Migrating<Type extends Migration['type'] = Migration['type']> = Volu
 /** No name that a person can choose has a tilde. */
 export const successorName = (volume: Volume, migration: Migration): string => `${volume.name}~${migration.id}`;
 
-/** People know a successor by the name of the record that it is for. */
-export const publicName = (name: string): string => name.replace(/~.*/, '');
+/** As `publicName`, where only the record's name is at hand. */
+export const withoutSuccessorSuffix = (name: string): string => name.replace(/~.*/, '');
 
 export function atStage<M extends Migration>(
   volume: Volume & { migration: M },

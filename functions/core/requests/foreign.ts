@@ -1,5 +1,5 @@
 import { isGoing } from '../disk/look.js';
-import { publicName, successorName } from '../migration/successor.js';
+import { successorName, withoutSuccessorSuffix } from '../migration/successor.js';
 import type { SeenVolume } from '../observed.js';
 import { managingService } from '../scan/service.js';
 import { TAG } from '../tags.js';
@@ -16,7 +16,7 @@ export function whyNotTakeable(volume: SeenVolume, seen: Observed): string | und
   }
   if (isGoing(volume)) return `${id} is being deleted.`;
   const owner = seen.owner(id);
-  if (owner?.kind === 'Volume') return `${id} belongs to the record ${publicName(owner.name)}.`;
+  if (owner?.kind === 'Volume') return `${id} belongs to the record ${withoutSuccessorSuffix(owner.name)}.`;
   if (owner) return `${id} is in the trash. To take it back, run: ebsctl restore ${id}`;
   return whyAwaited(volume, seen);
 }

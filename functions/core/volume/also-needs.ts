@@ -1,17 +1,12 @@
 import { done, type Step, wait } from '../decision.js';
 import type { MountRequest } from '../host-protocol.js';
-import { LINK, type Link } from '../links.js';
+import { LINK, recordsOf } from '../links.js';
 import type { Disk } from '../records/disk.js';
 import type { Volume } from '../records/volume.js';
 import type { MountSpec } from '../spec.js';
 import { SETTLING_MS } from '../time.js';
 import type { Observed } from '../world.js';
 import { effectiveSpec, hostTarget } from './spec.js';
-
-function recordsOf(links: Link[], seen: Observed): (Volume | undefined)[] {
-  const names = links.map(({ owner }) => owner.name);
-  return seen.records('Volume', names);
-}
 
 /** The other volumes that have this one's attach target and one of its services. */
 export function sharersOf(volume: Volume, seen: Observed): Volume[] {
@@ -41,8 +36,8 @@ export const planSharers: Step<Volume> = (volume, seen, now) => {
 };
 
 /**
- * The mount that a volume has on a host, whose unmount will stop its services, and, once it may have served, the one that it is to have there.
- * While a shrink switches, only the second says that the services must wait.
+ * The mount that a volume has on a host, whose unmount will stop its services, and, once it may have served, the one
+ * that it is to have there. While a shrink switches, only the second says that the services must wait.
  */
 function mountsOn(instanceId: string, volume: Volume): MountSpec[] {
   const { disk, host, leaving, served } = volume;

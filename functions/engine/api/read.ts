@@ -1,6 +1,6 @@
 import { type DeploymentStatus, type InventoryEntry, MAX_BATCH, type Page, type RequestOf } from '../../core/api.js';
 import { LINK, type Link } from '../../core/links.js';
-import { publicName } from '../../core/migration/successor.js';
+import { withoutSuccessorSuffix } from '../../core/migration/successor.js';
 import { FORMAT_VERSION } from '../../core/records/base.js';
 import type { Control } from '../../core/records/index.js';
 import { newerFormat, notFound } from '../../core/requests/ruling.js';
@@ -118,7 +118,7 @@ export async function inventory(
       if (!owner) return { volumeId, unattachedSince: sighting && toIso(sighting.createdAt) };
       return {
         volumeId,
-        owner: { kind: owner.kind === 'Volume' ? 'Volume' : 'Trash', name: publicName(owner.name) },
+        owner: { kind: owner.kind === 'Volume' ? 'Volume' : 'Trash', name: withoutSuccessorSuffix(owner.name) },
       };
     });
   });

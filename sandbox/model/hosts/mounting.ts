@@ -35,12 +35,15 @@ export function mount(world: World, host: Host, request: MountRequest): void {
     if (other.volumeId === volumeId || other.path === path || other.successorId === volumeId)
       host.units.delete(other.volumeId);
   }
-  const strays = dropDismissedGuards(host, request, earlier);
+  const [stray] = dropDismissedGuards(host, request, earlier);
   const unit = { volumeId, path, options, services, alsoNeeds, member, armed: true };
   host.units.set(volumeId, unit);
   putInService(world, host, unit);
-  for (const { service, path: gone } of strays)
-    throw new Refusal('ServiceFailed', `${service} also waits for ${gone}, whose volume has left this host.`);
+  if (stray)
+    throw new Refusal(
+      'ServiceFailed',
+      `${stray.service} also waits for ${stray.path}, whose volume has left this host.`,
+    );
 }
 
 /** As guards.sh does. Answers with the guards that stay, though their mounts are gone and the request does not need them. */

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { backUpTable } from '../../support/fleet.js';
 import { createWorld } from '../../support/world.js';
 import { mounted } from './specs.js';
 
@@ -7,7 +8,7 @@ describe('bugs that the simulator found in a restored table', () => {
     const world = createWorld();
     const { volumeId } = await world.ready('data', mounted(world.launch()));
     await world.advance('1m');
-    const backup = world.deployment.store.copy('restored');
+    const backup = backUpTable(world);
     world.hosts.unmount(volumeId);
     world.deployment.store = backup;
     await world.call('resume');
@@ -22,7 +23,7 @@ describe('bugs that the simulator found in a restored table', () => {
     const spec = { ...mounted(instance), mount: { path: '/data', services: ['db'] }, ttl: '10m' };
     const { volumeId } = await world.ready('data', spec);
     world.hosts.write(volumeId, { id: 'row' });
-    world.deployment.store = world.deployment.store.copy('restored');
+    world.deployment.store = backUpTable(world);
     await world.call('resume');
     await world.advance('6m');
     await world.call('shrink', { name: 'data', to: '2Gi' });
@@ -44,7 +45,7 @@ describe('bugs that the simulator found in a restored table', () => {
     await world.apply('data', mounted(world.launch()));
     await world.until(() => world.ec2.volumes()[0]?.attachments.length > 0);
     await world.rig.runUntil(world.now() + 100);
-    const backup = world.deployment.store.copy('restored');
+    const backup = backUpTable(world);
     await world.advance('1m');
     const [{ id }] = world.ec2.volumes();
     expect(world.hosts.mountOf(id)?.path).toBe('/data');
@@ -61,7 +62,7 @@ describe('bugs that the simulator found in a restored table', () => {
     const world = createWorld();
     let backup = world.deployment.store;
     world.onCall('CreateVolume', (proceed) => {
-      backup = world.deployment.store.copy('restored');
+      backup = backUpTable(world);
       return proceed();
     });
     const { volumeId } = await world.ready('data', { size: '4Gi' });
@@ -79,7 +80,7 @@ describe('bugs that the simulator found in a restored table', () => {
     const world = createWorld();
     await world.apply('data', { size: '4Gi', attach: { tags: { role: 'db' } } });
     await world.advance('1m');
-    const backup = world.deployment.store.copy('restored');
+    const backup = backUpTable(world);
     const older = world.launch({ zone: 'us-east-1a' });
     await world.advance('1m');
     const newer = world.launch({ zone: 'us-east-1b', tags: { role: 'db' } });

@@ -64,10 +64,7 @@ describe('bugs that the simulator found in growing, shrinking and moving', () =>
     world.cloud.injectOnce('failedModification');
     await world.apply('data', { size: '6Gi' });
     await world.until(() => world.ec2.modification(volumeId));
-    world.onCall('ModifyVolume', (proceed) => {
-      world.rig.clock.at(world.rig.clock.now() + 60_000, proceed);
-      throw Object.assign(new Error('The request timed out.'), { name: 'TimeoutError' });
-    });
+    world.landLate('ModifyVolume', '1m');
     await world.advance('20m');
 
     expect(world.ec2.volume(volumeId).sizeGiB).toBe(6);
