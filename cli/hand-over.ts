@@ -96,7 +96,15 @@ async function keepOnTermination(ec2: EC2Client, volumes: Volume[], { err }: Con
   const roots = rootDevices(ec2, [...new Set(doomed.map(({ InstanceId }) => InstanceId))]);
 
   const clear = async ({ VolumeId, InstanceId, Device }: (typeof doomed)[number]) => {
-    const BlockDeviceMappings = [{ DeviceName: Device, Ebs: { DeleteOnTermination: false } }];
+    const BlockDeviceMappings = [
+      {
+        DeviceName: Device,
+        Ebs: {
+          // R16: a hand-over clears DeleteOnTermination. Mutation: use true.
+          DeleteOnTermination: false,
+        },
+      },
+    ];
     try {
       if ((await roots).get(InstanceId) === Device) {
         err.line(`${VolumeId} is the root volume of ${InstanceId}, and is still deleted when that terminates.`);
@@ -105,6 +113,7 @@ async function keepOnTermination(ec2: EC2Client, volumes: Volume[], { err }: Con
       await ec2.send(new ModifyInstanceAttributeCommand({ InstanceId, BlockDeviceMappings }));
       err.line(`Cleared DeleteOnTermination on ${VolumeId}, so that it outlives ${InstanceId}.`);
     } catch (error) {
+      // R16: a hand-over says if it could not clear DeleteOnTermination. Mutation: drop.
       err.line(
         `Warning: could not clear DeleteOnTermination on ${VolumeId} (${messageOf(error)}). Terminating ${InstanceId} would delete it with no snapshot. Run:\n` +
           `  aws ec2 modify-instance-attribute --instance-id ${InstanceId} --block-device-mappings '${JSON.stringify(BlockDeviceMappings)}'`,

@@ -88,6 +88,7 @@ export class Functions extends Construct {
       ...readEc2(),
       ...readGroups(),
       ...expireSnapshots(deployment),
+      // R16: IAM denies deleting what is kept. Mutation: drop.
       ...neverDeleteKept(),
     ];
 

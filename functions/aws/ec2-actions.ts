@@ -47,7 +47,12 @@ export async function send(
       await call('AttachVolume', { VolumeId: action.volumeId, InstanceId: action.instanceId, Device: action.device });
       return;
     case 'DetachVolume':
-      await call('DetachVolume', { VolumeId: action.volumeId, InstanceId: action.instanceId, Force: action.force });
+      await call('DetachVolume', {
+        VolumeId: action.volumeId,
+        // R10: a detach names the instance. Mutation: drop.
+        InstanceId: action.instanceId,
+        Force: action.force,
+      });
       return;
     case 'ModifyVolume': {
       const { type, sizeGiB, iops, throughput } = action.change;

@@ -11,6 +11,7 @@ export class MalformedReply extends Error {
 
 /** The list of a listing. AWS sends an empty list when nothing matches, so a reply with no list is no answer (R20). */
 export function listed<T>(list: T[] | undefined, what: string): T[] {
+  // R20: a reply with no list is a failed read. Mutation: first if (!Array.isArray(list)) return [].
   if (!Array.isArray(list)) throw new MalformedReply(`The reply has no list of ${what}.`);
   return list;
 }

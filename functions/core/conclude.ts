@@ -119,12 +119,16 @@ export function conclude({ record, next }: Plan, now: Instant, intentId?: string
       return finish(record, next.until, now);
     case 'wait': {
       const waiting = record.intent ? record : withStatus(record, false, next, now);
+      // R17: waiting for a host to appear does not count.
+      // Mutation: use next.reason === 'NoHost' ? { ...it, erroredMs: now - waiting.status.since } : it.
       return { ...waiting, due: dueAt(nextLookAt(next, waiting.status.since, now)) };
     }
     case 'act': {
       const { action } = next;
       if (intentId !== undefined) {
         const intent: Intent = { id: intentId, action, at: now, expiresAt: now + INTENT_MS };
+        // R17: waiting for our own pacing does not count.
+        // Mutation: use { ...it, erroredMs: (record.erroredMs ?? 0) + (record.status.reason === 'Paced' ? now - record.status.since : 0) }.
         return { ...withStatus(record, false, doing(record, action), now), intent, due: dueAt(intent.expiresAt) };
       }
       const message = `Queued for ${action.type}: EC2 allows only a few such calls a second.`;

@@ -23,7 +23,13 @@ const LOOK_AFTER_MS: Partial<Record<ActionType, number>> = {
 };
 
 /** These teach the planner something, and it goes on from there. */
-const NOT_ERRORS: FailureKind[] = ['throttled', 'deviceTaken', 'notAttached', 'modificationBudget'];
+const NOT_ERRORS: FailureKind[] = [
+  // R17: throttling is no error. Mutation: drop.
+  'throttled',
+  'deviceTaken',
+  'notAttached',
+  'modificationBudget',
+];
 
 function troubleOf(record: AnyRecord, action: Action, failure: Failure): Trouble {
   const { kind, code, message: cause } = failure;
@@ -102,6 +108,7 @@ export function withOutcome(record: AnyRecord, outcome: Outcome, now: Instant): 
 
 const NO_ANSWER: Outcome = {
   ok: false,
+  // R9: a call is in doubt if its worker died. Mutation: use { ...it, kind: 'throttled' }.
   failure: { kind: 'inDoubt', code: 'WorkerStopped', message: 'The worker stopped before it stored an outcome.' },
 };
 

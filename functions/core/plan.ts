@@ -24,6 +24,8 @@ export interface Plan {
 const MAX_UPDATES = 64;
 
 function decide(record: AnyRecord, seen: Observed, now: Instant): Decision<AnyRecord> {
+  // R10: we retry for as long as someone's attachment blocks us.
+  // Mutation: first if (record.status.reason === 'ForeignAttachment' && now > record.status.since + 3_600_000) return wait('ForeignAttachment', record.status.message).
   switch (record.kind) {
     case 'Volume':
       return planVolume(record, seen, now);

@@ -32,7 +32,12 @@ export function stumbled(record: AnyRecord, trouble: Trouble, now: Instant): Any
   let delayMs = jittered(longestMs, `${count} ${retry} ${record.uid}`);
 
   let next = record;
-  if (record.kind === 'Volume' && canGiveUp(record) && !excused) {
+  if (
+    record.kind === 'Volume' &&
+    canGiveUp(record) &&
+    // R17: waiting for a host is no error. Mutation: drop.
+    !excused
+  ) {
     const leftMs = patienceMs(record);
     if (permanent || leftMs <= 0) return failed(record, reason, message);
     delayMs = Math.min(delayMs, leftMs);

@@ -140,6 +140,7 @@ export async function runAudit(ports: Ports, table: Table, control: Control): Pr
   const census = await takeCensus(ports, table, control, sources, now);
 
   const unowned = await unownedAmong(region.found, census, sources);
+  // R4: an unclaimed volume is reported. Mutation: use [].
   const unclaimedIds = unowned.filter(({ tags }) => tags[TAG.deployment] === settings.deployment).map(({ id }) => id);
   if (unclaimedIds.length > 0)
     log.warn('Volumes carry our tags and have no record', { volumeIds: unclaimedIds.slice(0, LISTED) });

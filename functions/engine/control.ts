@@ -11,12 +11,24 @@ const storedControl = (item: Item): Control =>
 /** R15: a table that another installation used, or that came from a backup, starts paused. */
 async function effective(ports: Ports, item: Item | undefined): Promise<Control> {
   const { store, settings, clock } = ports;
+  // R15: the table's id is stored. Mutation: use it.replace(/^\S*/, '').
+  // R15: the stack's id is stored. Mutation: use it.replace(/ .*/, ' ').
   const identity = `${await store.tableId()} ${settings.installation}`;
   const stored = item && storedControl(item);
   if (stored?.identity === identity) return stored;
-  if (!stored && !settings.adoptedTable) return { identity };
+  if (
+    !stored &&
+    // R15: an adopted table with no control item pauses. Mutation: drop.
+    !settings.adoptedTable
+  )
+    return { identity };
   const now = clock.now();
-  return { identity, tableChangedAt: now, paused: { since: now, cause: 'TableChanged' } };
+  return {
+    identity,
+    tableChangedAt: now,
+    // R15: a mismatch pauses. Mutation: drop.
+    paused: { since: now, cause: 'TableChanged' },
+  };
 }
 
 /** For callers that may not write. */

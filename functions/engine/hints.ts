@@ -33,11 +33,13 @@ async function onVolume(
       return { ...record, failureCause: failureCause.slice(0, MAX_CAUSE_LENGTH) };
     // R6: a move's last snapshot stands for the volume only while nobody attaches it.
     const stage = record.kind === 'Volume' && record.migration?.type === 'move' ? record.migration.stage : undefined;
+    // R6: a move hears of an attachment by an event too. Mutation: never.
     if (record.kind === 'Volume' && record.disk && attached && (stage === 'finalSnapshot' || stage === 'creating'))
       return { ...record, disk: { ...record.disk, foreignAttachAt: now } };
     // R6: an attachment that came and went between our looks still voids the snapshot.
     const voids =
       record.kind === 'Disposal' && attached && record.snapshots.current && record.deleteAcceptedAt === undefined;
+    // R6: an attachment in an event voids the snapshot. Mutation: never.
     return voids ? { ...attachedUnseen(record, now), due: record.intent ? record.due : dueAt(now) } : undefined;
   };
   if (failureCause || attached) for (const owner of owners) await table.update(owner, told).catch(unlessUnreadable);

@@ -70,6 +70,7 @@ export class Lease {
     }
     // R12: an earlier write of ours may have landed with its reply lost.
     const [item] = await store.get([LEASE_KEY]);
+    // R12: a failed write of the lease is read back. Mutation: always.
     if (!item || !isReadable(item) || bodyOf<Terms>(item).holder !== this.holder) return false;
     this.revision = item.revision;
     return item.revision === put.revision || this.write(expiresAt);

@@ -67,6 +67,8 @@ async function carryOut(bench: Workbench, before: AnyRecord, planned: Plan, now:
   if (also.length === 0 && wake.length === 0 && equal(before, after)) return;
 
   const committed = await table.commit([{ before, after }, ...also]);
+  // R17: a write conflict does not count.
+  // Mutation: first if (!committed) await table.update(before, (last) => ({ ...last, erroredMs: (last.erroredMs ?? 0) + 1000 })).
   if (!committed) {
     // Someone has changed it, or something that the plan rested on. It is still due, so the next pass plans it afresh.
     if (action) pacer.giveBack(action.type, ports.clock.now());

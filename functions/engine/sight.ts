@@ -49,6 +49,8 @@ export class Sight {
     this.seen = {
       settings,
       tableChangedAt: control.tableChangedAt ?? -Infinity,
+      // R5: an error is no absence.
+      // Mutation: use (id) => { try { return it(id); } catch (error) { if (error instanceof NotLoaded) throw error; } }.
       volume: (id) => one('volume', id),
       volumes: (ids) => many('volume', ids),
       volumesNamed: (name) => one('volumesNamed', name),

@@ -86,7 +86,11 @@ export class Table {
     const writes = [...records, ...this.noticeWrites(changes)];
     const links = this.linkWrites(changes);
     const items = writes.flatMap((write) => ('put' in write ? [write.put] : []));
-    if (!(await this.ports.store.write([...writes, ...links])) && !(await this.hasLanded(items[0]))) {
+    if (
+      !(await this.ports.store.write([...writes, ...links])) &&
+      // R12: a failed write is read back. Mutation: drop.
+      !(await this.hasLanded(items[0]))
+    ) {
       await this.freeAbandonedClaims(links);
       return undefined;
     }

@@ -86,6 +86,7 @@ begin_migration() {
   if is_mounted_at "$PART" "${SETUP[path]}"; then refuse_unless_fits "$(bytes_of "$SUCCESSOR_DISK")"; fi
 
   : >"$RUN/$VOLUME/in-service"
+  # R14: a script disarms mounts and services. Mutation: drop.
   save "$STATE/$VOLUME/disarmed" yes
   write_units
   # After a reboot, or an abort, the source goes back in service for as long as the copy takes.
@@ -129,6 +130,7 @@ op_copy() {
   need rsync b2sum
   if is_this_migration; then repeat_failure; fi
   find_pair
+  # R14: a script starts the copy over after a reboot. Mutation: first has_rebooted() { false; }.
   if ! is_this_migration || has_rebooted; then begin_migration; fi
   look_at_job
   if [[ $STAGE == copying ]]; then
@@ -142,6 +144,7 @@ op_copy() {
 op_cutover() {
   is_this_migration || refuse CopyFailed "The host has no copy of $VOLUME to $SUCCESSOR."
   repeat_failure
+  # R14: a script refuses a cutover after a reboot. Mutation: drop.
   ! has_rebooted || refuse Rebooted 'The host rebooted after the copy began, so it has to start over.'
   find_pair
   look_at_job

@@ -47,10 +47,13 @@ lock_path() {
 
 pass_fence() {
   local file last sequence=$((10#${REQUEST[sequence]}))
+  # R13: a script locks its volume. Mutation: drop.
   lock "$VOLUME"
+  # R13: a script refuses a passed deadline. Mutation: drop.
   ! is_late || refuse StaleCommand "The command arrived after its deadline, by the host's clock."
   for file in "$RUN/$VOLUME/sequence" "$STATE/$VOLUME/sequence"; do
     last=$(recall "$file")
+    # R13: a script refuses a lower sequence number. Mutation: drop.
     ((sequence >= ${last:-0})) || refuse StaleCommand "Command $sequence arrived after command $last."
   done
   mkdir -p "$RUN/$VOLUME"

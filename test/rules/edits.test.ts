@@ -1,37 +1,16 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { transformSync } from 'esbuild';
+import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { packagePath } from '../../package-root.js';
-import { edited } from '../../simulator/rules/edit.js';
 import { brokenPromise, failedAnAssertion } from '../../simulator/rules/failures.js';
-import { EDITS } from '../../simulator/rules/index.js';
+import { findClauses } from '../../simulator/rules/markers.js';
+import { mutate } from '../../simulator/rules/mutate.js';
 
 const read = (file) => readFileSync(packagePath(file), 'utf8');
 
-describe('the edits that take rules out', () => {
-  it.each(EDITS.map((edit) => [edit.id, edit]))('%s still fits the source and the tests', (_id, edit) => {
-    const source = read(edit.file);
-    const without = edited(source, edit);
-    expect(without).not.toBe(source);
-    if (edit.guestCase) {
-      const cases = ['host/kernel-cases', 'host-document/mount-cases', 'host-document/shrink-cases'];
-      expect(cases.filter((file) => read(`test/${file}.ts`).includes(edit.guestCase))).toHaveLength(1);
-    } else {
-      expect(() => transformSync(without, { loader: 'ts' })).not.toThrow();
-    }
-    if (edit.likely) expect(existsSync(packagePath(`test/${edit.likely}.test.ts`))).toBe(true);
-  });
-
-  it('cover every rule of the design, without the guest', () => {
-    const rules = read('docs/architecture.md').match(/(?<=^\| )R\d+/gm);
-    expect([...new Set(EDITS.filter(({ guestCase }) => !guestCase).map(({ rule }) => rule))]).toEqual(rules);
-  });
-
-  it('must find their text exactly once', () => {
-    const edit = { rule: 'R0', clause: 'c', file: 'f.ts', find: 'a', put: '$&b' };
-    expect(edited('-a-', edit)).toBe('-$&b-');
-    expect(() => edited('--', edit)).toThrow('f.ts has "a" 0 times');
-    expect(() => edited('aa', edit)).toThrow('f.ts has "a" 2 times');
+describe('the markers in the product', () => {
+  it.each(findClauses(packagePath()).map((clause) => [clause.id, clause]))('%s changes the code', (_id, clause) => {
+    const source = read(clause.file);
+    expect(mutate(source, clause)).not.toBe(source);
   });
 });
 

@@ -25,7 +25,12 @@ export interface Patience {
 }
 
 /** R12: after a lost reply, a retry by the SDK would repeat the mutation unseen. */
-export const ONE_TRY: Patience = { maxAttempts: 1, attemptTimeoutMs: 15_000, totalTimeoutMs: 15_000 };
+export const ONE_TRY: Patience = {
+  // R12: the SDK repeats no EC2 mutation. Mutation: use 3.
+  maxAttempts: 1,
+  attemptTimeoutMs: 15_000,
+  totalTimeoutMs: 15_000,
+};
 /** A page of a thousand instances takes EC2 several seconds. */
 export const SLOW_READ: Patience = { maxAttempts: 3, attemptTimeoutMs: 20_000, totalTimeoutMs: 25_000 };
 export const SAFE_TO_REPEAT: Patience = { maxAttempts: 3, attemptTimeoutMs: 5000, totalTimeoutMs: 15_000 };
@@ -51,7 +56,12 @@ export function connect<Api extends { [Name in keyof Api]: [object, object] }>(
       ...connection,
       maxAttempts: patience.maxAttempts,
       // Without the flag, the SDK only logs that the timeout has passed.
-      requestHandler: { ...sockets.agents, requestTimeout: patience.attemptTimeoutMs, throwOnRequestTimeout: true },
+      requestHandler: {
+        ...sockets.agents,
+        requestTimeout: patience.attemptTimeoutMs,
+        // R12: each attempt times out. Mutation: use false.
+        throwOnRequestTimeout: true,
+      },
     });
     return { client: checkingReplies(client), sockets };
   }
@@ -63,6 +73,7 @@ export function connect<Api extends { [Name in keyof Api]: [object, object] }>(
     const { client, sockets } = clients.get(patience) ?? open(patience);
     clients.set(patience, { client, sockets });
     sockets.closeStale();
+    // R12: each request times out. Mutation: use new AbortController().signal.
     const abortSignal = AbortSignal.timeout(patience.totalTimeoutMs);
     // The SDK types `send` for each command; `commands` ties each action to its own.
     return (await client.send(new Command(input) as never, { abortSignal })) as never;

@@ -5,6 +5,7 @@ import { type Instant, SETTLING_MS } from '../time.js';
 /** Once we have begun to undo an attach, a newer attachment in the same place is someone else's (R10). */
 function isFrom(attachment: SeenAttachment, attach: Attach): boolean {
   if (attachment.instanceId !== attach.instanceId || attachment.device !== attach.device) return false;
+  // R10: a later attach in the place of ours is not ours. Mutation: use true.
   return attachment.attachedAt <= Math.min(attach.detach?.firstAt ?? Infinity, attach.goneAt ?? Infinity);
 }
 

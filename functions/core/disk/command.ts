@@ -74,7 +74,12 @@ export function askHost(
       return wait('HostNotOptedIn', `${instanceId} does not let us run commands. ${optInRemedy(instanceId, seen)}`);
     }
     // The time keeps the sequence rising even if the table is lost and the volume imported again.
-    const fence = { sequence: Math.max((disk.lastSequence ?? 0) + 1, now), deadline: now + COMMAND_DEADLINE_MS };
+    const fence = {
+      // R13: each command has a higher sequence number. Mutation: use 1.
+      sequence: Math.max((disk.lastSequence ?? 0) + 1, now),
+      // R13: each command has a deadline. Mutation: use it + 86_400_000.
+      deadline: now + COMMAND_DEADLINE_MS,
+    };
     return act({ type: 'SendCommand', instanceId, request, fence }, { ...disk, lastSequence: fence.sequence });
   }
 

@@ -26,7 +26,9 @@ export const isHandedOver = (volume: SeenVolume, seen: Observed): boolean =>
 
 /** R5: only misses that span the settling time mean that it is gone. */
 const hasVanished = (disk: Disk, now: Instant): boolean =>
-  disk.missingSince !== undefined && now >= disk.missingSince + SETTLING_MS;
+  disk.missingSince !== undefined &&
+  // R5: one miss means nothing. Mutation: drop.
+  now >= disk.missingSince + SETTLING_MS;
 
 function learned(disk: Disk, volume: SeenVolume, now: Instant): Partial<Disk> {
   const foreign = foreignAttachments(disk, volume);

@@ -16,6 +16,7 @@ const refusedAs = (outcome: Outcome) => (outcome.ok ? undefined : outcome.failur
 
 function afterAttach(disk: Disk, { instanceId, device }: Of<'AttachVolume'>, outcome: Outcome, now: Instant): Disk {
   if (refusedAs(outcome) === 'deviceTaken') return avoidingDevice(disk, instanceId, device);
+  // R10: an attach in doubt is remembered. Mutation: use !outcome.ok.
   if (!mayHaveLanded(outcome)) return disk;
   const earlier = attachAt(disk, instanceId);
   const earlierDoubt = earlier && !isBeingUndone(earlier) ? earlier.doubtUntil : undefined;
@@ -36,6 +37,7 @@ function afterDetach(disk: Disk, { instanceId, force }: Of<'DetachVolume'>, outc
     firstAt: attach.detach?.firstAt ?? now,
     at: now,
     force: force || (attach.detach?.force ?? false),
+    // R9: a detach in doubt is not opposed. Mutation: use undefined.
     doubtUntil: outcome.ok ? attach.detach?.doubtUntil : now + SETTLING_MS,
     acceptedAt: detachAcceptedAt(attach) ?? (outcome.ok ? now : undefined),
   };

@@ -49,7 +49,13 @@ function forceAt(
   now: Instant,
 ): Instant {
   const { consent, forceAfterMs } = terms;
-  const consented = consent?.force && attach.at <= consent.at ? since + GENTLE_MS : Infinity;
+  const consented =
+    // R10: force needs its own consent. Mutation: use consent.
+    consent?.force &&
+    // R10: a consent to force covers no later attach. Mutation: drop.
+    attach.at <= consent.at
+      ? since + GENTLE_MS
+      : Infinity;
   if (forceAfterMs === undefined) return consented;
   const waitingSince = isHostInTheWay(disk, attach, since, seen, now) ? since : detachAcceptedAt(attach);
   return Math.min(consented, (waitingSince ?? Infinity) + forceAfterMs);
@@ -87,6 +93,7 @@ function planAbsent(disk: Disk, attach: Attach, terms: ReleaseTerms, seen: Obser
 function planUndo(disk: Disk, attach: Attach, terms: ReleaseTerms, seen: Observed, now: Instant): Decision<Disk> {
   const { volumeId } = disk;
   const { instanceId, doubtUntil, releasingSince } = attach;
+  // R9: an attach in doubt is not undone. Mutation: never.
   if (doubtUntil !== undefined && now < doubtUntil) {
     const message = `Our attach of ${volumeId} to ${instanceId} got no answer and may yet land, so we wait before undoing it.`;
     return wait('Settling', message, { until: doubtUntil });
@@ -123,6 +130,7 @@ function planUndo(disk: Disk, attach: Attach, terms: ReleaseTerms, seen: Observe
     const cause = `${instanceId} is hibernated, and may have ${volumeId} mounted in its saved memory.`;
     return wait('HostNotReady', `${cause} Start or terminate the instance. ${stuck}`, { by });
   }
+  // R10: an unmount comes first. Mutation: never.
   if (!attach.detach || disk.mount?.instanceId === instanceId) {
     const letGo = planLetGo(disk, attach, releasingSince, seen, now);
     if (letGo.type === 'fail') return { ...letGo, message: `${letGo.message} ${stuck}` };
@@ -140,7 +148,13 @@ function planForeign(disk: Disk, attachment: SeenAttachment, terms: ReleaseTerms
   const { instanceId, device, attachedAt } = attachment;
   const held = `${disk.volumeId} is attached to ${describeHolder(attachment)}`;
   if (!instanceId || !device) return wait('ForeignAttachment', `${held}, which alone can detach it.`);
-  if (!terms.consent?.foreign || attachedAt > terms.consent.at) {
+  // R10: anyone else's attach needs consent. Mutation: never.
+  // R10: a consent ends the block. Mutation: always.
+  if (
+    !terms.consent?.foreign ||
+    // R10: a consent covers no later attach. Mutation: drop.
+    attachedAt > terms.consent.at
+  ) {
     return wait(
       'ForeignAttachment',
       `${held}, and we did not attach it. Detach it there, or run: ${terms.remedies.foreign}`,

@@ -19,7 +19,11 @@ export const seriesTag = (volumeId: string, series: Pick<SnapshotSeries, 'id'>):
 /** R7: by the series' own tag and the source volume, so never a copy or someone's backup. */
 export function snapshotsIn(series: SnapshotSeries, volumeId: string, seen: Observed): SeenSnapshot[] {
   if (series.attempts === 0) return [];
-  return seen.snapshotsOf(volumeId).filter((each) => each.tags[TAG.disposal] === seriesTag(volumeId, series));
+  return seen.snapshotsOf(volumeId).filter(
+    (each) =>
+      // R7: expiry goes by the disposal's tag. Mutation: use true.
+      each.tags[TAG.disposal] === seriesTag(volumeId, series),
+  );
 }
 
 /** As `expires-at`, it does the work of `keep` on a snapshot that has no room for another tag. */
@@ -106,7 +110,10 @@ export function planSnapshot(
 
   // CreateSnapshot takes no token, so after a lost reply only the attempt's tag can find it.
   const snapshot = snapshotsIn(series, volumeId, seen).find((each) =>
-    current.snapshotId ? each.id === current.snapshotId : each.tags[TAG.attempt] === String(current.attempt),
+    current.snapshotId
+      ? each.id === current.snapshotId
+      : // R6: each attempt has its own tag. Mutation: use true.
+        each.tags[TAG.attempt] === String(current.attempt),
   );
   if (!snapshot) {
     const by = current.requestedAt + SETTLING_MS;
@@ -120,6 +127,7 @@ export function planSnapshot(
       subject: { ...voided(series), failedId: snapshot.id },
     });
   }
+  // R6: the snapshot must be completed. Mutation: never.
   if (snapshot.state !== 'completed') {
     return wait('Snapshotting', `Snapshot ${snapshot.id} of ${volumeId} is at ${snapshot.progress || '0%'}.`);
   }
@@ -127,6 +135,7 @@ export function planSnapshot(
     const note = { reason: 'Snapshotted', message: `Snapshot ${snapshot.id} is complete.` };
     return update({ ...series, current: { ...current, snapshotId: snapshot.id, completedAt: now } }, { note });
   }
+  // R6: a last look follows `completed`. Mutation: always.
   return now > current.completedAt
     ? done()
     : wait('Snapshotting', `Looking at ${volumeId} once more.`, { until: now + 1 });

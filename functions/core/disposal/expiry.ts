@@ -31,7 +31,10 @@ export function planExpiry(disposal: Disposal, seen: Observed, now: Instant): De
     return wait('InTrash', `Its snapshot is kept until ${heir.name} has been restored.`, { until: now + HOUR });
   }
   const left = snapshotsIn(snapshots, name, seen).filter(
-    (each) => !isKeptSnapshot(each) && !disposal.expired?.includes(each.id),
+    (each) =>
+      !isKeptSnapshot(each) &&
+      // R7: expiry takes duplicates too. Mutation: use !disposal.expired?.length.
+      !disposal.expired?.includes(each.id),
   );
   const holds = left.map((each) => holdOn(each, seen, now));
   const due = left.find((_, index) => !holds[index]);
@@ -60,7 +63,13 @@ export function auditSnapshot(
   const [sourceId, id = ''] = tags[TAG.disposal]?.split('/') ?? [];
   const expiresAt = Date.parse(tags[TAG.expiresAt] ?? '');
   const isNear = expiresAt < now + TAG_LEAD_MS;
-  if (!isNear || sourceId !== volumeId || isKeptSnapshot(snapshot)) return undefined;
+  if (
+    !isNear ||
+    // R7: expiry goes by the source volume. Mutation: drop.
+    sourceId !== volumeId ||
+    isKeptSnapshot(snapshot)
+  )
+    return undefined;
 
   const hold = holdOn(snapshot, seen, now);
   const disposal = seen.record('Disposal', volumeId);

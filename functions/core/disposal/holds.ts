@@ -61,6 +61,7 @@ function trashHold({ volumeId }: SeenSnapshot, seen: Observed): Hold | undefined
 
 /** The hold that lasts longest, if the snapshot has any. */
 export function holdOn(snapshot: SeenSnapshot, seen: Observed, now: Instant): Hold | undefined {
+  // R18: a snapshot that is needed does not expire. Mutation: always.
   if (snapshot.state === 'error') return undefined;
   const holds = [
     trashHold(snapshot, seen),

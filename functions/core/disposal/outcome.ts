@@ -17,6 +17,7 @@ export function disposalAfter(disposal: Disposal, action: Action, outcome: Outco
   const { snapshots, replacedBy, disk } = disposal;
   if (action.type === 'DeleteVolume') {
     if (outcome.ok) return { ...disposal, deleteAcceptedAt: now };
+    // R6: a delete refused as in use voids the snapshot. Mutation: never.
     return refusal === 'volumeInUse' ? attachedUnseen(disposal, now) : disposal;
   }
   if (action.type === 'DeleteSnapshot') {

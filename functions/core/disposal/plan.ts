@@ -61,9 +61,11 @@ const planWatch: Step<Disposal> = (disposal, seen, now) => {
   const { current } = disposal.snapshots;
   if (!current) return done();
   const lookedAt = Math.max(disposal.lookedAt ?? 0, current.requestedAt);
+  // R6: an attachment in a read voids the snapshot. Mutation: use false.
+  const isAttached = volume.attachments.length > 0 || volume.state === 'in-use';
   if (
-    volume.attachments.length > 0 ||
-    volume.state === 'in-use' ||
+    isAttached ||
+    // R6: a long gap between looks voids the snapshot. Mutation: drop.
     now > lookedAt + BLIND_MS ||
     hasTag(volume.tags, TAG.keep)
   ) {
@@ -100,6 +102,7 @@ const planSweepStands: Step<Disposal> = (disposal, seen) => {
 
 const planAllowed: Step<Disposal> = (disposal, seen, now) => {
   const volume = presentVolume(disposal.disk, seen);
+  // R15: an older disposal needs confirming. Mutation: never.
   if (disposal.confirmedAt < seen.tableChangedAt) {
     // What was asked for a retained volume is only a detach, so that command would do more than go on.
     const aim = disposal.retain ? 'To delete the volume, which was to be kept' : 'To go on';
@@ -166,6 +169,8 @@ const planGrace: Step<Disposal> = (disposal, seen, now) => {
 
 const planFinalSnapshot: Step<Disposal> = (disposal, seen, now) => {
   const { disk, snapshots, keepSnapshotMs: keepMs, former } = disposal;
+  // R6: a snapshot precedes each delete. Mutation: always.
+  // R6: keepSnapshotFor: 0 takes no snapshot. Mutation: never.
   if (keepMs === 0) return done();
   if (presentVolume(disk, seen).state === 'error' && !snapshots.current) {
     const remedy = `To delete it with none, run: ebsctl destroy ${disk.volumeId} --keep-snapshot-for 0`;
@@ -175,6 +180,7 @@ const planFinalSnapshot: Step<Disposal> = (disposal, seen, now) => {
     );
   }
   const quiet = planQuiet(disk, now);
+  // R6: a final snapshot waits out stale reads after someone's attach. Mutation: never.
   if (quiet.type !== 'done') return quiet;
   const description = `Final snapshot of ${disk.volumeId}, by ebs-reconciler`;
   const terms = { name: former?.name, description, keepMs, declaredTags: disk.tagKeys };
@@ -192,7 +198,11 @@ const planDelete: Step<Disposal> = (disposal, seen, now) => {
   if (volume.state === 'in-use') return wait('Detaching', `${volume.id} is still in use.`);
   return act(
     { type: 'DeleteVolume', volumeId: volume.id },
-    { ...disposal, deleteIntendedAt: disposal.deleteIntendedAt ?? now },
+    {
+      ...disposal,
+      // R8: the delete intent is stored. Mutation: drop.
+      deleteIntendedAt: disposal.deleteIntendedAt ?? now,
+    },
   );
 };
 
@@ -207,6 +217,7 @@ const STEPS = [
   planDetached,
   planNotKept,
   planGrace,
+  // R18: a migration's leftover stays if the other volume is gone. Mutation: drop.
   planLastCopy,
   planFinalSnapshot,
   planDelete,

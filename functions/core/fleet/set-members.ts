@@ -117,6 +117,7 @@ export function wantedMember(
       member,
     };
   }
+  // R19: a volume keeps its protection in a set. Mutation: use { spec: templated }.
   const { spec, adoption } = adopted(volume, templated);
   const terms = { labels, member: { ...member, adoption }, defaults: memberDefaults(volume.defaults) };
   // The host that a volume had before the set took it in may be another ordinal's.

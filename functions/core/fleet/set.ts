@@ -116,7 +116,12 @@ function verdict(set: VolumeSet, rows: Slot[][], ordinals: Place[]): Decision<Vo
 export function planSet(set: VolumeSet, seen: Observed, now: Instant): Decision<VolumeSet> {
   const rows = slotsOf(set, seen);
   const { leaving } = set;
-  if (leaving && leaving.at >= seen.tableChangedAt) return planLeaving(set, leaving, rows, now);
+  if (
+    leaving &&
+    // R15: a set's older delete needs confirming. Mutation: drop.
+    leaving.at >= seen.tableChangedAt
+  )
+    return planLeaving(set, leaving, rows, now);
 
   // R15: while a delete waits to be confirmed, the members stay as they are, and still need their hosts.
   const edits = leaving ? [] : rows.flatMap((row) => memberChanges(set, row, seen, now));

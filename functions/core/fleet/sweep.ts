@@ -106,6 +106,7 @@ function planSweep(sighting: Sighting, seen: Observed, now: Instant): Decision<S
   const volume = liveVolume(sighting.name, seen);
   // Whatever makes us unsure that it stayed unattached restarts the clock. So does a table that we were not watching.
   if (volume?.state !== 'available' || volume.attachments.length > 0 || seen.owner(volume.id)) return remove();
+  // R15: an older sweep's mark lapses. Mutation: never.
   if (sighting.createdAt < seen.tableChangedAt) return remove();
 
   const policies = seen
@@ -118,6 +119,8 @@ function planSweep(sighting: Sighting, seen: Observed, now: Instant): Decision<S
     if (!policy) return update({ ...sighting, mark: undefined, turnAt: undefined });
     return now < standing.deleteAfter ? done(standing.deleteAfter) : planDispose(sighting, policy, volume, seen, now);
   }
+  // R4: an unclaimed volume is never deleted unasked.
+  // Mutation: first if (volume.tags[TAG.uid]) return remove([newDisposal(newDisk(volume, 'created', now), { cause: 'leftover', keepSnapshotMs: DAY }, seen, now)]).
   if (ready[0]) return mark(sighting, ready[0], volume, now);
   const ripening = policies.map((policy) => ripeAt(policy, sighting)).filter((at) => at > now);
   return done(ripening.length > 0 ? Math.min(...ripening) : undefined);

@@ -40,7 +40,12 @@ export function planTombstone(tombstone: Tombstone, seen: Observed, now: Instant
   const { request, firstSentAt, createdAt, answer } = tombstone;
   const endsAt = createdAt + TOMBSTONE_MS;
   // A restored table cannot know whether the volume has since been given a use (R15).
-  if (now >= endsAt || createdAt < seen.tableChangedAt) return remove();
+  if (
+    now >= endsAt ||
+    // R15: an older tombstone reaps nothing. Mutation: drop.
+    createdAt < seen.tableChangedAt
+  )
+    return remove();
   if (answer === 'spent') return remove();
   if (typeof answer === 'object') return planReap(tombstone, answer, seen, now);
 

@@ -125,17 +125,23 @@ export function planMove(volume: Moving, seen: Observed, now: Instant): Decision
     }
     case 'detaching': {
       const release = planRelease(disk, releaseTerms(volume, true), seen, now);
+      // R6: a move's snapshot waits out stale reads after someone's attach. Mutation: never.
       const quiet = release.type === 'done' ? planQuiet(disk, now) : release;
       return quiet.type === 'done' ? restart('finalSnapshot') : within(quiet, (next) => ({ ...volume, disk: next }));
     }
     case 'finalSnapshot': {
       const visited = (disk.foreignAttachAt ?? 0) >= migration.stageSince;
+      // R6: an attachment voids a move's snapshot. Mutation: never.
       if (attached || visited) return restart('detaching');
       return planWatch(volume, seen, now) ?? planFinalSnapshot(volume, seen, now);
     }
     case 'creating': {
       const { snapshotId: fromSnapshot, requestedAt = 0 } = migration.snapshots.current ?? {};
-      if (!fromSnapshot || (disk.foreignAttachAt ?? 0) > requestedAt) {
+      if (
+        !fromSnapshot ||
+        // R6: an attachment after the last snapshot ends the move. Mutation: drop.
+        (disk.foreignAttachAt ?? 0) > requestedAt
+      ) {
         return giveUp(volume, `Someone attached ${disk.volumeId} after its last snapshot.`);
       }
       return planWatch(volume, seen, now) ?? planCreate(volume, fromSnapshot, seen, now);

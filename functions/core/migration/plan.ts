@@ -98,6 +98,7 @@ export function planMigration(volume: Volume, seen: Observed, now: Instant): Dec
   if (!isMigrating(volume)) return done();
   const { migration, disk, name } = volume;
   if (migration.ending) return planMigrationEnd(volume, seen, now);
+  // R15: an older migration needs confirming. Mutation: never.
   if (migration.requestedAt < seen.tableChangedAt) {
     const remedy = `Check which volume is in service. Then run: ebsctl ${migration.type} ${name} --cancel, and ask again if you still want it.`;
     return wait('NeedsConfirmation', `This ${migration.type} began before the table was restored. ${remedy}`, {
@@ -111,7 +112,11 @@ export function planMigration(volume: Volume, seen: Observed, now: Instant): Dec
     return 'kind' in successor ? switchTo(volume, successor, seen, now) : successor;
   }
   const source = liveVolume(disk.volumeId, seen);
-  if (!source) return planWithoutOriginal(volume, seen, now) ?? giveUp(volume, `${disk.volumeId} is gone.`);
+  if (!source)
+    return (
+      // R18: a move whose original is gone goes on. Mutation: drop.
+      planWithoutOriginal(volume, seen, now) ?? giveUp(volume, `${disk.volumeId} is gone.`)
+    );
   if (!isHandedOver(source, seen)) return giveUp(volume, `${disk.volumeId} no longer carries this deployment's tag.`);
   if (isMigrating(volume, 'shrink')) return planShrink(volume, seen, now);
 

@@ -55,8 +55,11 @@ function planCopy(
   const idle = withDisk(answer.disk);
   if (!report.ok) {
     if (PASSING.includes(report.reason)) return within(refused(answer.disk, instanceId, request, report), withDisk);
-    // R14: after a reboot, nobody knows what was written where.
-    if (report.reason === 'Rebooted') return update(atStage(idle, 'copying', now), { note: report });
+    // After a reboot, nobody knows what was written where.
+    if (report.reason === 'Rebooted') {
+      // R14: the engine starts over after a reboot. Mutation: first return update(atStage(idle, 'switching', now)).
+      return update(atStage(idle, 'copying', now), { note: report });
+    }
     return giveUp(idle, `${report.reason}: ${report.message}`);
   }
   if (report.stage === 'copied' || report.stage === 'verified') {

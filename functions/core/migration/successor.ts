@@ -86,6 +86,7 @@ function spawn(volume: Migrating, { sizeGiB, ...placement }: Wanted, seen: Obser
     attempts: 0,
     charges: [],
     successorOf: volume.name,
+    // R22: a copy has the original's features. Mutation: drop.
     features,
   };
   return update(volume, { also: [{ after: successor }] });
@@ -210,7 +211,8 @@ export function switchTo(volume: Migrating, successor: Successor, seen: Observed
   const message = `Switched from ${volume.disk.volumeId} to ${volumeId}: ${sizeGiB} GiB in ${zone}.${gone}`;
   const disk: Disk = {
     ...successor.disk,
-    // R19: imported data is retained by default, whichever volume holds it now.
+    // Imported data is retained by default, whichever volume holds it now.
+    // R19: an import stays retained after a migration. Mutation: never.
     origin: volume.disk.origin === 'imported' ? 'imported' : successor.disk.origin,
     blank: blankAfter(volume, successor.disk, seen),
     tagKeys: successor.disk.tagKeys.filter((key) => hasTag(wantedTags(volume), key)),

@@ -60,6 +60,7 @@ export function ruleOnGrow(
   const volume = editableVolume(name, seen);
   const spec = effectiveSpec(volume);
   const poolName = from ?? spec.pool;
+  // R12: a repeated growth counts once. Mutation: use undefined.
   const repeated = volume.requests?.find(({ id }) => id === requestId);
   if (repeated) return unchanged(growthAnswer(volume, repeated.sizeGiB, poolName, seen, now));
   if (volume.lost || (volume.failure && !volume.failure.restart))

@@ -49,6 +49,7 @@ function settledDisk(volume: Volume): Disk {
 /** R21 */
 function assertMigratable(volume: Volume, disk: Disk, type: Migration['type'], zone: string, seen: Observed): void {
   const obstacle = whyNotMigrate({ ...volume, disk }, { type, zone }, seen);
+  // R21: a migration that must fail is refused. Mutation: never.
   if (obstacle) throw refuse(obstacle);
 }
 
@@ -118,6 +119,7 @@ function shrinkAnswer(volume: Volume, disk: Disk, sizeGiB: number, warnings: str
 /** The answer to a request that has been taken before, if this is one. */
 export function repeatedShrink({ name, requestId }: ShrinkRequest, seen: Observed): ResultOf<'shrink'> | undefined {
   const volume = existingVolume(name, seen);
+  // R12: a repeated shrink counts once. Mutation: use undefined.
   const repeated = volume.requests?.find(({ id }) => id === requestId);
   return (
     repeated &&

@@ -105,6 +105,7 @@ function newVolume(
 /** R12: a write that seemed to fail may have been stored, and the request is then ruled on again. */
 function alreadyRestored(name: string, request: Request, seen: Observed): Restoring | undefined {
   const volume = seen.record('Volume', name);
+  // R12: a repeated restore succeeds. Mutation: never.
   return volume?.uid === request.uid ? unchanged({ volume: toView(volume), message: `Restoring ${name}.` }) : undefined;
 }
 
@@ -207,7 +208,12 @@ function cancelDisposal(stored: Disposal, request: Request, seen: Observed, now:
 function fromTrash(disposal: Disposal, request: Request, seen: Observed, now: Instant): Restoring {
   const { name: volumeId, deleteIntendedAt, deletedAt, disk, snapshots } = disposal;
   const asItIs = request.snapshot === undefined && (request.zone ?? disk.zone) === disk.zone;
-  if (deleteIntendedAt === undefined && deletedAt === undefined && asItIs)
+  if (
+    // R8: a delete intent bars a cancel. Mutation: drop.
+    deleteIntendedAt === undefined &&
+    deletedAt === undefined &&
+    asItIs
+  )
     return cancelDisposal(disposal, request, seen, now);
   if (deleteIntendedAt === undefined && deletedAt === undefined && request.snapshot === undefined) {
     const way = `Restore it without --zone, and then run: ebsctl move NAME --zone ${request.zone}`;

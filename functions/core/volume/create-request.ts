@@ -26,6 +26,7 @@ function pickZone(volume: Volume, attempt: number, seen: Observed): string | und
 }
 
 export const sourceSnapshotId = (volume: Volume): string | undefined =>
+  // R8: a restore that cannot cancel uses the snapshot. Mutation: drop.
   volume.restoreFrom?.snapshotId ?? effectiveSpec(volume).fromSnapshot;
 
 /** Undefined while the zone cannot be told. */
@@ -41,6 +42,8 @@ export function createRequest(volume: Volume, attempt: number, seen: Observed): 
   const kmsKeyId = restoreFrom ? restoreFrom.kmsKeyId : spec.kmsKeyId;
   const encrypted = restoreFrom ? kmsKeyId !== undefined || volume.spec.encrypted === true : spec.encrypted !== false;
   return {
+    // R1: the token holds the uid. Mutation: use it.replace(/.*-/, 'volume-').
+    // R1: the token holds the attempt. Mutation: use it.replace(/\d+$/, '1').
     token: `${volume.uid}-${attempt}`,
     zone,
     type,

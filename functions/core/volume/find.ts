@@ -13,11 +13,17 @@ const CLOCK_SKEW_MS = MINUTE;
 /** R4: tags alone prove nothing, because backup tools copy them. */
 export function fitsCreate(found: SeenVolume, request: CreateRequest, from: Instant, until: Instant): boolean {
   return (
+    // R4: the uid must fit. Mutation: drop.
     found.tags[TAG.uid] === request.tags[TAG.uid] &&
+    // R4: the attempt must fit. Mutation: drop.
     found.tags[TAG.attempt] === request.tags[TAG.attempt] &&
+    // R4: the source must fit. Mutation: drop.
     found.source === request.snapshotId &&
+    // R4: the zone must fit. Mutation: drop.
     found.zone === request.zone &&
+    // R4: a leftover is not too old. Mutation: drop.
     found.createdAt >= from - CLOCK_SKEW_MS &&
+    // R4: a leftover is not too new. Mutation: drop.
     found.createdAt <= until + CLOCK_SKEW_MS
   );
 }
@@ -37,9 +43,14 @@ export function findByTags(
   seen: Observed,
   now: Instant,
 ): { mine: SeenVolume[]; namesakes: SeenVolume[] } {
+  // R2: the search goes by name too. Mutation: use seen.volumesWithUid(volume.uid).
   const named = seen.volumesNamed(publicName(volume));
   // Every volume with our uid was made with our name too, so a second search pays only once one may have been retagged.
-  const mayExist = volume.create?.visibleBy !== undefined || volume.createdAt < seen.tableChangedAt;
+  const mayExist =
+    // R2: a create in doubt is searched for by uid. Mutation: drop.
+    volume.create?.visibleBy !== undefined ||
+    // R2: a create that a restored table has forgotten is searched for by uid. Mutation: drop.
+    volume.createdAt < seen.tableChangedAt;
   const renamed = mayExist
     ? seen.volumesWithUid(volume.uid).filter((each) => !named.some(({ id }) => id === each.id))
     : [];

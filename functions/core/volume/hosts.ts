@@ -69,6 +69,7 @@ function reviewMissing(choice: HostChoice, attach: AttachSpec, seen: Observed, n
   const missingFromNow = { choice: { ...choice, missingSince: now } };
   if (choice.missingSince === undefined) return missingFromNow;
   if (now < choice.missingSince + SETTLING_MS) return { choice };
+  // R20: a host that holds our volume is not gone. Mutation: always.
   if (!isAnyOn(choice.instanceId, volumesOn(choice.instanceId, seen), seen)) return { over: 'gone' };
   const isWanted = attach.instance ? attach.instance === choice.instanceId : targetName(attach) === choice.target;
   return isWanted ? missingFromNow : { over: 'mismatch' };

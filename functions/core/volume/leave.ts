@@ -23,6 +23,7 @@ function isPastRecall({ disposing }: Volume, seen: Observed): boolean {
 
 /** R15: a restored table may remember a delete of what has since become the only copy. */
 export function planConfirmed(volume: Volume, seen: Observed): Decision<Volume> {
+  // R15: an older delete needs confirming. Mutation: always.
   if ((volume.leaving?.at ?? Infinity) >= seen.tableChangedAt) return done();
   const { name } = volume;
   const verb = volume.leaving?.mode === 'release' ? 'release' : 'delete';
@@ -96,7 +97,8 @@ export function planUntag(volume: Volume, seen: Observed, now: Instant): Decisio
   if (!leaving.untagged && ((found && isHandedOver(found, seen)) || !settled)) {
     return act({ type: 'DeleteTags', resourceId: volumeId, keys: OUR_VOLUME_TAGS });
   }
-  // R9: a late call would strip the tags from whoever imports the volume next.
+  // A late call would strip the tags from whoever imports the volume next.
+  // R9: an untagging in doubt is not opposed. Mutation: use 0.
   const until = leaving.untagDoubtUntil ?? 0;
   return now < until
     ? wait('Settling', `A call to untag ${volumeId} got no answer, and may yet land.`, { until })
@@ -107,7 +109,12 @@ export function planUntag(volume: Volume, seen: Observed, now: Instant): Decisio
 export function planRollBack(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
   const { disk, failure } = volume;
   // A restored table cannot know that the volume was never used (R15).
-  if (disk?.origin === 'created' && disk.boundAt >= seen.tableChangedAt) {
+  if (
+    // R17: a rollback disposes only of what we created. Mutation: use disk.
+    disk?.origin === 'created' &&
+    // R15: a rollback keeps an older volume. Mutation: drop.
+    disk.boundAt >= seen.tableChangedAt
+  ) {
     return handOver(volume, disk, { cause: 'rollback' }, seen, now);
   }
   if (volume.charges.length > 0 || volume.wanted) return update({ ...volume, charges: [], wanted: undefined });

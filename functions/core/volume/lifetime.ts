@@ -10,7 +10,9 @@ export function expire(volume: Volume, cause: string): Update<Volume> | undefine
   if (effectiveSpec(volume).protected) return undefined;
   const note = { reason: 'Expired', message: `${cause}, so it is being deleted.` };
   // Dated by the record, since a restored table may remember a spec that has been changed since (R15).
-  return update({ ...volume, leaving: { mode: 'delete', at: volume.createdAt } }, { note });
+  // R15: an older ttl needs confirming. Mutation: use Number.MAX_SAFE_INTEGER.
+  const at = volume.createdAt;
+  return update({ ...volume, leaving: { mode: 'delete', at } }, { note });
 }
 
 /** When the volume's ttl ends. A member of a set has no such time: the set would put a blank volume in its place. */

@@ -20,14 +20,21 @@ export const spentModifications = (disk: Disk, now: Instant): Instant[] =>
 
 /** R11: by our own ledger, unless EC2 has refused us until later. */
 export function nextModificationAt(disk: Disk, now: Instant): Instant {
+  // R11: we keep a ledger of modifications. Mutation: use undefined.
   const oldest = spentModifications(disk, now).at(-MODIFICATIONS_A_DAY);
-  return Math.max(now, disk.budgetBackAt ?? 0, oldest === undefined ? 0 : oldest + DAY);
+  return Math.max(
+    now,
+    // R11: EC2's refusal overrides our ledger. Mutation: drop.
+    disk.budgetBackAt ?? 0,
+    oldest === undefined ? 0 : oldest + DAY,
+  );
 }
 
 function difference(wanted: Performance, current: Performance): Partial<Performance> | undefined {
   // AWS's sources disagree on what a change of type does with an omitted value, so both are sent.
   const retyped = wanted.type !== current.type;
   // An emulator may leave out a value that is at the type's baseline.
+  // R11: no call is a no-op. Mutation: use current.
   const { iops, throughput } = delivered(current);
   const change = {
     ...(wanted.sizeGiB > current.sizeGiB && { sizeGiB: wanted.sizeGiB }),
@@ -36,6 +43,7 @@ function difference(wanted: Performance, current: Performance): Partial<Performa
     ...(takesThroughput(wanted.type) &&
       (retyped || wanted.throughput !== throughput) && { throughput: wanted.throughput }),
   };
+  // R11: one call covers the whole difference. Mutation: use it && Object.fromEntries(Object.entries(it).slice(0, 1)).
   return Object.keys(change).length > 0 ? change : undefined;
 }
 
@@ -74,7 +82,9 @@ function planConfirm(volume: Volume, disk: Disk, modify: Modify, seen: Observed,
 
   const dropped = { ...volume, disk: { ...disk, modify: undefined } };
   // A call in doubt may be yet to land, and the failure an earlier call's (R9).
-  const isAnswered = modify.state !== 'inDoubt' && (ours?.startedAt ?? 0) >= modify.at - 5 * SECOND;
+  const isAnswered =
+    // R9: a modification in doubt is not taken for failed. Mutation: drop.
+    modify.state !== 'inDoubt' && (ours?.startedAt ?? 0) >= modify.at - 5 * SECOND;
   const isEarlier =
     modify.state === 'inDoubt' &&
     disk.modifications.some((at) => at < modify.at && at >= (ours?.startedAt ?? Infinity));
@@ -115,6 +125,7 @@ export function planModify(volume: Volume, seen: Observed, now: Instant): Decisi
     disk.performance,
   );
   // EC2 accepts a change of nothing and still counts it against the budget.
+  // R22: a volume that lacks what its spec asks is not Ready. Mutation: first if (!change) return done().
   if (!change) return planUnmet(volume, disk, now);
   const goal = `the change to ${describeChange(change)}`;
   const latest = seen.modification(disk.volumeId);

@@ -15,7 +15,12 @@ function formatRule(disk: Disk, seen: Observed, now: Instant): MountRequest['for
   // A restored table does not know what has been mounted since its backup (R15).
   const consentAt = disk.formatConsentAt ?? -Infinity;
   if (consentAt >= seen.tableChangedAt && now < consentAt + FORMAT_CONSENT_MS) return 'ifUnsigned';
-  if (!disk.blank || disk.boundAt < seen.tableChangedAt) return 'never';
+  if (
+    !disk.blank ||
+    // R15: an older volume is never formatted. Mutation: drop.
+    disk.boundAt < seen.tableChangedAt
+  )
+    return 'never';
   if (disk.blank === 'untouched') return 'ifUnsigned';
   return disk.blank === 'maybeMounted' ? 'ifNoise' : 'ifZeroed';
 }
@@ -24,6 +29,7 @@ function formatRule(disk: Disk, seen: Observed, now: Instant): MountRequest['for
 function servedRule({ everMounted }: Volume, disk: Disk): MountRequest['served'] {
   // An earlier release stored no `everMounted`, only the figures that a mount reports.
   if (everMounted || disk.mayHaveServed || (disk.origin === 'created' && disk.filesystem)) return 'yes';
+  // R23: a refused mount leaves services alone before the first mount. Mutation: use it ?? 'yes'.
   return disk.blank === 'maybeMounted' ? 'ifFormatted' : undefined;
 }
 
@@ -40,6 +46,7 @@ export function mountTerms(
     format: formatRule(disk, seen, now),
     check: disk.needsCheck === true,
     existingFiles: mount.existingFiles === 'Seed' ? 'Seed' : undefined,
+    // R23: a refused mount stops the services of a volume that has served. Mutation: use undefined.
     served: mount.services?.length ? servedRule(volume, disk) : undefined,
     setupDeadline: mount.owner || mount.existingFiles === 'Seed' ? Math.floor(arrivedAt) + HOST_SETUP_MS : undefined,
   };

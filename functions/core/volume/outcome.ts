@@ -21,12 +21,16 @@ function afterCreate(volume: Volume, outcome: Outcome, now: Instant): Volume {
     return { ...volume, create: { ...create, visibleBy, answer: { volumeId: outcome.id, at: now } } };
   }
   if (outcome.ok || outcome.failure.kind === 'inDoubt') {
+    // R1: a create in doubt starts no new attempt. Mutation: use { ...it, create: undefined }.
     return { ...volume, create: { ...create, visibleBy: now + SETTLING_MS } };
   }
   // R1: the token is spent. A plain mismatch counts only once the search before this call can be trusted.
   const { kind } = outcome.failure;
-  const spent = kind === 'alreadyDeleted' || (kind === 'tokenMismatch' && now >= (create.visibleBy ?? 0) + SETTLING_MS);
+  const spent =
+    // R1: "already deleted" starts a new attempt. Mutation: drop.
+    kind === 'alreadyDeleted' || (kind === 'tokenMismatch' && now >= (create.visibleBy ?? 0) + SETTLING_MS);
   // No call with this token has made a volume, so the next attempt is free to ask another zone.
+  // R1: a refused replay starts no new attempt. Mutation: always.
   return spent || triesAnotherZone(volume, outcome.failure) ? { ...volume, create: undefined } : volume;
 }
 
@@ -71,7 +75,14 @@ export function vanishedMessage(volume: Volume): string {
 /** Only a new volume that nothing can depend on lets go. Any other keeps trying, and says why. */
 export function canGiveUp({ served, leaving, failure, disk }: Volume): boolean {
   const mayHoldData = disk?.origin === 'created' && disk.possibleMounts !== undefined;
-  return !served && !disk?.mayHaveServed && !mayHoldData && !leaving && !failure;
+  return (
+    !served &&
+    !disk?.mayHaveServed &&
+    // R17: a volume that may have been mounted is not rolled back. Mutation: drop.
+    !mayHoldData &&
+    !leaving &&
+    !failure
+  );
 }
 
 export const patienceMs = (volume: Volume): number =>

@@ -79,7 +79,12 @@ const DELETE: Step<Volume>[] = [
   planDispose,
   planAwaitDisposal,
 ];
-const RELEASE: Step<Volume>[] = [planConfirmed, planSettleCreate, planUntag];
+const RELEASE: Step<Volume>[] = [
+  planConfirmed,
+  // R3: a release settles a create in doubt. Mutation: drop.
+  planSettleCreate,
+  planUntag,
+];
 const ROLL_BACK: Step<Volume>[] = [planLifetime, ...LET_GO, planRollBack];
 
 function stepsFor({ leaving, failure }: Volume): Step<Volume>[] {
@@ -93,7 +98,8 @@ const isOrphanedSuccessor = ({ successorOf, createdAt, leaving }: Volume, seen: 
 
 export function planVolume(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
   if (volume.paused) return wait('Paused', `To go on, run: ebsctl resume ${volume.name}`, { until: now + DAY });
-  // R15: since the table's backup, this successor may have become the only current copy. It is left unclaimed.
+  // Since the table's backup, this successor may have become the only current copy. It is left unclaimed.
+  // R15: an older migration's successor is kept. Mutation: never.
   if (volume.successorOf && volume.createdAt < seen.tableChangedAt) {
     return remove();
   }

@@ -20,6 +20,7 @@ export function planPresence(volume: Volume, seen: Observed, now: Instant): Deci
   if (!disk) return done();
   const found = liveVolume(disk.volumeId, seen);
   if (!found) {
+    // R5: a missing volume is Lost, and not replaced. Mutation: first return update({ ...volume, disk: undefined }).
     if (!volume.lost) return update({ ...volume, lost: true });
     const remedy = recoveryAdvice(volume, disk, seen);
     return wait('VolumeLost', `${disk.volumeId} is gone, and we did not delete it. ${remedy}`, { until: now + HOUR });

@@ -64,12 +64,15 @@ function planFound(volume: Volume, seen: Observed, now: Instant): Decision<Volum
     if (made) return seen.owner(made.id) ? update({ ...volume, create: undefined }) : bind(volume, made, origin, now);
     if (now < create.answer.at + REPLAY_AFTER_MS) return wait('Creating', `EC2 is creating ${create.answer.volumeId}.`);
   }
+  // R2: a search precedes the first create too. Mutation: use create ? it : { mine: [] }.
   const { mine } = findByTags(volume, seen, now);
+  // R2: several matches block. Mutation: never.
   if (mine.length > 1) {
     const remedy = 'Remove the others with `ebsctl destroy ID`, or our tags from them with `ebsctl release ID`.';
     return wait('AmbiguousVolumes', `${mine.map(({ id }) => id).join(' and ')} carry this record's uid. ${remedy}`);
   }
   const [only] = mine;
+  // R2: one uid match is bound. Mutation: always.
   if (!only) return undefined;
   const visibleBy = create?.visibleBy ?? 0;
   if (create && !create.answer && fitsCreate(only, create.request, create.firstSentAt, visibleBy)) {
@@ -100,10 +103,16 @@ export function planProvision(volume: Volume, seen: Observed, now: Instant): Dec
   // R1: while the old request may have made a volume, nothing else may be sent, whatever the spec says by now.
   if (create?.visibleBy !== undefined) {
     const outdated = create.generation !== volume.generation && now >= create.visibleBy;
+    // R1: the request is replayed unchanged.
+    // Mutation: first if (!outdated) return replay({ ...create, request: createRequest(volume, volume.attempts, seen) ?? create.request }).
+    // R3: an attempt that a new spec outdates leaves a tombstone.
+    // Mutation: first if (outdated) return update({ ...volume, create: undefined }).
+    // R9: a replay with a token does not wait. Mutation: first if (now < create.visibleBy) return wait('Settling', '').
     return outdated ? abandon(volume, create, seen, now) : replay(create);
   }
 
   const [namesake] = volume.successorOf || volume.restoreFrom ? [] : findByTags(volume, seen, now).namesakes;
+  // R2: an unclaimed namesake blocks. Mutation: never.
   if (namesake) {
     // A member has no manifest of its own to name a volume in.
     const using = volume.member
@@ -142,6 +151,7 @@ function abandon(volume: Volume, create: Create, seen: Observed, now: Instant): 
   };
   // A restored table cannot know that the volume has not been used since its backup (R15).
   const isKept = isRetained(volume) || volume.leaving?.mode === 'release' || firstSentAt < seen.tableChangedAt;
+  // R3: a create that never showed leaves a tombstone. Mutation: always.
   return update({ ...volume, create: undefined }, { also: isKept ? [] : [{ after: tombstone }] });
 }
 
@@ -154,6 +164,7 @@ export function planSettleCreate(volume: Volume, seen: Observed, now: Instant): 
   // Of several that share the uid, the tombstone takes at most the one that fits it. The rest are reported as unclaimed.
   const ambiguous = found?.type === 'wait' && found.reason === 'AmbiguousVolumes';
   if (found && !ambiguous) return found;
+  // R3: a delete settles a create in doubt. Mutation: always.
   if (now >= create.visibleBy) return abandon(volume, create, seen, now);
   if (create.answer && now < create.firstSentAt + TOKEN_TRUSTED_MS && !volume.setbacks?.CreateVolume)
     return replay(create);

@@ -12,7 +12,8 @@ export const planTags = onDisk((disk, volume, seen, now) => {
   const tags = wantedTags(volume);
   const keys = disk.tagKeys.filter((key) => key !== TAG.keep && !hasTag(tags, key));
   if (keys.length > 0) {
-    // R9: a late write would bring back a tag that we no longer know for ours.
+    // A late write would bring back a tag that we no longer know for ours.
+    // R9: a tagging in doubt is not opposed. Mutation: use 0.
     const until = disk.tagDoubtUntil ?? 0;
     if (now < until) return wait('Settling', `A call to tag ${resourceId} got no answer, and may yet land.`, { until });
     return act({ type: 'DeleteTags', resourceId, keys });
