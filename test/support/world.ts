@@ -6,12 +6,13 @@ import { AwsError } from '../../sandbox/model/cloud.js';
 import { Rig } from '../../sandbox/rig/index.js';
 
 let bugs = [];
-// The engine survives its own bugs by logging them, so a test must look there too.
-afterEach(() => {
+/** The engine survives its own bugs by logging them, so a test must look there too. */
+export function expectNoBugs() {
   const found = bugs;
   bugs = [];
   expect(found).toEqual([]);
-});
+}
+afterEach(expectNoBugs);
 
 export const manifest = (kind, name, spec, labels?) => ({
   apiVersion: 'ebs-reconciler/v1',

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { backUpTable, useTable } from '../../support/fleet.js';
-import { createWorld } from '../../support/world.js';
-import { mounted } from './specs.js';
+import { backUpTable, useTable } from '../support/fleet.js';
+import { mounted } from '../support/specs.js';
+import { createWorld } from '../support/world.js';
 
 const KEEP = 'ebs-reconciler:keep';
 

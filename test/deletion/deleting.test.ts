@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { createWorld, refusal } from '../../support/world.js';
-import { mounted } from './specs.js';
+import { mounted } from '../support/specs.js';
+import { createWorld, refusal } from '../support/world.js';
 
 const reasonsLogged = (world) => world.log.map(({ reason }) => reason);
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { backUpTable } from '../../support/fleet.js';
-import { createWorld, timeout } from '../../support/world.js';
-import { mounted } from './specs.js';
+import { backUpTable } from '../support/fleet.js';
+import { mounted } from '../support/specs.js';
+import { createWorld, timeout } from '../support/world.js';
 
 describe('bugs that the simulator found in a restored table', () => {
   it('mounts again what was unmounted after the backup of a restored table', async () => {

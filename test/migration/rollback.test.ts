@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { createWorld, timeout } from '../../support/world.js';
-import { mounted } from './specs.js';
+import { mounted } from '../support/specs.js';
+import { createWorld, timeout } from '../support/world.js';
 
 const database = (instance, more = {}) => ({
   ...mounted(instance),

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { createWorld, never, timeout } from '../../support/world.js';
-import { mounted } from './specs.js';
+import { mounted } from '../support/specs.js';
+import { createWorld, never, timeout } from '../support/world.js';
 
 describe('bugs that the simulator found in attaching and mounting', () => {
   it('does not choose a host that a search shows running and a look by id shows terminated', async () => {

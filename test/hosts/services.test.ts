@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { createWorld, manifest, refusal } from '../../support/world.js';
-import { mounted } from './specs.js';
+import { mounted } from '../support/specs.js';
+import { createWorld, manifest, refusal } from '../support/world.js';
 
 const serving = (instance, path) => ({ ...mounted(instance), mount: { path, services: ['db'] } });
 

@@ -2,8 +2,8 @@ import { describe, expect, it } from 'vitest';
 import { TAG } from '../../functions/core/tags.js';
 import { MINUTE } from '../../functions/core/time.js';
 import { MemoryStore } from '../../sandbox/memory-store.js';
+import { attachBriefly, holders, ourChanges } from '../support/ec2-truth.js';
 import { createWorld } from '../support/world.js';
-import { attachBriefly, holders, ourChanges } from './ec2-truth.js';
 
 async function created(spec = {}, options = {}) {
   const world = createWorld(options);

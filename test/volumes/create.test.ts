@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { TAG } from '../../functions/core/tags.js';
+import { hideVolumes, kill, ourChanges, removeRow, watch } from '../support/ec2-truth.js';
 import { createWorld, manifest, timeout } from '../support/world.js';
-import { hideVolumes, kill, ourChanges, removeRow, watch } from './ec2-truth.js';
 
 const everMade = (world) => world.ec2.volumes({ deleted: true });
 const unclaimed = async (world) => (await world.call('status')).lastAudit.unclaimedIds;

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { hostTag } from '../../../functions/core/tags.js';
-import { backUpTable, useTable } from '../../support/fleet.js';
-import { createWorld } from '../../support/world.js';
+import { hostTag } from '../../functions/core/tags.js';
+import { backUpTable, useTable } from '../support/fleet.js';
+import { createWorld } from '../support/world.js';
 
 describe('bugs that the simulator found in sets', () => {
   describe("a set whose member's name is held by a delete that is blocked", () => {

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { hostTag } from '../../functions/core/tags.js';
+import { holders, ourChanges } from '../support/ec2-truth.js';
 import { createWorld, manifest } from '../support/world.js';
-import { holders, ourChanges } from './ec2-truth.js';
 
 const on = (instance, more = {}) => ({ size: '1Gi', attach: { instance, ...more } });
 

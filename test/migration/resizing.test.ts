@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { hostTag } from '../../../functions/core/tags.js';
-import { createWorld, timeout } from '../../support/world.js';
-import { mounted } from './specs.js';
+import { hostTag } from '../../functions/core/tags.js';
+import { mounted } from '../support/specs.js';
+import { createWorld, timeout } from '../support/world.js';
 
 describe('bugs that the simulator found in growing, shrinking and moving', () => {
   it("refuses to import a move's new volume while it is being created", async () => {

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { DAY, HOUR } from '../../functions/core/time.js';
+import { holders, ourChanges } from '../support/ec2-truth.js';
 import { createWorld, timeout } from '../support/world.js';
-import { holders, ourChanges } from './ec2-truth.js';
 
 const modifications = (world) => ourChanges(world, 'ModifyVolume');
 const base = { zone: 'us-east-1a' };

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { MemoryStore } from '../../sandbox/memory-store.js';
+import { ourChanges, watch } from '../support/ec2-truth.js';
 import { createWorld, manifest, never } from '../support/world.js';
-import { ourChanges, watch } from './ec2-truth.js';
 
 const applyMany = (world, count, spec = { size: '1Gi' }) =>
   world.call('apply', { documents: Array.from({ length: count }, (_, n) => manifest('Volume', `v${n}`, spec)) });

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
+import { kill, ourChanges } from '../support/ec2-truth.js';
 import { createWorld } from '../support/world.js';
-import { kill, ourChanges } from './ec2-truth.js';
 
 describe('our events', () => {
   it("tell a volume's life, each step once", async () => {

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { TAG } from '../../functions/core/tags.js';
+import { ourChanges } from '../support/ec2-truth.js';
 import { createWorld } from '../support/world.js';
-import { ourChanges } from './ec2-truth.js';
 
 async function tagged(tags) {
   const world = createWorld();
