@@ -1,5 +1,6 @@
-# Three brokers in three zones, with two volumes each: kafka-data-0 and kafka-logs-0 go to one host, and so on.
-# The group's instances need the tag ebs-reconciler:host:default and the SSM agent.
+# Three Kafka brokers in three zones, with two volumes each. kafka-data-0 and kafka-logs-0 attach to one host,
+# kafka-data-1 and kafka-logs-1 to another, and so on.
+# The instances of the Auto Scaling group need the tag ebs-reconciler:host:default and the SSM agent.
 apiVersion: ebs-reconciler/v1
 kind: VolumeSet
 metadata:

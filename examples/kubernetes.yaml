@@ -1,4 +1,5 @@
-# Kubernetes manifests apply as they are. This makes the Pool ebs-gp3 and the Volume shop.orders.
+# You can apply Kubernetes manifests without changing them. The StorageClass becomes the Pool ebs-gp3, and the
+# PersistentVolumeClaim becomes the Volume shop.orders.
 apiVersion: storage.k8s.io/v1
 kind: StorageClass
 metadata:

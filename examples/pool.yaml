@@ -1,4 +1,5 @@
-# A budget of 1 TiB. A volume or a growth that does not fit waits until space is free.
+# The volumes in this pool may use 1 TiB in total. If a new volume or a larger size would exceed that, the request
+# waits until the pool has room.
 apiVersion: ebs-reconciler/v1
 kind: Pool
 metadata:

@@ -1,6 +1,7 @@
-# Postgres on an Auto Scaling group of one, in one zone. The volume takes the zone of the first host and follows
-# each replacement. The group's instances need the tag ebs-reconciler:host:default and the SSM agent.
-# Put the output of `ebsctl user-data -f postgres.yaml` in their user data, so that Postgres waits for the volume.
+# PostgreSQL on an Auto Scaling group with one instance, in one zone. The volume is created in the zone of the first
+# instance. Whenever the group replaces the instance, the volume is attached to the new instance.
+# The instances need the tag ebs-reconciler:host:default and the SSM agent. Put the output of
+# `ebsctl user-data -f postgres.yaml` in their user data, so that PostgreSQL cannot start until the volume is mounted.
 apiVersion: ebs-reconciler/v1
 kind: Volume
 metadata:
@@ -13,7 +14,8 @@ spec:
     autoScalingGroup: postgres
   mount:
     path: /var/lib/postgresql
-    # The package left a cluster here. It is copied onto the new volume, and moved aside on every later host.
+    # The PostgreSQL package created a database cluster at this path. The first host copies those files onto the new
+    # volume. Every host then moves its own files aside, and mounts the volume in their place.
     existingFiles: Seed
     options: [noatime]
     owner: postgres

@@ -1,4 +1,5 @@
-# Volumes for batch jobs. Each is deleted, with no snapshot, when its host terminates or after 12 hours.
+# Temporary volumes for batch jobs. Each volume is deleted when its host terminates or after 12 hours, whichever
+# comes first. No final snapshot is taken.
 apiVersion: ebs-reconciler/v1
 kind: Pool
 metadata:

@@ -1,4 +1,5 @@
-# Reports the volumes that a deleted cluster left behind. Read the matches with: ebsctl describe policy/old-cluster
+# Reports the volumes that a deleted Kubernetes cluster left behind. To see the matching volumes, run:
+# ebsctl describe policy/old-cluster
 apiVersion: ebs-reconciler/v1
 kind: SweepPolicy
 metadata:
@@ -8,7 +9,8 @@ spec:
     tags:
       kubernetes.io/cluster/staging: "*"
   unattachedFor: 30d
-  # With Destroy, each match that was handed over gets a notice, the grace period and a snapshot, and is deleted.
+  # Change this to Destroy to delete the matching volumes that have the tag ebs-reconciler:deployment. For each
+  # volume, we send a Volume Marked event, wait for the grace period, take a snapshot, and then delete the volume.
   action: Report
   grace: 7d
   keepSnapshotFor: 30d

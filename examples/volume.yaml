@@ -1,4 +1,4 @@
-# One encrypted gp3 volume, attached to nothing yet. Next: ebsctl attach data --instance ID
+# One encrypted gp3 volume, which is not attached yet. To attach it, run: ebsctl attach data --instance ID
 apiVersion: ebs-reconciler/v1
 kind: Volume
 metadata:

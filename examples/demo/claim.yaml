@@ -1,4 +1,4 @@
-# A Kubernetes claim applies as it is.
+# You can apply a Kubernetes PersistentVolumeClaim without changing it.
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:

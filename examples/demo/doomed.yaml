@@ -1,4 +1,4 @@
-# The demo disables this key. EC2 accepts the create, and the volume then vanishes.
+# The demo disables the KMS key below. EC2 accepts CreateVolume, and then deletes the new volume.
 apiVersion: ebs-reconciler/v1
 kind: Volume
 metadata:

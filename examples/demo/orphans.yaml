@@ -1,4 +1,4 @@
-# The demo removes both records from the table while their volumes are being created.
+# The demo removes both of these records from the DynamoDB table while EC2 is creating their volumes.
 apiVersion: ebs-reconciler/v1
 kind: Volume
 metadata:
