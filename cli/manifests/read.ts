@@ -1,3 +1,7 @@
+// Reads what `-f` names and checks it, so that every problem can be reported with its file and line. The steps are:
+// sources.ts loads the bytes, text.ts makes them text, yaml.ts parses that, and values.ts makes plain values, which the
+// API's own schemas then check. For each problem that the schemas find, nodes.ts finds where the value was written.
+import type { Document } from 'yaml';
 import type { Problem } from '../../functions/core/api.js';
 import { printable } from '../../functions/core/parsed.js';
 import { parseDocuments } from '../../functions/core/schemas/documents.js';
@@ -8,9 +12,10 @@ import { type Entry, expandLists, itemsOf } from '../../functions/core/schemas/l
 import { API_VERSION, type Manifest } from '../../functions/core/spec.js';
 import { ManifestError, TextError } from './error.js';
 import { MAX_INPUT_DOCUMENTS, TOO_MANY_DOCUMENTS } from './limits.js';
+import { offsetOf } from './nodes.js';
 import { loadSources, type SourceFile, type Stdin } from './sources.js';
 import { holdsPlaceholder, RENDER_FIRST, templateOffset } from './templates.js';
-import { decode, lineFinder } from './text.js';
+import { readText } from './text.js';
 import { ValueReader } from './values.js';
 import { parseYaml } from './yaml.js';
 
@@ -30,22 +35,19 @@ export interface ReadManifests {
 /** A whole document of a file, which may be a list. */
 interface Root {
   value: unknown;
-  offset: number;
+  document: Document.Parsed;
   place(offset: number): string;
 }
 
 /** Goes on past a malformed file, so that one run reports the first fault of each. */
-function readRoots(files: SourceFile[], reader: ValueReader): Root[] {
+function readRoots(files: SourceFile[]): Root[] {
+  const reader = new ValueReader();
   const roots: Root[] = [];
   const problems: string[] = [];
   for (const file of files) {
-    const text = decode(file);
-    const lineAt = lineFinder(text);
-    const place = (offset: number) => `${file.name}:${lineAt(offset)}`;
+    const { text, place } = readText(file);
     try {
-      for (const { contents } of parseYaml(text)) {
-        roots.push({ value: reader.readDocument(contents), offset: contents?.range[0] ?? 0, place });
-      }
+      for (const document of parseYaml(text)) roots.push({ value: reader.read(document), document, place });
     } catch (error) {
       if (!(error instanceof TextError)) throw error;
       const templateAt = templateOffset(text, error.offset);
@@ -66,8 +68,7 @@ function withoutStatus(document: unknown): unknown {
 /** Reads and checks files, directories and `-`. Throws a `ManifestError` unless all of them are valid. */
 export async function readManifests(sources: string[], stdin?: Stdin): Promise<ReadManifests> {
   const files = await loadSources(sources, stdin);
-  const reader = new ValueReader();
-  const roots = readRoots(files, reader);
+  const roots = readRoots(files);
   const everywhere = printable(sources.map((source) => (source === '-' ? '<stdin>' : source)).join(', '));
   const values = roots.map(({ value }) => value);
   const entries = expandLists(values, MAX_INPUT_DOCUMENTS);
@@ -81,7 +82,7 @@ export async function readManifests(sources: string[], stdin?: Stdin): Promise<R
     const { value } = entry;
     const written =
       isMapping(value) && value.kind === 'PersistentVolumeClaim' ? originalPath(path, claimOrigins(value)) : path;
-    return `${root.place(reader.offsetOf(root.value, [...entry.path, ...written]) ?? root.offset)}: ${message}`;
+    return `${root.place(offsetOf(root.document, [...entry.path, ...written]))}: ${message}`;
   };
 
   const parsed = parseDocuments(entries.map(({ value }) => value));
@@ -91,7 +92,8 @@ export async function readManifests(sources: string[], stdin?: Stdin): Promise<R
   };
   if (parsed.problems.length > 0) throw new ManifestError(parsed.problems.map(explain));
   const warnings = parsed.warnings.map((each) => locateIn(entries, each));
-  // An empty list is an answer, as from get. An empty file more likely follows a command that failed.
+  // `ebsctl get` prints an empty list when it finds nothing, so that is fine. An empty file more likely means that
+  // the command which wrote it failed.
   if (parsed.manifests.length === 0 && !values.some(itemsOf)) {
     throw new ManifestError([...warnings, `${everywhere}: There is no manifest here to apply.`]);
   }

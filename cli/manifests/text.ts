@@ -1,63 +1,46 @@
+import { LineCounter } from 'yaml';
+import { decodeText } from '../text.js';
 import { ManifestError } from './error.js';
 import type { SourceFile } from './sources.js';
 
-/** A manifest starts with ASCII, so without a byte order mark the place of its first zero byte tells. */
-function encodingOf([first, second]: Buffer): 'utf-8' | 'utf-16le' | 'utf-16be' {
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== undefined)) return 'utf-16be';
-  return 'utf-8';
+export interface ManifestText {
+  /** Ready for the YAML parser. Every line has the number that it has in the file. */
+  text: string;
+  /** `file:line`, for an offset in `text`. */
+  place(offset: number): string;
 }
 
-/** Gives the line, counted from 1, of an offset in `text`. */
-export function lineFinder(text: string): (offset: number) => number {
-  let starts: number[] | undefined;
-  return (offset) => {
-    if (!starts) {
-      starts = [0];
-      for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) starts.push(at + 1);
-    }
-    let [low, high] = [0, starts.length];
-    while (high - low > 1) {
-      const middle = (low + high) >> 1;
-      if ((starts[middle] ?? 0) <= offset) low = middle;
-      else high = middle;
-    }
-    return low + 1;
+const SPECIAL_INDENT = /^ *[\u00a0\u2000-\u200b\u202f\u3000]/m;
+
+/** jq and JSON Lines print objects one after another. YAML reads those as documents once `---` precedes each. */
+const separateJsonObjects = (text: string): string =>
+  text.trimStart().startsWith('{') ? text.replace(/(\}\s*\n)(?=\{)/g, '$1--- ') : text;
+
+/** The parser could fill the counter, but it stops at the first error, and a message may point at a later line. */
+function countLines(text: string): LineCounter {
+  const lines = new LineCounter();
+  lines.addNewLine(0);
+  for (const { index } of text.matchAll(/\n/g)) lines.addNewLine(index + 1);
+  return lines;
+}
+
+/** Throws a `ManifestError` if the file is not text, or is indented with spaces that YAML takes for letters. */
+export function readText({ name, bytes }: SourceFile): ManifestText {
+  const decoded = decodeText(name, bytes);
+  if (!decoded.ok) throw new ManifestError([decoded.message]);
+  // Joining files with cat leaves their byte order marks in the middle.
+  const text = separateJsonObjects(decoded.value.replace(/^\ufeff+/gm, ''));
+
+  let lines: LineCounter | undefined;
+  const place = (offset: number): string => {
+    lines ??= countLines(text);
+    return `${name}:${lines.linePos(offset).line}`;
   };
-}
 
-function isValid(bytes: Buffer, encoding: string): boolean {
-  try {
-    new TextDecoder(encoding, { fatal: true }).decode(bytes);
-    return true;
-  } catch {
-    return false;
+  const indentAt = text.search(SPECIAL_INDENT);
+  if (indentAt >= 0) {
+    const cause = 'This line is indented with a no-break or other special space, as text from a web page can be.';
+    throw new ManifestError([`${place(indentAt)}: ${cause} Use plain spaces.`]);
   }
-}
-
-/** The file's text, ready for a YAML parser. Every line keeps its number. */
-export function decode({ name, bytes }: SourceFile): string {
-  const encoding = encodingOf(bytes);
-  const text = new TextDecoder(encoding)
-    .decode(bytes)
-    .replace(/\r\r?\n|\r/g, '\n')
-    // Joining files with cat leaves their byte order marks in the middle.
-    .replace(/^\ufeff+/gm, '');
-
-  const refuseAt = (offset: number, message: string): void => {
-    if (offset >= 0) throw new ManifestError([`${name}:${lineFinder(text)(offset)}: ${message}`]);
-  };
-  refuseAt(text.indexOf('\0'), 'This is not text in UTF-8 or UTF-16, or it mixes the two. Save it as UTF-8.');
-  // Guessing a code page would put the wrong letters into tags.
-  if (!isValid(bytes, encoding)) {
-    const why = `This line is not valid ${encoding.toUpperCase()}; the file may be in Windows-1252, or cut short.`;
-    refuseAt(text.indexOf('\ufffd'), `${why} Save it as UTF-8.`);
-  }
-  refuseAt(
-    text.search(/^ *[\u00a0\u2000-\u200b\u202f\u3000]/m),
-    'This line is indented with a no-break or other special space, as text from a web page can be. Use plain spaces.',
-  );
-
-  // jq and JSON Lines put objects one after another. To YAML those are documents once a marker starts their line.
-  return text.trimStart().startsWith('{') ? text.replace(/(\}\s*\n)(?=\{)/g, '$1--- ') : text;
+  return { text, place };
 }

@@ -1,54 +1,71 @@
-import { isAlias, isMap, isScalar, isSeq, type ParsedNode, type Scalar, type YAMLMap, type YAMLSeq } from 'yaml';
+import {
+  Alias,
+  type Document,
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  type ParsedNode,
+  type Scalar,
+  type YAMLMap,
+} from 'yaml';
 import { show } from '../../functions/core/parsed.js';
-import { isMapping, type Path } from '../../functions/core/schemas/findings.js';
 import { TextError } from './error.js';
 import { MAX_EXPANDED_CHARACTERS, MAX_NESTING, MIB, TOO_DEEP } from './limits.js';
+import { isMergeKey, mergeSources, resolved } from './nodes.js';
 
 /** Stands for the quotes and commas around a value, so that empty values count too. */
 const CHARACTERS_PER_VALUE = 4;
 
-interface Anchored {
-  value: unknown;
+/** A node marked with `&name`, and the size and levels of nesting that each alias `*name` adds to the input. */
+interface Anchor {
+  node: Exclude<ParsedNode, Alias>;
   characters: number;
-  height: number;
+  levels: number;
 }
 
 /** `1.10`, `0042` and `True` stay text, so that a tag keeps what was written. Numeric fields read text too. */
-function scalarValue({ value, source }: Scalar.Parsed): unknown {
-  if (value === null || typeof value === 'string') return value;
-  const isExact = (typeof value === 'number' || typeof value === 'boolean') && String(value) === source;
-  return isExact ? value : source;
+function keepSpelling(scalar: Scalar.Parsed): void {
+  const { value, source } = scalar;
+  if (value !== null && typeof value !== 'string' && String(value) !== source) scalar.value = source;
 }
 
 /**
- * Turns YAML nodes into plain values, and remembers where each key and item was written.
- * The library's own conversion keeps no places, and limits how often an alias is used, not how much it expands to.
+ * For each alias, the yaml package searches all earlier anchors and aliases, so 50,000 aliases take over 20 seconds.
+ * We have already looked the anchor up to measure it, so we leave the package only that node to search.
+ */
+function narrowSearch(alias: Alias, { node }: Anchor): void {
+  alias.resolve = (document, context) =>
+    context ? Alias.prototype.resolve.call(alias, document, { ...context, aliasResolveCache: [node] }) : node;
+}
+
+function checkMerge(offset: number, value: ParsedNode | null, document: Document): void {
+  for (const source of mergeSources(value, document)) {
+    if (isMap(source)) continue;
+    throw new TextError(offset, `<< merges mappings, but found ${isSeq(source) ? 'a list' : show(source?.value)}.`);
+  }
+}
+
+/**
+ * Turns YAML documents into plain values. The yaml package converts them, with their aliases and `<<` merges. Before
+ * that we check each node, because the package's errors name no line, and it does not limit size or nesting.
+ * Use one reader for all the files of a command: the limit on size is for all of them together.
  */
 export class ValueReader {
-  private readonly offsets = new WeakMap<object, Map<string | number, number>>();
-  private readonly anchors = new Map<string, Anchored>();
+  private readonly anchors = new Map<string, Anchor>();
   private characters = 0;
   private deepest = 0;
 
-  readDocument(contents: ParsedNode | null): unknown {
+  /** Throws a `TextError` at the first node that is not allowed. */
+  read(document: Document.Parsed): unknown {
     this.anchors.clear();
-    return this.read(contents, 0);
+    this.check(document.contents, document, 0);
+    // maxAliasCount limits how often an anchor is used, whatever its size. Thousands of volumes may share a small
+    // anchor, so we turn that limit off and rely on MAX_EXPANDED_CHARACTERS.
+    return document.toJS({ maxAliasCount: -1 });
   }
 
-  /** Where the last step of `path` that exists was written. */
-  offsetOf(root: unknown, path: Path): number | undefined {
-    let offset: number | undefined;
-    let value = root;
-    for (const step of path) {
-      const found = typeof value === 'object' && value !== null ? this.offsets.get(value)?.get(step) : undefined;
-      if (found === undefined) break;
-      offset = found;
-      value = (value as Record<string | number, unknown>)[step];
-    }
-    return offset;
-  }
-
-  private spend(characters: number, depth: number, offset: number): void {
+  private countTowardsLimits(characters: number, depth: number, offset: number): void {
     this.characters += characters;
     this.deepest = Math.max(this.deepest, depth);
     if (depth > MAX_NESTING) throw new TextError(offset, TOO_DEEP);
@@ -57,78 +74,62 @@ export class ValueReader {
     throw new TextError(offset, `With its aliases written out, the input is larger than ${limit}. Use fewer aliases.`);
   }
 
-  private read(node: ParsedNode | null, depth: number): unknown {
-    if (node === null) return null;
-    const [offset] = node.range;
+  private check(node: ParsedNode | null, document: Document, depth: number): void {
+    if (node === null) return;
     if (isAlias(node)) {
-      const anchored = this.anchors.get(node.source);
-      if (!anchored) {
-        const fix = 'An anchor must end before its alias, in the same document. If this is text, put it in quotes.';
-        throw new TextError(offset, `The alias ${show(`*${node.source}`)} has no anchor. ${fix}`);
-      }
-      this.spend(anchored.characters, depth + anchored.height, offset);
-      return anchored.value;
+      this.checkAlias(node, depth);
+      return;
     }
 
     const before = { characters: this.characters, deepest: this.deepest };
     this.deepest = depth;
-    this.spend(CHARACTERS_PER_VALUE + (isScalar(node) ? node.source.length : 0), depth, offset);
-    let value: unknown;
-    if (isMap(node)) value = this.readMapping(node, depth);
-    else value = isSeq(node) ? this.readList(node, depth) : scalarValue(node);
+    this.countTowardsLimits(CHARACTERS_PER_VALUE + (isScalar(node) ? node.source.length : 0), depth, node.range[0]);
+    if (isMap(node)) this.checkMapping(node, document, depth);
+    else if (isSeq(node)) for (const item of node.items) this.check(item, document, depth + 1);
+    else keepSpelling(node);
     if (node.anchor) {
       const characters = this.characters - before.characters;
-      this.anchors.set(node.anchor, { value, characters, height: this.deepest - depth });
+      this.anchors.set(node.anchor, { node, characters, levels: this.deepest - depth });
     }
     this.deepest = Math.max(this.deepest, before.deepest);
-    return value;
   }
 
-  private readList(node: YAMLSeq.Parsed, depth: number): unknown[] {
-    const list = node.items.map((item) => this.read(item, depth + 1));
-    this.offsets.set(list, new Map(node.items.map((item, index) => [index, item.range[0]])));
-    return list;
+  private checkAlias(alias: Alias.Parsed, depth: number): void {
+    const [offset] = alias.range;
+    const anchor = this.anchors.get(alias.source);
+    if (!anchor) {
+      const fix = 'An anchor must end before its alias, in the same document. If this is text, put it in quotes.';
+      throw new TextError(offset, `The alias ${show(`*${alias.source}`)} has no anchor. ${fix}`);
+    }
+    this.countTowardsLimits(anchor.characters, depth + anchor.levels, offset);
+    narrowSearch(alias, anchor);
   }
 
-  private readMapping(node: YAMLMap.Parsed, depth: number): object {
-    const entries = new Map<string, unknown>();
-    const offsets = new Map<string, number>();
-    const merged: { source: unknown; offset: number }[] = [];
-    for (const pair of node.items) {
-      const [offset] = pair.key.range;
-      const key = this.readKey(pair.key, depth);
-      const value = this.read(pair.value, depth + 1);
-      if (key === '<<' && isScalar(pair.key) && pair.key.type === 'PLAIN') {
-        for (const source of [value].flat()) merged.push({ source, offset });
-        continue;
-      }
-      if (entries.has(key)) {
+  private checkMapping(mapping: YAMLMap.Parsed, document: Document, depth: number): void {
+    const names = new Set<string>();
+    for (const { key, value } of mapping.items) {
+      const name = this.checkKey(key, document, depth + 1);
+      this.check(value, document, depth + 1);
+      if (isMergeKey(key)) continue;
+      if (names.has(name)) {
         const hint = depth === 0 ? ', or put a line of --- between two documents' : '';
-        throw new TextError(offset, `The key ${show(key)} is repeated. Remove one${hint}.`);
+        throw new TextError(key.range[0], `The key ${show(name)} is repeated. Remove one${hint}.`);
       }
-      entries.set(key, value);
-      offsets.set(key, offset);
+      names.add(name);
     }
-
-    for (const { source, offset } of merged) {
-      if (!isMapping(source)) throw new TextError(offset, `<< merges mappings, but found ${show(source)}.`);
-      for (const [key, value] of Object.entries(source)) {
-        if (entries.has(key)) continue;
-        entries.set(key, value);
-        offsets.set(key, this.offsets.get(source)?.get(key) ?? offset);
-      }
-    }
-    // Unlike assignment, this makes `__proto__` an ordinary key, which the schemas then refuse.
-    const mapping = Object.fromEntries(entries);
-    this.offsets.set(mapping, offsets);
-    return mapping;
+    for (const { key, value } of mapping.items) if (isMergeKey(key)) checkMerge(key.range[0], value, document);
   }
 
-  private readKey(node: ParsedNode, depth: number): string {
-    const key = this.read(node, depth + 1);
-    if (isScalar(node)) return node.source;
-    if (typeof key !== 'object') return String(key);
-    const message = 'A key must be text. If this is a template, such as {{ .Values.size }}, render it first.';
-    throw new TextError(node.range[0], message);
+  /** Returns the key's text. */
+  private checkKey(key: ParsedNode, document: Document, depth: number): string {
+    this.check(key, document, depth);
+    const scalar = resolved(key, document);
+    if (!isScalar(scalar)) {
+      const message = 'A key must be text. If this is a template, such as {{ .Values.size }}, render it first.';
+      throw new TextError(key.range[0], message);
+    }
+    // A key stays as written: the package would turn the key `null` into an empty one.
+    if (isScalar(key)) key.value = key.source;
+    return String(scalar.value);
   }
 }

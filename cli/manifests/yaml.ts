@@ -60,8 +60,8 @@ function* tokensOf(text: string): Generator<CST.Token> {
 /** The documents of a YAML or JSON text. Throws a `TextError` at the first that is malformed. */
 export function* parseYaml(text: string): Generator<Document.Parsed> {
   checkDocumentCount(text);
-  // The library's search for repeated keys is quadratic, so ValueReader does that.
-  const composer = new Composer({ uniqueKeys: false, resolveKnownTags: false, schema: 'core' });
+  // The library's search for repeated keys is quadratic, so ValueReader looks for them instead.
+  const composer = new Composer({ uniqueKeys: false, resolveKnownTags: false, schema: 'core', merge: true });
   for (const document of composer.compose(tokensOf(text), true, text.length)) {
     const error = document.errors[0] ?? document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
     if (error) throw explain(error, text);

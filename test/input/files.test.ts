@@ -29,7 +29,6 @@ describe('files as people save them', () => {
       CR: YAML.replaceAll('\n', '\r'),
       'UTF-16 from PowerShell': utf16(`\ufeff${YAML.replaceAll('\n', '\r\n')}`),
       'UTF-16, big-endian': utf16(`\ufeff${YAML}`).swap16(),
-      'UTF-16 with no mark': utf16(YAML),
       'empty documents': `---\n---\n# nothing\n---\n${YAML}...\n---\n`,
       'a YAML 1.1 directive': `%YAML 1.1\n---\n${YAML}`,
       'tabs after colons': YAML.replaceAll(': ', ':\t'),
@@ -46,9 +45,13 @@ describe('files as people save them', () => {
     [`\`\`\`yaml\n${YAML}\`\`\`\n`, /^<stdin>:1: .*Markdown/],
     [`// volumes\n${JSON.stringify(CLEAN, null, 2)}`, /^<stdin>:1: JSON has no comments/],
     [Buffer.from(YAML, 'latin1'), /^<stdin>:8: .*Save it as UTF-8/],
+    [utf16(`\ufeff${YAML}`).subarray(0, -1), /^<stdin>:8: .*cut short.*Save it as UTF-8/],
+    [utf16(YAML), /^<stdin>:1: .*UTF-16 with no byte order mark.*Save it as UTF-8/],
+    [utf16(YAML).swap16(), /^<stdin>:1: .*UTF-16 with no byte order mark.*Save it as UTF-8/],
     [Buffer.concat([Buffer.from(YAML), utf16(YAML)]), /^<stdin>:9: .*mixes/],
     [`${YAML}  size: 20Gi\n`, /^<stdin>:9: The key "size" is repeated/],
     ['{"kind": "Volume",\n"kind": "Pool"}', /^<stdin>:2: The key "kind" is repeated/],
+    [`${YAML}  <<: [text]\n`, /^<stdin>:9: << merges mappings, but found "text"/],
     [YAML + YAML, /^<stdin>:9: .*---/],
     [`${YAML}---\n${YAML}`, /^<stdin>:13: .*declared twice/],
     [YAML.replace('10Gi', '10'), /^<stdin>:6: spec.size: 10 has no unit/],
@@ -60,6 +63,14 @@ describe('files as people save them', () => {
     [JSON.stringify(CLEAN).slice(0, -2), /^<stdin>:1: This is not valid YAML or JSON/],
     ['# nothing\n', /no manifest/],
   ])('names the line and cause of fault %#', (input, pattern) => expect(readInput(input)).rejects.toThrow(pattern));
+
+  it.each([
+    ['UTF-8', (text) => Buffer.from(text)],
+    ['UTF-16LE', (text) => utf16(`\ufeff${text}`)],
+    ['UTF-16BE', (text) => utf16(`\ufeff${text}`).swap16()],
+  ])('accepts a replacement character that is really in a %s file', async (_, encode) => {
+    expect((await readInput(encode(`# Jos\ufffd\n${YAML}`))).manifests).toEqual([CLEAN]);
+  });
 
   it('keeps the text of tags that look like numbers, dates or booleans', async () => {
     const tags = { a: '1.10', b: '0042', c: '12345678901234567890', d: '2026-01-01', e: 'True', f: 'no', '1.0': '1e3' };
@@ -74,6 +85,19 @@ describe('files as people save them', () => {
       - &first { apiVersion: ebs-reconciler/v1, kind: Volume, metadata: { name: a }, spec: &spec { size: 1Gi, type: gp2 } }
       - { metadata: { name: b }, <<: *first, spec: { <<: [*spec], size: 2Gi } }`);
     expect(manifests[1]).toEqual(volume({ size: '2Gi', type: 'gp2' }, 'b'));
+  });
+
+  it('follows an anchor that is set inside a merge', async () => {
+    const { manifests } = await readInput(`
+      - { <<: &base { apiVersion: ebs-reconciler/v1, kind: Volume, spec: { size: 1Gi } }, metadata: { name: a } }
+      - { <<: *base, metadata: { name: b } }`);
+    expect(manifests).toEqual([volume({ size: '1Gi' }, 'a'), volume({ size: '1Gi' }, 'b')]);
+  });
+
+  it('reports a merged field on the line where it was written', async () => {
+    const text = YAML.replace('  size: 10Gi', '  <<:\n  - { size: 1, type: gp2 }\n  - { size: 2Gi }\n  type: gp9');
+    await expect(readInput(text)).rejects.toThrow(/:7: spec.size: 1 has no unit/);
+    await expect(readInput(text)).rejects.toThrow(/:9: spec.type: /);
   });
 
   it('reads JSON objects that follow one another, as jq prints them', async () => {
@@ -101,6 +125,11 @@ describe('limits', () => {
   ])('refuses input past the limit of %s', (_, input, pattern) =>
     expect(readInput(input()).then(namesOf)).rejects.toThrow(pattern),
   );
+
+  // With the yaml package's own search for each anchor, this takes many minutes.
+  it('reads 300,000 aliases without stalling', async () => {
+    await expect(readInput(`[&a x, ${'*a,'.repeat(300_000)}]`)).rejects.toThrow(/more than 100000 documents/);
+  });
 
   it('lets 10,000 volumes share one anchor', async () => {
     const others = Array.from({ length: 9999 }, (_, at) => `- { <<: *first, metadata: { name: v${at} } }\n`);
