@@ -10,7 +10,7 @@ import { launch } from './people/props.js';
 import { stopFunctions } from './people/table.js';
 import { isOurs, type Setting, Stage, type Violation } from './stage.js';
 import { drawFeatures } from './workload/features.js';
-import { letWork, perform, performAny, takeStep } from './workload/steps.js';
+import { letWork, pass, perform, performAny, takeStep } from './workload/steps.js';
 
 // One run: draw the features and the faults, let people work under them, stop both, and see the account come to rest.
 
@@ -36,7 +36,7 @@ async function calm(stage: Stage): Promise<void> {
   stage.traps.clear();
   stage.certain.clear();
   // Requests and table writes that are under way land first.
-  await stage.pass(45 * SECOND);
+  await pass(stage, 45 * SECOND);
   for (const repair of stage.repairs.splice(0)) repair();
   stage.ask('resume', {});
   for (const { name, paused } of stage.records('Volume')) if (paused) stage.ask('resume', { name });
@@ -52,7 +52,7 @@ async function rests(stage: Stage): Promise<boolean> {
   const { journal } = stage.cloud;
   const known = journal.length;
   if (stage.violation || unconverged(stage) || isSweeping(stage)) return false;
-  await stage.pass(WATCH_MS);
+  await pass(stage, WATCH_MS);
   const isQuiet = journal
     .slice(known)
     .every(({ actor, action }) => action === 'SendCommand' && actor?.endsWith('sweep'));
@@ -61,20 +61,20 @@ async function rests(stage: Stage): Promise<boolean> {
 
 async function comeToRest(stage: Stage): Promise<undefined> {
   const { ledger } = stage;
-  if (stage.hasUnannouncedChange) await stage.pass(HOUR);
+  if (stage.hasUnannouncedChange) await pass(stage, HOUR);
   stage.hasUnannouncedChange = false;
   const deadline = stage.now + CONVERGE_MS;
   // Most runs come to rest once the late calls have landed, and the time that is left would show nothing new.
-  await stage.pass(SETTLING_MS);
+  await pass(stage, SETTLING_MS);
   if (await rests(stage)) return stage.say(() => 'converged');
 
-  await stage.pass(deadline - stage.now);
-  if (isSweeping(stage)) await stage.pass(CONVERGE_MS);
+  await pass(stage, deadline - stage.now);
+  if (isSweeping(stage)) await pass(stage, CONVERGE_MS);
   const finding = stage.violation ?? unconverged(stage);
   if (finding) return stage.fail(finding.check, finding.detail);
   stage.say(() => 'converged');
   ledger.convergedAt = stage.now;
-  await stage.pass(WATCH_MS);
+  await pass(stage, WATCH_MS);
   ledger.convergedAt = undefined;
 }
 
@@ -87,7 +87,7 @@ async function converge(stage: Stage): Promise<void> {
 async function daysLater(stage: Stage): Promise<void> {
   const { dice, weather } = stage;
   stopFunctions(stage, dice.pick([1.2, 10]) * DAY);
-  await stage.pass(0);
+  await pass(stage, 0);
   if (dice.chance(0.5)) {
     const fault = dice.pick([
       'function killed before a call',
@@ -98,7 +98,7 @@ async function daysLater(stage: Stage): Promise<void> {
     stage.traps.set('DeleteSnapshot', () => stage.certain.add(fault));
     setStormy(stage, true);
     perform(stage, 'grow');
-    await stage.pass(dice.spanMs(MINUTE, 5 * MINUTE));
+    await pass(stage, dice.spanMs(MINUTE, 5 * MINUTE));
     await calm(stage);
   }
   await converge(stage);
@@ -112,7 +112,7 @@ async function stall(stage: Stage): Promise<void> {
   performAny(stage, (name) => ['create', 'edit', 'grow', 'attach'].includes(name));
   stage.isBusy = false;
   const since = stage.now + MINUTE;
-  await stage.pass(STALL_MS - SECOND);
+  await pass(stage, STALL_MS - SECOND);
   checkStuckCount(stage, since);
   await calm(stage);
   await converge(stage);
@@ -120,8 +120,9 @@ async function stall(stage: Stage): Promise<void> {
 
 async function setUp(stage: Stage): Promise<void> {
   const { dice, weather, cloud } = stage;
-  stage.features = drawFeatures(dice);
-  for (const { name, faults = [] } of stage.features) {
+  const features = drawFeatures(dice);
+  stage.features = features;
+  for (const { name, faults = [] } of features) {
     stage.hit(`feature: ${name}`);
     for (const fault of faults) if (dice.chance(0.2)) worsen(weather, fault);
   }
@@ -130,7 +131,7 @@ async function setUp(stage: Stage): Promise<void> {
   Object.assign(cloud.config, { quirks, maxLagMs, cloudTrail, recycleBinMs });
   // A worker polls while a snapshot runs, and that is much of a run's cost. Most runs can do with quick snapshots.
   if (dice.chance(0.75)) cloud.config.latencies.snapshot = [3 * SECOND, 5 * SECOND, 12 * SECOND];
-  stage.say(() => `features: ${stage.features.map(({ name }) => name).join(', ')}`);
+  stage.say(() => `features: ${features.map(({ name }) => name).join(', ')}`);
   if (stage.print) for (const line of describeWeather(weather)) stage.say(() => line);
 
   launch(stage);
@@ -138,13 +139,13 @@ async function setUp(stage: Stage): Promise<void> {
   connect(stage, stage.deployment);
   stage.isBusy = true;
   if (dice.chance(0.2)) setStormy(stage, true);
-  for (const deed of stage.features.flatMap(({ setUp = [] }) => setUp)) {
+  for (const deed of features.flatMap(({ setUp = [] }) => setUp)) {
     // A set can adopt only what is there before it.
     if (deed === 'change a set' && stage.has('adoption')) continue;
-    if (dice.chance(0.9) && perform(stage, deed)) await stage.pass(100);
+    if (dice.chance(0.9) && perform(stage, deed)) await pass(stage, 100);
   }
   const wanted = dice.pick([1, 1, 1, 2]) - stage.records('Volume').length;
-  for (let made = 0; made < wanted; made++) if (perform(stage, 'create')) await stage.pass(100);
+  for (let made = 0; made < wanted; made++) if (perform(stage, 'create')) await pass(stage, 100);
   if (dice.chance(0.8)) await letWork(stage);
 }
 
@@ -162,7 +163,7 @@ async function play(stage: Stage): Promise<void> {
     if (step === stormFrom && !stage.isStormy) setStormy(stage, true);
     await takeStep(stage);
   }
-  await stage.pass(Math.max(dice.spanMs(SECOND, 3 * MINUTE), (stage.spell?.until ?? 0) - stage.now));
+  await pass(stage, Math.max(dice.spanMs(SECOND, 3 * MINUTE), (stage.spell?.until ?? 0) - stage.now));
   await calm(stage);
   await converge(stage);
   if (!stage.violation && dice.chance(0.01)) await stall(stage);

@@ -1,6 +1,6 @@
 import type { Answer, ApiRequest, OperationName, RequestOf, ResultOf } from '../functions/core/api.js';
 import type { RecordKind, Records } from '../functions/core/records/index.js';
-import type { Tags } from '../functions/core/spec.js';
+import type { Tags, VolumeSpec } from '../functions/core/spec.js';
 import { type Instant, SECOND } from '../functions/core/time.js';
 import type { Item } from '../functions/engine/ports.js';
 import type { Roles } from '../sandbox/iam/index.js';
@@ -9,12 +9,10 @@ import type { Cloud } from '../sandbox/model/cloud.js';
 import { type Deployment, type Invocation, Rig } from '../sandbox/rig/index.js';
 import type { VirtualClock } from '../sandbox/rig/virtual-clock.js';
 import type { CallInput } from './check/input.js';
-import { readJournal } from './check/journal.js';
 import { Ledger } from './check/ledger.js';
 import { Dice } from './dice.js';
 import { createIam, type Iam } from './faults/iam.js';
 import { drawWeather, type Weather } from './faults/weather.js';
-import type { Feature } from './workload/features.js';
 
 export const DEPLOYMENT = 'default';
 export const NEIGHBOUR = 'other';
@@ -30,6 +28,13 @@ export interface Violation {
   /** The promise or rule, and the way in which it broke. Failures are grouped by it. */
   check: string;
   detail: string;
+}
+
+/** What people need to know of a feature. Which of their deeds it allows is the workload's business. */
+export interface FeatureInUse {
+  name: string;
+  /** Its part of a Volume's manifest. Edits, pool defaults and set templates draw from it too. */
+  fields?(stage: Stage, soFar: VolumeSpec, name: string): VolumeSpec;
 }
 
 export interface Setting {
@@ -51,13 +56,13 @@ export class Stage {
   readonly weather: Weather;
   readonly iam: Iam;
   readonly print: Setting['print'];
-  readonly ledger: Ledger = new Ledger(this);
+  readonly ledger = new Ledger();
   readonly deployment: Deployment;
   neighbour?: Deployment;
   violation?: Violation;
 
   /** What this run's people use. */
-  features: Feature[] = [];
+  features: FeatureInUse[] = [];
   /** Whether people are still at work. Once they have stopped, the account has to come to rest. */
   isBusy = false;
   /** A fault that strikes every call of one action, or every mutating call, until then. */
@@ -96,7 +101,7 @@ export class Stage {
     this.startedAt = this.now;
     this.dice = new Dice(this.rig.random);
     this.weather = drawWeather(this.dice);
-    this.iam = createIam(this, roles);
+    this.iam = createIam(this.cloud, this.weather, roles);
     this.deployment = this.deploy(DEPLOYMENT);
   }
 
@@ -106,16 +111,6 @@ export class Stage {
 
   has(feature: string): boolean {
     return this.features.some(({ name }) => name === feature);
-  }
-
-  /** Lets time pass, less if `isOver` or a check fails. Time in an outage does not count. */
-  async pass(ms: number, isOver: () => boolean = () => false): Promise<void> {
-    const hasEnded = () => {
-      readJournal(this);
-      return this.violation !== undefined || (this.now >= this.outage.until && isOver());
-    };
-    await this.rig.runUntil(this.now + ms, hasEnded);
-    while (this.now < this.outage.until && !this.violation) await this.rig.runUntil(this.outage.until + ms, hasEnded);
   }
 
   deploy(deployment: string): Deployment {

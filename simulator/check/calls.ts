@@ -3,6 +3,7 @@ import type { Volume } from '../../sandbox/model/cloud.js';
 import { DEPLOYMENT, isOurs, type Stage } from '../stage.js';
 import { allow, isRecent } from './allowances.js';
 import { checkDeleted, checkExpired, declared } from './deletion.js';
+import { isOwned } from './facts.js';
 import { type CallInput, type Landing, subjectOf } from './input.js';
 import { readJournal } from './journal.js';
 import { checkLastCopy } from './last-copy.js';
@@ -58,12 +59,6 @@ function checkNamesakes(stage: Stage, name: string, uid: string, firstSentAt: nu
     if (!allow(stage, 'namesake just appeared', isRecent(stage, since + stage.now - firstSentAt)))
       stage.fail('R2: made a blank volume beside an unclaimed namesake', `${name}: ${id}`);
   }
-}
-
-export function isOwned(stage: Stage, volumeId: string): boolean {
-  const trash = stage.record('Disposal', volumeId);
-  if (trash && trash.deletedAt === undefined) return true;
-  return stage.records('Volume').some(({ disk, spec }) => (disk?.volumeId ?? spec.volumeId) === volumeId);
 }
 
 function checkDetach(stage: Stage, volume: Volume, { InstanceId, Force }: CallInput): Verdict | undefined {

@@ -6,8 +6,8 @@ import { AUDIT_KEY, type AuditReport } from '../../functions/engine/audit.js';
 import type { Volume } from '../../sandbox/model/cloud.js';
 import { DEPLOYMENT, isOurs, type Stage, type Violation } from '../stage.js';
 import { allow } from './allowances.js';
-import { isOwned } from './calls.js';
 import { declared, isDoomed, keepMsOf } from './deletion.js';
+import { areSnapshotsNeeded, isBeingPulled, isNamedByFailedMove, isOwned } from './facts.js';
 import { isTrulyBlocked, lacksAMember, matches } from './reasons.js';
 import { missingSetting } from './settings.js';
 
@@ -24,8 +24,8 @@ function isWronglyDown(stage: Stage, service: string, instanceId: string): boole
     if (status.phase === 'Ready') return false;
     // An edit that is blocked leaves the volume mounted as it was, and that is no reason for an outage.
     // But we start no service on a volume that someone is detaching.
-    const isBeingPulled = stage.cloud.ec2.volume(volumeId)?.attachments[0]?.state === 'busy';
-    if (mounts.has(volumeId) && !migration && !isBeingPulled && status.reason !== 'ServiceFailed') return false;
+    if (mounts.has(volumeId) && !migration && !isBeingPulled(stage, volumeId) && status.reason !== 'ServiceFailed')
+      return false;
     const { mount, attach } = declared(record);
     const stored = disk?.mount?.instanceId === instanceId ? disk.mount : undefined;
     if ([units.get(volumeId), stored].some((each) => each?.services?.includes(service))) return true;
@@ -101,26 +101,6 @@ function* volumeFindings(stage: Stage, record: VolumeRecord): Findings {
     yield { check: `P4: a volume stalls as ${status.phase} ${status.reason}`, detail };
   }
 }
-
-/** R18: whether a record is lost, or has yet to get a volume from a snapshot of this one. */
-export function areSnapshotsNeeded(stage: Stage, volumeId: string): boolean {
-  const { names } = stage.ledger.of(volumeId);
-  return stage.records('Volume').some(({ name, lost, restoreFrom, disk, spec, migration }) => {
-    if (lost && (names.has(name) || disk?.volumeId === volumeId)) return true;
-    // A record whose delete waits to be confirmed (R15) has yet to notice that its volume is gone.
-    if (disk?.volumeId === volumeId && !stage.cloud.ec2.volume(volumeId)) return true;
-    const source =
-      migration?.type === 'restore'
-        ? migration.snapshotId
-        : (!disk || lost) && (restoreFrom?.snapshotId ?? spec.fromSnapshot);
-    return stage.cloud.ec2.snapshot(source || '')?.volumeId === volumeId;
-  });
-}
-
-export const isNamedByFailedMove = (stage: Stage, snapshotId: string): boolean =>
-  stage
-    .records('Volume')
-    .some(({ status, lastMigration }) => status.phase !== 'Ready' && lastMigration?.message.includes(snapshotId));
 
 function mayLinger(stage: Stage, snapshotId: string): boolean {
   const heldAt = stage.ledger.snapshotHeldAt.get(snapshotId) ?? -Infinity;

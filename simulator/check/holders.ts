@@ -5,9 +5,9 @@ import { TAG } from '../../functions/core/tags.js';
 import { isOurs, type Stage } from '../stage.js';
 import { isRunning } from './absence.js';
 import { allow, lostWrites } from './allowances.js';
-import { isOwned } from './calls.js';
 import { declared, isDoomed, keepMsOf, mayRetain } from './deletion.js';
-import { leftSet, means } from './requests.js';
+import { isOwned, means } from './facts.js';
+import { leftSet } from './requests.js';
 import { checkCarriedOver } from './settings.js';
 import { wishOf } from './wishes.js';
 

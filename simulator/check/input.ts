@@ -1,4 +1,6 @@
+import type { AnyRecord } from '../../functions/core/records/index.js';
 import type { Instant } from '../../functions/core/time.js';
+import type { Item } from '../../functions/engine/ports.js';
 
 /** The fields of a mutating call that say what it touches. */
 export interface CallInput {
@@ -36,3 +38,10 @@ export const hostsOf = ({ action, input: { InstanceId, InstanceIds = [] } }: Lan
 
 export const touchesTag = ({ input }: Landing, key: string): boolean =>
   input.Tags?.some(({ Key }) => Key === key) ?? false;
+
+/** One record's part in a write to the table. */
+export interface Stored {
+  before?: AnyRecord;
+  after?: AnyRecord;
+  due?: Item['due'];
+}

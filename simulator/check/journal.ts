@@ -4,7 +4,7 @@ import { SETTLING_MS } from '../../functions/core/time.js';
 import type { Mutation } from '../../sandbox/model/cloud.js';
 import { isOurs, type Stage } from '../stage.js';
 import { allow, lostWrites } from './allowances.js';
-import { areSnapshotsNeeded, isNamedByFailedMove } from './convergence.js';
+import { areSnapshotsNeeded, isNamedByFailedMove } from './facts.js';
 import type { CallInput } from './input.js';
 
 function checkFormat(stage: Stage, { ids: [volumeId = ''], input, at }: Mutation): void {

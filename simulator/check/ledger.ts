@@ -3,9 +3,29 @@ import type { Volume } from '../../functions/core/records/volume.js';
 import type { SweepPolicySpec, VolumeSpec } from '../../functions/core/spec.js';
 import type { Instant } from '../../functions/core/time.js';
 import type { Attachment } from '../../sandbox/model/records.js';
-import type { Stage } from '../stage.js';
-import type { Served } from './services.js';
-import type { Wish } from './wishes.js';
+
+export interface Protection {
+  isProtected: boolean;
+  isRetained: boolean;
+  /** The `keepSnapshotFor` that someone gave, or 0. */
+  keepMs: number;
+}
+
+/** What people have said about the fate of one record's data. */
+export interface Wish extends Protection {
+  /** When its `ttl` ends. */
+  expiresAt?: Instant;
+  endsWithHost?: boolean;
+  isImported?: boolean;
+  /** Its pool's, when the record was made. */
+  defaults?: VolumeSpec;
+}
+
+/** What a record's spec and host were when we first saw its mount in place there. */
+export interface Served {
+  instanceId: string;
+  terms: Pick<VolumeSpec, 'attach' | 'mount'>;
+}
 
 /** What the checker remembers of one EC2 volume. */
 export interface History {
@@ -56,7 +76,7 @@ export interface History {
 
 /** What people asked for, and what their programs wrote. */
 export class Ledger {
-  private readonly histories = new Map<string, History>();
+  readonly histories = new Map<string, History>();
   /** By snapshot: when we last moved its expiry while a record needed it. */
   readonly snapshotHeldAt = new Map<string, Instant>();
   /** By record uid. */
@@ -121,8 +141,6 @@ export class Ledger {
   /** Set while nothing may change. */
   convergedAt?: Instant;
 
-  constructor(private readonly stage: Stage) {}
-
   of(volumeId: string): History {
     let history = this.histories.get(volumeId);
     if (!history) {
@@ -132,25 +150,7 @@ export class Ledger {
     return history;
   }
 
-  /** R15: whatever was asked of the old table has to be asked again. `wishes` are those from the time of its backup. */
-  tableChanged(wishes: Map<string, Wish>): void {
-    const { stage } = this;
-    this.wishes = wishes;
-    stage.hasUnannouncedChange = true;
-    this.servicesFed.clear();
-    for (const history of this.histories.values()) history.wish = undefined;
-    this.tableChangedAt = stage.now;
-    const { doomed, released, toldToGo, migrations, promisedGiB, countedRequests, served } = this;
-    for (const asked of [doomed, released, toldToGo, migrations, promisedGiB, countedRequests, served]) asked.clear();
-    for (const { id } of stage.cloud.ec2.volumes()) this.of(id).keptBecause = 'the table changed';
-    for (const { destroy } of this.histories.values()) if (destroy) destroy.notBefore = Infinity;
-    for (const record of stage.records('Volume')) if (record.disk) this.of(record.disk.volumeId).holder = record;
-    for (const name of this.policies.keys()) this.policyChanged(name, undefined);
-    for (const { name, spec } of stage.records('SweepPolicy')) this.policyChanged(name, spec);
-  }
-
-  policyChanged(name: string, spec: SweepPolicySpec | undefined): void {
-    const { now } = this.stage;
+  policyChanged(name: string, spec: SweepPolicySpec | undefined, now: Instant): void {
     const versions = this.policies.get(name) ?? [];
     for (const version of versions) version.until = Math.min(version.until, now);
     if (!spec) this.swept.delete(name);

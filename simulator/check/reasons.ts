@@ -7,8 +7,8 @@ import { hasAllTags, hasTag, hostTag, TAG } from '../../functions/core/tags.js';
 import { DAY } from '../../functions/core/time.js';
 import type { Instance, Volume } from '../../sandbox/model/cloud.js';
 import { DEPLOYMENT, isOurs, type Stage } from '../stage.js';
-import { isOwned } from './calls.js';
 import { declared } from './deletion.js';
+import { isBeingPulled, isOwned } from './facts.js';
 import { missingSetting } from './settings.js';
 
 export function matches(attach: AttachSpec | undefined, { id, group, tags }: Instance): boolean {
@@ -115,9 +115,9 @@ export function lacksAMember(stage: Stage, service: string, instanceId: string):
 function waitsForAnother({ stage, owner, holders }: Case): boolean {
   const wanted = (owner && declared(owner).mount?.services) ?? [];
   return stage.records('Volume').some((other) => {
-    const mountedOn = stage.cloud.hosts.mountOf(other.disk?.volumeId ?? '')?.instanceId;
-    const isBeingPulled = stage.cloud.ec2.volume(other.disk?.volumeId ?? '')?.attachments[0]?.state === 'busy';
-    const isInPlace = !isBeingPulled && holders.some(({ id }) => id === mountedOn);
+    const volumeId = other.disk?.volumeId ?? '';
+    const mountedOn = stage.cloud.hosts.mountOf(volumeId)?.instanceId;
+    const isInPlace = !isBeingPulled(stage, volumeId) && holders.some(({ id }) => id === mountedOn);
     if (other === owner || other.status.phase === 'Ready' || isInPlace) return false;
     return declared(other).mount?.services?.some((service) => wanted.includes(service));
   });
@@ -189,7 +189,7 @@ const TRUTHS: Partial<Record<Reason, (found: Case) => boolean>> = {
   ForeignAttachment: isForeign,
   RootVolume: ({ volume }) => volume?.isImage === true,
   DetachStuck: ({ stage, volume }) =>
-    volume?.attachments[0]?.state === 'busy' && stage.cloud.hosts.mountOf(volume.id) !== undefined,
+    volume !== undefined && isBeingPulled(stage, volume.id) && stage.cloud.hosts.mountOf(volume.id) !== undefined,
   // Our ledger cannot know whether EC2 counted a modification that failed.
   ModificationBudgetSpent: ({ stage, volume }) =>
     stage.cloud.journal.filter(

@@ -5,21 +5,17 @@ import { toGiB, toPercent } from '../../functions/core/quantity.js';
 import type { Disposal } from '../../functions/core/records/disposal.js';
 import type { Volume } from '../../functions/core/records/volume.js';
 import { DEFAULTS } from '../../functions/core/spec.js';
-import type { Stored } from '../faults/landing.js';
 import type { Stage } from '../stage.js';
 import { allow } from './allowances.js';
-import { isOwned } from './calls.js';
 import { keepMsOf } from './deletion.js';
+import { isOwned, means } from './facts.js';
+import type { Stored } from './input.js';
 import { wishOf } from './wishes.js';
 
 // A request counts from the moment that its function stores anything for it, since the answer may never arrive.
 // What it permits, and for which volume, is taken from the request and not from what was stored.
 
 type Asked<Op> = ApiRequest & { op: Op };
-
-/** Whether people mean this volume by that name or id. */
-export const means = ({ ledger }: Stage, name: string, volumeId: string): boolean =>
-  name === volumeId || ledger.of(volumeId).names.has(name);
 
 function consent({ ledger, now }: Stage, volume: Volume, detach?: boolean, force?: boolean): void {
   const { uid, migration } = volume;
@@ -119,7 +115,7 @@ function destroyAsked({ ledger, now }: Stage, request: Asked<'destroy'>, volumeI
 export function noteRequest(stage: Stage, request: ApiRequest, { before, after }: Stored): void {
   const { ledger } = stage;
   const record = after ?? before;
-  if (record?.kind === 'SweepPolicy') ledger.policyChanged(record.name, after && record.spec);
+  if (record?.kind === 'SweepPolicy') ledger.policyChanged(record.name, after && record.spec, stage.now);
   if (after?.kind === 'Volume') volumeAsked(stage, request, before as Volume | undefined, after);
   if (record?.kind === 'VolumeSet' && request.op === 'delete' && request.name === record.name)
     ledger.setDeletes.set(record.name, request);

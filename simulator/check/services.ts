@@ -3,14 +3,9 @@ import type { Volume } from '../../functions/core/records/volume.js';
 import { mountAt } from '../../sandbox/model/hosts/machine.js';
 import type { Stage } from '../stage.js';
 import { declared } from './deletion.js';
+import type { Served } from './ledger.js';
 
-/** What a record's spec and host were when we first saw its mount in place there. */
-export interface Served {
-  instanceId: string;
-  terms: ReturnType<typeof termsOf>;
-}
-
-function termsOf(record: Volume) {
+function termsOf(record: Volume): Served['terms'] {
   const { attach, mount } = declared(record);
   return { attach, mount };
 }

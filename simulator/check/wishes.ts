@@ -3,28 +3,12 @@ import { toMs } from '../../functions/core/duration.js';
 import type { AnyRecord, VolumeSet } from '../../functions/core/records/index.js';
 import type { Volume } from '../../functions/core/records/volume.js';
 import type { Kind, Manifest, VolumeSpec } from '../../functions/core/spec.js';
-import type { Instant } from '../../functions/core/time.js';
 import type { Stage } from '../stage.js';
-import { means } from './requests.js';
+import { means } from './facts.js';
+import type { Protection, Wish } from './ledger.js';
 
 // R19. A wish is what people have said about the fate of one record's data, worked out from their manifests alone.
 // The engine may store these settings wherever it likes: only a person's edit makes a wish weaker.
-
-export interface Protection {
-  isProtected: boolean;
-  isRetained: boolean;
-  /** The `keepSnapshotFor` that someone gave, or 0. */
-  keepMs: number;
-}
-
-export interface Wish extends Protection {
-  /** When its `ttl` ends. */
-  expiresAt?: Instant;
-  endsWithHost?: boolean;
-  isImported?: boolean;
-  /** Its pool's, when the record was made. */
-  defaults?: VolumeSpec;
-}
 
 const NO_WISH: Wish = { isProtected: false, isRetained: false, keepMs: 0 };
 const SETTINGS = { protected: 'isProtected', reclaimPolicy: 'isRetained', keepSnapshotFor: 'keepMs' } as const;

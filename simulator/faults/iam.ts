@@ -1,8 +1,8 @@
 import { functionNameOf } from '../../functions/core/api.js';
 import { createAuthorizer, type ResolvedTemplate, type Roles, readRoles } from '../../sandbox/iam/index.js';
-import { AwsError } from '../../sandbox/model/cloud.js';
+import { AwsError, type Cloud } from '../../sandbox/model/cloud.js';
 import type { ExternalCall } from '../../sandbox/rig/index.js';
-import type { Stage } from '../stage.js';
+import type { Weather } from './weather.js';
 
 export const rolesOf = (templates: ResolvedTemplate[]): Roles =>
   new Map(templates.flatMap((template) => [...readRoles(template)]));
@@ -10,7 +10,7 @@ export const rolesOf = (templates: ResolvedTemplate[]): Roles =>
 /** Answers with IAM's refusal of a call, by the synthesized policy of the function that makes it. */
 export type Iam = (deployment: string, call: ExternalCall) => AwsError | undefined;
 
-export function createIam({ cloud, weather }: Stage, roles: Roles): Iam {
+export function createIam(cloud: Cloud, weather: Weather, roles: Roles): Iam {
   const authorizer = createAuthorizer(roles, cloud, { missingResource: weather.missingResource });
   return (deployment, { invocation, service, action, input }) => {
     try {

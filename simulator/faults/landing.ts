@@ -1,11 +1,11 @@
 import { ApiError, type ApiRequest } from '../../functions/core/api.js';
 import type { AnyRecord } from '../../functions/core/records/index.js';
-import type { Item, Write } from '../../functions/engine/ports.js';
+import type { Write } from '../../functions/engine/ports.js';
 import { AwsError } from '../../sandbox/model/cloud.js';
 import type { Deployment, ExternalCall } from '../../sandbox/rig/index.js';
 import { checkCall } from '../check/calls.js';
 import { checkCommit } from '../check/commits.js';
-import type { CallInput } from '../check/input.js';
+import type { CallInput, Stored } from '../check/input.js';
 import { checkForeseen } from '../check/outage.js';
 import { checkPolicy } from '../check/scope.js';
 import { writeEverywhere } from '../people/programs.js';
@@ -52,12 +52,6 @@ export function landMutation(
     else checkForeseen(stage, landing, error);
     throw error;
   }
-}
-
-export interface Stored {
-  before?: AnyRecord;
-  after?: AnyRecord;
-  due?: Item['due'];
 }
 
 /** `request` is the one that the writing function serves, if it is `api`. */

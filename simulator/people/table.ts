@@ -2,7 +2,8 @@ import { dueAt } from '../../functions/core/records/base.js';
 import { TAG } from '../../functions/core/tags.js';
 import { HOUR, MINUTE, SECOND } from '../../functions/core/time.js';
 import type { MemoryStore } from '../../sandbox/memory-store.js';
-import type { Wish } from '../check/wishes.js';
+import type { Wish } from '../check/ledger.js';
+import { noteTableChanged } from '../check/table-change.js';
 import { DEPLOYMENT, type Stage } from '../stage.js';
 import { apply, type Deed } from './props.js';
 import { importVolume } from './requests.js';
@@ -18,7 +19,7 @@ export function stopFunctions(stage: Stage, forMs: number): void {
 function changeTable(stage: Stage, store: MemoryStore, wishes = new Map<string, Wish>()): void {
   stopFunctions(stage, 1);
   stage.deployment.store = store;
-  stage.ledger.tableChanged(wishes);
+  noteTableChanged(stage, wishes);
   stage.say(() => 'the table is replaced');
 }
 

@@ -3,7 +3,7 @@ import type { Dice } from '../dice.js';
 import type { FaultName } from '../faults/weather.js';
 import type { DeedName } from '../people/index.js';
 import { KEY, ZONES } from '../people/props.js';
-import type { Stage } from '../stage.js';
+import type { FeatureInUse } from '../stage.js';
 import { drawAttach, drawServices } from './specs.js';
 
 // Each seed turns on a random subset of these features, and its people then use only those. Most faults lie where two
@@ -11,14 +11,11 @@ import { drawAttach, drawServices } from './specs.js';
 //
 // To bring a new feature of the product under test, add an entry here. Its deeds go in people/.
 
-export interface Feature {
-  name: string;
+export interface Feature extends FeatureInUse {
   /** The share of runs that have it, among those that have what it needs. */
   odds: number;
   /** A feature that comes earlier in the list. */
   needs?: string;
-  /** Its part of a Volume's manifest. Edits, pool defaults and set templates draw from it too. */
-  fields?(stage: Stage, soFar: VolumeSpec, name: string): VolumeSpec;
   /** Each is done before the first step, in most runs. */
   setUp?: DeedName[];
   /** What may be drawn at any moment of the run, by weight. */

@@ -5,6 +5,7 @@ import { readJournal } from '../check/journal.js';
 import { DEEDS, type DeedName, isOutsideAct } from '../people/index.js';
 import { writeEverywhere } from '../people/programs.js';
 import type { Stage } from '../stage.js';
+import { FEATURES } from './features.js';
 
 // A run is a row of steps. Each draws a deed from the run's features, and then a moment for the next one: when the
 // engine has finished, after a pause of any length, or at some point in the middle of the engine's work.
@@ -29,7 +30,9 @@ export function perform(stage: Stage, name: DeedName): boolean {
 }
 
 export function performAny(stage: Stage, suits: (name: DeedName) => boolean = () => true): boolean {
-  const all = stage.features.flatMap(({ deeds = {} }) => Object.entries(deeds) as [DeedName, number][]);
+  const all = FEATURES.filter(({ name }) => stage.has(name)).flatMap(
+    ({ deeds = {} }) => Object.entries(deeds) as [DeedName, number][],
+  );
   const choices = all.filter(([name]) => suits(name));
   for (let tries = 0; tries < TRIES && stage.isBusy; tries++) {
     const name = stage.dice.weighted(choices);
@@ -45,10 +48,21 @@ const isAtWork = (stage: Stage): boolean =>
       (status.phase === 'Ready' && status.observedGeneration !== generation),
   );
 
+/** Lets time pass, less if `isOver` or a check fails. Time in an outage does not count. */
+export async function pass(stage: Stage, ms: number, isOver: () => boolean = () => false): Promise<void> {
+  const hasEnded = () => {
+    readJournal(stage);
+    return stage.violation !== undefined || (stage.now >= stage.outage.until && isOver());
+  };
+  await stage.rig.runUntil(stage.now + ms, hasEnded);
+  while (stage.now < stage.outage.until && !stage.violation)
+    await stage.rig.runUntil(stage.outage.until + ms, hasEnded);
+}
+
 /** Until the engine has nothing under way, or until `isOver`. */
 export async function letWork(stage: Stage, isOver: () => boolean = () => false): Promise<void> {
-  await stage.pass(2 * SECOND, isOver);
-  await stage.pass(stage.dice.pick([MINUTE, LONGEST_WAIT_MS]), () => isOver() || !isAtWork(stage));
+  await pass(stage, 2 * SECOND, isOver);
+  await pass(stage, stage.dice.pick([MINUTE, LONGEST_WAIT_MS]), () => isOver() || !isAtWork(stage));
 }
 
 /** Draws a deed just before or soon after one of our next mutating calls, or as a record next changes its state. */
@@ -74,5 +88,5 @@ export async function takeStep(stage: Stage): Promise<void> {
   performAny(stage);
   if (dice.chance(0.45)) await interrupt(stage);
   if (dice.chance(0.6)) await letWork(stage);
-  else await stage.pass(dice.spanMs(200, stage.has('sweeps') ? 30 * MINUTE : 7 * MINUTE));
+  else await pass(stage, dice.spanMs(200, stage.has('sweeps') ? 30 * MINUTE : 7 * MINUTE));
 }

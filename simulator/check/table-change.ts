@@ -1,0 +1,19 @@
+import type { Stage } from '../stage.js';
+import type { Wish } from './ledger.js';
+
+/** R15: whatever was asked of the old table has to be asked again. `wishes` are those from the time of its backup. */
+export function noteTableChanged(stage: Stage, wishes: Map<string, Wish>): void {
+  const { ledger } = stage;
+  ledger.wishes = wishes;
+  stage.hasUnannouncedChange = true;
+  ledger.servicesFed.clear();
+  for (const history of ledger.histories.values()) history.wish = undefined;
+  ledger.tableChangedAt = stage.now;
+  const { doomed, released, toldToGo, migrations, promisedGiB, countedRequests, served } = ledger;
+  for (const asked of [doomed, released, toldToGo, migrations, promisedGiB, countedRequests, served]) asked.clear();
+  for (const { id } of stage.cloud.ec2.volumes()) ledger.of(id).keptBecause = 'the table changed';
+  for (const { destroy } of ledger.histories.values()) if (destroy) destroy.notBefore = Infinity;
+  for (const record of stage.records('Volume')) if (record.disk) ledger.of(record.disk.volumeId).holder = record;
+  for (const name of ledger.policies.keys()) ledger.policyChanged(name, undefined, stage.now);
+  for (const { name, spec } of stage.records('SweepPolicy')) ledger.policyChanged(name, spec, stage.now);
+}
