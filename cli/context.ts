@@ -1,3 +1,4 @@
+import type { Command } from 'commander';
 import type { AwsConfig } from './client/aws.js';
 import type { Client } from './client.js';
 import { CliError, UsageError } from './errors.js';
@@ -11,13 +12,21 @@ export interface Io {
   env: Environment;
 }
 
-export interface GlobalOptions {
+interface GlobalOptions {
   deployment: string;
   profile?: string;
   region?: string;
 }
 
+/** `ebsctl` itself, for the commands that describe it or drive it. */
+export interface Cli {
+  program: Command;
+  /** Runs another command line, and returns its exit code. */
+  run(args: string[], io: Io): Promise<number>;
+}
+
 export interface Context {
+  cli: Cli;
   deployment: string;
   /** For any SDK client that acts with the caller's credentials: `new EC2Client({ ...context.aws })`. */
   aws: AwsConfig;
@@ -38,12 +47,14 @@ export interface Context {
 /** What each file in `commands` exports as `run`. Its options hold its arguments too. It may return an exit code. */
 export type Run<Options> = (options: Options, context: Context) => Promise<number> | Promise<void>;
 
-export function createContext(globals: GlobalOptions, io: Io): Context {
+export function createContext(cli: Cli, io: Io): Context {
+  const globals = cli.program.opts<GlobalOptions>();
   const aws = awsConfig(globals, io.env);
   const err = new Channel(io.stderr, io.env);
   const isInteractive = Boolean(io.stdin.isTTY && io.stderr.isTTY);
   let client: Promise<Client> | undefined;
   return {
+    cli,
     deployment: globals.deployment,
     aws,
     env: io.env,

@@ -1,11 +1,11 @@
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { VERSION } from '../functions/core/settings.js';
-import { createContext, type GlobalOptions, type Io, type Run } from './context.js';
+import type { Context, Io, Run } from './context.js';
 import { cleanLines } from './output.js';
 
 // Every command's arguments and flags. Its code loads only when it runs, which keeps `--help` fast.
 
-type Execute = (name: string, work: () => ReturnType<Run<never>>) => Promise<void>;
+type Execute = (name: string, work: (context: Context) => ReturnType<Run<never>>) => Promise<void>;
 type Load = () => Promise<{ run: Run<never> }>;
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
@@ -45,8 +45,7 @@ export function createProgram(io: Io, execute: Execute): Command {
       .action(function (this: Command) {
         const named = this.registeredArguments.map((each, n) => [each.name(), this.processedArgs[n]]);
         const options: object = { ...this.opts(), ...Object.fromEntries(named) };
-        const context = createContext(program.opts<GlobalOptions>(), io);
-        return execute(this.name(), async () => (await (await load()).run(options as never, context)) ?? 0);
+        return execute(this.name(), async (context) => (await (await load()).run(options as never, context)) ?? 0);
       });
 
   program.commandsGroup('Declare and look:');

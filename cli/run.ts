@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { CommanderError } from 'commander';
 import { explainAwsError } from './client/aws.js';
-import type { Io } from './context.js';
+import { createContext, type Io } from './context.js';
 import { CliError, messageOf, UsageError } from './errors.js';
 import { Channel } from './output.js';
 import { createProgram } from './program.js';
@@ -19,7 +19,7 @@ export async function runCli(args: string[], io: Io): Promise<number> {
   let exitCode = 0;
   const program = createProgram(io, async (name, work) => {
     command = name;
-    exitCode = (await work()) ?? 0;
+    exitCode = (await work(createContext({ program, run: runCli }, io))) ?? 0;
   });
   try {
     await program.parseAsync(args, { from: 'user' }).catch((error: unknown) => {

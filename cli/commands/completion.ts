@@ -1,14 +1,13 @@
 import type { Command, Option } from 'commander';
 import type { Context } from '../context.js';
-import { createProgram } from '../program.js';
 
 const KINDS = ['volumes', 'pools', 'sets', 'policies', 'trash'];
 
 /** Both shells run the same lookup, made from the program's own declarations. It never calls AWS. */
 export async function run(options: { shell: 'bash' | 'zsh' }, context: Context): Promise<void> {
-  const io = { stdin: context.stdin, stdout: context.out.stream, stderr: context.err.stream, env: context.env };
-  const program = createProgram(io, async () => {});
-  context.out.write(`${options.shell === 'zsh' ? '#compdef ebsctl\n' : ''}${lookup(program)}\n${GLUE[options.shell]}`);
+  context.out.write(
+    `${options.shell === 'zsh' ? '#compdef ebsctl\n' : ''}${lookup(context.cli.program)}\n${GLUE[options.shell]}`,
+  );
 }
 
 const GLUE = {

@@ -8,6 +8,8 @@ import { CliError, UsageError } from '../errors.js';
 import { forgetAwsSettings } from '../offline.js';
 import { shellWord } from '../output.js';
 
+export type { Sandbox } from '../../sandbox/index.js';
+
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 export async function run(options: { port?: number; ec2Endpoint?: string }, context: Context): Promise<void> {

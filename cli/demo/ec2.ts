@@ -9,7 +9,7 @@ import {
   type Volume,
 } from '@aws-sdk/client-ec2';
 import { hostTag, TAG } from '../../functions/core/tags.js';
-import type { Sandbox } from '../commands/demo.js';
+import type { Sandbox } from '../commands/sandbox.js';
 import { CliError } from '../errors.js';
 
 export interface Disk {

@@ -1,5 +1,5 @@
-import type { Sandbox } from '../commands/demo.js';
-import type { Channel } from '../output.js';
+import type { Sandbox } from '../commands/sandbox.js';
+import type { Context } from '../context.js';
 import { roughly } from '../show/status.js';
 import { attach } from './scenes/attach.js';
 import { create } from './scenes/create.js';
@@ -37,8 +37,8 @@ const CLOSING = `Next:
   ebsctl scan       what the volumes in your own account cost; it only reads`;
 
 /** Throws at the first outcome that is wrong. */
-export async function play(sandbox: Sandbox, out: Channel): Promise<void> {
-  const stage = new Stage(sandbox, out);
+export async function play(sandbox: Sandbox, { out, cli }: Context): Promise<void> {
+  const stage = new Stage(sandbox, out, cli);
   const [startedAt, sandboxStartedAt] = [Date.now(), sandbox.now()];
   out.line('ebs-reconciler', 'bold');
   out.line(OPENING);

@@ -2,10 +2,10 @@ import { Readable } from 'node:stream';
 import { HOUR, MINUTE, SECOND } from '../../functions/core/time.js';
 import { packagePath } from '../../package-root.js';
 import { Client } from '../client.js';
-import type { Sandbox } from '../commands/demo.js';
+import type { Sandbox } from '../commands/sandbox.js';
+import type { Cli } from '../context.js';
 import { CliError } from '../errors.js';
 import type { Cell, Channel, Colour } from '../output.js';
-import { runCli } from '../run.js';
 import { wrapLastCell } from '../show/live.js';
 import { roughly, statusRows } from '../show/status.js';
 import { gone, ready } from '../waiting/goals.js';
@@ -27,6 +27,7 @@ export class Stage {
   constructor(
     readonly sandbox: Sandbox,
     private readonly out: Channel,
+    private readonly cli: Cli,
   ) {
     this.ec2 = new Ec2(sandbox);
     this.client = new Client(sandbox.aws);
@@ -42,7 +43,7 @@ export class Stage {
     let output = '';
     const stream = { write: (text: string) => (output += text) };
     const args = line.split(' ').map((word) => (word.startsWith('examples/') ? packagePath(word) : word));
-    const code = await runCli(args, {
+    const code = await this.cli.run(args, {
       stdin: Readable.from([]),
       stdout: stream,
       stderr: stream,
