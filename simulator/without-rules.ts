@@ -1,31 +1,55 @@
+import { spawnSync } from 'node:child_process';
 import { availableParallelism } from 'node:os';
-import { Command, Option } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { packagePath } from '../package-root.js';
-import { edited } from './rules/edit.js';
-import { EDITS, type NumberedEdit } from './rules/index.js';
+import { type Clause, findClauses, isInScript } from './rules/markers.js';
+import { sample } from './rules/sample.js';
 import { Scratch } from './rules/scratch.js';
-import { passUnedited, tryWithout, type Verdict } from './rules/trial.js';
+import { passUnmutated, tryWithout, type Verdict } from './rules/trial.js';
 
 const MAX_JOBS = 4;
 
+function positive(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number from 1.');
+  return Number(text);
+}
+
 const command = new Command('test:rules')
   .description(
-    'Takes each clause of each rule out of a scratch copy, and shows what catches it. Exits 0 if all were caught, 1 if not, and 2 if it could not tell.',
+    'Takes each clause of each rule out of a scratch copy, and shows what catches it. Exits 0 if all were caught, 1 if one survived, and 2 if it could not tell.',
   )
   .argument('[rules...]', 'only these rules or clauses, such as R3 or R9.2')
-  .addOption(new Option('--guest', 'also edit the host scripts, which boots the QEMU guest for each edit'))
+  .option('--guest', 'also mutate the host scripts, which boots the QEMU guest for each clause')
+  .addOption(
+    new Option('--sample <n>', 'only this many clauses, none in a host script').argParser(positive).conflicts('guest'),
+  )
+  .option('--seed <text>', 'what chooses the sample (default: the hash of the commit)')
+  .option('--jobs <n>', 'how many clauses to try at once', positive, Math.min(availableParallelism(), MAX_JOBS))
   .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
   .parse();
+const options = command.opts<{ guest?: true; sample?: number; seed?: string; jobs: number }>();
 
-function select(names: string[]): NumberedEdit[] {
-  const isNamed = ({ rule, id }: NumberedEdit, name: string) => name === rule || name === id;
-  const unknown = names.find((name) => !EDITS.some((edit) => isNamed(edit, name)));
+function select(clauses: Clause[], names: string[]): Clause[] {
+  const isNamed = ({ rule, id }: Clause, name: string) => name === rule || name === id;
+  const unknown = names.find((name) => !clauses.some((clause) => isNamed(clause, name)));
   if (unknown !== undefined) {
-    command.error(
-      `There is no ${JSON.stringify(unknown)}. Give a rule from R1 to ${EDITS.at(-1)?.rule}, or a clause such as R9.2.`,
+    throw new Error(
+      `There is no ${JSON.stringify(unknown)}. Give a rule from R1 to ${clauses.at(-1)?.rule}, or a clause such as R9.2.`,
     );
   }
-  return EDITS.filter((edit) => names.length === 0 || names.some((name) => isNamed(edit, name)));
+  return clauses.filter((clause) => names.length === 0 || names.some((name) => isNamed(clause, name)));
+}
+
+function commitHash(): string {
+  const { status, stdout } = spawnSync('git', ['rev-parse', 'HEAD'], { cwd: packagePath(), encoding: 'utf8' });
+  if (status !== 0) throw new Error('There is no commit to choose the sample by. Give --seed.');
+  return stdout.trim();
+}
+
+function drawn(clauses: Clause[], size: number): Clause[] {
+  const seed = options.seed ?? commitHash();
+  console.error(`To try the same clauses again: --sample ${size} --seed ${seed}`);
+  return sample(clauses, size, seed);
 }
 
 function copyOf(root: string): Scratch {
@@ -34,21 +58,18 @@ function copyOf(root: string): Scratch {
   return scratch;
 }
 
-async function tryAll(edits: NumberedEdit[]): Promise<Map<NumberedEdit, Verdict>> {
-  const first = copyOf(packagePath());
-  for (const edit of edits) edited(first.read(edit.file), edit);
-  console.error(`${await passUnedited(first, edits)} tests pass with nothing taken out.`);
+async function tryAll(first: Scratch, clauses: Clause[]): Promise<Map<Clause, Verdict>> {
+  console.error(`${await passUnmutated(first, clauses, options.jobs)} tests pass with nothing taken out.`);
 
-  const jobs = Math.min(availableParallelism(), MAX_JOBS, edits.length);
-  // From the first copy, since the working tree may have changed since that passed.
+  const jobs = Math.min(options.jobs, clauses.length);
   const copies = [first, ...Array.from({ length: jobs - 1 }, () => copyOf(first.root))];
-  const verdicts = new Map<NumberedEdit, Verdict>();
-  const queue = edits.values();
+  const verdicts = new Map<Clause, Verdict>();
+  const queue = clauses.values();
   const work = async (scratch: Scratch) => {
-    for (const edit of queue) {
-      const verdict = await tryWithout(scratch, edit);
-      verdicts.set(edit, verdict);
-      console.error(`${verdicts.size}/${edits.length} ${edit.id} ${describe(verdict)}`);
+    for (const clause of queue) {
+      const verdict = await tryWithout(scratch, clause);
+      verdicts.set(clause, verdict);
+      console.error(`${verdicts.size}/${clauses.length} ${clause.id} ${describe(verdict)}`);
     }
   };
   await Promise.all(copies.map(work));
@@ -57,26 +78,34 @@ async function tryAll(edits: NumberedEdit[]): Promise<Map<NumberedEdit, Verdict>
 
 function describe(verdict: Verdict | undefined): string {
   if (!verdict) return 'not tried: it needs --guest';
-  return verdict.caught ? verdict.by : `SURVIVED: ${verdict.by}`;
+  return verdict.result === 'caught' ? verdict.by : `${verdict.result.toUpperCase()}: ${verdict.by}`;
 }
 
-function printTable(edits: NumberedEdit[], verdicts: Map<NumberedEdit, Verdict>): void {
-  const width = Math.max(...edits.map(({ clause }) => clause.length));
-  const row = (id: string, clause: string, by: string) => console.log(`${id.padEnd(6)} ${clause.padEnd(width)}  ${by}`);
-  row('RULE', 'CLAUSE', 'CAUGHT BY');
-  for (const edit of edits) row(edit.id, edit.clause, describe(verdicts.get(edit)));
+function printTable(clauses: Clause[], verdicts: Map<Clause, Verdict>): void {
+  for (const each of clauses) {
+    console.log(`${each.id.padEnd(6)} ${each.clause} (${each.file}:${each.line})`);
+    console.log(`       ${describe(verdicts.get(each))}`);
+  }
 }
 
 // Unlike a signal's default, an exit removes the copies.
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(2));
 
-const selected = select(command.args);
-const tried = selected.filter(({ guestCase }) => !guestCase || command.opts().guest);
-if (tried.length === 0) command.error('These clauses are in the host scripts. Add --guest.');
-const verdicts = await tryAll(tried).catch((error: Error) => command.error(error.message));
-printTable(selected, verdicts);
-const survived = [...verdicts.values()].filter(({ caught }) => !caught).length;
-console.log(
-  `\n${tried.length - survived} caught, ${survived} survived, ${selected.length - tried.length} not tried, in ${Math.round(process.uptime())} s.`,
-);
-process.exitCode = survived > 0 ? 1 : 0;
+async function main(): Promise<number> {
+  // From a copy, since the working tree may change during the run.
+  const scratch = copyOf(packagePath());
+  const named = select(findClauses(scratch.root), command.args);
+  const selected = options.sample ? drawn(named, options.sample) : named;
+  const tried = selected.filter((clause) => options.guest || !isInScript(clause));
+  if (tried.length === 0) throw new Error('These clauses are in the host scripts. Add --guest, with no --sample.');
+  const verdicts = await tryAll(scratch, tried);
+  printTable(selected, verdicts);
+  const count = (result: Verdict['result']) => [...verdicts.values()].filter((each) => each.result === result).length;
+  console.log(
+    `\n${count('caught')} caught, ${count('survived')} survived, ${count('broken')} broken, ${selected.length - tried.length} not tried, in ${Math.round(process.uptime())} s.`,
+  );
+  if (count('survived') > 0) return 1;
+  return count('broken') > 0 ? 2 : 0;
+}
+
+process.exitCode = await main().catch((error: Error) => command.error(error.message));

@@ -10,7 +10,11 @@ const BROKEN_CODE = /\b(Reference|Syntax|Type)Error\b/;
 /** After each test, the world asserts that no planner threw. */
 const PLANNER_THREW = /to deeply equal \[\]\n\s+at [^\n]*support[\\/]world\.ts/;
 
-/** An edit that only breaks the code fails tests too, and shows nothing about its rule. */
+/** The line in which a failure shows that the mutated code could not run, if any does. */
+export const whyUnrunnable = (failures: string[]): string | undefined =>
+  /\b(Reference|Syntax)Error\b.*/.exec(failures.join('\n'))?.[0];
+
+/** A mutation that only breaks the code fails tests too, and shows nothing about its rule. */
 export const failedAnAssertion = ({ failures }: TestResult): boolean =>
   failures.some((failure) => ASSERTION.test(failure)) &&
   !failures.some((failure) => BROKEN_CODE.test(failure) || PLANNER_THREW.test(failure));

@@ -1,30 +1,14 @@
-import { type Node, parseSync, type Span } from 'oxc-parser';
+import type { Node, Span } from 'oxc-parser';
 import { isInScript, type Marker } from './markers.js';
-
-/** A node, and those around it from the inside out. */
-type Path = [Node, ...Node[]];
+import { type Path, parse, unboundName, walk } from './syntax.js';
 
 const COMMENTS = /^(\s|\/\/.*|\/\*[\s\S]*?\*\/)*/;
-
-const isNode = (value: unknown): value is Node => typeof (value as Node | null)?.type === 'string';
-
-/** Outer nodes come before inner ones. */
-function* walk(path: Path): Generator<Path> {
-  yield path;
-  for (const child of Object.values(path[0]).flat()) if (isNode(child)) yield* walk([child, ...path]);
-}
 
 const pastComments = (source: string, offset: number): number =>
   offset + (COMMENTS.exec(source.slice(offset))?.[0].length ?? 0);
 
 const splice = (source: string, { start, end }: Span, text: string): string =>
   source.slice(0, start) + text + source.slice(end);
-
-function parse(file: string, source: string): Node {
-  const { program, errors } = parseSync(file, source, { showSemanticErrors: true });
-  if (errors[0]) throw new Error(`the result does not parse: ${errors[0].message}`);
-  return program;
-}
 
 /** In `a && b ? c : d`, a comment before `a` is about `a`. */
 function firstOperand(path: Path): Path {
@@ -62,6 +46,14 @@ function drop(source: string, [node, parent]: Path): string {
   return splice(source, { start: node.start, end: source[next] === ',' ? next + 1 : node.end }, '');
 }
 
+/** The engine survives a planner that throws, so a name that has gone stale must be found before any test runs. */
+function withCode(file: string, source: string, span: Span, code: string): string {
+  const mutated = splice(source, span, code);
+  const name = unboundName(parse(file, mutated), { start: span.start, end: span.start + code.length });
+  if (name) throw new Error(`\`${name}\` is not defined here`);
+  return mutated;
+}
+
 function inTypeScript(source: string, { file, end, operator, code }: Marker): string {
   const start = pastComments(source, end);
   const path = [...walk([parse(file, source)])].find(([node, parent]) => parent && node.start === start);
@@ -72,10 +64,15 @@ function inTypeScript(source: string, { file, end, operator, code }: Marker): st
   if (operator === 'first') {
     if (path[1]?.type !== 'BlockStatement' && path[1]?.type !== 'SwitchCase')
       throw new Error('no statement of a block follows');
-    return splice(source, { start, end: start }, `${code};\n`);
+    return withCode(file, source, { start, end: start }, `${code};\n`);
   }
   const value = valueIn(firstOperand(path)[0]);
-  return splice(source, value, `(${code.replace(/\bit\b/g, () => `(${source.slice(value.start, value.end)})`)})`);
+  return withCode(
+    file,
+    source,
+    value,
+    `(${code.replace(/\bit\b/g, () => `(${source.slice(value.start, value.end)})`)})`,
+  );
 }
 
 function inScript(source: string, { end, operator, code }: Marker): string {

@@ -1,12 +1,15 @@
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { relative } from 'node:path';
 import type { JsonTestResults } from 'vitest/reporters';
-import type { Edit } from './edit.js';
 import type { TestResult } from './failures.js';
+import { GUEST_CASES } from './likely.js';
+import { isInScript, type Marker } from './markers.js';
 import type { Scratch } from './scratch.js';
 
 const REPORT = '.report.json';
 const SEEDS = 300;
+/** It reads the markers, so it fails under a mutation whatever the product then does. */
+const MARKERS_TEST = 'test/rules/edits.test.ts';
 
 export interface Run {
   ok: boolean;
@@ -15,17 +18,21 @@ export interface Run {
 }
 
 /** A pattern for the name of each test that must miss this clause. */
-export const markOf = ({ rule, guestCase }: Edit): string => guestCase?.replace(/[^\w ]/g, '\\$&') ?? `\\b${rule}\\b`;
+export function markOf(marker: Marker): string {
+  const cases = isInScript(marker) ? GUEST_CASES[marker.rule] : undefined;
+  return cases?.map((name) => name.replace(/[^\w ]/g, '\\$&')).join('|') ?? `\\b${marker.rule}\\b`;
+}
 
 /** Collecting a file costs more than its tests, so only those that name a rule are given to Vitest. */
 export function filesNaming(scratch: Scratch, marks: string[]): string[] {
   return readdirSync(scratch.path('test'), { recursive: true, encoding: 'utf8' })
     .map((name) => `test/${name.replaceAll('\\', '/')}`)
-    .filter((file) => file.endsWith('.test.ts') && new RegExp(marks.join('|')).test(scratch.read(file)))
+    .filter((file) => file.endsWith('.test.ts') && file !== MARKERS_TEST)
+    .filter((file) => new RegExp(marks.join('|')).test(scratch.read(file)))
     .sort();
 }
 
-export const IN_GUEST = ['--config', 'test/host/vitest.config.ts', 'test/host/scripts.test.ts'];
+export const IN_GUEST = ['--project', 'host', 'test/host/scripts.test.ts'];
 
 /** Runs the tests that have one of the marks in their name. Answers with those that ran. */
 export async function runTests(scratch: Scratch, marks: string[], args: string[]): Promise<Run> {
@@ -38,7 +45,7 @@ export async function runTests(scratch: Scratch, marks: string[], args: string[]
     '--reporter=dot',
     '--reporter=json',
     `--outputFile.json=${REPORT}`,
-    // It is keyed by content, so each run transforms only the edited file.
+    // It is keyed by content, so each run transforms only the mutated file.
     '--experimental.fsModuleCache',
     `--experimental.fsModuleCachePath=${scratch.path('.modules')}`,
   ]);

@@ -14,13 +14,14 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { packagePath } from '../../package-root.js';
-import { type Edit, edited } from './edit.js';
+import type { Marker } from './markers.js';
+import { mutate } from './mutate.js';
 
 const NOT_SOURCE = /^(\..*|node_modules|dist|cdk\.out)$/;
 /** Without a rule, the engine may loop for ever. */
 const RUN_LIMIT_MS = 20 * 60_000;
 
-/** A copy of the source in the system's temp folder. Edits are made nowhere else. */
+/** A copy of the source in the system's temp folder. Mutations are made nowhere else. */
 export class Scratch {
   readonly root = realpathSync(mkdtempSync(join(tmpdir(), 'ebs-without-rules-')));
   private running?: ChildProcess;
@@ -40,13 +41,13 @@ export class Scratch {
     return readFileSync(this.path(file), 'utf8');
   }
 
-  async withEdit<Result>(edit: Edit, work: () => Promise<Result>): Promise<Result> {
-    const source = this.read(edit.file);
-    writeFileSync(this.path(edit.file), edited(source, edit));
+  async without<Result>(marker: Marker, work: () => Promise<Result>): Promise<Result> {
+    const source = this.read(marker.file);
+    writeFileSync(this.path(marker.file), mutate(source, marker));
     try {
       return await work();
     } finally {
-      writeFileSync(this.path(edit.file), source);
+      writeFileSync(this.path(marker.file), source);
     }
   }
 

@@ -1,58 +1,79 @@
-import type { Edit } from './edit.js';
-import { brokenPromise, failedAnAssertion } from './failures.js';
+import { basename } from 'node:path';
+import { brokenPromise, failedAnAssertion, whyUnrunnable } from './failures.js';
+import { LIKELY_FILES } from './likely.js';
+import { isInScript, type Marker } from './markers.js';
+import { mutate } from './mutate.js';
 import { filesNaming, IN_GUEST, markOf, runTests, simulate } from './runs.js';
 import type { Scratch } from './scratch.js';
 
 export interface Verdict {
-  caught: boolean;
+  /** A broken mutation is one that cannot be made or cannot run. It shows nothing about its rule. */
+  result: 'caught' | 'survived' | 'broken';
   by: string;
 }
 
-/** A failure says nothing about an edit unless the same tests pass without it. Answers with how many did. */
-export async function passUnedited(scratch: Scratch, edits: Edit[]): Promise<number> {
+/** A failure says nothing about a mutation unless the same tests pass without it. Answers with how many did. */
+export async function passUnmutated(scratch: Scratch, markers: Marker[], jobs: number): Promise<number> {
   let passed = 0;
   for (const inGuest of [false, true]) {
-    const marks = [...new Set(edits.filter(({ guestCase }) => Boolean(guestCase) === inGuest).map(markOf))];
+    const marks = [...new Set(markers.filter((marker) => isInScript(marker) === inGuest).map(markOf))];
     const args = inGuest ? IN_GUEST : filesNaming(scratch, marks);
     if (marks.length === 0 || args.length === 0) continue;
-    const { ok, output, tests } = await runTests(scratch, marks, [...args, '--maxWorkers=100%']);
+    const { ok, output, tests } = await runTests(scratch, marks, [...args, `--maxWorkers=${jobs}`]);
     if (!ok) throw new Error(`${output}\nThese tests fail with nothing taken out. Mend that first.`);
     passed += tests.length;
   }
   return passed;
 }
 
-async function byTests(scratch: Scratch, edit: Edit): Promise<Verdict> {
-  const marks = [markOf(edit)];
-  const files = filesNaming(scratch, marks);
-  const isLikely = (file: string) => file === `test/${edit.likely}.test.ts`;
-  const rounds = edit.guestCase ? [IN_GUEST] : [files.filter(isLikely), files.filter((file) => !isLikely(file))];
-  let by = 'no test fails';
-  for (const args of rounds.filter((round) => round.length > 0)) {
-    // The first failure may be of another kind, and hide an assertion behind it.
-    for (const bail of edit.guestCase ? [1] : [1, 0]) {
-      const { ok, tests } = await runTests(scratch, marks, [...args, '--maxWorkers=1', `--bail=${bail}`]);
-      const test = tests.find(failedAnAssertion);
-      if (test) return { caught: true, by: `${test.file}: ${test.name}` };
-      if (ok) break;
-      const [failure = 'they did not run'] = tests.flatMap(({ failures }) => failures);
-      by = `tests fail, but for no assertion (${failure.split('\n')[0]})`;
-    }
-  }
-  return { caught: false, by };
+/** test/rules goes first: its files are small, and fail an assertion where others would hang until they time out. */
+function roundsFor(scratch: Scratch, marker: Marker): string[][] {
+  if (isInScript(marker)) return [IN_GUEST];
+  const files = filesNaming(scratch, [markOf(marker)]);
+  const likely = files.filter((file) => LIKELY_FILES[marker.rule]?.includes(basename(file, '.test.ts')));
+  const first = likely.filter((file) => file.startsWith('test/rules/'));
+  return [first, likely.filter((file) => !first.includes(file)), files.filter((file) => !likely.includes(file))].filter(
+    (round) => round.length > 0,
+  );
 }
 
-let uneditedSeeds: ReturnType<typeof simulate> | undefined;
+async function byTests(scratch: Scratch, marker: Marker): Promise<Verdict> {
+  let by = 'no test fails';
+  for (const args of roundsFor(scratch, marker)) {
+    // The first failure may be of another kind, and hide an assertion behind it.
+    for (const bail of isInScript(marker) ? [1] : [1, 0]) {
+      const { ok, tests } = await runTests(scratch, [markOf(marker)], [...args, '--maxWorkers=1', `--bail=${bail}`]);
+      if (ok) break;
+      const failures = tests.flatMap((test) => test.failures);
+      const unrunnable = tests.length === 0 ? 'the tests did not run' : whyUnrunnable(failures);
+      if (unrunnable) return { result: 'broken', by: unrunnable };
+      const test = tests.find(failedAnAssertion);
+      if (test) return { result: 'caught', by: `${test.file}: ${test.name}` };
+      by = `tests fail, but for no assertion (${failures[0]?.split('\n')[0] ?? 'outside any test'})`;
+    }
+  }
+  return { result: 'survived', by };
+}
 
-export async function tryWithout(scratch: Scratch, edit: Edit): Promise<Verdict> {
-  const tested = await scratch.withEdit(edit, () => byTests(scratch, edit));
+let unmutatedSeeds: ReturnType<typeof simulate> | undefined;
+
+export async function tryWithout(scratch: Scratch, marker: Marker): Promise<Verdict> {
+  try {
+    mutate(scratch.read(marker.file), marker);
+  } catch (error) {
+    return { result: 'broken', by: (error as Error).message };
+  }
+  const tested = await scratch.without(marker, () => byTests(scratch, marker));
   // The simulator runs a model of the scripts, never the scripts.
-  if (tested.caught || edit.guestCase) return tested;
+  if (tested.result !== 'survived' || isInScript(marker)) return tested;
 
-  uneditedSeeds ??= simulate(scratch);
-  if (!(await uneditedSeeds).ok) return { caught: false, by: `${tested.by}, and the simulator fails unedited` };
-  const { ok, output } = await scratch.withEdit(edit, () => simulate(scratch));
+  unmutatedSeeds ??= simulate(scratch);
+  if (!(await unmutatedSeeds).ok)
+    return { ...tested, by: `${tested.by}, and the simulator fails with nothing taken out` };
+  const { ok, output } = await scratch.without(marker, () => simulate(scratch));
+  const unrunnable = whyUnrunnable([output]);
+  if (unrunnable) return { result: 'broken', by: unrunnable };
   const by = brokenPromise(output);
-  if (by) return { caught: true, by };
-  return { caught: false, by: `${tested.by}, and ${ok ? 'the seeds pass' : 'seeds fail, but for no promise'}` };
+  if (by) return { result: 'caught', by };
+  return { ...tested, by: `${tested.by}, and ${ok ? 'the seeds pass' : 'seeds fail, but for no promise'}` };
 }

@@ -1,6 +1,9 @@
 import { describe, expect, it } from 'vitest';
+import type { CreateRequest } from '../../functions/core/calls.js';
+import type { SeenVolume } from '../../functions/core/observed.js';
 import { TAG } from '../../functions/core/tags.js';
 import { HOUR } from '../../functions/core/time.js';
+import { fitsCreate } from '../../functions/core/volume/find.js';
 import { hideVolumes } from '../engine/ec2-truth.js';
 import { backUpTable, ids, unclaimed, useTable } from '../support/fleet.js';
 import { createWorld, timeout } from '../support/world.js';
@@ -112,10 +115,13 @@ it('reaps the volume of an attempt that lands after a new spec has replaced it (
 });
 
 it.each([
-  ['long after we gave up on a create', '2h', 'us-east-1a', {}],
-  ['in another zone than our create', '11m', 'us-east-1b', {}],
-  ['for another record of the same name', '11m', 'us-east-1a', { [TAG.uid]: 'another' }],
-])('keeps a lookalike that was made %s (R4)', async (_how, delay, zone, otherTags) => {
+  ['long before a create', '11m', ({ now }) => ({ createdAt: now() - HOUR })],
+  ['long after we gave up on a create', '2h', () => ({})],
+  ['in another zone than our create', '11m', () => ({ zone: 'us-east-1b' })],
+  ['from a snapshot that we did not ask for', '11m', ({ ec2 }) => ({ snapshotId: ec2.takeSnapshot(ec2.seedVolume()) })],
+  ['for another attempt', '11m', (_world, tags) => ({ tags: { ...tags, [TAG.attempt]: '2' } })],
+  ['for another record of the same name', '11m', (_world, tags) => ({ tags: { ...tags, [TAG.uid]: 'another' } })],
+])('keeps a lookalike that was made %s, and creates nothing for it (R4)', async (_how, delay, differ) => {
   const world = createWorld();
   const requests = [];
   world.onCall('CreateVolume', (_proceed, { input }) => {
@@ -128,8 +134,36 @@ it.each([
   await world.advance(delay);
   const [request] = requests;
   const tags = Object.fromEntries(request.TagSpecifications[0].Tags.map(({ Key, Value }) => [Key, Value]));
-  const volumeId = world.ec2.seedVolume({ tags: { ...tags, ...otherTags }, zone, createdAt: world.now() });
+  const volumeId = world.ec2.seedVolume({ tags, zone: 'us-east-1a', createdAt: world.now(), ...differ(world, tags) });
+  const everMade = () => world.ec2.volumes({ deleted: true }).length;
+  const before = everMade();
   await world.advance('1h');
-  expect(ids(world)).toEqual([volumeId]);
   expect(await unclaimed(world)).toEqual([volumeId]);
+  // Had it been taken for ours, the create would have been sent again, with a token that EC2 has never seen.
+  expect(everMade()).toBe(before);
+});
+
+// Other checks stand before or behind these two: the callers search by uid, and a tombstone spares what is older than it.
+it.each([
+  ['carries another uid', { tags: { [TAG.uid]: 'another' } }],
+  ['is older than the create', { createdAt: 0 }],
+])('does not take a volume that %s for what the create made (R4)', (_how, difference) => {
+  const request = { tags: { [TAG.uid]: 'ours' }, zone: 'us-east-1a' } as CreateRequest;
+  const made = { tags: request.tags, zone: request.zone, createdAt: HOUR } as SeenVolume;
+  expect(fitsCreate(made, request, HOUR, 2 * HOUR)).toBe(true);
+  expect(fitsCreate({ ...made, ...difference }, request, HOUR, 2 * HOUR)).toBe(false);
+});
+
+it('does not call a volume Lost while only the reads of its id fail (R5)', async () => {
+  const world = createWorld();
+  await world.ready('data', { size: '1Gi' });
+  const isById = ({ Filters = [] }) => Filters.some(({ Name }) => Name === 'volume-id');
+  world.onCall(
+    'DescribeVolumes',
+    (proceed, { input }) => (isById(input) ? Promise.reject(timeout()) : proceed()),
+    Infinity,
+  );
+  await world.apply('data', { size: '2Gi' });
+  await world.advance('1h');
+  expect(world.events('Volume Lost')).toEqual([]);
 });

@@ -1,0 +1,12 @@
+import { createHash } from 'node:crypto';
+import { type Clause, isInScript } from './markers.js';
+
+/** The clauses that the seed draws, in their given order. None needs the guest. */
+export function sample(clauses: Clause[], size: number, seed: string): Clause[] {
+  const lot = ({ rule, clause }: Clause) => createHash('sha256').update(`${seed} ${rule} ${clause}`).digest();
+  const drawn = clauses
+    .filter((clause) => !isInScript(clause))
+    .sort((a, b) => lot(a).compare(lot(b)))
+    .slice(0, size);
+  return clauses.filter((clause) => drawn.includes(clause));
+}
