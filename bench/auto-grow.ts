@@ -1,9 +1,9 @@
 // Minutes spent full and GiB-hours paid under autoGrow, beside "add 10% when under 10% is free", in simulated time.
 // Usage: tsx bench/auto-grow.ts [FIRST_SEED] [SEEDS]
 import { fileURLToPath } from 'node:url';
-import { toPercent } from '../functions/core/quantity.js';
-import { DEFAULTS } from '../functions/core/spec.js';
-import { MINUTE } from '../functions/core/time.js';
+import { DEFAULTS } from '../functions/core/api/spec.js';
+import { toPercent } from '../functions/core/util/quantity.js';
+import { MINUTE } from '../functions/core/util/time.js';
 import { CURVES, type CurveName, DAYS, demandGiB, START } from './auto-grow-curves.js';
 import { startAccount } from './failover-account.js';
 

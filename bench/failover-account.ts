@@ -1,6 +1,6 @@
-import type { ApiRequest } from '../functions/core/api.js';
-import { API_VERSION, type Kind, type Specs } from '../functions/core/spec.js';
-import { hostTag } from '../functions/core/tags.js';
+import type { ApiRequest } from '../functions/core/api/operations.js';
+import { API_VERSION, type Kind, type Specs } from '../functions/core/api/spec.js';
+import { hostTag } from '../functions/core/ebs/tags.js';
 import type { Launch } from '../sandbox/model/ec2-controls.js';
 import { Rig } from '../sandbox/rig/index.js';
 

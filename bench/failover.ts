@@ -1,8 +1,8 @@
 // Simulated seconds from "the old host is gone and the new one runs" until every volume is attached to the new one.
 // Usage: tsx bench/failover.ts [RUNS]
 import { fileURLToPath } from 'node:url';
-import { SCHEDULE_MINUTES } from '../functions/core/settings.js';
-import { HOUR, MINUTE, SECOND } from '../functions/core/time.js';
+import { SCHEDULE_MINUTES } from '../functions/core/reconcile/settings.js';
+import { HOUR, MINUTE, SECOND } from '../functions/core/util/time.js';
 import { startAccount } from './failover-account.js';
 
 export interface Scenario {

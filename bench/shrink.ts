@@ -1,6 +1,6 @@
 // How long a shrink keeps the services stopped, beside a plain stop, copy and verify, in the guest of the host tests.
 // Usage: tsx bench/shrink.ts [MiB of data, in files of 4 MiB] [ext4|xfs]
-import type { FsType } from '../functions/core/spec.js';
+import type { FsType } from '../functions/core/host/protocol.js';
 import { GuestHost } from '../test/host/guest/guest-host.js';
 import { shrinkRequests } from '../test/host-document/host.js';
 

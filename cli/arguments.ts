@@ -1,5 +1,6 @@
-import { type Parsed, show } from '../functions/core/parsed.js';
-import type { Tags } from '../functions/core/spec.js';
+import { KIND_WORDS } from '../functions/core/api/kind-words.js';
+import type { Tags } from '../functions/core/ebs/types.js';
+import { type Parsed, show } from '../functions/core/util/parsed.js';
 import type { RecordKind } from './client.js';
 import { UsageError } from './errors.js';
 
@@ -7,15 +8,6 @@ export interface Target {
   kind: RecordKind;
   name: string;
 }
-
-/** The first word of each is the one that we print. */
-const KIND_WORDS: Record<RecordKind, [string, ...string[]]> = {
-  Volume: ['volume', 'volumes', 'pvc', 'pvcs'],
-  Pool: ['pool', 'pools'],
-  VolumeSet: ['set', 'sets', 'volumeset', 'volumesets'],
-  SweepPolicy: ['policy', 'policies', 'sweeppolicy', 'sweeppolicies'],
-  Trash: ['trash'],
-};
 
 export const kindOf = (word: string): RecordKind | undefined =>
   (Object.keys(KIND_WORDS) as RecordKind[]).find((kind) => KIND_WORDS[kind].includes(word.toLowerCase()));

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { ApiError } from '../functions/core/api/errors.js';
 import {
-  ApiError,
   type ApiRequest,
   apiFunctionName,
   functionNameOf,
@@ -11,10 +11,11 @@ import {
   type Page,
   type RequestOf,
   type ResultOf,
-} from '../functions/core/api.js';
-import type { Kind, Tags } from '../functions/core/spec.js';
-import { type Instant, MINUTE } from '../functions/core/time.js';
-import type { TrashView, View } from '../functions/core/views.js';
+} from '../functions/core/api/operations.js';
+import type { Kind } from '../functions/core/api/spec.js';
+import type { TrashView, View } from '../functions/core/api/views.js';
+import type { Tags } from '../functions/core/ebs/types.js';
+import { type Instant, MINUTE } from '../functions/core/util/time.js';
 import { type AwsConfig, ConnectionError } from './client/aws.js';
 import { batches } from './client/batches.js';
 import { Invoker } from './client/invoker.js';

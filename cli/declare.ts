@@ -1,5 +1,6 @@
-import { ApiError, type Applied, type Problem } from '../functions/core/api.js';
-import type { Manifest } from '../functions/core/spec.js';
+import { ApiError, type Problem } from '../functions/core/api/errors.js';
+import type { Applied } from '../functions/core/api/operations.js';
+import type { Manifest } from '../functions/core/api/spec.js';
 import { labelOf } from './arguments.js';
 import type { Context } from './context.js';
 import { CliError, messageOf } from './errors.js';

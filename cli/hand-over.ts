@@ -8,8 +8,8 @@ import {
 } from '@aws-sdk/client-ec2';
 import pMap from 'p-map';
 import { checkingReplies } from '../functions/aws/sdk/replies.js';
-import { apiFunctionName } from '../functions/core/api.js';
-import { TAG } from '../functions/core/tags.js';
+import { apiFunctionName } from '../functions/core/api/operations.js';
+import { TAG } from '../functions/core/ebs/tags.js';
 import { callerConfig, MAX_FILTER_VALUES } from './caller.js';
 import { batches } from './client/batches.js';
 import type { Context } from './context.js';

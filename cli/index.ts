@@ -1,31 +1,22 @@
+export type { ErrorCode, Problem } from '../functions/core/api/errors.js';
+export { ApiError } from '../functions/core/api/errors.js';
 export type {
   Applied,
   Deleted,
   DeploymentStatus,
   Destroyed,
-  ErrorCode,
   InventoryEntry,
   OperationName,
   Page,
-  Problem,
   RequestOf,
   ResultOf,
-} from '../functions/core/api.js';
-export { ApiError } from '../functions/core/api.js';
-export type {
-  AttachSpec,
-  AutoGrowSpec,
-  Kind,
-  Manifest,
-  MountSpec,
-  PoolSpec,
-  SweepPolicySpec,
-  Tags,
-  VolumeSetSpec,
-  VolumeSpec,
-  VolumeType,
-} from '../functions/core/spec.js';
-export { API_VERSION } from '../functions/core/spec.js';
-export type { Phase, StatusView, TrashView, View, VolumeStatusView } from '../functions/core/views.js';
+} from '../functions/core/api/operations.js';
+export type { AttachSpec, AutoGrowSpec, Kind, Manifest, MountSpec, VolumeSpec } from '../functions/core/api/spec.js';
+export { API_VERSION } from '../functions/core/api/spec.js';
+export type { Phase, StatusView, TrashView, View, VolumeStatusView } from '../functions/core/api/views.js';
+export type { Tags, VolumeType } from '../functions/core/ebs/types.js';
+export type { PoolSpec } from '../functions/core/kinds/pool/spec.js';
+export type { SweepPolicySpec } from '../functions/core/kinds/sweep-policy/spec.js';
+export type { VolumeSetSpec } from '../functions/core/kinds/volume-set/spec.js';
 export { type AwsConfig, type AwsCredentials, ConnectionError, type ConnectionErrorCode } from './client/aws.js';
 export { Client, type ClientOptions, type RecordKind, type ViewOf } from './client.js';

@@ -1,5 +1,5 @@
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
-import { VERSION } from '../functions/core/settings.js';
+import { VERSION } from '../functions/core/reconcile/settings.js';
 import type { Context, Io, Run } from './context.js';
 import { cleanLines } from './output.js';
 

@@ -1,4 +1,4 @@
-import { isPercent, parsePercent, parseSize } from '../functions/core/quantity.js';
+import { isPercent, parsePercent, parseSize } from '../functions/core/util/quantity.js';
 import { checkFlag } from './arguments.js';
 import { UsageError } from './errors.js';
 

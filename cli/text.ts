@@ -1,7 +1,7 @@
 // Turns the bytes of a file or a pipe into text. Manifests and lists of volume ids are both read through here.
 import { isUtf8 } from 'node:buffer';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { accept, type Parsed, refuse } from '../functions/core/parsed.js';
+import { accept, type Parsed, refuse } from '../functions/core/util/parsed.js';
 
 /** What the decoder writes in place of bytes that are not valid. */
 const REPLACEMENT_CHARACTER = '\ufffd';

@@ -1,7 +1,8 @@
 import { Aws } from 'aws-cdk-lib';
 import { Effect, PolicyStatement } from 'aws-cdk-lib/aws-iam';
-import type { Tags } from '../functions/core/spec.js';
-import { hostTag, TAG } from '../functions/core/tags.js';
+import { hostTag, TAG } from '../functions/core/ebs/tags.js';
+import type { Tags } from '../functions/core/ebs/types.js';
+import { ACTION_TYPES, ACTIONS, type Scope } from '../functions/core/reconcile/actions.js';
 
 // IAM authorizes each resource of a call apart, so a call on two resources needs two statements.
 
@@ -57,27 +58,33 @@ export const readKeys = (): PolicyStatement[] => [
 
 export const readGroups = (): PolicyStatement[] => [allow(['autoscaling:DescribeAutoScalingInstances'], ['*'])];
 
+/** What the worker may do in EC2: each action of the registry, on the scopes that its entry names. */
 export function manageVolumes(deployment: string): PolicyStatement[] {
-  const bornOurs = { StringEquals: { [`aws:RequestTag/${TAG.deployment}`]: deployment } };
-  return [
-    allow(['ec2:CreateVolume'], [VOLUMES], bornOurs),
-    allow(['ec2:CreateVolume'], [ec2Arn('*', 'snapshot')]),
-    allow(['ec2:CreateSnapshot'], [SNAPSHOTS], bornOurs),
-    allow(['ec2:CreateTags'], [VOLUMES, SNAPSHOTS], {
-      StringEquals: { 'ec2:CreateAction': ['CreateVolume', 'CreateSnapshot'] },
-    }),
-    allow(
-      ['ec2:AttachVolume', 'ec2:CreateSnapshot', 'ec2:DeleteVolume', 'ec2:DetachVolume', 'ec2:ModifyVolume'],
-      [VOLUMES],
-      ours(deployment),
-    ),
-    allow(['ec2:AttachVolume'], [INSTANCES], optedIn(deployment)),
-    // With `--detach` a person consents to taking our volume off any instance. The volume must still be ours.
-    allow(['ec2:DetachVolume'], [INSTANCES]),
-    allow(['ec2:CreateTags'], [VOLUMES, SNAPSHOTS], { ...ours(deployment), ...namedKeysExcept(TAG.deployment) }),
-    // The deployment's own tag may go: that is `release`.
-    allow(['ec2:DeleteTags'], [VOLUMES], { ...ours(deployment), ...namedKeysExcept(TAG.keep) }),
-  ];
+  const taggedAsOurs = { StringEquals: { [`aws:RequestTag/${TAG.deployment}`]: deployment } };
+  const scopes: Record<Scope, [resources: string[], conditions?: Conditions]> = {
+    newVolume: [[VOLUMES], taggedAsOurs],
+    ourVolume: [[VOLUMES], ours(deployment)],
+    newSnapshot: [[SNAPSHOTS], taggedAsOurs],
+    ourSnapshot: [[SNAPSHOTS], ours(deployment)],
+    anySnapshot: [[ec2Arn('*', 'snapshot')]],
+    optedInInstance: [[INSTANCES], optedIn(deployment)],
+    anyInstance: [[INSTANCES]],
+    tagsAtCreation: [
+      [VOLUMES, SNAPSHOTS],
+      { StringEquals: { 'ec2:CreateAction': ['CreateVolume', 'CreateSnapshot'] } },
+    ],
+    tagsExceptOwner: [[VOLUMES, SNAPSHOTS], { ...ours(deployment), ...namedKeysExcept(TAG.deployment) }],
+    // The deployment's own tag may be removed, because `ebsctl release` does that.
+    tagsExceptKeep: [[VOLUMES], { ...ours(deployment), ...namedKeysExcept(TAG.keep) }],
+  };
+  return Object.entries(scopes).map(([scope, [resources, conditions]]) => {
+    const types = ACTION_TYPES.filter((type) => ACTIONS[type].scopes.some((each) => each === scope));
+    return allow(
+      types.map((type) => `ec2:${type}`),
+      resources,
+      conditions,
+    );
+  });
 }
 
 export const expireSnapshots = (deployment: string): PolicyStatement[] => [

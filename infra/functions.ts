@@ -3,11 +3,11 @@ import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
-import { functionNameOf } from '../functions/core/api.js';
-import { KMS_KEYS_VARIABLE, toEnvironment } from '../functions/core/environment.js';
-import { EVENT_SOURCE } from '../functions/core/events.js';
-import { sampleDocumentName } from '../functions/core/sampling.js';
-import { type Settings, TABLE } from '../functions/core/settings.js';
+import { EVENT_SOURCE } from '../functions/core/api/events.js';
+import { functionNameOf } from '../functions/core/api/operations.js';
+import { sampleDocumentName } from '../functions/core/host/sampling.js';
+import { KMS_KEYS_VARIABLE, toEnvironment } from '../functions/core/reconcile/environment.js';
+import { type Settings, TABLE } from '../functions/core/reconcile/settings.js';
 import { type BundledFunctionProps, bundledFunction, type FunctionHome } from './bundled-function.js';
 import {
   claimVolumes,

@@ -7,8 +7,8 @@ import {
   REQUIRED_PARAMETERS,
   SYSTEM_DIRECTORIES,
   SYSTEM_TREES,
-} from '../functions/core/host-parameters.js';
-import { ANY_VOLUME, MIN_AGENT_VERSION } from '../functions/core/host-protocol.js';
+} from '../functions/core/host/parameters.js';
+import { ANY_VOLUME, MIN_AGENT_VERSION } from '../functions/core/host/protocol.js';
 import { packagePath } from '../package-root.js';
 
 /** Checking a large filesystem takes hours. Copies take longer still, and so run outside the command. */

@@ -1,6 +1,7 @@
-export type { EventType } from '../functions/core/events.js';
-export type { Bucket } from '../functions/core/settings.js';
-export type { VolumeSetSpec, VolumeSpec } from '../functions/core/spec.js';
+export type { EventType } from '../functions/core/api/events.js';
+export type { VolumeSpec } from '../functions/core/api/spec.js';
+export type { VolumeSetSpec } from '../functions/core/kinds/volume-set/spec.js';
+export type { Bucket } from '../functions/core/reconcile/actions.js';
 export { EbsReconciler, type HandOverOptions, type OnVolumeEventOptions } from './ebs-reconciler.js';
 export {
   type ManagedRecordProps,

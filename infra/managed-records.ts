@@ -1,8 +1,10 @@
 import { CustomResource, type Duration, RemovalPolicy, Stack, Token, Validations } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
-import type { Problem } from '../functions/core/api.js';
-import { parseDocuments } from '../functions/core/schemas/documents.js';
-import { API_VERSION, type Specs, type Tags, type VolumeSetSpec, type VolumeSpec } from '../functions/core/spec.js';
+import type { Problem } from '../functions/core/api/errors.js';
+import { API_VERSION, type Specs, type VolumeSpec } from '../functions/core/api/spec.js';
+import type { Tags } from '../functions/core/ebs/types.js';
+import { parseDocuments } from '../functions/core/input/documents.js';
+import type { VolumeSetSpec } from '../functions/core/kinds/volume-set/spec.js';
 import { MAX_WAIT_SECONDS, type RecordProperties } from '../functions/custom-resource/contract.js';
 import type { EbsReconciler } from './ebs-reconciler.js';
 import { SERVICE_TIMEOUT } from './record-provider.js';

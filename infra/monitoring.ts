@@ -17,7 +17,7 @@ import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
-import { SCHEDULE_MINUTES } from '../functions/core/settings.js';
+import { SCHEDULE_MINUTES } from '../functions/core/reconcile/settings.js';
 import type { Functions } from './functions.js';
 
 const AUDIT_METRICS = ['StuckRecords', 'LostVolumes', 'UnclaimedVolumes'] as const;

@@ -3,10 +3,9 @@ import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
-import type { ActionType } from '../functions/core/calls.js';
-import type { Bucket } from '../functions/core/settings.js';
-import type { Tags } from '../functions/core/spec.js';
-import { TAG_PREFIX } from '../functions/core/tags.js';
+import { TAG_PREFIX } from '../functions/core/ebs/tags.js';
+import type { Tags } from '../functions/core/ebs/types.js';
+import { ACTION_TYPES, ACTIONS, type ActionType, type Bucket } from '../functions/core/reconcile/actions.js';
 
 export interface EbsReconcilerProps {
   /**
@@ -86,18 +85,6 @@ const DEPLOYMENT_NAME = /^[a-z0-9]([a-z0-9-]{0,30}[a-z0-9])?$/;
 /** It travels in Lambda's variables, which hold 4 KB in all. */
 const MAX_TAKE_OVER_BYTES = 2000;
 const MAX_TAKE_OVER_SETS = 10;
-const PACED: Record<ActionType, true> = {
-  CreateVolume: true,
-  AttachVolume: true,
-  DetachVolume: true,
-  ModifyVolume: true,
-  DeleteVolume: true,
-  CreateSnapshot: true,
-  DeleteSnapshot: true,
-  CreateTags: true,
-  DeleteTags: true,
-  SendCommand: true,
-};
 
 const show = (value: unknown): string => (typeof value === 'number' ? String(value) : JSON.stringify(value));
 const isObject = (value: unknown): value is object =>
@@ -129,7 +116,7 @@ function bucketProblems(buckets: NonNullable<EbsReconcilerProps['buckets']>): st
   const example = '{"size":200,"refillPerSecond":10}';
   if (!isObject(buckets)) return [`buckets is ${show(buckets)}. Give, for instance, {"CreateVolume":${example}}.`];
   return Object.entries(buckets).flatMap(([action, bucket]) => {
-    if (!Object.hasOwn(PACED, action)) return [`buckets has ${show(action)}. Use ${Object.keys(PACED).join(', ')}.`];
+    if (!Object.hasOwn(ACTIONS, action)) return [`buckets has ${show(action)}. Use ${ACTION_TYPES.join(', ')}.`];
     if (isPositive(bucket?.size) && isPositive(bucket.refillPerSecond)) return [];
     return [`buckets.${action} is ${show(bucket)}. Give two numbers above 0, as in ${example}.`];
   });

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { SAMPLE_PATTERNS } from '../functions/core/sampling.js';
+import { SAMPLE_PATTERNS } from '../functions/core/host/sampling.js';
 import { packagePath } from '../package-root.js';
 import type { HostDocument } from './host-document.js';
 

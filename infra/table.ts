@@ -1,7 +1,7 @@
 import { RemovalPolicy } from 'aws-cdk-lib';
 import { AttributeType, BillingMode, type ITable, ProjectionType, Table } from 'aws-cdk-lib/aws-dynamodb';
 import type { Construct } from 'constructs';
-import { TABLE } from '../functions/core/settings.js';
+import { TABLE } from '../functions/core/reconcile/settings.js';
 
 /** It has no fixed name, so a new stack never collides with the table that an old one left. */
 export function createTable(scope: Construct): ITable {

@@ -2,10 +2,10 @@ import { Duration } from 'aws-cdk-lib';
 import { type EventPattern, Rule, RuleTargetInput, Schedule } from 'aws-cdk-lib/aws-events';
 import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
 import { Construct } from 'constructs';
-import { SCHEDULE_MINUTES } from '../functions/core/settings.js';
+import { SCHEDULE_MINUTES } from '../functions/core/reconcile/settings.js';
 import type { Functions } from './functions.js';
 
-const hintPatterns = (documentName: string): Record<string, EventPattern> => ({
+const triggerPatterns = (documentName: string): Record<string, EventPattern> => ({
   Ebs: { source: ['aws.ec2'], detailType: ['EBS Volume Notification', 'EBS Snapshot Notification'] },
   Instances: { source: ['aws.ec2'], detailType: ['EC2 Instance State-change Notification'] },
   Groups: {
@@ -35,7 +35,7 @@ export class Triggers extends Construct {
   constructor(scope: Construct, id: string, props: { functions: Functions; documentName: string }) {
     super(scope, id);
     const { onEvent, sweep } = props.functions;
-    for (const [name, eventPattern] of Object.entries(hintPatterns(props.documentName)))
+    for (const [name, eventPattern] of Object.entries(triggerPatterns(props.documentName)))
       new Rule(this, name, { eventPattern, targets: [new LambdaFunction(onEvent)] });
     for (const [task, minutes] of Object.entries(SCHEDULE_MINUTES)) {
       new Rule(this, task, {

@@ -8,8 +8,8 @@ import {
   type UserData,
 } from 'aws-cdk-lib/aws-ec2';
 import type { Construct } from 'constructs';
-import type { VolumeSpec } from '../functions/core/spec.js';
-import { guardScript, guardsOf } from '../functions/core/user-data.js';
+import type { VolumeSpec } from '../functions/core/api/spec.js';
+import { guardScript, guardsOf } from '../functions/core/api/user-data.js';
 
 /** Whatever holds the hosts' user data. For a group that was given a launch template, that is the template. */
 export type GuardedHosts = AutoScalingGroup | LaunchTemplate | Instance;

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { type IncomingMessage, request } from 'node:http';
 import { text } from 'node:stream/consumers';
-import type { Instant } from '../functions/core/time.js';
+import type { Instant } from '../functions/core/util/time.js';
 import type { ControlRequest, ControlResult } from './control.js';
 
 // Paths that only the sandbox serves. Their requests are unsigned and go only to loopback, so AWS can never act on one.

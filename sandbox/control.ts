@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { show } from '../functions/core/parsed.js';
-import { hostTag, TAG } from '../functions/core/tags.js';
+import { hostTag, TAG } from '../functions/core/ebs/tags.js';
+import { show } from '../functions/core/util/parsed.js';
 import type { Cloud, Instance } from './model/cloud.js';
 
 // What `ebsctl sandbox launch`, `replace`, `hang` and `fill` do to the simulated account. They play the parts of

@@ -1,4 +1,4 @@
-import type { Instant } from '../functions/core/time.js';
+import type { Instant } from '../functions/core/util/time.js';
 import type { Cloud, CloudOptions } from './model/cloud.js';
 import type { BusEvent } from './wire/bus.js';
 import type { Denial } from './wire/denials.js';

@@ -1,6 +1,6 @@
 import { createHash, randomInt } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
-import { SECOND } from '../functions/core/time.js';
+import { SECOND } from '../functions/core/util/time.js';
 import { ADVANCE_PATH, CONTROL_PATH, isLoopbackUrl } from './client.js';
 import type { Sandbox, SandboxOptions } from './handle.js';
 import { createAuthorizer, type Service as IamService, readRoles } from './iam/index.js';

@@ -1,5 +1,5 @@
-import { MAX_ITEM_BYTES, MAX_TRANSACTION_BYTES, refusedWrite } from '../functions/core/item-size.js';
-import type { Instant } from '../functions/core/time.js';
+import { MAX_ITEM_BYTES, MAX_TRANSACTION_BYTES, refusedWrite } from '../functions/core/api/item-size.js';
+import type { Instant } from '../functions/core/util/time.js';
 import type { Item, Key, Store, Write } from '../functions/engine/ports.js';
 import { SortedSet } from './sorted-set.js';
 

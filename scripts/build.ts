@@ -28,7 +28,7 @@ const PARTS: Record<string, () => Promise<void>> = {
   types: () => emitTypes(dist),
   host: copyHostScripts,
   async schema() {
-    const { manifestJsonSchema } = await import('../functions/core/schemas/json-schema.js');
+    const { manifestJsonSchema } = await import('../functions/core/input/json-schema.js');
     await writeJson(join(dist, 'manifest.schema.json'), manifestJsonSchema());
   },
   async template() {

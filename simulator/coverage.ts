@@ -1,6 +1,6 @@
-import { HOST_REFUSALS } from '../functions/core/host-protocol.js';
-import { ACTION_TYPES } from '../functions/core/pacing.js';
-import { REASONS, type Reason } from '../functions/core/reasons.js';
+import { REASONS, type Reason } from '../functions/core/api/reasons.js';
+import { HOST_REFUSALS } from '../functions/core/host/protocol.js';
+import { ACTION_TYPES } from '../functions/core/reconcile/actions.js';
 import { QUIRK_CHOICES, type Quirks } from '../sandbox/model/cloud.js';
 import { ALLOWANCES } from './check/allowances.js';
 import { MODEL_RATES, RATES } from './faults/weather.js';

@@ -1,4 +1,4 @@
-import { DAY, HOUR, MINUTE, SECOND, SETTLING_MS } from '../functions/core/time.js';
+import { CONSISTENCY_WINDOW_MS, DAY, HOUR, MINUTE, SECOND } from '../functions/core/util/time.js';
 import type { Quirks } from '../sandbox/model/cloud.js';
 import { checkAdvice } from './check/advice.js';
 import { unconverged } from './check/convergence.js';
@@ -45,7 +45,7 @@ async function calm(stage: Stage): Promise<void> {
 /** A sweep has grace periods of its own, so its end may come at any time. Until then only its safety is checked. */
 const isSweeping = (stage: Stage): boolean =>
   stage.records('Sighting').some(({ mark }) => mark && mark.deleteAfter < stage.now + CONVERGE_MS) ||
-  stage.records('Disposal').some(({ sweep, createdAt }) => sweep && createdAt > stage.now - SETTLING_MS);
+  stage.records('Disposal').some(({ sweep, createdAt }) => sweep && createdAt > stage.now - CONSISTENCY_WINDOW_MS);
 
 /** Whether the account is at rest, and stays so for a whole audit. */
 async function rests(stage: Stage): Promise<boolean> {
@@ -65,7 +65,7 @@ async function comeToRest(stage: Stage): Promise<undefined> {
   stage.hasUnannouncedChange = false;
   const deadline = stage.now + CONVERGE_MS;
   // Most runs come to rest once the late calls have landed, and the time that is left would show nothing new.
-  await pass(stage, SETTLING_MS);
+  await pass(stage, CONSISTENCY_WINDOW_MS);
   if (await rests(stage)) return stage.say(() => 'converged');
 
   await pass(stage, deadline - stage.now);

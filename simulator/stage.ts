@@ -1,7 +1,9 @@
-import type { Answer, ApiRequest, OperationName, RequestOf, ResultOf } from '../functions/core/api.js';
-import type { RecordKind, Records } from '../functions/core/records/index.js';
-import type { Tags, VolumeSpec } from '../functions/core/spec.js';
-import { type Instant, SECOND } from '../functions/core/time.js';
+import type { Answer } from '../functions/core/api/errors.js';
+import type { ApiRequest, OperationName, RequestOf, ResultOf } from '../functions/core/api/operations.js';
+import type { VolumeSpec } from '../functions/core/api/spec.js';
+import type { Tags } from '../functions/core/ebs/types.js';
+import type { RecordKind, Records } from '../functions/core/reconcile/records.js';
+import { type Instant, SECOND } from '../functions/core/util/time.js';
 import type { Item } from '../functions/engine/ports.js';
 import type { Roles } from '../sandbox/iam/index.js';
 import { MemoryStore } from '../sandbox/memory-store.js';

@@ -1,6 +1,6 @@
-import { SCHEDULE_MINUTES } from '../../functions/core/settings.js';
-import type { VolumeSpec } from '../../functions/core/spec.js';
-import { HOUR } from '../../functions/core/time.js';
+import type { VolumeSpec } from '../../functions/core/api/spec.js';
+import { SCHEDULE_MINUTES } from '../../functions/core/reconcile/settings.js';
+import { HOUR } from '../../functions/core/util/time.js';
 import { MONTH_MS, USD } from '../support/assumptions.js';
 import { billFor } from '../support/bill.js';
 import { type Figure, figure } from '../support/figures.js';

@@ -1,6 +1,6 @@
-import type { Volume } from '../../functions/core/records/volume.js';
-import { type Instant, SECOND } from '../../functions/core/time.js';
-import { bodyOf } from '../../functions/engine/items.js';
+import type { Volume } from '../../functions/core/kinds/volume/model/record.js';
+import { type Instant, SECOND } from '../../functions/core/util/time.js';
+import { bodyOf } from '../../functions/engine/store/items.js';
 import { type Figure, figure, median } from '../support/figures.js';
 import { Fleet } from '../support/fleet.js';
 

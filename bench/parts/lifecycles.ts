@@ -1,8 +1,8 @@
 // A lifecycle is create, attach, detach and delete. All are applied at once, and deleted once all are Ready.
-import { BUCKETS } from '../../functions/core/pacing.js';
-import { DEFAULT_BUCKET_SHARE } from '../../functions/core/settings.js';
-import type { VolumeSpec } from '../../functions/core/spec.js';
-import { HOUR, MINUTE, SECOND } from '../../functions/core/time.js';
+import type { VolumeSpec } from '../../functions/core/api/spec.js';
+import { ACTIONS } from '../../functions/core/reconcile/actions.js';
+import { DEFAULT_BUCKET_SHARE } from '../../functions/core/reconcile/settings.js';
+import { HOUR, MINUTE, SECOND } from '../../functions/core/util/time.js';
 import { billFor } from '../support/bill.js';
 import { type Figure, figure } from '../support/figures.js';
 import { Fleet } from '../support/fleet.js';
@@ -16,7 +16,7 @@ interface Terms {
 
 /** The buckets of attach and detach are the smallest, and each is full when its half of the run begins. */
 export const floorSeconds = (count: number): number =>
-  [BUCKETS.AttachVolume, BUCKETS.DetachVolume]
+  [ACTIONS.AttachVolume.bucket, ACTIONS.DetachVolume.bucket]
     .map(({ size, refillPerSecond }) => Math.max(0, count - size) / refillPerSecond)
     .reduce((sum, seconds) => sum + seconds);
 

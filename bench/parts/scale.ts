@@ -1,6 +1,6 @@
 // A fleet beside one ten times as large: each is applied at once, and runs until all of it is Ready.
-import { SCHEDULE_MINUTES } from '../../functions/core/settings.js';
-import { MINUTE, SECOND } from '../../functions/core/time.js';
+import { SCHEDULE_MINUTES } from '../../functions/core/reconcile/settings.js';
+import { MINUTE, SECOND } from '../../functions/core/util/time.js';
 import type { FunctionName } from '../support/assumptions.js';
 import { auditCpuSeconds, runBundles } from '../support/bundles.js';
 import { type Figure, figure } from '../support/figures.js';

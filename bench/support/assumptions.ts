@@ -1,6 +1,6 @@
 // What the benchmark takes for granted about AWS, beyond the model's own latencies and buckets.
 // AWS publishes none of these times. They are estimates for calls from Lambda within one region.
-import { DAY } from '../../functions/core/time.js';
+import { DAY } from '../../functions/core/util/time.js';
 import type { Invocation } from '../../sandbox/rig/index.js';
 
 /** Round trips. Each is drawn between half and one and a half times its figure. */

@@ -1,7 +1,7 @@
 // Runs each built bundle, with the real SDK, in a process of its own against a converged fleet.
 import { pathToFileURL } from 'node:url';
-import { MAX_DOCUMENTS } from '../../functions/core/api.js';
-import { SECOND } from '../../functions/core/time.js';
+import { MAX_DOCUMENTS } from '../../functions/core/api/operations.js';
+import { SECOND } from '../../functions/core/util/time.js';
 import { packagePath } from '../../package-root.js';
 import { type FunctionName, MB_A_CORE } from './assumptions.js';
 import { functionEnv, runNode } from './child.js';

@@ -2,8 +2,8 @@ import { type SpawnOptions, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { toEnvironment } from '../../functions/core/environment.js';
-import { DEFAULT_BUCKET_SHARE } from '../../functions/core/settings.js';
+import { toEnvironment } from '../../functions/core/reconcile/environment.js';
+import { DEFAULT_BUCKET_SHARE } from '../../functions/core/reconcile/settings.js';
 import { packagePath } from '../../package-root.js';
 
 /** Made-up keys and one loopback endpoint, whatever the caller's own shell has set. */

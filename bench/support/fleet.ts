@@ -1,10 +1,10 @@
 import { chunks } from '../../functions/aws/call.js';
-import { MAX_BATCH, MAX_DOCUMENTS } from '../../functions/core/api.js';
-import type { EventType } from '../../functions/core/events.js';
-import type { Settings } from '../../functions/core/settings.js';
-import type { VolumeSpec } from '../../functions/core/spec.js';
-import { hostTag } from '../../functions/core/tags.js';
-import { DAY, type Instant, MINUTE, SECOND } from '../../functions/core/time.js';
+import type { EventType } from '../../functions/core/api/events.js';
+import { MAX_BATCH, MAX_DOCUMENTS } from '../../functions/core/api/operations.js';
+import type { VolumeSpec } from '../../functions/core/api/spec.js';
+import { hostTag } from '../../functions/core/ebs/tags.js';
+import type { Settings } from '../../functions/core/reconcile/settings.js';
+import { DAY, type Instant, MINUTE, SECOND } from '../../functions/core/util/time.js';
 import { MemoryStore } from '../../sandbox/memory-store.js';
 import type { CloudOptions } from '../../sandbox/model/cloud.js';
 import { type Deployment, Rig } from '../../sandbox/rig/index.js';

@@ -1,4 +1,4 @@
-import { type Instant, SECOND } from '../../functions/core/time.js';
+import { type Instant, SECOND } from '../../functions/core/util/time.js';
 import type { Item, Key, Write } from '../../functions/engine/ports.js';
 import type { MemoryStore } from '../../sandbox/memory-store.js';
 import type { ExternalCall, Interceptor, Invocation, Rig } from '../../sandbox/rig/index.js';

@@ -1,16 +1,15 @@
-import { BUCKETS } from '../../functions/core/pacing.js';
-import type { Bucket } from '../../functions/core/settings.js';
-import { SECOND } from '../../functions/core/time.js';
+import { ACTIONS, type Bucket } from '../../functions/core/reconcile/actions.js';
+import { SECOND } from '../../functions/core/util/time.js';
 import { AwsError } from '../../sandbox/model/cloud.js';
 import type { Fleet } from './fleet.js';
 
 const DESCRIBE: Bucket = { size: 100, refillPerSecond: 20 };
-const { CreateVolume, AttachVolume, DetachVolume, DeleteVolume } = BUCKETS;
+
 const SHARED = {
-  CreateVolume,
-  AttachVolume,
-  DetachVolume,
-  DeleteVolume,
+  CreateVolume: ACTIONS.CreateVolume.bucket,
+  AttachVolume: ACTIONS.AttachVolume.bucket,
+  DetachVolume: ACTIONS.DetachVolume.bucket,
+  DeleteVolume: ACTIONS.DeleteVolume.bucket,
   DescribeVolumes: DESCRIBE,
   DescribeInstances: DESCRIBE,
 };

@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import type * as sdk from '@aws-sdk/client-dynamodb';
 import { keyToRow, type Row, rowToItem, rowToKey } from '../../functions/aws/store-rows.js';
-import { TABLE } from '../../functions/core/settings.js';
+import { TABLE } from '../../functions/core/reconcile/settings.js';
 import type { Write } from '../../functions/engine/ports.js';
 import type { MemoryStore } from '../../sandbox/memory-store.js';
 import type { Reply } from '../../sandbox/wire/codec.js';

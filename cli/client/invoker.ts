@@ -1,6 +1,6 @@
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
-import type { Answer } from '../../functions/core/api.js';
-import type { Instant } from '../../functions/core/time.js';
+import type { Answer } from '../../functions/core/api/errors.js';
+import type { Instant } from '../../functions/core/util/time.js';
 import { messageOf } from '../errors.js';
 import { type AwsConfig, ConnectionError, explainAwsError } from './aws.js';
 

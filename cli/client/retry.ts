@@ -1,4 +1,5 @@
-import { ApiError, type ApiRequest, type OperationName } from '../../functions/core/api.js';
+import { ApiError } from '../../functions/core/api/errors.js';
+import type { ApiRequest, OperationName } from '../../functions/core/api/operations.js';
 import { ConnectionError } from './aws.js';
 
 const READS: OperationName[] = ['get', 'list', 'inventory', 'status'];

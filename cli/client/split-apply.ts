@@ -1,12 +1,6 @@
-import {
-  ApiError,
-  type Applied,
-  MAX_DOCUMENTS,
-  type Problem,
-  type RequestOf,
-  type ResultOf,
-} from '../../functions/core/api.js';
-import { DRY_RUN_TOO_LARGE } from '../../functions/core/item-size.js';
+import { ApiError, type Problem } from '../../functions/core/api/errors.js';
+import { DRY_RUN_TOO_LARGE } from '../../functions/core/api/item-size.js';
+import { type Applied, MAX_DOCUMENTS, type RequestOf, type ResultOf } from '../../functions/core/api/operations.js';
 
 type Request = RequestOf<'apply'>;
 type Result = ResultOf<'apply'>;

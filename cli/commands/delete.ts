@@ -1,5 +1,6 @@
-import { ApiError, type Deleted } from '../../functions/core/api.js';
-import type { Kind } from '../../functions/core/spec.js';
+import { ApiError } from '../../functions/core/api/errors.js';
+import type { Deleted } from '../../functions/core/api/operations.js';
+import type { Kind } from '../../functions/core/api/spec.js';
 import { byKind, labelOf, parseTargets, type Target, targetOf } from '../arguments.js';
 import type { Client } from '../client.js';
 import type { Context } from '../context.js';
@@ -20,8 +21,16 @@ interface Options extends WaitOptions {
   yes?: boolean;
 }
 
-/** A set would declare its members again, so it goes first. A pool goes only after its members. */
-const STAGES: Kind[][] = [['SweepPolicy', 'VolumeSet', 'Volume'], ['Pool']];
+/** A set would declare its members again, so the set is deleted before any volume. A pool must wait until its members are gone. */
+const STAGE_OF: Record<Kind, 'first' | 'afterMembers'> = {
+  SweepPolicy: 'first',
+  VolumeSet: 'first',
+  Volume: 'first',
+  Pool: 'afterMembers',
+};
+const STAGES = ['first', 'afterMembers'].map((stage) =>
+  (Object.keys(STAGE_OF) as Kind[]).filter((kind) => STAGE_OF[kind] === stage),
+);
 
 /** A trash entry, or the hidden record of a migration, can be deleted only when its row is damaged. */
 const isRowOnly = ({ kind, name }: Target): boolean => kind === 'Trash' || (kind === 'Volume' && name.includes('~'));

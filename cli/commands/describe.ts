@@ -1,6 +1,6 @@
-import { DEFAULTS } from '../../functions/core/spec.js';
-import type { Instant } from '../../functions/core/time.js';
-import type { VolumeStatusView } from '../../functions/core/views.js';
+import { DEFAULTS } from '../../functions/core/api/spec.js';
+import type { VolumeStatusView } from '../../functions/core/api/views.js';
+import type { Instant } from '../../functions/core/util/time.js';
 import { labelOf, parseTargets, targetOf } from '../arguments.js';
 import type { Context } from '../context.js';
 import { type Cell, type Channel, gib } from '../output.js';

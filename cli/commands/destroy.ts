@@ -1,6 +1,6 @@
 import { buffer } from 'node:stream/consumers';
-import type { Destroyed, RequestOf } from '../../functions/core/api.js';
-import { parseDuration } from '../../functions/core/duration.js';
+import type { Destroyed, RequestOf } from '../../functions/core/api/operations.js';
+import { parseDuration } from '../../functions/core/util/duration.js';
 import { checkFlag, checkVolumeId } from '../arguments.js';
 import type { Context } from '../context.js';
 import { CliError, messageOf, UsageError } from '../errors.js';

@@ -1,4 +1,4 @@
-import type { Manifest } from '../../functions/core/spec.js';
+import type { Manifest } from '../../functions/core/api/spec.js';
 import { labelOf } from '../arguments.js';
 import type { Context } from '../context.js';
 import { readDeclaration, rehearse } from '../declare.js';

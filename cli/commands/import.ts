@@ -1,4 +1,4 @@
-import { API_VERSION, type Manifest } from '../../functions/core/spec.js';
+import { API_VERSION, type Manifest } from '../../functions/core/api/spec.js';
 import { checkVolumeId } from '../arguments.js';
 import type { Context } from '../context.js';
 import { type Declaration, declare } from '../declare.js';

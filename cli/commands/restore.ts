@@ -1,4 +1,5 @@
-import { ApiError, type RequestOf, type ResultOf } from '../../functions/core/api.js';
+import { ApiError } from '../../functions/core/api/errors.js';
+import type { RequestOf, ResultOf } from '../../functions/core/api/operations.js';
 import { volumeName } from '../arguments.js';
 import { cancelMigration } from '../cancel-migration.js';
 import type { Client } from '../client.js';

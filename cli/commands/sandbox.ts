@@ -1,5 +1,5 @@
-import { formatDuration, parseDuration } from '../../functions/core/duration.js';
-import { show } from '../../functions/core/parsed.js';
+import { formatDuration, parseDuration } from '../../functions/core/util/duration.js';
+import { show } from '../../functions/core/util/parsed.js';
 import { advanceSandbox, controlSandbox, isLoopbackUrl } from '../../sandbox/client.js';
 import type { ControlRequest } from '../../sandbox/control.js';
 import { checkFlag, volumeName } from '../arguments.js';

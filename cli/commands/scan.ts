@@ -1,5 +1,6 @@
 import pMap from 'p-map';
-import type { SeenVolume } from '../../functions/core/observed.js';
+import type { SeenVolume } from '../../functions/core/ebs/seen.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
 import { assess, isDestroyCandidate, isIdle } from '../../functions/core/scan/finding.js';
 import { planImports } from '../../functions/core/scan/imports.js';
 import {
@@ -12,7 +13,6 @@ import {
   volumeCount,
 } from '../../functions/core/scan/report.js';
 import { totalOf } from '../../functions/core/scan/totals.js';
-import { TAG } from '../../functions/core/tags.js';
 import { Client } from '../client.js';
 import type { Context } from '../context.js';
 import { messageOf, UsageError } from '../errors.js';

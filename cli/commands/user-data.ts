@@ -1,5 +1,5 @@
-import { show } from '../../functions/core/parsed.js';
-import { guardCloudConfig, guardScript, hostNeeds } from '../../functions/core/user-data.js';
+import { guardCloudConfig, guardScript, hostNeeds } from '../../functions/core/api/user-data.js';
+import { show } from '../../functions/core/util/parsed.js';
 import type { Context } from '../context.js';
 import { readDeclaration } from '../declare.js';
 import { CliError, UsageError } from '../errors.js';

@@ -8,7 +8,7 @@ import {
   TerminateInstancesCommand,
   type Volume,
 } from '@aws-sdk/client-ec2';
-import { hostTag, TAG } from '../../functions/core/tags.js';
+import { hostTag, TAG } from '../../functions/core/ebs/tags.js';
 import type { Sandbox } from '../commands/sandbox.js';
 import { CliError } from '../errors.js';
 

@@ -1,5 +1,5 @@
 import { Readable } from 'node:stream';
-import { HOUR, MINUTE, SECOND } from '../../functions/core/time.js';
+import { HOUR, MINUTE, SECOND } from '../../functions/core/util/time.js';
 import { packagePath } from '../../package-root.js';
 import { Client } from '../client.js';
 import type { Sandbox } from '../commands/sandbox.js';

@@ -1,8 +1,8 @@
 import { LambdaClient } from '@aws-sdk/client-lambda';
-import type { DeploymentStatus } from '../../functions/core/api.js';
-import { SCHEDULE_MINUTES, VERSION } from '../../functions/core/settings.js';
-import { type Instant, MINUTE } from '../../functions/core/time.js';
-import type { View } from '../../functions/core/views.js';
+import type { DeploymentStatus } from '../../functions/core/api/operations.js';
+import type { View } from '../../functions/core/api/views.js';
+import { SCHEDULE_MINUTES, VERSION } from '../../functions/core/reconcile/settings.js';
+import { type Instant, MINUTE } from '../../functions/core/util/time.js';
 import { explainAwsError } from '../client/aws.js';
 import type { Context } from '../context.js';
 import { messageOf } from '../errors.js';

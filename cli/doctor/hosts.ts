@@ -1,10 +1,10 @@
 import { EC2Client, paginateDescribeInstances } from '@aws-sdk/client-ec2';
 import { type InstanceInformation, paginateDescribeInstanceInformation, SSMClient } from '@aws-sdk/client-ssm';
 import { checkingReplies } from '../../functions/aws/sdk/replies.js';
-import { MIN_AGENT_VERSION } from '../../functions/core/host-protocol.js';
-import type { Tags } from '../../functions/core/spec.js';
-import { AUTO_SCALING_GROUP_TAG, hasAllTags, hasTag, hostTag } from '../../functions/core/tags.js';
-import type { View } from '../../functions/core/views.js';
+import type { View } from '../../functions/core/api/views.js';
+import { AUTO_SCALING_GROUP_TAG, hasAllTags, hasTag, hostTag } from '../../functions/core/ebs/tags.js';
+import type { Tags } from '../../functions/core/ebs/types.js';
+import { MIN_AGENT_VERSION } from '../../functions/core/host/protocol.js';
 import { callerConfig } from '../caller.js';
 import { batches } from '../client/batches.js';
 import type { Context } from '../context.js';

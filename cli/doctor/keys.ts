@@ -1,5 +1,5 @@
-import type { Manifest } from '../../functions/core/spec.js';
-import type { View } from '../../functions/core/views.js';
+import type { Manifest } from '../../functions/core/api/spec.js';
+import type { View } from '../../functions/core/api/views.js';
 import type { Context } from '../context.js';
 import { messageOf } from '../errors.js';
 import { explainMissingKey, findMissingKeys } from '../keys/missing.js';

@@ -1,5 +1,6 @@
-import type { Manifest, PoolSpec, VolumeSpec } from '../../functions/core/spec.js';
-import { effectiveSpec } from '../../functions/core/volume/spec.js';
+import { effectiveSpec } from '../../functions/core/api/effective-spec.js';
+import type { Manifest, VolumeSpec } from '../../functions/core/api/spec.js';
+import type { PoolSpec } from '../../functions/core/kinds/pool/spec.js';
 import type { Client } from '../client.js';
 
 /** What decides which KMS keys one volume of a record needs. */

@@ -1,6 +1,6 @@
-import type { Applied } from '../../functions/core/api.js';
-import type { Manifest } from '../../functions/core/spec.js';
-import { SECOND } from '../../functions/core/time.js';
+import type { Applied } from '../../functions/core/api/operations.js';
+import type { Manifest } from '../../functions/core/api/spec.js';
+import { SECOND } from '../../functions/core/util/time.js';
 import { labelOf } from '../arguments.js';
 import type { Context } from '../context.js';
 import { keyNeeds } from './needs.js';

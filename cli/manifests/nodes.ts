@@ -1,6 +1,6 @@
 // Finds things in a parsed YAML document. Unlike the plain values made from them, its nodes know where they were written.
 import { type Alias, type Document, isAlias, isMap, isScalar, isSeq, type ParsedNode, type YAMLMap } from 'yaml';
-import type { Path } from '../../functions/core/schemas/findings.js';
+import type { Path } from '../../functions/core/api/schemas/findings.js';
 
 type ValueNode = Exclude<ParsedNode, Alias> | null;
 type Field = YAMLMap.Parsed['items'][number];

@@ -2,14 +2,14 @@
 // sources.ts loads the bytes, text.ts makes them text, yaml.ts parses that, and values.ts makes plain values, which the
 // API's own schemas then check. For each problem that the schemas find, nodes.ts finds where the value was written.
 import type { Document } from 'yaml';
-import type { Problem } from '../../functions/core/api.js';
-import { printable } from '../../functions/core/parsed.js';
-import { parseDocuments } from '../../functions/core/schemas/documents.js';
-import { isMapping } from '../../functions/core/schemas/findings.js';
-import { claimOrigins } from '../../functions/core/schemas/kubernetes/claim.js';
-import { originalPath } from '../../functions/core/schemas/kubernetes/converted.js';
-import { type Entry, expandLists, itemsOf } from '../../functions/core/schemas/lists.js';
-import { API_VERSION, type Manifest } from '../../functions/core/spec.js';
+import type { Problem } from '../../functions/core/api/errors.js';
+import { isMapping } from '../../functions/core/api/schemas/findings.js';
+import { API_VERSION, type Manifest } from '../../functions/core/api/spec.js';
+import { parseDocuments } from '../../functions/core/input/documents.js';
+import { claimOrigins } from '../../functions/core/input/kubernetes-claim.js';
+import { originalPath } from '../../functions/core/input/kubernetes-converted.js';
+import { type Entry, expandLists, itemsOf } from '../../functions/core/input/lists.js';
+import { printable } from '../../functions/core/util/parsed.js';
 import { ManifestError, TextError } from './error.js';
 import { MAX_INPUT_DOCUMENTS, TOO_MANY_DOCUMENTS } from './limits.js';
 import { offsetOf } from './nodes.js';

@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { printable } from '../../functions/core/parsed.js';
+import { printable } from '../../functions/core/util/parsed.js';
 import { ManifestError } from './error.js';
 import { MAX_INPUT_BYTES, MIB } from './limits.js';
 

@@ -9,7 +9,7 @@ import {
   type Scalar,
   type YAMLMap,
 } from 'yaml';
-import { show } from '../../functions/core/parsed.js';
+import { show } from '../../functions/core/util/parsed.js';
 import { TextError } from './error.js';
 import { MAX_EXPANDED_CHARACTERS, MAX_NESTING, MIB, TOO_DEEP } from './limits.js';
 import { isMergeKey, mergeSources, resolved } from './nodes.js';

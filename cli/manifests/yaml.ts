@@ -1,5 +1,5 @@
 import { Composer, type CST, type Document, type ErrorCode, Lexer, Parser, type YAMLError } from 'yaml';
-import { printable } from '../../functions/core/parsed.js';
+import { printable } from '../../functions/core/util/parsed.js';
 import { TextError } from './error.js';
 import { MAX_DOCUMENT_TOKENS, MAX_INPUT_DOCUMENTS, MAX_NESTING, TOO_DEEP, TOO_MANY_DOCUMENTS } from './limits.js';
 

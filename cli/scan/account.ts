@@ -8,7 +8,7 @@ import { type OnSkipped, volumePages } from '../../functions/aws/ec2.js';
 import { classify } from '../../functions/aws/errors.js';
 import { connect, SLOW_READ } from '../../functions/aws/sdk/connection.js';
 import { connectEc2 } from '../../functions/aws/sdk/ec2.js';
-import type { SeenVolume } from '../../functions/core/observed.js';
+import type { SeenVolume } from '../../functions/core/ebs/seen.js';
 import { type AwsConfig, explainAwsError } from '../client/aws.js';
 import { CliError } from '../errors.js';
 import { filtersOf, type Selector, selects } from './selector.js';

@@ -1,8 +1,8 @@
-import type { SeenVolume } from '../../functions/core/observed.js';
+import type { View } from '../../functions/core/api/views.js';
+import type { SeenVolume } from '../../functions/core/ebs/seen.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
 import type { DeploymentAnswer, RecordSummary } from '../../functions/core/scan/finding.js';
 import { isValidName } from '../../functions/core/scan/imports.js';
-import { TAG } from '../../functions/core/tags.js';
-import type { View } from '../../functions/core/views.js';
 import { ConnectionError } from '../client/aws.js';
 import type { Client } from '../client.js';
 import { messageOf } from '../errors.js';

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { PRICES } from '../../functions/core/prices.js';
+import { PRICES } from '../../functions/core/ebs/prices.js';
 import type { Finding } from '../../functions/core/scan/finding.js';
 import {
   caveatsOf,
@@ -12,7 +12,7 @@ import {
   volumeCount,
 } from '../../functions/core/scan/report.js';
 import { type Total, totalOf } from '../../functions/core/scan/totals.js';
-import { type Instant, toIso } from '../../functions/core/time.js';
+import { type Instant, toIso } from '../../functions/core/util/time.js';
 import { clean } from '../output.js';
 import { detailsOf } from './details.js';
 import { PAGE_SCRIPT } from './html-script.js';

@@ -1,6 +1,6 @@
-import { PRICES } from '../../functions/core/prices.js';
+import { PRICES } from '../../functions/core/ebs/prices.js';
 import { caveatsOf, failuresOf, type RegionScan, type Report } from '../../functions/core/scan/report.js';
-import { toIso } from '../../functions/core/time.js';
+import { toIso } from '../../functions/core/util/time.js';
 import { clean, toJson } from '../output.js';
 
 function regionView(scan: RegionScan): object {

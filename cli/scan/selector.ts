@@ -1,6 +1,6 @@
-import type { SeenVolume } from '../../functions/core/observed.js';
-import { VOLUME_TYPES, type VolumeType } from '../../functions/core/spec.js';
-import { hasTag } from '../../functions/core/tags.js';
+import type { SeenVolume } from '../../functions/core/ebs/seen.js';
+import { hasTag } from '../../functions/core/ebs/tags.js';
+import { VOLUME_TYPES, type VolumeType } from '../../functions/core/ebs/types.js';
 import { UsageError } from '../errors.js';
 
 /** EC2's limits. */

@@ -8,7 +8,7 @@ import {
   volumeCount,
 } from '../../functions/core/scan/report.js';
 import type { Total } from '../../functions/core/scan/totals.js';
-import type { Instant } from '../../functions/core/time.js';
+import type { Instant } from '../../functions/core/util/time.js';
 import { type Cell, type Channel, type Colour, clean } from '../output.js';
 import { detailsOf } from './details.js';
 

@@ -1,6 +1,6 @@
-import { isWorking, type Reason } from '../../functions/core/reasons.js';
-import { DAY, HOUR, type Instant, MINUTE, SECOND } from '../../functions/core/time.js';
-import type { TrashView, View } from '../../functions/core/views.js';
+import { isWorking, type Reason } from '../../functions/core/api/reasons.js';
+import type { TrashView, View } from '../../functions/core/api/views.js';
+import { DAY, HOUR, type Instant, MINUTE, SECOND } from '../../functions/core/util/time.js';
 import { labelOf, targetOf } from '../arguments.js';
 import type { Cell, Colour } from '../output.js';
 

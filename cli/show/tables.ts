@@ -1,7 +1,8 @@
-import { toGiB } from '../../functions/core/quantity.js';
-import { DEFAULTS, type Tags } from '../../functions/core/spec.js';
-import type { Instant } from '../../functions/core/time.js';
-import type { View } from '../../functions/core/views.js';
+import { DEFAULTS } from '../../functions/core/api/spec.js';
+import type { View } from '../../functions/core/api/views.js';
+import type { Tags } from '../../functions/core/ebs/types.js';
+import { toGiB } from '../../functions/core/util/quantity.js';
+import type { Instant } from '../../functions/core/util/time.js';
 import type { RecordKind, ViewOf } from '../client.js';
 import { type Cell, gib } from '../output.js';
 import { type AnyView, explain, phaseCell, relative, roughly } from './status.js';

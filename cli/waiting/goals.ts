@@ -1,4 +1,4 @@
-import type { View } from '../../functions/core/views.js';
+import type { View } from '../../functions/core/api/views.js';
 import { type AnyView, isCurrent } from '../show/status.js';
 
 export type Verdict = { state: 'waiting' } | { state: 'reached'; note?: string } | { state: 'missed'; cause?: string };

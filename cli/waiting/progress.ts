@@ -1,4 +1,4 @@
-import type { Instant } from '../../functions/core/time.js';
+import type { Instant } from '../../functions/core/util/time.js';
 import { labelOf, targetOf } from '../arguments.js';
 import type { Cell, Channel } from '../output.js';
 import { LiveRows, wrapLastCell } from '../show/live.js';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { formatDuration, parseDuration } from '../../functions/core/duration.js';
-import type { Instant } from '../../functions/core/time.js';
+import { formatDuration, parseDuration } from '../../functions/core/util/duration.js';
+import type { Instant } from '../../functions/core/util/time.js';
 import { byKind, checkFlag, labelOf, type Target, targetOf } from '../arguments.js';
 import { isTransient } from '../client/retry.js';
 import type { Client } from '../client.js';

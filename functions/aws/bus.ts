@@ -1,6 +1,6 @@
 import type { PutEventsRequest, PutEventsResponse } from '@aws-sdk/client-eventbridge';
 import pMap from 'p-map';
-import { EVENT_SOURCE, type Notice } from '../core/events.js';
+import { EVENT_SOURCE, type OutboxEvent } from '../core/api/events.js';
 import type { Bus, Log } from '../engine/ports.js';
 import { type Call, chunks, PARALLEL_CALLS } from './call.js';
 import { classify } from './errors.js';
@@ -14,7 +14,7 @@ const MAX_ENTRIES = 10;
 
 /** A notice that was not accepted stays on its record and is sent again, so nothing is retried here. */
 export function createBus(call: EventsCall, deployment: string, log?: Log): Bus {
-  async function put(notices: Notice[]): Promise<string[]> {
+  async function put(notices: OutboxEvent[]): Promise<string[]> {
     try {
       const { Entries: results = [] } = await call('PutEvents', {
         Entries: notices.map(({ id, type, at, detail }) => ({

@@ -1,21 +1,36 @@
-import type { Tag, TagSpecification } from '@aws-sdk/client-ec2';
-import type { Action } from '../core/calls.js';
-import type { Tags } from '../core/spec.js';
-import type { Ec2Call } from './ec2-api.js';
+import type * as sdk from '@aws-sdk/client-ec2';
+import type { Tags } from '../core/ebs/types.js';
+import type { Ec2Action } from '../core/reconcile/actions.js';
+import { unreachable } from '../core/util/unreachable.js';
+import type { Call } from './call.js';
+import type { Ec2Reads } from './ec2-reads.js';
 import { required } from './ec2-seen.js';
 
-const toTagList = (tags: Tags): Tag[] => Object.entries(tags).map(([Key, Value]) => ({ Key, Value }));
+const toTagList = (tags: Tags): sdk.Tag[] => Object.entries(tags).map(([Key, Value]) => ({ Key, Value }));
 
-function tagOnCreate(ResourceType: 'volume' | 'snapshot', tags: Tags): TagSpecification[] | undefined {
+function tagOnCreate(ResourceType: 'volume' | 'snapshot', tags: Tags): sdk.TagSpecification[] | undefined {
   const Tags = toTagList(tags);
   return Tags.length > 0 ? [{ ResourceType, Tags }] : undefined;
 }
 
-/** Makes the call, and answers with the id of what it created. */
-export async function send(
-  call: Ec2Call,
-  action: Exclude<Action, { type: 'SendCommand' }>,
-): Promise<string | undefined> {
+/** The request and the reply of each call that changes something. */
+interface Ec2Mutations {
+  CreateVolume: [sdk.CreateVolumeRequest, sdk.Volume];
+  AttachVolume: [sdk.AttachVolumeRequest, object];
+  DetachVolume: [sdk.DetachVolumeRequest, object];
+  ModifyVolume: [sdk.ModifyVolumeRequest, object];
+  DeleteVolume: [sdk.DeleteVolumeRequest, object];
+  CreateSnapshot: [sdk.CreateSnapshotRequest, sdk.Snapshot];
+  DeleteSnapshot: [sdk.DeleteSnapshotRequest, object];
+  CreateTags: [sdk.CreateTagsRequest, object];
+  DeleteTags: [sdk.DeleteTagsRequest, object];
+}
+
+export type Ec2Api = Ec2Reads & { [Type in Ec2Action['type']]: Ec2Mutations[Type] };
+export type Ec2Call = Call<Ec2Api>;
+
+/** Makes the call, and returns the id of what the call created, if anything. */
+export async function send(call: Ec2Call, action: Ec2Action): Promise<string | undefined> {
   switch (action.type) {
     case 'CreateVolume': {
       const { request } = action;
@@ -79,5 +94,7 @@ export async function send(
       if (action.keys.length === 0) return;
       await call('DeleteTags', { Resources: [action.resourceId], Tags: action.keys.map((Key) => ({ Key })) });
       return;
+    default:
+      return unreachable(action);
   }
 }

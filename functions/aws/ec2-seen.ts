@@ -1,6 +1,6 @@
 import type { Instance, Snapshot, Tag, Volume, VolumeAttachment, VolumeModification } from '@aws-sdk/client-ec2';
-import type { SeenAttachment, SeenInstance, SeenModification, SeenSnapshot, SeenVolume } from '../core/observed.js';
-import type { Tags, VolumeType } from '../core/spec.js';
+import type { SeenAttachment, SeenInstance, SeenModification, SeenSnapshot, SeenVolume } from '../core/ebs/seen.js';
+import type { Tags, VolumeType } from '../core/ebs/types.js';
 
 /** The SDK calls every field optional. To guess one that decisions rest on would be worse than to fail the read. */
 export function required<T>(value: T | undefined, field: string): T {

@@ -1,11 +1,11 @@
 import type { Filter, Instance, Snapshot, Tag, Volume, VolumeModification } from '@aws-sdk/client-ec2';
 import pMap from 'p-map';
-import type { SeenInstance, SeenModification, SeenSnapshot, SeenVolume } from '../core/observed.js';
+import type { SeenInstance, SeenModification, SeenSnapshot, SeenVolume } from '../core/ebs/seen.js';
 import { type Ec2, type Filters, type OnSkipped, ReadError } from '../engine/ports.js';
 import { PARALLEL_CALLS } from './call.js';
-import { send } from './ec2-actions.js';
-import type { Ec2Call, Ec2Reads } from './ec2-api.js';
+import { type Ec2Call, send } from './ec2-actions.js';
 import { toFilterSets } from './ec2-filters.js';
+import type { Ec2Reads } from './ec2-reads.js';
 import { toSeenInstance, toSeenModification, toSeenSnapshot, toSeenVolume } from './ec2-seen.js';
 import { attempt, listed, MalformedReply, read } from './errors.js';
 

@@ -1,5 +1,5 @@
-import type { Failure, FailureKind, Outcome } from '../core/calls.js';
-import type { Instant } from '../core/time.js';
+import type { Failure, FailureKind, Outcome } from '../core/reconcile/call-outcome.js';
+import type { Instant } from '../core/util/time.js';
 import { ReadError } from '../engine/ports.js';
 
 /** R20: a reply that says nothing about the call. A read has failed, and a mutation's outcome is unknown. */
@@ -85,7 +85,7 @@ function kindByStatus(status: number | undefined): FailureKind {
   if (status === 401 || status === 403) return 'denied';
   // Only a client error is a refusal. A success whose body we could not read is not.
   const isRefusal = status !== undefined && status >= 400 && status < 500 && status !== 408;
-  return isRefusal ? 'mightPass' : 'inDoubt';
+  return isRefusal ? 'mightPass' : 'outcomeUnknown';
 }
 
 /** EC2 gives the time in UTC, in a form that it does not document. */

@@ -1,9 +1,9 @@
 import type * as sdk from '@aws-sdk/client-ssm';
-import { toParameters } from '../core/host-parameters.js';
-import { parseReports } from '../core/host-reports.js';
-import type { SeenCommand } from '../core/observed.js';
-import { sampleDocumentName, toSampleParameters } from '../core/sampling.js';
-import { SECOND, SETTLING_MS } from '../core/time.js';
+import type { SeenCommand } from '../core/ebs/seen.js';
+import { toParameters } from '../core/host/parameters.js';
+import { parseReports } from '../core/host/reports.js';
+import { sampleDocumentName, toSampleParameters } from '../core/host/sampling.js';
+import { CONSISTENCY_WINDOW_MS, SECOND } from '../core/util/time.js';
 import { type Hosts, ReadError } from '../engine/ports.js';
 import type { Call } from './call.js';
 import { required } from './ec2-seen.js';
@@ -37,7 +37,7 @@ export function createHosts(call: SsmCall, documentName: string): Hosts {
         InstanceIds,
         Parameters: parameters,
         // SSM adds the document's own timeout to this, so only the script's fence keeps a command from running late.
-        TimeoutSeconds: SETTLING_MS / SECOND,
+        TimeoutSeconds: CONSISTENCY_WINDOW_MS / SECOND,
         // By default, one host's failure cancels the command on the rest.
         MaxErrors: '100%',
       });

@@ -1,5 +1,5 @@
 import type { AttributeValue, Delete, Put } from '@aws-sdk/client-dynamodb';
-import { TABLE } from '../core/settings.js';
+import { TABLE } from '../core/reconcile/settings.js';
 import type { Item, Key, Write } from '../engine/ports.js';
 
 export type Row = Record<string, AttributeValue>;

@@ -1,8 +1,8 @@
 import type * as sdk from '@aws-sdk/client-dynamodb';
 import pMap from 'p-map';
-import { refusedWrite } from '../core/item-size.js';
-import { TABLE } from '../core/settings.js';
-import type { Instant } from '../core/time.js';
+import { refusedWrite } from '../core/api/item-size.js';
+import { TABLE } from '../core/reconcile/settings.js';
+import type { Instant } from '../core/util/time.js';
 import type { Clock, Item, Key, Store, Write } from '../engine/ports.js';
 import { type Call, chunks, PARALLEL_CALLS } from './call.js';
 import { listed, writeRefusal } from './errors.js';

@@ -1,6 +1,7 @@
 import type { CloudFormationCustomResourceResponse } from 'aws-lambda';
-import type { Answer, ApiRequest, ErrorBody } from '../core/api.js';
-import { type Instant, SECOND } from '../core/time.js';
+import type { Answer, ErrorBody } from '../core/api/errors.js';
+import type { ApiRequest } from '../core/api/operations.js';
+import { type Instant, SECOND } from '../core/util/time.js';
 import type { Clock } from '../engine/ports.js';
 import { type Api, declare, type Progress, type RecordEvent, Refusal, remove } from './lifecycle.js';
 

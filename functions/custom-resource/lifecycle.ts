@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import type { CloudFormationCustomResourceEvent } from 'aws-lambda';
-import type { OperationName, RequestOf, ResultOf } from '../core/api.js';
-import type { Kind, Manifest } from '../core/spec.js';
-import { type Instant, SECOND } from '../core/time.js';
-import type { View } from '../core/views.js';
+import type { OperationName, RequestOf, ResultOf } from '../core/api/operations.js';
+import type { Kind, Manifest } from '../core/api/spec.js';
+import type { View } from '../core/api/views.js';
+import { type Instant, SECOND } from '../core/util/time.js';
 import type { Clock } from '../engine/ports.js';
 import { DECLARED_BY, type RecordProperties } from './contract.js';
 

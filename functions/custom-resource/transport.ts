@@ -1,6 +1,6 @@
 import { InvokeCommand, type LambdaClient } from '@aws-sdk/client-lambda';
 import { type SFNClient, StartExecutionCommand } from '@aws-sdk/client-sfn';
-import { MINUTE, SECOND } from '../core/time.js';
+import { MINUTE, SECOND } from '../core/util/time.js';
 import type { Dependencies } from './handler.js';
 
 const INVOKE_TIMEOUT_MS = 2 * MINUTE;

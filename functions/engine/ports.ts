@@ -1,10 +1,11 @@
-import type { Action, Failure, Outcome } from '../core/calls.js';
-import type { Notice } from '../core/events.js';
-import type { Fence, HostRequest } from '../core/host-protocol.js';
-import type { SeenCommand, SeenInstance, SeenModification, SeenSnapshot, SeenVolume } from '../core/observed.js';
-import type { SampledVolume } from '../core/sampling.js';
-import type { Settings } from '../core/settings.js';
-import type { Instant } from '../core/time.js';
+import type { OutboxEvent } from '../core/api/events.js';
+import type { SeenCommand, SeenInstance, SeenModification, SeenSnapshot, SeenVolume } from '../core/ebs/seen.js';
+import type { Fence, HostRequest } from '../core/host/protocol.js';
+import type { SampledVolume } from '../core/host/sampling.js';
+import type { Ec2Action } from '../core/reconcile/actions.js';
+import type { Failure, Outcome } from '../core/reconcile/call-outcome.js';
+import type { Settings } from '../core/reconcile/settings.js';
+import type { Instant } from '../core/util/time.js';
 
 export interface Key {
   kind: string;
@@ -83,7 +84,7 @@ export interface Ec2 {
   /** The region's ordinary zones that are available, sorted. */
   zones(): Promise<string[]>;
   /** One try (R12). Never throws. */
-  perform(action: Exclude<Action, { type: 'SendCommand' }>): Promise<Outcome>;
+  perform(action: Ec2Action): Promise<Outcome>;
 }
 
 export interface Groups {
@@ -101,7 +102,7 @@ export interface Hosts {
 
 export interface Bus {
   /** Any number. Answers with the ids of those that were accepted. Never throws. */
-  publish(notices: Notice[]): Promise<string[]>;
+  publish(outbox: OutboxEvent[]): Promise<string[]>;
 }
 
 export interface Clock {

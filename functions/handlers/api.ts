@@ -1,8 +1,8 @@
 import { connectAutoScaling } from '../aws/sdk/autoscaling.js';
 import { connectEc2 } from '../aws/sdk/ec2.js';
 import { connectSsm } from '../aws/sdk/ssm.js';
-import type { Answer } from '../core/api.js';
-import { handleRequest } from '../engine/api.js';
+import type { Answer } from '../core/api/errors.js';
+import { handleRequest } from '../engine/api/handle.js';
 import type { Ports } from '../engine/ports.js';
 import type { Clients } from './assemble.js';
 import { defineHandler, type Handler } from './handler.js';

@@ -9,7 +9,7 @@ import { connectDynamo } from '../aws/sdk/dynamodb.js';
 import { connectLambda } from '../aws/sdk/lambda.js';
 import { DynamoStore } from '../aws/store.js';
 import { createWorkerStarter } from '../aws/worker.js';
-import { fromEnvironment } from '../core/environment.js';
+import { fromEnvironment } from '../core/reconcile/environment.js';
 import type { Clock, Log, Ports } from '../engine/ports.js';
 
 export type Variables = Record<string, string | undefined>;

@@ -1,6 +1,6 @@
 import middy, { type MiddyfiedHandler } from '@middy/core';
 import { beginInvocation } from '../aws/sdk/sockets.js';
-import type { Instant } from '../core/time.js';
+import type { Instant } from '../core/util/time.js';
 import type { Ports } from '../engine/ports.js';
 
 export type Handler<Result = unknown> = MiddyfiedHandler<unknown, Result>;

@@ -3,7 +3,7 @@ import { connectEc2 } from '../aws/sdk/ec2.js';
 import { connectEvents } from '../aws/sdk/events.js';
 import { connectSsm } from '../aws/sdk/ssm.js';
 import type { Ports } from '../engine/ports.js';
-import { runWorker } from '../engine/worker.js';
+import { runWorker } from '../engine/worker/run.js';
 import type { Clients } from './assemble.js';
 import { defineHandler, type Handler } from './handler.js';
 

@@ -1,9 +1,9 @@
 import { connectAutoScaling } from '../aws/sdk/autoscaling.js';
 import { connectEc2 } from '../aws/sdk/ec2.js';
 import { connectSsm } from '../aws/sdk/ssm.js';
-import { SCHEDULE_MINUTES, type SweepTask } from '../core/settings.js';
+import { SCHEDULE_MINUTES, type SweepTask } from '../core/reconcile/settings.js';
 import type { Ports } from '../engine/ports.js';
-import { runSweep } from '../engine/sweep.js';
+import { runSweep } from '../engine/scheduled/run.js';
 import type { Clients } from './assemble.js';
 import { defineHandler, excerpt, type Handler } from './handler.js';
 import { type AuditCounts, toMetricsLine } from './metrics.js';

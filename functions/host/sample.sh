@@ -1,4 +1,4 @@
-# The whole program of the sample document, which infra/sample-document.ts builds and core/sampling.ts reads. It takes no
+# The whole program of the sample document, which infra/sample-document.ts builds and core/host/sampling.ts reads. It takes no
 # lock, so that a long check or copy of one volume hides no other filling up. The SSM agent stores a copy for each run,
 # so it shares nothing with the other scripts, and a test limits its size.
 

@@ -1,4 +1,4 @@
-import type { Tags } from '../../functions/core/spec.js';
+import type { Tags } from '../../functions/core/ebs/types.js';
 import type { Check, Context } from './policy.js';
 
 export type Service = 'ec2' | 'autoscaling' | 'ssm' | 'dynamodb' | 'events' | 'lambda';

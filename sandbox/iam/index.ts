@@ -1,4 +1,4 @@
-import type { Tags } from '../../functions/core/spec.js';
+import type { Tags } from '../../functions/core/ebs/types.js';
 import { AwsError, type Cloud } from '../model/cloud.js';
 import { type Account, checksFor, type Input, keyChecks, type Service } from './checks.js';
 import { customerKeysOf } from './keys.js';

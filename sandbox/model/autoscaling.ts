@@ -4,7 +4,7 @@ import type {
   AutoScalingInstancesType,
   DescribeAutoScalingInstancesType,
 } from '@aws-sdk/client-auto-scaling';
-import { toIso } from '../../functions/core/time.js';
+import { toIso } from '../../functions/core/util/time.js';
 import { AwsError } from './errors.js';
 import type { Instance, LifecycleState, Place } from './records.js';
 import type { World } from './world.js';

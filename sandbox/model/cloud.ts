@@ -1,4 +1,4 @@
-import type { Instant } from '../../functions/core/time.js';
+import type { Instant } from '../../functions/core/util/time.js';
 import { checkAction, perform, type Service } from './actions.js';
 import { Ec2Controls } from './ec2-controls.js';
 import { AwsError } from './errors.js';

@@ -1,5 +1,5 @@
 import type { Reservation, Snapshot as SdkSnapshot, Volume as SdkVolume } from '@aws-sdk/client-ec2';
-import type { Instant } from '../../functions/core/time.js';
+import type { Instant } from '../../functions/core/util/time.js';
 import { perform } from './actions.js';
 import { joinGroup, leaveGroup, setLifecycleState } from './autoscaling.js';
 import { keyArn } from './ec2/lookup.js';

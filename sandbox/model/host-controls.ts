@@ -1,4 +1,4 @@
-import type { Fence, FilesystemUse, HostRefusal, HostReport, HostRequest } from '../../functions/core/host-protocol.js';
+import type { Fence, FilesystemUse, HostRefusal, HostReport, HostRequest } from '../../functions/core/host/protocol.js';
 import { replaceRootVolume } from './ec2/instances.js';
 import { contentsOf, format, measure, mountedFilesystem } from './hosts/filesystem.js';
 import { addMount, changeFilesystem, dropMount, hostOf, isMountable, mountAt, wake } from './hosts/machine.js';

@@ -1,4 +1,4 @@
-import { type Instant, MINUTE, SECOND } from '../../functions/core/time.js';
+import { type Instant, MINUTE, SECOND } from '../../functions/core/util/time.js';
 import { DEFAULT_QUIRKS, type Quirks } from './quirks.js';
 import type { VolumeType } from './records.js';
 

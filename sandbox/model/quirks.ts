@@ -1,4 +1,4 @@
-import { DAY, HOUR } from '../../functions/core/time.js';
+import { DAY, HOUR } from '../../functions/core/util/time.js';
 
 /** Where AWS's behaviour is undocumented, or its sources disagree. The first answer of each is the default. */
 export const QUIRK_CHOICES = {

@@ -1,5 +1,5 @@
 import type { InstanceStateName, VolumeState } from '@aws-sdk/client-ec2';
-import type { Instant } from '../../functions/core/time.js';
+import type { Instant } from '../../functions/core/util/time.js';
 
 // The model's truth. A record is replaced, never changed, so that a stale read can return an earlier one.
 

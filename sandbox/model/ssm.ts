@@ -1,7 +1,7 @@
 import type * as Sdk from '@aws-sdk/client-ssm';
-import { fromParameters } from '../../functions/core/host-parameters.js';
-import { fromSampleParameters } from '../../functions/core/sampling.js';
-import { DAY, SECOND, toIso } from '../../functions/core/time.js';
+import { fromParameters } from '../../functions/core/host/parameters.js';
+import { fromSampleParameters } from '../../functions/core/host/sampling.js';
+import { DAY, SECOND, toIso } from '../../functions/core/util/time.js';
 import { AwsError } from './errors.js';
 import { deliver } from './hosts/delivery.js';
 import { answers, hostOf } from './hosts/machine.js';

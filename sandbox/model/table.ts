@@ -1,4 +1,4 @@
-import { type Instant, MINUTE } from '../../functions/core/time.js';
+import { type Instant, MINUTE } from '../../functions/core/util/time.js';
 import type { Tags } from './records.js';
 
 /** Longer than any lag that a stale read may have. */

@@ -1,4 +1,4 @@
-import { type Instant, SECOND } from '../../functions/core/time.js';
+import { type Instant, SECOND } from '../../functions/core/util/time.js';
 import type { Bucket, Config } from './options.js';
 
 const READ: Bucket = { size: 100, refillPerSecond: 20 };

@@ -1,4 +1,4 @@
-import { type Instant, toIso } from '../../functions/core/time.js';
+import { type Instant, toIso } from '../../functions/core/util/time.js';
 import { Agenda } from './agenda.js';
 import type { Command, Host } from './hosts/records.js';
 import { type CloudOptions, type Config, type Fault, type LatencyName, toConfig } from './options.js';

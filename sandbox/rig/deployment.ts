@@ -1,22 +1,23 @@
 import { createBus, type EventsCall } from '../../functions/aws/bus.js';
 import { createEc2, type Ec2Call } from '../../functions/aws/ec2.js';
 import { type AutoScalingCall, createGroups } from '../../functions/aws/groups.js';
-import { parseHint } from '../../functions/aws/hints.js';
 import { createHosts, type SsmCall } from '../../functions/aws/hosts.js';
-import { type Answer, functionNameOf } from '../../functions/core/api.js';
-import type { EventDetail, EventType } from '../../functions/core/events.js';
+import { parseTrigger } from '../../functions/aws/triggers.js';
+import type { Answer } from '../../functions/core/api/errors.js';
+import type { EventDetail, EventType } from '../../functions/core/api/events.js';
+import { functionNameOf } from '../../functions/core/api/operations.js';
 import {
   DEFAULT_BUCKET_SHARE,
   SCHEDULE_MINUTES,
   type Settings,
   type SweepTask,
-} from '../../functions/core/settings.js';
-import { type Instant, MINUTE } from '../../functions/core/time.js';
-import { handleRequest } from '../../functions/engine/api.js';
-import { takeHint } from '../../functions/engine/hints.js';
+} from '../../functions/core/reconcile/settings.js';
+import { type Instant, MINUTE } from '../../functions/core/util/time.js';
+import { handleRequest } from '../../functions/engine/api/handle.js';
 import type { Log, Ports, Store } from '../../functions/engine/ports.js';
-import { runSweep } from '../../functions/engine/sweep.js';
-import { runWorker } from '../../functions/engine/worker.js';
+import { runSweep } from '../../functions/engine/scheduled/run.js';
+import { handleTrigger } from '../../functions/engine/triggers/handle.js';
+import { runWorker } from '../../functions/engine/worker/run.js';
 import { MemoryStore } from '../memory-store.js';
 import type { Cloud, Service } from '../model/cloud.js';
 import type { VirtualClock } from './virtual-clock.js';
@@ -90,8 +91,8 @@ export class Deployment {
   }
 
   deliver(event: unknown): void {
-    const hint = parseHint(event);
-    if (hint) this.invoke('on-event', (ports) => takeHint(ports, hint));
+    const trigger = parseTrigger(event);
+    if (trigger) this.invoke('on-event', (ports) => handleTrigger(ports, trigger));
   }
 
   sweep(task: SweepTask): void {

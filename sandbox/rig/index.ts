@@ -1,4 +1,4 @@
-import type { Instant } from '../../functions/core/time.js';
+import type { Instant } from '../../functions/core/util/time.js';
 import { Cloud, type CloudOptions } from '../model/cloud.js';
 import { Deployment, type DeploymentOptions } from './deployment.js';
 import { seededRandom } from './random.js';

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { SECOND, toIso } from '../../functions/core/time.js';
+import { SECOND, toIso } from '../../functions/core/util/time.js';
 import type { Clock } from '../../functions/engine/ports.js';
 import type { EventRule, Target } from './deployment.js';
 import { type Fields, isFields, jsonProtocol, parseJson, type Service, ServiceError, unsupported } from './service.js';

@@ -1,4 +1,4 @@
-import type { Instant } from '../../functions/core/time.js';
+import type { Instant } from '../../functions/core/util/time.js';
 import type { Cloud } from '../model/cloud.js';
 
 /** A call that a function's role did not allow. */

@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import { DAY, HOUR, MINUTE, SECOND } from '../../functions/core/time.js';
+import { DAY, HOUR, MINUTE, SECOND } from '../../functions/core/util/time.js';
 import { packagePath } from '../../package-root.js';
 import { compilePattern } from './event-pattern.js';
 import type { Fields } from './service.js';

@@ -1,9 +1,9 @@
 import { EventEmitter } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import dynalite from 'dynalite';
-import { MAX_ITEM_BYTES } from '../../functions/core/item-size.js';
-import { TABLE } from '../../functions/core/settings.js';
-import type { Instant } from '../../functions/core/time.js';
+import { MAX_ITEM_BYTES } from '../../functions/core/api/item-size.js';
+import { TABLE } from '../../functions/core/reconcile/settings.js';
+import type { Instant } from '../../functions/core/util/time.js';
 import { type Send, Transactions } from './dynamodb-transactions.js';
 import { type Fields, jsonProtocol, type Service, ServiceError } from './service.js';
 

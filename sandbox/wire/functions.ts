@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Context } from 'aws-lambda';
-import { fromEnvironment } from '../../functions/core/environment.js';
-import { SECOND } from '../../functions/core/time.js';
+import { fromEnvironment } from '../../functions/core/reconcile/environment.js';
+import { SECOND } from '../../functions/core/util/time.js';
 import type { Log, Ports } from '../../functions/engine/ports.js';
 import * as api from '../../functions/handlers/api.js';
 import type { Clients } from '../../functions/handlers/assemble.js';

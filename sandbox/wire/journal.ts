@@ -1,4 +1,4 @@
-import type { Instant } from '../../functions/core/time.js';
+import type { Instant } from '../../functions/core/util/time.js';
 import type { Clock, Log } from '../../functions/engine/ports.js';
 
 export interface LogEntry {

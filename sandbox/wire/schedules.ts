@@ -1,4 +1,4 @@
-import { HOUR, type Instant, MINUTE } from '../../functions/core/time.js';
+import { HOUR, type Instant, MINUTE } from '../../functions/core/util/time.js';
 import type { Schedule, Target } from './deployment.js';
 
 /** The longer nothing has changed, the more firings are skipped: each gap is this part of the idle time so far. */

@@ -1,4 +1,4 @@
-import { SECOND } from '../../functions/core/time.js';
+import { SECOND } from '../../functions/core/util/time.js';
 import { AwsError } from '../model/errors.js';
 import { type Codec, type Reply, splitError, splitOutput } from './codec.js';
 

@@ -1,4 +1,4 @@
-import { DAY, type Instant } from '../../functions/core/time.js';
+import { DAY, type Instant } from '../../functions/core/util/time.js';
 import type { Activity } from './activity.js';
 import type { SandboxClock } from './clock.js';
 import type { Schedules } from './schedules.js';

@@ -1,6 +1,6 @@
 import { mkdir, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { HOUR } from '../../functions/core/time.js';
+import { HOUR } from '../../functions/core/util/time.js';
 
 /** By rename, so that a running test or another build never reads half a file. */
 export async function writeWhole(path: string, contents: string | Uint8Array, mode = 0o644): Promise<void> {

@@ -1,4 +1,4 @@
-import type { Volume } from '../../functions/core/records/volume.js';
+import type { Volume } from '../../functions/core/kinds/volume/model/record.js';
 import type { Stage } from '../stage.js';
 import { isRecent } from './allowances.js';
 

@@ -1,4 +1,5 @@
-import type { Answer, ApiRequest } from '../../functions/core/api.js';
+import type { Answer } from '../../functions/core/api/errors.js';
+import type { ApiRequest } from '../../functions/core/api/operations.js';
 import type { Stage } from '../stage.js';
 import { allow, isRecent } from './allowances.js';
 

@@ -1,5 +1,5 @@
-import { TAG } from '../../functions/core/tags.js';
-import { type Instant, SETTLING_MS } from '../../functions/core/time.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
+import { CONSISTENCY_WINDOW_MS, type Instant } from '../../functions/core/util/time.js';
 import type { Attachment } from '../../sandbox/model/records.js';
 import { isOurs, type Stage } from '../stage.js';
 import type { CallInput } from './input.js';
@@ -49,7 +49,7 @@ export function allow(stage: Stage, name: keyof typeof ALLOWANCES, applies: bool
 }
 
 export const isRecent = (stage: Stage, at: Instant | undefined): boolean =>
-  at !== undefined && stage.now - at <= SETTLING_MS;
+  at !== undefined && stage.now - at <= CONSISTENCY_WINDOW_MS;
 
 export const justRetagged = (stage: Stage, id: string, key: string): boolean =>
   allow(stage, 'tag just changed', isRecent(stage, stage.ledger.retaggedAt.get(`${id} ${key}`)));
@@ -67,7 +67,8 @@ function wasUnseen(stage: Stage, attachment: Attachment, lookedAt: Instant): boo
   const detach = stage.cloud.journal.find(
     ({ action, ids, at }) => action === 'DetachVolume' && ids.includes(volumeId) && at >= attachedAt,
   );
-  if (isOurs(attachedBy) || attachedAt + SETTLING_MS < Math.min(lookedAt, detach?.at ?? Infinity)) return false;
+  if (isOurs(attachedBy) || attachedAt + CONSISTENCY_WINDOW_MS < Math.min(lookedAt, detach?.at ?? Infinity))
+    return false;
   return attachedAt > (stage.ledger.of(volumeId).noticedUpTo ?? -Infinity);
 }
 

@@ -1,4 +1,4 @@
-import { TAG } from '../../functions/core/tags.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
 import type { Volume } from '../../sandbox/model/cloud.js';
 import { DEPLOYMENT, isOurs, type Stage } from '../stage.js';
 import { allow, isRecent } from './allowances.js';

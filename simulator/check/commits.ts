@@ -1,9 +1,10 @@
-import type { ApiRequest } from '../../functions/core/api.js';
-import { toGiB } from '../../functions/core/quantity.js';
-import type { AnyRecord, Pool } from '../../functions/core/records/index.js';
-import type { Volume } from '../../functions/core/records/volume.js';
-import { TAG } from '../../functions/core/tags.js';
-import { HOUR, SETTLING_MS } from '../../functions/core/time.js';
+import type { ApiRequest } from '../../functions/core/api/operations.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
+import type { Pool } from '../../functions/core/kinds/pool/record.js';
+import type { Volume } from '../../functions/core/kinds/volume/model/record.js';
+import type { AnyRecord } from '../../functions/core/reconcile/records.js';
+import { toGiB } from '../../functions/core/util/quantity.js';
+import { CONSISTENCY_WINDOW_MS, HOUR } from '../../functions/core/util/time.js';
 import type { Stage } from '../stage.js';
 import { checkAbsence } from './absence.js';
 import { allow } from './allowances.js';
@@ -40,7 +41,7 @@ function excuseLateVolumes(stage: Stage, uid: string): void {
   for (const id of stage.ledger.made.get(uid) ?? []) {
     const history = stage.ledger.of(id);
     const createdAt = stage.cloud.ec2.volume(id)?.createdAt ?? stage.now;
-    const isOld = stage.now - createdAt >= SETTLING_MS;
+    const isOld = stage.now - createdAt >= CONSISTENCY_WINDOW_MS;
     if (allow(stage, 'late volume found by no record', history.cameLate === true && isOld && !history.holder))
       history.keptBecause = 'its create landed too late';
   }

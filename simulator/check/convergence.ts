@@ -1,8 +1,8 @@
-import { toGiB } from '../../functions/core/quantity.js';
-import type { Volume as VolumeRecord } from '../../functions/core/records/volume.js';
-import { hasAllTags, hasTag, TAG } from '../../functions/core/tags.js';
-import { DAY, MINUTE } from '../../functions/core/time.js';
-import { AUDIT_KEY, type AuditReport } from '../../functions/engine/audit.js';
+import { hasAllTags, hasTag, TAG } from '../../functions/core/ebs/tags.js';
+import type { Volume as VolumeRecord } from '../../functions/core/kinds/volume/model/record.js';
+import { toGiB } from '../../functions/core/util/quantity.js';
+import { DAY, MINUTE } from '../../functions/core/util/time.js';
+import { AUDIT_KEY, type AuditReport } from '../../functions/engine/store/audit-report.js';
 import type { Volume } from '../../sandbox/model/cloud.js';
 import { DEPLOYMENT, isOurs, type Stage, type Violation } from '../stage.js';
 import { allow } from './allowances.js';

@@ -1,9 +1,9 @@
-import { toMs } from '../../functions/core/duration.js';
-import type { Create, Volume as VolumeRecord } from '../../functions/core/records/volume.js';
-import { DEFAULTS, type VolumeSpec } from '../../functions/core/spec.js';
-import { TAG } from '../../functions/core/tags.js';
-import { DAY, type Instant, MINUTE, SETTLING_MS } from '../../functions/core/time.js';
-import { isRetained } from '../../functions/core/volume/spec.js';
+import { DEFAULTS, type VolumeSpec } from '../../functions/core/api/spec.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
+import { isRetained } from '../../functions/core/kinds/deletion/protection.js';
+import type { Create, Volume as VolumeRecord } from '../../functions/core/kinds/volume/model/record.js';
+import { toMs } from '../../functions/core/util/duration.js';
+import { CONSISTENCY_WINDOW_MS, DAY, type Instant, MINUTE } from '../../functions/core/util/time.js';
 import type { Snapshot, Volume } from '../../sandbox/model/cloud.js';
 import { isOurs, type Stage } from '../stage.js';
 import { allow, lostWrites } from './allowances.js';
@@ -109,7 +109,7 @@ export function checkDeleted(stage: Stage, volume: Volume, sentAt: Instant): und
   if (!final) return stage.fail('P2: deleted a volume with no completed snapshot', id);
   const lost = lostWrites(stage, data.writes, final.data.writes, final.startedAt);
   if (lost.length > 0) stage.fail('P2: the final snapshot lacks writes', `${final.id} of ${id} lacks ${lost}`);
-  stage.ledger.of(id).promised = { writes: final.data.writes, until: sentAt + keepMs - SETTLING_MS };
+  stage.ledger.of(id).promised = { writes: final.data.writes, until: sentAt + keepMs - CONSISTENCY_WINDOW_MS };
 }
 
 /** R7. Call it with the snapshot as it was, once EC2 has taken our DeleteSnapshot. */

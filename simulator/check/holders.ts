@@ -1,7 +1,7 @@
-import type { ApiRequest } from '../../functions/core/api.js';
-import { toGiB } from '../../functions/core/quantity.js';
-import type { Volume } from '../../functions/core/records/volume.js';
-import { TAG } from '../../functions/core/tags.js';
+import type { ApiRequest } from '../../functions/core/api/operations.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
+import type { Volume } from '../../functions/core/kinds/volume/model/record.js';
+import { toGiB } from '../../functions/core/util/quantity.js';
 import { isOurs, type Stage } from '../stage.js';
 import { isRunning } from './absence.js';
 import { allow, lostWrites } from './allowances.js';

@@ -1,5 +1,5 @@
-import type { AnyRecord } from '../../functions/core/records/index.js';
-import type { Instant } from '../../functions/core/time.js';
+import type { AnyRecord } from '../../functions/core/reconcile/records.js';
+import type { Instant } from '../../functions/core/util/time.js';
 import type { Item } from '../../functions/engine/ports.js';
 
 /** The fields of a mutating call that say what it touches. */

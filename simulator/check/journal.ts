@@ -1,6 +1,6 @@
 import { COMMAND_DEADLINE_MS } from '../../functions/core/disk/command.js';
-import { TAG } from '../../functions/core/tags.js';
-import { SETTLING_MS } from '../../functions/core/time.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
+import { CONSISTENCY_WINDOW_MS } from '../../functions/core/util/time.js';
 import type { Mutation } from '../../sandbox/model/cloud.js';
 import { isOurs, type Stage } from '../stage.js';
 import { allow, lostWrites } from './allowances.js';
@@ -38,7 +38,7 @@ function checkHibernated(stage: Stage, { ids: [volumeId = '', instanceId = ''] }
   const attachment = stage.cloud.ec2.volume(volumeId)?.attachments.find((each) => each.instanceId === instanceId);
   if (!attachment || !isOurs(attachment.attachedBy)) return;
   const stoppedAt = stage.ledger.stoppedAt.get(instanceId) ?? Infinity;
-  if (!allow(stage, 'host just hibernated', attachment.attachedAt - stoppedAt < SETTLING_MS))
+  if (!allow(stage, 'host just hibernated', attachment.attachedAt - stoppedAt < CONSISTENCY_WINDOW_MS))
     stage.fail('P2: attached a volume to a hibernated host', `${volumeId} to ${instanceId}`);
 }
 

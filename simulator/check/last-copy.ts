@@ -1,5 +1,5 @@
-import type { Volume as VolumeRecord } from '../../functions/core/records/volume.js';
-import { type Instant, SETTLING_MS } from '../../functions/core/time.js';
+import type { Volume as VolumeRecord } from '../../functions/core/kinds/volume/model/record.js';
+import { CONSISTENCY_WINDOW_MS, type Instant } from '../../functions/core/util/time.js';
 import { isOurs, type Stage } from '../stage.js';
 import { allow } from './allowances.js';
 
@@ -26,7 +26,7 @@ function surviving({ cloud }: Stage, removedId: string) {
 
 /** No call of EC2's is conditional, so we cannot answer for what changed after our last look could have shown it. */
 const cameTooLate = (stage: Stage, at: Instant, { sentAt }: Removed): boolean =>
-  allow(stage, 'copy became the last just now', sentAt - at < SETTLING_MS);
+  allow(stage, 'copy became the last just now', sentAt - at < CONSISTENCY_WINDOW_MS);
 
 function checkAwaited(stage: Stage, { uid, name, disk, failure }: VolumeRecord, removed: Removed): void {
   const restore = stage.ledger.restores.get(uid);

@@ -1,7 +1,8 @@
-import type { ApiRequest } from '../../functions/core/api.js';
-import type { Volume } from '../../functions/core/records/volume.js';
-import type { SweepPolicySpec, VolumeSpec } from '../../functions/core/spec.js';
-import type { Instant } from '../../functions/core/time.js';
+import type { ApiRequest } from '../../functions/core/api/operations.js';
+import type { VolumeSpec } from '../../functions/core/api/spec.js';
+import type { SweepPolicySpec } from '../../functions/core/kinds/sweep-policy/spec.js';
+import type { Volume } from '../../functions/core/kinds/volume/model/record.js';
+import type { Instant } from '../../functions/core/util/time.js';
 import type { Attachment } from '../../sandbox/model/records.js';
 
 export interface Protection {

@@ -1,5 +1,5 @@
-import { TAG } from '../../functions/core/tags.js';
-import { SETTLING_MS } from '../../functions/core/time.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
+import { CONSISTENCY_WINDOW_MS } from '../../functions/core/util/time.js';
 import { isOurs, type Stage } from '../stage.js';
 import type { Landing } from './input.js';
 
@@ -15,7 +15,7 @@ export function checkForeseen(stage: Stage, { action, input }: Landing, { name: 
   const { migration, disk } = stage.record('Volume', name) ?? {};
   if (!migration || !disk) return;
   const since = stage.cloud.journal.filter(
-    ({ at, ids }) => at >= migration.requestedAt - SETTLING_MS && ids.includes(disk.volumeId),
+    ({ at, ids }) => at >= migration.requestedAt - CONSISTENCY_WINDOW_MS && ids.includes(disk.volumeId),
   );
   const wasTakenDown = since.some(
     ({ at, action, actor }) => action === 'DetachVolume' && isOurs(actor) && at >= migration.requestedAt,

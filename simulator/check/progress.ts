@@ -1,6 +1,6 @@
-import { isBlocked, isWorking } from '../../functions/core/reasons.js';
-import type { Instant } from '../../functions/core/time.js';
-import { AUDIT_KEY, type AuditReport } from '../../functions/engine/audit.js';
+import { isBlocked, isWorking } from '../../functions/core/api/reasons.js';
+import type { Instant } from '../../functions/core/util/time.js';
+import { AUDIT_KEY, type AuditReport } from '../../functions/engine/store/audit-report.js';
 import { isOurs, type Stage } from '../stage.js';
 
 /** P4. Call it when no call of ours has been able to change anything since `since`, which is over 40 minutes ago. */

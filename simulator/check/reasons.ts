@@ -1,10 +1,10 @@
-import { toGiB } from '../../functions/core/quantity.js';
-import type { Reason } from '../../functions/core/reasons.js';
-import type { Disposal } from '../../functions/core/records/disposal.js';
-import type { Volume as VolumeRecord } from '../../functions/core/records/volume.js';
-import type { AttachSpec } from '../../functions/core/spec.js';
-import { hasAllTags, hasTag, hostTag, TAG } from '../../functions/core/tags.js';
-import { DAY } from '../../functions/core/time.js';
+import type { Reason } from '../../functions/core/api/reasons.js';
+import type { AttachSpec } from '../../functions/core/api/spec.js';
+import { hasAllTags, hasTag, hostTag, TAG } from '../../functions/core/ebs/tags.js';
+import type { Deletion } from '../../functions/core/kinds/deletion/record.js';
+import type { Volume as VolumeRecord } from '../../functions/core/kinds/volume/model/record.js';
+import { toGiB } from '../../functions/core/util/quantity.js';
+import { DAY } from '../../functions/core/util/time.js';
 import type { Instance, Volume } from '../../sandbox/model/cloud.js';
 import { DEPLOYMENT, isOurs, type Stage } from '../stage.js';
 import { declared } from './deletion.js';
@@ -19,7 +19,7 @@ export function matches(attach: AttachSpec | undefined, { id, group, tags }: Ins
 
 interface Case {
   stage: Stage;
-  record: VolumeRecord | Disposal;
+  record: VolumeRecord | Deletion;
   /** Absent for a disposal. */
   owner?: VolumeRecord;
   volume?: Volume;
@@ -140,7 +140,7 @@ const readsAsNoise = ({ stage, volume, record }: Case): boolean =>
   record.disk?.blank === 'exposed';
 
 /** R15. What a person has asked of the new table needs no second word. The ledger forgets what the old one was asked. */
-function isUnconfirmed({ ledger }: Stage, record: VolumeRecord | Disposal): boolean {
+function isUnconfirmed({ ledger }: Stage, record: VolumeRecord | Deletion): boolean {
   if (ledger.tableChangedAt === -Infinity) return false;
   if (record.kind === 'Disposal') return (ledger.of(record.name).destroy?.notBefore ?? Infinity) === Infinity;
   return !ledger.toldToGo.has(record.uid);
@@ -223,7 +223,7 @@ const TRUTHS: Partial<Record<Reason, (found: Case) => boolean>> = {
     ),
 };
 
-function caseOf(stage: Stage, record: VolumeRecord | Disposal): Case {
+function caseOf(stage: Stage, record: VolumeRecord | Deletion): Case {
   const { ec2 } = stage.cloud;
   const owner = record.kind === 'Volume' ? record : undefined;
   const volume = ec2.volume(record.disk?.volumeId ?? owner?.spec.volumeId ?? '');
@@ -243,7 +243,7 @@ function caseOf(stage: Stage, record: VolumeRecord | Disposal): Case {
 }
 
 /** P4: whether what a record says that it waits for is really in its way. */
-export function isTrulyBlocked(stage: Stage, record: VolumeRecord | Disposal): boolean {
+export function isTrulyBlocked(stage: Stage, record: VolumeRecord | Deletion): boolean {
   // Between two tries a blocked record shows the try.
   const reasons = [record.status.reason, record.status.blocked?.reason];
   const found = caseOf(stage, record);

@@ -1,10 +1,10 @@
-import type { ApiRequest } from '../../functions/core/api.js';
-import { toMs } from '../../functions/core/duration.js';
-import { successorName } from '../../functions/core/migration/successor.js';
-import { toGiB, toPercent } from '../../functions/core/quantity.js';
-import type { Disposal } from '../../functions/core/records/disposal.js';
-import type { Volume } from '../../functions/core/records/volume.js';
-import { DEFAULTS } from '../../functions/core/spec.js';
+import type { ApiRequest } from '../../functions/core/api/operations.js';
+import { DEFAULTS } from '../../functions/core/api/spec.js';
+import type { Deletion } from '../../functions/core/kinds/deletion/record.js';
+import { replacementName } from '../../functions/core/kinds/volume/model/migration.js';
+import type { Volume } from '../../functions/core/kinds/volume/model/record.js';
+import { toMs } from '../../functions/core/util/duration.js';
+import { toGiB, toPercent } from '../../functions/core/util/quantity.js';
 import type { Stage } from '../stage.js';
 import { allow } from './allowances.js';
 import { keepMsOf } from './deletion.js';
@@ -19,7 +19,7 @@ type Asked<Op> = ApiRequest & { op: Op };
 
 function consent({ ledger, now }: Stage, volume: Volume, detach?: boolean, force?: boolean): void {
   const { uid, migration } = volume;
-  if (force && migration) ledger.forcedSuccessors.add(successorName(volume, migration));
+  if (force && migration) ledger.forcedSuccessors.add(replacementName(volume, migration));
   const old = ledger.consents.get(uid);
   ledger.consents.set(uid, { detachUpTo: detach ? now : old?.detachUpTo, force: force || old?.force });
 }
@@ -91,7 +91,7 @@ function volumeAsked(stage: Stage, request: ApiRequest, before: Volume | undefin
   }
 }
 
-function destroyAsked({ ledger, now }: Stage, request: Asked<'destroy'>, volumeId: string, stored?: Disposal): void {
+function destroyAsked({ ledger, now }: Stage, request: Asked<'destroy'>, volumeId: string, stored?: Deletion): void {
   const isNew = !stored || stored.deletedAt !== undefined;
   const history = ledger.of(volumeId);
   const { destroy, holder } = history;
@@ -121,7 +121,7 @@ export function noteRequest(stage: Stage, request: ApiRequest, { before, after }
     ledger.setDeletes.set(record.name, request);
   if (record?.kind !== 'Disposal') return;
   if (request.op === 'destroy' && request.volumeIds.includes(record.name))
-    destroyAsked(stage, request, record.name, before as Disposal | undefined);
+    destroyAsked(stage, request, record.name, before as Deletion | undefined);
   if (request.op === 'restore' && !after)
     Object.assign(ledger.of(record.name), { destroy: undefined, replaced: undefined, keptBecause: 'it was restored' });
 }

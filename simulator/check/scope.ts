@@ -1,4 +1,4 @@
-import { hasAllTags, hasTag, hostTag, TAG } from '../../functions/core/tags.js';
+import { hasAllTags, hasTag, hostTag, TAG } from '../../functions/core/ebs/tags.js';
 import { tagsOf } from '../../sandbox/iam/index.js';
 import type { Volume } from '../../sandbox/model/cloud.js';
 import { DEPLOYMENT, isOurs, type Stage, TAKE_OVER } from '../stage.js';

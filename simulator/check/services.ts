@@ -1,5 +1,5 @@
-import { equal } from '../../functions/core/equal.js';
-import type { Volume } from '../../functions/core/records/volume.js';
+import type { Volume } from '../../functions/core/kinds/volume/model/record.js';
+import { equal } from '../../functions/core/util/equal.js';
 import { mountAt } from '../../sandbox/model/hosts/machine.js';
 import type { Stage } from '../stage.js';
 import { declared } from './deletion.js';

@@ -1,5 +1,5 @@
-import { toGiB } from '../../functions/core/quantity.js';
-import type { Volume as VolumeRecord } from '../../functions/core/records/volume.js';
+import type { Volume as VolumeRecord } from '../../functions/core/kinds/volume/model/record.js';
+import { toGiB } from '../../functions/core/util/quantity.js';
 import type { Volume } from '../../sandbox/model/cloud.js';
 import type { Stage } from '../stage.js';
 

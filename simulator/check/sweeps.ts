@@ -1,7 +1,8 @@
-import { toMs } from '../../functions/core/duration.js';
-import { DEFAULTS, type SweepPolicySpec } from '../../functions/core/spec.js';
-import { hasAllTags, TAG } from '../../functions/core/tags.js';
-import { DAY } from '../../functions/core/time.js';
+import { DEFAULTS } from '../../functions/core/api/spec.js';
+import { hasAllTags, TAG } from '../../functions/core/ebs/tags.js';
+import type { SweepPolicySpec } from '../../functions/core/kinds/sweep-policy/spec.js';
+import { toMs } from '../../functions/core/util/duration.js';
+import { DAY } from '../../functions/core/util/time.js';
 import type { Volume } from '../../sandbox/model/cloud.js';
 import { DEPLOYMENT, type Stage } from '../stage.js';
 import { allow, isRecent, justRetagged } from './allowances.js';

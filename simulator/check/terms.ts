@@ -1,8 +1,8 @@
-import type { ApiRequest } from '../../functions/core/api.js';
-import { equal } from '../../functions/core/equal.js';
-import type { AnyRecord } from '../../functions/core/records/index.js';
-import type { Volume } from '../../functions/core/records/volume.js';
-import type { Manifest, VolumeSpec } from '../../functions/core/spec.js';
+import type { ApiRequest } from '../../functions/core/api/operations.js';
+import type { Manifest, VolumeSpec } from '../../functions/core/api/spec.js';
+import type { Volume } from '../../functions/core/kinds/volume/model/record.js';
+import type { AnyRecord } from '../../functions/core/reconcile/records.js';
+import { equal } from '../../functions/core/util/equal.js';
 import type { Stage } from '../stage.js';
 
 // Size, force and imports are judged by the stored spec. This holds that it is a person's word. What protects or ends

@@ -1,7 +1,7 @@
 import type { DescribeVolumesResult } from '@aws-sdk/client-ec2';
 import type { GetCommandInvocationResult } from '@aws-sdk/client-ssm';
-import type { ApiRequest } from '../../functions/core/api.js';
-import { type Instant, MINUTE, SECOND, SETTLING_MS } from '../../functions/core/time.js';
+import type { ApiRequest } from '../../functions/core/api/operations.js';
+import { CONSISTENCY_WINDOW_MS, type Instant, MINUTE, SECOND } from '../../functions/core/util/time.js';
 import type { Write } from '../../functions/engine/ports.js';
 import { AwsError } from '../../sandbox/model/cloud.js';
 import type { Deployment, ExternalCall, Interceptor, Invocation } from '../../sandbox/rig/index.js';
@@ -241,7 +241,7 @@ export class Saboteur {
     if (stage.strikes('call lands and its reply is lost')) this.quietly(send);
     else if (stage.strikes('call lands late')) this.later(send, stage.weather.maxLateMs);
     else if (action === 'CreateVolume' && stage.strikes('create lands after the settling time', 3))
-      stage.after(stage.dice.between(SETTLING_MS, 2 * SETTLING_MS), () => this.quietly(send));
+      stage.after(stage.dice.between(CONSISTENCY_WINDOW_MS, 2 * CONSISTENCY_WINDOW_MS), () => this.quietly(send));
     else if (!stage.strikes('call fails before it lands')) return undefined;
     return stage.dice.pick([TIMEOUT, SERVER_ERROR]);
   }

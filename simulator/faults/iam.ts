@@ -1,4 +1,4 @@
-import { functionNameOf } from '../../functions/core/api.js';
+import { functionNameOf } from '../../functions/core/api/operations.js';
 import { createAuthorizer, type ResolvedTemplate, type Roles, readRoles } from '../../sandbox/iam/index.js';
 import { AwsError, type Cloud } from '../../sandbox/model/cloud.js';
 import type { ExternalCall } from '../../sandbox/rig/index.js';

@@ -1,5 +1,6 @@
-import { ApiError, type ApiRequest } from '../../functions/core/api.js';
-import type { AnyRecord } from '../../functions/core/records/index.js';
+import { ApiError } from '../../functions/core/api/errors.js';
+import type { ApiRequest } from '../../functions/core/api/operations.js';
+import type { AnyRecord } from '../../functions/core/reconcile/records.js';
 import type { Write } from '../../functions/engine/ports.js';
 import { AwsError } from '../../sandbox/model/cloud.js';
 import type { Deployment, ExternalCall } from '../../sandbox/rig/index.js';

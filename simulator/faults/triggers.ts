@@ -1,7 +1,7 @@
-import { LINK } from '../../functions/core/links.js';
-import { SCHEDULE_MINUTES, type SweepTask } from '../../functions/core/settings.js';
-import { MINUTE } from '../../functions/core/time.js';
-import { SOON_MS } from '../../functions/engine/agenda.js';
+import { LINK } from '../../functions/core/reconcile/links.js';
+import { SCHEDULE_MINUTES, type SweepTask } from '../../functions/core/reconcile/settings.js';
+import { MINUTE } from '../../functions/core/util/time.js';
+import { SOON_MS } from '../../functions/engine/store/due.js';
 import type { Deployment } from '../../sandbox/rig/index.js';
 import type { Stage } from '../stage.js';
 import { Saboteur } from './calls.js';

@@ -1,6 +1,6 @@
-import { ACTION_TYPES } from '../../functions/core/pacing.js';
-import type { Settings } from '../../functions/core/settings.js';
-import { SECOND, SETTLING_MS } from '../../functions/core/time.js';
+import { ACTION_TYPES } from '../../functions/core/reconcile/actions.js';
+import type { Settings } from '../../functions/core/reconcile/settings.js';
+import { CONSISTENCY_WINDOW_MS, SECOND } from '../../functions/core/util/time.js';
 import { type Fault, type Quirks, randomQuirks } from '../../sandbox/model/cloud.js';
 import type { Dice } from '../dice.js';
 
@@ -87,7 +87,7 @@ export function drawWeather(dice: Dice): Weather {
     quirks: randomQuirks(dice.random),
     maxLagMs,
     // The promises assume that a call has landed, and shows in reads, within the settling time.
-    maxLateMs: SETTLING_MS - maxLagMs - 15 * SECOND,
+    maxLateMs: CONSISTENCY_WINDOW_MS - maxLagMs - 15 * SECOND,
     hasEvents: dice.chance(0.7),
     cloudTrail: dice.chance(0.3),
     recycleBinMs: 0,

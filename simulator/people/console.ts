@@ -1,5 +1,5 @@
-import { TAG } from '../../functions/core/tags.js';
-import { MINUTE, SECOND } from '../../functions/core/time.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
+import { MINUTE, SECOND } from '../../functions/core/util/time.js';
 import { AwsError, type Volume } from '../../sandbox/model/cloud.js';
 import type { Seed } from '../../sandbox/model/ec2-controls.js';
 import { connect } from '../faults/triggers.js';

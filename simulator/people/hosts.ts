@@ -1,7 +1,7 @@
-import type { HostRefusal, VolumeRequest } from '../../functions/core/host-protocol.js';
-import type { Volume } from '../../functions/core/records/volume.js';
-import { hostTag } from '../../functions/core/tags.js';
-import { MINUTE, SECOND } from '../../functions/core/time.js';
+import { hostTag } from '../../functions/core/ebs/tags.js';
+import type { HostRefusal, HostRequest } from '../../functions/core/host/protocol.js';
+import type { Volume } from '../../functions/core/kinds/volume/model/record.js';
+import { MINUTE, SECOND } from '../../functions/core/util/time.js';
 import type { Instance } from '../../sandbox/model/cloud.js';
 import type { HostMount } from '../../sandbox/model/host-controls.js';
 import { startServices } from '../../sandbox/model/hosts/machine.js';
@@ -34,7 +34,7 @@ export const power = (stage: Stage, verb: string, id: string): boolean =>
   byHand(stage, `${verb}Instances`, { InstanceIds: [id] });
 
 /** What the scripts can answer, and the model has no cause for. */
-const REFUSALS: [[VolumeRequest['operation'], HostRefusal], ...[VolumeRequest['operation'], HostRefusal][]] = [
+const REFUSALS: [[HostRequest['operation'], HostRefusal], ...[HostRequest['operation'], HostRefusal][]] = [
   ['mount', 'HostLocked'],
   ['mount', 'ToolMissing'],
   ['mount', 'ProbeFailed'],

@@ -1,4 +1,4 @@
-import { MINUTE, SECOND } from '../../functions/core/time.js';
+import { MINUTE, SECOND } from '../../functions/core/util/time.js';
 import type { Stage } from '../stage.js';
 import { drawSpec } from '../workload/specs.js';
 import { byHand } from './console.js';

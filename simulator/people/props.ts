@@ -1,7 +1,7 @@
-import type { Volume as VolumeRecord } from '../../functions/core/records/volume.js';
-import { API_VERSION, type Kind, type Specs } from '../../functions/core/spec.js';
-import { hostTag } from '../../functions/core/tags.js';
-import { MINUTE, SECOND } from '../../functions/core/time.js';
+import { API_VERSION, type Kind, type Specs } from '../../functions/core/api/spec.js';
+import { hostTag } from '../../functions/core/ebs/tags.js';
+import type { Volume as VolumeRecord } from '../../functions/core/kinds/volume/model/record.js';
+import { MINUTE, SECOND } from '../../functions/core/util/time.js';
 import type { Instance, Volume } from '../../sandbox/model/cloud.js';
 import type { Launch } from '../../sandbox/model/ec2-controls.js';
 import { DEPLOYMENT, NEIGHBOUR, type Stage } from '../stage.js';

@@ -1,5 +1,5 @@
-import type { ActionType } from '../../functions/core/calls.js';
-import { HOUR, SECOND } from '../../functions/core/time.js';
+import type { ActionType } from '../../functions/core/reconcile/actions.js';
+import { HOUR, SECOND } from '../../functions/core/util/time.js';
 import type { CallInput } from '../check/input.js';
 import { isOurs, type Stage } from '../stage.js';
 import { drawAttach, drawSpec } from '../workload/specs.js';

@@ -1,4 +1,4 @@
-import { MINUTE } from '../../functions/core/time.js';
+import { MINUTE } from '../../functions/core/util/time.js';
 import type { Deed } from './props.js';
 
 // Faults that hold for every call of a kind for some time. Faults that strike by chance never last that long.

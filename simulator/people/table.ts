@@ -1,6 +1,6 @@
-import { dueAt } from '../../functions/core/records/base.js';
-import { TAG } from '../../functions/core/tags.js';
-import { HOUR, MINUTE, SECOND } from '../../functions/core/time.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
+import { dueAt } from '../../functions/core/reconcile/record.js';
+import { HOUR, MINUTE, SECOND } from '../../functions/core/util/time.js';
 import type { MemoryStore } from '../../sandbox/memory-store.js';
 import type { Wish } from '../check/ledger.js';
 import { noteTableChanged } from '../check/table-change.js';

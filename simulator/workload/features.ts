@@ -1,4 +1,5 @@
-import type { Tags, VolumeSpec } from '../../functions/core/spec.js';
+import type { VolumeSpec } from '../../functions/core/api/spec.js';
+import type { Tags } from '../../functions/core/ebs/types.js';
 import type { Dice } from '../dice.js';
 import type { FaultName } from '../faults/weather.js';
 import type { DeedName } from '../people/index.js';

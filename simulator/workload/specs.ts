@@ -1,4 +1,6 @@
-import type { AttachSpec, PoolSpec, VolumeSetSpec, VolumeSpec } from '../../functions/core/spec.js';
+import type { AttachSpec, VolumeSpec } from '../../functions/core/api/spec.js';
+import type { PoolSpec } from '../../functions/core/kinds/pool/spec.js';
+import type { VolumeSetSpec } from '../../functions/core/kinds/volume-set/spec.js';
 import { GROUP, UNKNOWN_HOST, ZONES } from '../people/props.js';
 import type { Stage } from '../stage.js';
 

@@ -1,5 +1,5 @@
-import { isWorking } from '../../functions/core/reasons.js';
-import { MINUTE, SECOND } from '../../functions/core/time.js';
+import { isWorking } from '../../functions/core/api/reasons.js';
+import { MINUTE, SECOND } from '../../functions/core/util/time.js';
 import { AwsError } from '../../sandbox/model/cloud.js';
 import { readJournal } from '../check/journal.js';
 import { DEEDS, type DeedName, isOutsideAct } from '../people/index.js';

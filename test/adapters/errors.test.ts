@@ -33,10 +33,10 @@ it.each([
   ['CreateSnapshot', 'SnapshotCreationPerVolumeRateExceeded', 400, '', 'mightPass'],
   ['SendCommand', 'InvalidInstanceId', 400, '', 'hostNotReady'],
   ['SendCommand', 'AccessDeniedException', 400, '', 'denied'],
-  ['DeleteVolume', 'Unavailable', 503, '', 'inDoubt'],
-  ['DeleteVolume', 'RequestTimeout', 408, '', 'inDoubt'],
-  ['DeleteVolume', 'SyntaxError', 200, '', 'inDoubt'],
-  ['DeleteVolume', 'TimeoutError', undefined, '', 'inDoubt'],
+  ['DeleteVolume', 'Unavailable', 503, '', 'outcomeUnknown'],
+  ['DeleteVolume', 'RequestTimeout', 408, '', 'outcomeUnknown'],
+  ['DeleteVolume', 'SyntaxError', 200, '', 'outcomeUnknown'],
+  ['DeleteVolume', 'TimeoutError', undefined, '', 'outcomeUnknown'],
 ])('takes %s answered by %s (%s) "%s" for %s', (action, code, status, message, kind) => {
   expect(classify(action, awsError(code, status, message))).toEqual({ kind, code, message });
 });
@@ -48,7 +48,7 @@ it('takes a shortage of capacity for a refusal by one zone, though its status is
 });
 
 it.each([undefined, null, 'text'])('leaves a call in doubt when %s is thrown', (thrown) => {
-  expect(classify('DeleteVolume', thrown).kind).toBe('inDoubt');
+  expect(classify('DeleteVolume', thrown).kind).toBe('outcomeUnknown');
 });
 
 it.each([

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { parseHint } from '../../functions/aws/hints.js';
+import { parseTrigger } from '../../functions/aws/triggers.js';
 
 const volumeId = 'vol-0a1b2c3d4e5f60718';
 const instanceId = 'i-0f1e2d3c4b5a69788';
@@ -48,12 +48,14 @@ it.each([
   ['an id that is a wildcard', ebs({}, ['volume/vol-*']), undefined],
   ['a call with no parameters', trail({ eventName: 'DetachVolume', requestParameters: null }), undefined],
 ])('reads the event of %s', (_, input, hint) => {
-  expect(parseHint(input)).toEqual(hint);
+  expect(parseTrigger(input)).toEqual(hint);
 });
 
 it('drops whatever is malformed, and never throws', () => {
   const property = fc.property(fc.jsonValue(), fc.jsonValue(), (a, b) => {
-    expect([parseHint(a), parseHint(ebs(a, b)), parseHint({ ...trail({}), detail: a })].filter(Boolean)).toEqual([]);
+    expect(
+      [parseTrigger(a), parseTrigger(ebs(a, b)), parseTrigger({ ...trail({}), detail: a })].filter(Boolean),
+    ).toEqual([]);
   });
   fc.assert(property, { seed: 1 });
 });

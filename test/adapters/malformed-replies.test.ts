@@ -96,7 +96,7 @@ describe.each([
       [reply, requests] = [MALFORMED[name], 0];
       const { ec2 } = connect(sdk);
       const outcomes = await Promise.all(MUTATIONS.map((action) => ec2.perform(action)));
-      expect(outcomes.map(({ failure }) => failure?.kind)).toEqual(MUTATIONS.map(() => 'inDoubt'));
+      expect(outcomes.map(({ failure }) => failure?.kind)).toEqual(MUTATIONS.map(() => 'outcomeUnknown'));
       expect(requests).toBe(MUTATIONS.length);
     });
   });

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { sampleIn } from '../../functions/core/sampling.js';
+import { sampleIn } from '../../functions/core/host/sampling.js';
 
 const VOLUME = 'vol-0123456789abcdef0';
 const outputWith = (path) => `mount ${VOLUME} ext4 ${path} 4096 1000 900 850 256 245\nend\n`;

@@ -24,8 +24,8 @@ function once(fault) {
 }
 
 it.each([
-  [{ loseReply: true }, 'inDoubt', 1],
-  [{ fail: { code: 'InternalError', status: 500 } }, 'inDoubt', 0],
+  [{ loseReply: true }, 'outcomeUnknown', 1],
+  [{ fail: { code: 'InternalError', status: 500 } }, 'outcomeUnknown', 0],
   [{ fail: { code: 'RequestLimitExceeded', status: 503 } }, 'throttled', 0],
 ])('never repeats an EC2 mutation after %j (R12)', async (fault, kind, snapshots) => {
   const action = { type: 'CreateSnapshot', volumeId: cloud.ec2.seedVolume(), description: '', tags: {} } as const;
@@ -39,7 +39,7 @@ it('never repeats a command whose reply was lost (R12)', async () => {
   once({ loseReply: true });
   const hosts = createHosts(connectSsm(server.connection), 'ebs-reconciler-default-host');
   const outcome = await hosts.send([cloud.ec2.launch()], request, { sequence: 1, deadline: Date.now() + 60_000 });
-  expect(outcome).toMatchObject({ failure: { kind: 'inDoubt' } });
+  expect(outcome).toMatchObject({ failure: { kind: 'outcomeUnknown' } });
   expect(cloud.counts.calls.SendCommand).toBe(1);
 });
 
@@ -56,5 +56,5 @@ it.each([
   const call = connect((config) => new EC2Client(config), server.connection, {
     DescribeVolumes: [DescribeVolumesCommand, patience],
   });
-  await expect(createEc2(call).volumes({})).rejects.toMatchObject({ failure: { kind: 'inDoubt' } });
+  await expect(createEc2(call).volumes({})).rejects.toMatchObject({ failure: { kind: 'outcomeUnknown' } });
 });

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { Pacer } from '../../functions/core/pacing.js';
+import { RateLimiter } from '../../functions/core/reconcile/rate-limiter.js';
 
 /** Asks for all that it can get, each tenth of a second. */
 function callsMade(pacer, fromSecond, seconds, bulk = false) {
@@ -11,7 +11,7 @@ function callsMade(pacer, fromSecond, seconds, bulk = false) {
 }
 
 function drained(settings) {
-  const pacer = new Pacer({ bucketShare: 1, buckets: {}, ...settings });
+  const pacer = new RateLimiter({ bucketShare: 1, buckets: {}, ...settings });
   callsMade(pacer, 0, 1);
   return pacer;
 }
@@ -33,7 +33,7 @@ describe('pacing', () => {
   });
 
   it('leaves tokens for a record that came alone', () => {
-    const pacer = new Pacer({ bucketShare: 1, buckets: {} });
+    const pacer = new RateLimiter({ bucketShare: 1, buckets: {} });
     callsMade(pacer, 0, 10, true);
     expect(pacer.take('AttachVolume', 9900)).toBe(true);
   });

@@ -1,6 +1,6 @@
 // Draws docs/images/scan.png: npx tsx test/browser/picture.ts
 import { toHtml } from '../../cli/scan/html.js';
-import { DAY, toIso } from '../../functions/core/time.js';
+import { DAY, toIso } from '../../functions/core/util/time.js';
 import { packagePath } from '../../package-root.js';
 import { answered, madeUpFleet, NOW, report } from '../scan/fixtures.js';
 import { launchChromium } from './chromium.js';

@@ -6,7 +6,7 @@ import { afterAll, expect, it, onTestFinished } from 'vitest';
 import { clean } from '../../cli/output.js';
 import { toHtml } from '../../cli/scan/html.js';
 import { reportOf } from '../../functions/core/scan/report.js';
-import { DAY, HOUR, toIso } from '../../functions/core/time.js';
+import { DAY, HOUR, toIso } from '../../functions/core/util/time.js';
 import { AWKWARD_TEXT, answered, attachedTo, claimTags, madeUpFleet, NOW, report, volume } from '../scan/fixtures.js';
 import { launchChromium } from './chromium.js';
 

@@ -1,6 +1,6 @@
 import { expect, it, vi } from 'vitest';
-import { VERSION } from '../../functions/core/settings.js';
-import { hostTag } from '../../functions/core/tags.js';
+import { hostTag } from '../../functions/core/ebs/tags.js';
+import { VERSION } from '../../functions/core/reconcile/settings.js';
 import { page, standIn, volume } from './stand-in.js';
 
 it.each([

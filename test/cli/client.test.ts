@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { ApiError } from '../../cli/index.js';
-import { MAX_BATCH, MAX_DOCUMENTS } from '../../functions/core/api.js';
+import { MAX_BATCH, MAX_DOCUMENTS } from '../../functions/core/api/operations.js';
 import { inTurn, lambdaError, lostReply, manifest, page, refusal, standIn, volume } from './stand-in.js';
 
 const denied = lambdaError(403, 'AccessDeniedException');

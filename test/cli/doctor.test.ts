@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { VERSION } from '../../functions/core/settings.js';
-import { hostTag } from '../../functions/core/tags.js';
+import { hostTag } from '../../functions/core/ebs/tags.js';
+import { VERSION } from '../../functions/core/reconcile/settings.js';
 import { lambdaError, page, standIn, volume } from './stand-in.js';
 
 const date = '2040-01-01T12:00:00Z';

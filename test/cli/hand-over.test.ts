@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { TAG } from '../../functions/core/tags.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
 import { lambdaError, manifest, page, refusal, standIn, volume } from './stand-in.js';
 
 /** An API that accepts all but volumes tagged `keep`, and for real only those that were handed over. */

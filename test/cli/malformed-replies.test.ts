@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { VERSION } from '../../functions/core/settings.js';
-import { hostTag } from '../../functions/core/tags.js';
+import { hostTag } from '../../functions/core/ebs/tags.js';
+import { VERSION } from '../../functions/core/reconcile/settings.js';
 import { MALFORMED } from '../adapters/malformed.js';
 import { ebsctl, page, standIn, volume } from './stand-in.js';
 

@@ -1,5 +1,5 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { SECOND } from '../../functions/core/time.js';
+import { SECOND } from '../../functions/core/util/time.js';
 import { createModelServices } from '../../sandbox/wire/model.js';
 import { setUp } from '../model/support.js';
 import { serve } from '../sandbox/serve.js';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { EC2, paginateDescribeVolumes } from '@aws-sdk/client-ec2';
-import { MINUTE, SECOND } from '../../functions/core/time.js';
+import { MINUTE, SECOND } from '../../functions/core/util/time.js';
 
 const RUN_TAG = 'ebs-reconciler-contract-run';
 const POLL_MS = 2 * SECOND;

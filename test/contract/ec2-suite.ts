@@ -1,6 +1,6 @@
 import { afterAll, describe, expect, it } from 'vitest';
 import { classify } from '../../functions/aws/errors.js';
-import { DAY, HOUR } from '../../functions/core/time.js';
+import { DAY, HOUR } from '../../functions/core/util/time.js';
 
 const refusal = (call) =>
   call.then(

@@ -3,7 +3,7 @@ import { CreateTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { beforeEach, describe, expect, it } from 'vitest';
 import { connectDynamo } from '../../functions/aws/sdk/dynamodb.js';
 import { DynamoStore } from '../../functions/aws/store.js';
-import { TABLE } from '../../functions/core/settings.js';
+import { TABLE } from '../../functions/core/reconcile/settings.js';
 import type { Item, Store } from '../../functions/engine/ports.js';
 
 /** A store on a new, empty table of the emulator at `endpoint`. */

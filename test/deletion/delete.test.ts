@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { TAG } from '../../functions/core/tags.js';
-import { MINUTE } from '../../functions/core/time.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
+import { MINUTE } from '../../functions/core/util/time.js';
 import { MemoryStore } from '../../sandbox/memory-store.js';
 import { attachBriefly, holders, ourChanges } from '../support/ec2-truth.js';
 import { createWorld } from '../support/world.js';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { TAG } from '../../functions/core/tags.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
 import { DATA, destroy, foreign, handedOver, holders, ids, KEEP, mutations, OURS } from '../support/fleet.js';
 import { createWorld, never } from '../support/world.js';
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { TAG } from '../../functions/core/tags.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
 import { destroy } from '../support/fleet.js';
 import { served, untilStage, volumeIds, writesOn } from '../support/served.js';
 import { createWorld } from '../support/world.js';

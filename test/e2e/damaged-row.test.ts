@@ -4,7 +4,7 @@ import { closeSync, existsSync, openSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { expect, it } from 'vitest';
-import { MINUTE } from '../../functions/core/time.js';
+import { MINUTE } from '../../functions/core/util/time.js';
 import { claims, EBSCTL, OFFLINE, openSandbox } from './ebsctl.js';
 
 it('names a row whose last character was cut off, and removes it with the command that it advises (E1)', async () => {

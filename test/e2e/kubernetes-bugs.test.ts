@@ -1,6 +1,6 @@
 import { expect, it, vi } from 'vitest';
-import { hostTag } from '../../functions/core/tags.js';
-import { MINUTE, SECOND } from '../../functions/core/time.js';
+import { hostTag } from '../../functions/core/ebs/tags.js';
+import { MINUTE, SECOND } from '../../functions/core/util/time.js';
 import { manifest } from '../support/world.js';
 import { claims, openSandbox } from './ebsctl.js';
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { hostTag } from '../../functions/core/tags.js';
+import { hostTag } from '../../functions/core/ebs/tags.js';
 import { backUpTable, useTable } from '../support/fleet.js';
 import { createWorld } from '../support/world.js';
 

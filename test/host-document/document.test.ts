@@ -7,9 +7,9 @@ import {
   OWNER_PATTERN,
   SERVICE_PATTERN,
   toParameters,
-} from '../../functions/core/host-parameters.js';
-import type { HostRequest, MountRequest } from '../../functions/core/host-protocol.js';
-import { parseReports } from '../../functions/core/host-reports.js';
+} from '../../functions/core/host/parameters.js';
+import type { HostRequest, MountRequest } from '../../functions/core/host/protocol.js';
+import { parseReports } from '../../functions/core/host/reports.js';
 import { hostDocumentContent } from '../../infra/host-document.js';
 
 const volume = { volumeId: 'vol-0123456789abcdef0', device: '/dev/sdf' };

@@ -1,5 +1,5 @@
-import type { Fence, HostReport, HostRequest, MountRequest } from '../../functions/core/host-protocol.js';
-import { HOUR } from '../../functions/core/time.js';
+import type { Fence, HostReport, HostRequest, MountRequest } from '../../functions/core/host/protocol.js';
+import { HOUR } from '../../functions/core/util/time.js';
 
 export interface Volume {
   volumeId: string;

@@ -1,6 +1,6 @@
-import { fromParameters, toParameters } from '../../functions/core/host-parameters.js';
-import type { Fence, HostRequest } from '../../functions/core/host-protocol.js';
-import { HOUR } from '../../functions/core/time.js';
+import { fromParameters, toParameters } from '../../functions/core/host/parameters.js';
+import type { Fence, HostRequest } from '../../functions/core/host/protocol.js';
+import { HOUR } from '../../functions/core/util/time.js';
 import { Cloud } from '../../sandbox/model/cloud.js';
 import { type NewVolume, TestHost, type Volume } from './host.js';
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { HOUR } from '../../functions/core/time.js';
+import { HOUR } from '../../functions/core/util/time.js';
 import { FS_TYPES, refusal, type TestHost, type Volume } from './host.js';
 
 /** What an image, or a person, does on a host's root disk. */

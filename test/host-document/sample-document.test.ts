@@ -3,8 +3,8 @@ import { mkdirSync, mkdtempSync, readdirSync, rmSync, utimesSync, writeFileSync 
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { fromSampleParameters, sampleIn, toSampleParameters } from '../../functions/core/sampling.js';
-import { DAY, MINUTE } from '../../functions/core/time.js';
+import { fromSampleParameters, sampleIn, toSampleParameters } from '../../functions/core/host/sampling.js';
+import { DAY, MINUTE } from '../../functions/core/util/time.js';
 import { hostDocumentContent } from '../../infra/host-document.js';
 import { sampleDocumentContent } from '../../infra/sample-document.js';
 import { done, served } from '../support/served.js';

@@ -1,8 +1,8 @@
 // The README's database on hosts that have no user data, and on which things go wrong. Each case goes on from where the
 // last one ended.
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { sampleIn, toSampleParameters } from '../../functions/core/sampling.js';
-import { HOUR, MINUTE } from '../../functions/core/time.js';
+import { sampleIn, toSampleParameters } from '../../functions/core/host/sampling.js';
+import { HOUR, MINUTE } from '../../functions/core/util/time.js';
 import { sampleDocumentContent } from '../../infra/sample-document.js';
 import { GIB } from './guest/disks.js';
 import { GuestCloud } from './guest/guest-cloud.js';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { toParameters } from '../../functions/core/host-parameters.js';
+import { toParameters } from '../../functions/core/host/parameters.js';
 import { FS_TYPES, GIB, refusal, shrinkRequests } from '../host-document/host.js';
 import { readyToShrink } from '../host-document/shrink-cases.js';
 import type { GuestHost } from './guest/guest-host.js';

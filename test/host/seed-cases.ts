@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { MINUTE } from '../../functions/core/time.js';
+import { MINUTE } from '../../functions/core/util/time.js';
 import { FS_TYPES, refusal } from '../host-document/host.js';
 import { readyToShrink } from '../host-document/shrink-cases.js';
 import type { GuestHost } from './guest/guest-host.js';

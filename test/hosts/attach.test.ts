@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { hostTag } from '../../functions/core/tags.js';
+import { hostTag } from '../../functions/core/ebs/tags.js';
 import { holders, ourChanges } from '../support/ec2-truth.js';
 import { createWorld, manifest } from '../support/world.js';
 

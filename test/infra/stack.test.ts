@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { fromEnvironment, toEnvironment } from '../../functions/core/environment.js';
+import { fromEnvironment, toEnvironment } from '../../functions/core/reconcile/environment.js';
 import { readContext } from '../../infra/context.js';
 import { createStack } from '../../infra/stack.js';
 import { synthesizeTemplate } from '../../infra/template.js';

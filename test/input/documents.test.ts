@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { parseDocuments } from '../../functions/core/schemas/documents.js';
+import { parseDocuments } from '../../functions/core/input/documents.js';
 import { manifest, manifestOf, problemsOf, specOf, volume, warningsOf } from './support.js';
 
 const VOLUME_ID = 'vol-0a1b2c3d4e5f60718';

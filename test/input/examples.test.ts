@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import * as z from 'zod';
 import { readManifests } from '../../cli/manifests/read.js';
-import { manifestJsonSchema } from '../../functions/core/schemas/json-schema.js';
+import { manifestJsonSchema } from '../../functions/core/input/json-schema.js';
 import { manifest, manifestOf, problemsOf, readInput, volume } from './support.js';
 
 const examples = readdirSync('examples').filter((name) => name.endsWith('.yaml'));

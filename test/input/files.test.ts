@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { MAX_INPUT_BYTES, MAX_INPUT_DOCUMENTS } from '../../cli/manifests/limits.js';
 import { readManifests } from '../../cli/manifests/read.js';
-import { parseDocuments } from '../../functions/core/schemas/documents.js';
+import { parseDocuments } from '../../functions/core/input/documents.js';
 import { readInput, volume } from './support.js';
 
 const YAML = `apiVersion: ebs-reconciler/v1

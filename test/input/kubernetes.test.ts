@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { parseDocuments } from '../../functions/core/schemas/documents.js';
+import { parseDocuments } from '../../functions/core/input/documents.js';
 import { manifestOf, problemsOf, specOf, volume, warningsOf } from './support.js';
 
 const BETA = 'volume.beta.kubernetes.io/storage-class';

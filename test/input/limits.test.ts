@@ -1,8 +1,14 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { delivered, fitPerformance, limitProblems, newVolumeProblems, sizeRange } from '../../functions/core/limits.js';
-import { monthlyUsd } from '../../functions/core/prices.js';
-import { VOLUME_TYPES } from '../../functions/core/spec.js';
+import {
+  delivered,
+  fitPerformance,
+  limitProblems,
+  newVolumeProblems,
+  sizeRange,
+} from '../../functions/core/ebs/limits.js';
+import { monthlyUsd } from '../../functions/core/ebs/prices.js';
+import { VOLUME_TYPES } from '../../functions/core/ebs/types.js';
 
 const fields = (problems) => problems.map(({ field }) => field);
 

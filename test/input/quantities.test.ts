@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { formatDuration, parseDuration, toMs } from '../../functions/core/duration.js';
-import { formatGiB, parsePercent, parseSize, toGiB } from '../../functions/core/quantity.js';
-import { DAY, HOUR, MINUTE, SECOND } from '../../functions/core/time.js';
+import { formatDuration, parseDuration, toMs } from '../../functions/core/util/duration.js';
+import { formatGiB, parsePercent, parseSize, toGiB } from '../../functions/core/util/quantity.js';
+import { DAY, HOUR, MINUTE, SECOND } from '../../functions/core/util/time.js';
 
 const holds = (...args) => fc.assert(fc.property(...args), { seed: 20_261_225, numRuns: 500 });
 const refusal = (text) => ({ ok: false, message: expect.stringContaining(text) });

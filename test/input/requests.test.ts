@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { MAX_BATCH, MAX_DOCUMENTS } from '../../functions/core/api.js';
-import { parseRequest } from '../../functions/core/schemas/requests.js';
+import { MAX_BATCH, MAX_DOCUMENTS } from '../../functions/core/api/operations.js';
+import { parseRequest } from '../../functions/core/input/request.js';
 
 const VOLUME_ID = 'vol-0a1b2c3d4e5f60718';
 

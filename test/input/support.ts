@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
 import { readManifests } from '../../cli/manifests/read.js';
-import { parseDocuments } from '../../functions/core/schemas/documents.js';
+import { parseDocuments } from '../../functions/core/input/documents.js';
 
 export const manifest = (kind, spec, name = 'data') => ({
   apiVersion: 'ebs-reconciler/v1',

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { hostTag } from '../../functions/core/tags.js';
+import { hostTag } from '../../functions/core/ebs/tags.js';
 import { packagePath } from '../../package-root.js';
 import { findAwsCli, findPythonWith, run } from './tools.js';
 

@@ -1,6 +1,6 @@
 import { EventBridge } from '@aws-sdk/client-eventbridge';
 import { beforeAll, expect, it } from 'vitest';
-import { parseHint } from '../../functions/aws/hints.js';
+import { parseTrigger } from '../../functions/aws/triggers.js';
 import { motoTemplate, PLACE, startMoto } from './moto.js';
 
 const moto = await startMoto();
@@ -93,7 +93,7 @@ it.each([
   ['a group', ['aws.autoscaling', 'EC2 Instance Launch Successful', { EC2InstanceId: instanceId }], { instanceId }],
   ['our command', command(propertiesOf('AWS::SSM::Document')[0].Name), { about: 'command', instanceId }],
 ])("moto's EventBridge delivers the event of %s once, in a form that we understand", async (_, event, hint) => {
-  expect((await deliver(event)).map(parseHint)).toMatchObject([hint]);
+  expect((await deliver(event)).map(parseTrigger)).toMatchObject([hint]);
 });
 
 it.each([

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { TAG } from '../../functions/core/tags.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
 import { DATA, destroy, loseTable, readyWithData } from '../support/fleet.js';
 import { expectInService, served, untilStage, untilStatus, volumeIds, writesOn } from '../support/served.js';
 import { createWorld } from '../support/world.js';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { TAG } from '../../functions/core/tags.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
 import { DATA, handedOver, ids, mutations } from '../support/fleet.js';
 import { expectInService, served } from '../support/served.js';
 import { createWorld, refusal } from '../support/world.js';

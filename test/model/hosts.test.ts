@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { toParameters } from '../../functions/core/host-parameters.js';
-import { HOUR, MINUTE, SECOND } from '../../functions/core/time.js';
+import { toParameters } from '../../functions/core/host/parameters.js';
+import { HOUR, MINUTE, SECOND } from '../../functions/core/util/time.js';
 import { GIB } from '../../sandbox/model/records.js';
 import { codeOf, setUp } from './support.js';
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { DAY, HOUR, MINUTE, SECOND, toIso } from '../../functions/core/time.js';
+import { DAY, HOUR, MINUTE, SECOND, toIso } from '../../functions/core/util/time.js';
 import { codeOf, errorOf, setUp } from './support.js';
 
 describe('creating', () => {

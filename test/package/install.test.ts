@@ -12,7 +12,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { VERSION } from '../../functions/core/settings.js';
+import { VERSION } from '../../functions/core/reconcile/settings.js';
 import { packagePath } from '../../package-root.js';
 import { run } from '../interop/tools.js';
 

@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { createEc2 } from '../../functions/aws/ec2.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
 import { assess } from '../../functions/core/scan/finding.js';
 import { planImports } from '../../functions/core/scan/imports.js';
-import { TAG } from '../../functions/core/tags.js';
-import { DAY } from '../../functions/core/time.js';
+import { DAY } from '../../functions/core/util/time.js';
 import {
   backUpTable,
   DATA,

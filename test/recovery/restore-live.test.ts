@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { toSeenVolume } from '../../functions/aws/ec2-seen.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
 import { assess, isDestroyCandidate, isIdle } from '../../functions/core/scan/finding.js';
-import { TAG } from '../../functions/core/tags.js';
 import { destroy, ids } from '../support/fleet.js';
 import { expectInService, holders, pulled, served, untilStatus } from '../support/served.js';
 

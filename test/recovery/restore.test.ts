@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { TAG } from '../../functions/core/tags.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
 import { DATA, destroy, handedOver, holders, ids, readyWithData, unclaimed, usedGiB } from '../support/fleet.js';
 import { createWorld, timeout } from '../support/world.js';
 

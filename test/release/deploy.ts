@@ -1,4 +1,4 @@
-import { toMs } from '../../functions/core/duration.js';
+import { toMs } from '../../functions/core/util/duration.js';
 import { type DeploymentOptions, Rig } from '../../sandbox/rig/index.js';
 
 export const newRig = (seed: number) => new Rig(seed, { faults: { staleRead: 0 } });

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { VERSION } from '../../functions/core/settings.js';
+import { VERSION } from '../../functions/core/reconcile/settings.js';
 import { packagePath } from '../../package-root.js';
 import { currentSurface, recordedSurface } from './surface.js';
 

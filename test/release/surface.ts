@@ -2,12 +2,12 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createProgram } from '../../cli/program.js';
-import { apiFunctionName } from '../../functions/core/api.js';
-import { EVENT_SOURCE, EVENT_TYPES } from '../../functions/core/events.js';
-import { HOST_REFUSALS } from '../../functions/core/host-protocol.js';
-import { REASONS } from '../../functions/core/reasons.js';
-import { API_VERSION } from '../../functions/core/spec.js';
-import { hostTag, TAG } from '../../functions/core/tags.js';
+import { EVENT_SOURCE, EVENT_TYPES } from '../../functions/core/api/events.js';
+import { apiFunctionName } from '../../functions/core/api/operations.js';
+import { REASONS } from '../../functions/core/api/reasons.js';
+import { API_VERSION } from '../../functions/core/api/spec.js';
+import { hostTag, TAG } from '../../functions/core/ebs/tags.js';
+import { HOST_REFUSALS } from '../../functions/core/host/protocol.js';
 import { packagePath } from '../../package-root.js';
 
 export const SURFACE_FILE = packagePath('test', 'fixtures', 'release', 'surface.txt');
@@ -26,7 +26,11 @@ function declarationOf(name) {
   const start = new RegExp(`^(export )?(declare )?(class|interface|type|const) ${name}\\b`);
   const found = declarations.find((each) => start.test(each));
   if (!found) throw new Error(`The package's types no longer declare ${name}.`);
-  return found;
+  // Each kind adds members to some interfaces from its own folder, with `declare module`.
+  const added = declarations.filter(
+    (each) => each.startsWith('declare module') && each.includes(`interface ${name} {`),
+  );
+  return [found, ...added.map((each) => each.replace(/^ {4}/gm, ''))].join('');
 }
 
 /** Paths such as `Operations.apply.dryRun`. */

@@ -1,9 +1,9 @@
 // Stores this version's table, stopped in the middle of everything: `npx tsx test/release/write-table.ts`.
 // Run it just before a release. The file of a version that was released is never written again.
 import { writeFileSync } from 'node:fs';
-import { VERSION } from '../../functions/core/settings.js';
-import { API_VERSION } from '../../functions/core/spec.js';
-import { hostTag, TAG } from '../../functions/core/tags.js';
+import { API_VERSION } from '../../functions/core/api/spec.js';
+import { hostTag, TAG } from '../../functions/core/ebs/tags.js';
+import { VERSION } from '../../functions/core/reconcile/settings.js';
 import { packagePath } from '../../package-root.js';
 import { deploy, newRig } from './deploy.js';
 import { readFacts } from './facts.js';

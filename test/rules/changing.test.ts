@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { planRelease } from '../../functions/core/disk/release.js';
-import { HOUR, MINUTE } from '../../functions/core/time.js';
+import { planDetach } from '../../functions/core/disk/detach.js';
+import { HOUR, MINUTE } from '../../functions/core/util/time.js';
 import { kill, ourChanges } from '../engine/ec2-truth.js';
 import { destroy, handedOver, holders, ids } from '../support/fleet.js';
 import { createWorld } from '../support/world.js';
@@ -90,7 +90,7 @@ it('forces only an attach that is older than the consent (R10)', () => {
     volume: () => ({ attachments: [{ ...place, state: 'attached', attachedAt: HOUR }] }),
     instance: () => ({ state: 'running' }),
   };
-  const withConsentAt = (at) => planRelease(disk, { consent: { force: true, at }, remedies: {} }, seen, 3 * HOUR);
+  const withConsentAt = (at) => planDetach(disk, { consent: { force: true, at }, remedies: {} }, seen, 3 * HOUR);
   expect(withConsentAt(HOUR + 1)).toMatchObject({ action: { type: 'DetachVolume', force: true } });
   expect(withConsentAt(HOUR - 1)).toMatchObject({ action: { type: 'DetachVolume', force: false } });
 });

@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
-import type { CreateRequest } from '../../functions/core/calls.js';
-import type { SeenVolume } from '../../functions/core/observed.js';
-import { TAG } from '../../functions/core/tags.js';
-import { HOUR } from '../../functions/core/time.js';
-import { fitsCreate } from '../../functions/core/volume/find.js';
+import type { SeenVolume } from '../../functions/core/ebs/seen.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
+import { fitsCreate } from '../../functions/core/kinds/tombstone/fit.js';
+import type { CreateRequest } from '../../functions/core/reconcile/actions.js';
+import { HOUR } from '../../functions/core/util/time.js';
 import { hideVolumes } from '../engine/ec2-truth.js';
 import { backUpTable, ids, unclaimed, useTable } from '../support/fleet.js';
 import { createWorld, timeout } from '../support/world.js';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { MINUTE, SECOND } from '../../functions/core/time.js';
+import { MINUTE, SECOND } from '../../functions/core/util/time.js';
 import { ids } from '../support/fleet.js';
 import { untilStage } from '../support/served.js';
 import { createWorld } from '../support/world.js';

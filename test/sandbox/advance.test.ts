@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { Client } from '../../cli/client.js';
-import { TAG } from '../../functions/core/tags.js';
-import { DAY, MINUTE, SECOND } from '../../functions/core/time.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
+import { DAY, MINUTE, SECOND } from '../../functions/core/util/time.js';
 import { manifest } from '../support/world.js';
 import { startForTest } from './start.js';
 

@@ -2,8 +2,8 @@
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { expect, it } from 'vitest';
 import { Client } from '../../cli/client.js';
-import { hostTag, TAG } from '../../functions/core/tags.js';
-import { HOUR, MINUTE, SECOND } from '../../functions/core/time.js';
+import { hostTag, TAG } from '../../functions/core/ebs/tags.js';
+import { HOUR, MINUTE, SECOND } from '../../functions/core/util/time.js';
 import { synthesizeTemplate } from '../../infra/template.js';
 import { DATA } from '../support/fleet.js';
 import { GIB } from '../support/served.js';

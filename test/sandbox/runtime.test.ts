@@ -1,16 +1,21 @@
 // The sandbox's own machinery, around an engine that does what each test says.
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
-import { DAY, HOUR, MINUTE } from '../../functions/core/time.js';
+import { DAY, HOUR, MINUTE } from '../../functions/core/util/time.js';
 import { advanceSandbox } from '../../sandbox/client.js';
 import { startSandbox } from '../../sandbox/index.js';
 import { startForTest } from './start.js';
 
-const engine = vi.hoisted(() => ({ handleRequest: vi.fn(), takeHint: vi.fn(), runSweep: vi.fn(), runWorker: vi.fn() }));
-vi.mock('../../functions/engine/api.js', () => engine);
-vi.mock('../../functions/engine/hints.js', () => engine);
-vi.mock('../../functions/engine/sweep.js', () => engine);
-vi.mock('../../functions/engine/worker.js', () => engine);
+const engine = vi.hoisted(() => ({
+  handleRequest: vi.fn(),
+  handleTrigger: vi.fn(),
+  runSweep: vi.fn(),
+  runWorker: vi.fn(),
+}));
+vi.mock('../../functions/engine/api/handle.js', () => engine);
+vi.mock('../../functions/engine/triggers/handle.js', () => engine);
+vi.mock('../../functions/engine/scheduled/run.js', () => engine);
+vi.mock('../../functions/engine/worker/run.js', () => engine);
 
 let sandbox: Awaited<ReturnType<typeof startForTest>>;
 beforeEach(async () => {
@@ -105,7 +110,7 @@ describe('events', () => {
     sandbox.dropEvents();
     sandbox.cloud.ec2.seedVolume();
     await sandbox.advance(0);
-    expect(engine.takeHint.mock.calls.map(([, hint]) => hint)).toEqual([{ about: 'volume', volumeId }]);
+    expect(engine.handleTrigger.mock.calls.map(([, hint]) => hint)).toEqual([{ about: 'volume', volumeId }]);
   });
 
   it.each(['on-event', 'sweep'])('that %s cannot read are logged and dropped', async (name) => {
@@ -175,7 +180,7 @@ describe('advance', () => {
   it('applies a delayed call after its caller has given up', async () => {
     const volumeId = sandbox.cloud.ec2.seedVolume({ tags });
     sandbox.intercept(({ action }) => (action === 'DeleteVolume' ? { delayMs: HOUR } : undefined));
-    expect(await asWorker(deleteVolume(volumeId))).toMatchObject({ failure: { kind: 'inDoubt' } });
+    expect(await asWorker(deleteVolume(volumeId))).toMatchObject({ failure: { kind: 'outcomeUnknown' } });
     expect(sandbox.cloud.ec2.volume(volumeId)).toBeDefined();
     await sandbox.advance(HOUR);
     expect(sandbox.cloud.ec2.volume(volumeId)).toBeUndefined();

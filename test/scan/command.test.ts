@@ -1,6 +1,6 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { TAG } from '../../functions/core/tags.js';
-import { DAY, HOUR, toIso } from '../../functions/core/time.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
+import { DAY, HOUR, toIso } from '../../functions/core/util/time.js';
 import { AwsError } from '../../sandbox/model/cloud.js';
 import { lambdaError, startAccount } from './account.js';
 import { ebsctl } from './ebsctl.js';

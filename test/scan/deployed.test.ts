@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
-import { MINUTE } from '../../functions/core/time.js';
+import { MINUTE } from '../../functions/core/util/time.js';
 import { startSandbox } from '../../sandbox/index.js';
 import { ebsctl } from './ebsctl.js';
 import { ourTags } from './fixtures.js';

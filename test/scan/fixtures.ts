@@ -1,8 +1,8 @@
-import type { SeenVolume } from '../../functions/core/observed.js';
+import type { SeenVolume } from '../../functions/core/ebs/seen.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
 import { assess, type DeploymentAnswer } from '../../functions/core/scan/finding.js';
 import { reportOf } from '../../functions/core/scan/report.js';
-import { TAG } from '../../functions/core/tags.js';
-import { DAY } from '../../functions/core/time.js';
+import { DAY } from '../../functions/core/util/time.js';
 
 export const NOW = Date.parse('2026-12-01T09:30:00Z');
 

@@ -2,10 +2,10 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { toManifests } from '../../cli/scan/manifests.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
+import { VOLUME_TYPES } from '../../functions/core/ebs/types.js';
+import { parseDocuments } from '../../functions/core/input/documents.js';
 import { planImports } from '../../functions/core/scan/imports.js';
-import { parseDocuments } from '../../functions/core/schemas/documents.js';
-import { VOLUME_TYPES } from '../../functions/core/spec.js';
-import { TAG } from '../../functions/core/tags.js';
 import { ABSENT, answered, assessAll, attachedTo, claimTags, ourTags, UNREACHABLE, volume } from './fixtures.js';
 
 function written(volumes, deployment = ABSENT, selected = volumes) {

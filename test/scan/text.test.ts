@@ -6,8 +6,8 @@ import { toHtml } from '../../cli/scan/html.js';
 import { toJsonReport } from '../../cli/scan/json.js';
 import { toManifests } from '../../cli/scan/manifests.js';
 import { toTable } from '../../cli/scan/table.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
 import { planImports } from '../../functions/core/scan/imports.js';
-import { TAG } from '../../functions/core/tags.js';
 import { ABSENT, AWKWARD_TEXT, claimTags, ourTags, report, volume } from './fixtures.js';
 
 const scan = report(

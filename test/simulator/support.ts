@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { MINUTE } from '../../functions/core/time.js';
+import { MINUTE } from '../../functions/core/util/time.js';
 import { unconverged } from '../../simulator/check/convergence.js';
 import { readJournal } from '../../simulator/check/journal.js';
 import { rolesOf } from '../../simulator/faults/iam.js';

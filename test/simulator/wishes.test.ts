@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { MINUTE } from '../../functions/core/time.js';
-import { AUDIT_KEY } from '../../functions/engine/audit.js';
+import { MINUTE } from '../../functions/core/util/time.js';
+import { AUDIT_KEY } from '../../functions/engine/store/audit-report.js';
 import { checkAdvice, toRequest } from '../../simulator/check/advice.js';
 import { unconverged } from '../../simulator/check/convergence.js';
 import { checkStuckCount } from '../../simulator/check/progress.js';

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { TAG } from '../../functions/core/tags.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
 import { MemoryStore } from '../../sandbox/memory-store.js';
 
 export const OURS = { [TAG.deployment]: 'default' };

@@ -1,7 +1,7 @@
 import { afterEach, expect } from 'vitest';
-import { ApiError } from '../../functions/core/api.js';
-import { toMs } from '../../functions/core/duration.js';
-import { hostTag } from '../../functions/core/tags.js';
+import { ApiError } from '../../functions/core/api/errors.js';
+import { hostTag } from '../../functions/core/ebs/tags.js';
+import { toMs } from '../../functions/core/util/duration.js';
 import { AwsError } from '../../sandbox/model/cloud.js';
 import { Rig } from '../../sandbox/rig/index.js';
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { TAG } from '../../functions/core/tags.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
 import { hideVolumes, kill, ourChanges, removeRow, watch } from '../support/ec2-truth.js';
 import { createWorld, manifest, timeout } from '../support/world.js';
 

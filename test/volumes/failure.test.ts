@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { TAG } from '../../functions/core/tags.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
 import { expectPoolsToAddUp, handedOver, holders, ids, mutations, usedGiB } from '../support/fleet.js';
 import { createWorld, refusal } from '../support/world.js';
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { TAG } from '../../functions/core/tags.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
 import { DATA, destroy, foreign, handedOver, ids, mutations, OURS, unclaimed, usedGiB } from '../support/fleet.js';
 import { createWorld, manifest } from '../support/world.js';
 

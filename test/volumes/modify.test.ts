@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { DAY, HOUR } from '../../functions/core/time.js';
+import { DAY, HOUR } from '../../functions/core/util/time.js';
 import { holders, ourChanges } from '../support/ec2-truth.js';
 import { createWorld, timeout } from '../support/world.js';
 

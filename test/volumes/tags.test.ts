@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { TAG } from '../../functions/core/tags.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
 import { ourChanges } from '../support/ec2-truth.js';
 import { createWorld } from '../support/world.js';
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { HOUR, MINUTE } from '../../functions/core/time.js';
+import { HOUR, MINUTE } from '../../functions/core/util/time.js';
 import { served, untilStage } from '../support/served.js';
 import { createWorld, manifest, refusal } from '../support/world.js';
 

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { TAG } from '../../functions/core/tags.js';
-import { DAY } from '../../functions/core/time.js';
+import { TAG } from '../../functions/core/ebs/tags.js';
+import { DAY } from '../../functions/core/util/time.js';
 import { backUpTable, DATA, foreign, handedOver, ids, KEEP, mutations, OURS, useTable } from '../support/fleet.js';
 import { createWorld } from '../support/world.js';
 

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { newRecord } from '../../functions/core/records/base.js';
-import { Table } from '../../functions/engine/table.js';
+import { newRecord } from '../../functions/core/reconcile/record.js';
+import { Table } from '../../functions/engine/store/table.js';
 import { MemoryStore } from '../../sandbox/memory-store.js';
 
 it('takes a plan that saw two revisions of one record for outdated, and stores nothing of it', async () => {

@@ -1,4 +1,4 @@
-import { MINUTE, SECOND } from '../../../functions/core/time.js';
+import { MINUTE, SECOND } from '../../../functions/core/util/time.js';
 import type { Scene } from '../stage.js';
 
 export const deleteWhileAttached: Scene = {

@@ -1,4 +1,4 @@
-import { TAG } from '../../../functions/core/tags.js';
+import { TAG } from '../../../functions/core/ebs/tags.js';
 import type { Scene } from '../stage.js';
 
 export const deleteWhileCreating: Scene = {

@@ -1,8 +1,8 @@
 import { DeleteItemCommand, DynamoDBClient, ListTablesCommand } from '@aws-sdk/client-dynamodb';
 import type { CreateVolumeRequest } from '@aws-sdk/client-ec2';
-import { TABLE } from '../../../functions/core/settings.js';
-import { TAG } from '../../../functions/core/tags.js';
-import { MINUTE } from '../../../functions/core/time.js';
+import { TAG } from '../../../functions/core/ebs/tags.js';
+import { TABLE } from '../../../functions/core/reconcile/settings.js';
+import { MINUTE } from '../../../functions/core/util/time.js';
 import type { Scene, Stage } from '../stage.js';
 
 export const lostRecords: Scene = {

@@ -15,7 +15,7 @@ import {
   EC2Client,
   ModifyVolumeCommand,
 } from '@aws-sdk/client-ec2';
-import type { Ec2Api, Ec2Call } from '../ec2-api.js';
+import type { Ec2Api, Ec2Call } from '../ec2-actions.js';
 import { type Connection, connect, ONE_TRY, SLOW_READ } from './connection.js';
 
 export function connectEc2(connection: Connection): Ec2Call {

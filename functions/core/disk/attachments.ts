@@ -1,6 +1,6 @@
-import type { SeenAttachment, SeenVolume } from '../observed.js';
-import type { Attach, Disk } from '../records/disk.js';
-import { type Instant, SETTLING_MS } from '../time.js';
+import type { SeenAttachment, SeenVolume } from '../ebs/seen.js';
+import { CONSISTENCY_WINDOW_MS, type Instant } from '../util/time.js';
+import type { Attach, Disk } from './record.js';
 
 /** Once we have begun to undo an attach, a newer attachment in the same place is someone else's (R10). */
 function isFrom(attachment: SeenAttachment, attach: Attach): boolean {
@@ -42,7 +42,8 @@ export function steadyAttachment(
 /** One entry for each instance. Those that no read or late call can concern any more are dropped. */
 export function withAttach(disk: Disk, attach: Attach, now: Instant): Disk {
   const matters = (other: Attach) =>
-    other.goneAt === undefined || Math.max(other.goneAt + 2 * SETTLING_MS, other.detach?.doubtUntil ?? 0) > now;
+    other.goneAt === undefined ||
+    Math.max(other.goneAt + 2 * CONSISTENCY_WINDOW_MS, other.detach?.doubtUntil ?? 0) > now;
   const others = disk.attaches.filter((other) => other.instanceId !== attach.instanceId && matters(other));
   return { ...disk, attaches: [...others, attach] };
 }

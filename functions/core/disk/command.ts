@@ -1,12 +1,13 @@
-import { act, type Decision, fail, retryKey, wait } from '../decision.js';
-import { equal } from '../equal.js';
-import { ANY_VOLUME, type HostReport, type VolumeRequest } from '../host-protocol.js';
-import { parseReports } from '../host-reports.js';
-import type { Reason } from '../reasons.js';
-import type { Disk } from '../records/disk.js';
-import { hasTag, hostTag } from '../tags.js';
-import { HOUR, type Instant, MINUTE, SECOND } from '../time.js';
-import type { Observed } from '../world.js';
+import { hasTag, hostTag } from '../ebs/tags.js';
+import { ANY_VOLUME, agentMessage, type HostReport, type HostRequest } from '../host/protocol.js';
+import { parseReports } from '../host/reports.js';
+import { describeCommand } from '../reconcile/actions.js';
+import { act, type Decision, fail, retryKey, wait } from '../reconcile/decision.js';
+import type { Observed } from '../reconcile/observed.js';
+import { equal } from '../util/equal.js';
+import { HOUR, type Instant, MINUTE, SECOND } from '../util/time.js';
+import { optInRemedy } from './instances.js';
+import type { Disk } from './record.js';
 
 /** A command that has not started by then never will (R13). It is shorter than the settling time on purpose. */
 export const COMMAND_DEADLINE_MS = 2 * MINUTE;
@@ -18,7 +19,7 @@ const RESULT_OVERDUE_MS = 3 * MINUTE;
 const SLOW_RUN_MS = 12 * HOUR;
 
 /** These read the whole volume. */
-const isSlow = (request: VolumeRequest): boolean =>
+const isSlow = (request: HostRequest): boolean =>
   request.operation === 'mount' && (request.check || request.format === 'ifZeroed' || request.format === 'ifNoise');
 
 /** A script does not outlive a stop or a new root volume, though SSM may go on saying that it runs. */
@@ -27,28 +28,13 @@ function hasRestarted(instanceId: string, since: Instant, seen: Observed): boole
   return Math.max(host?.launchedAt ?? 0, host?.rootAttachedAt ?? 0) > since;
 }
 
-export const PROGRESS: Record<VolumeRequest['operation'], [Reason, string]> = {
-  mount: ['Mounting', 'Mounting'],
-  unmount: ['Unmounting', 'Unmounting'],
-  grow: ['GrowingFilesystem', 'Growing the filesystem of'],
-  copy: ['Migrating', 'Copying'],
-  cutover: ['Migrating', 'Finishing the copy of'],
-  abort: ['Migrating', 'Stopping the copy of'],
-};
-
-export const commandKey = (instanceId: string, request: VolumeRequest): string =>
+export const commandKey = (instanceId: string, request: HostRequest): string =>
   retryKey({ type: 'SendCommand', instanceId, request });
-
-export const optInRemedy = (instanceId: string, seen: Observed): string =>
-  `Run: aws ec2 create-tags --resources ${instanceId} --tags Key=${hostTag(seen.settings.deployment)},Value=true`;
-
-export const agentMessage = (instanceId: string, cause: string): string =>
-  `The SSM agent on ${instanceId} does not answer (${cause}). Check that it runs and that the instance has an SSM role.`;
 
 type Refusal = Extract<HostReport, { ok: false }>;
 
 /** Backs off after a script said no. A lock or a stale command is the host being busy, and no error. */
-export function refused(disk: Disk, instanceId: string, request: VolumeRequest, report: Refusal): Decision<Disk> {
+export function refused(disk: Disk, instanceId: string, request: HostRequest, report: Refusal): Decision<Disk> {
   return fail(report.reason, `${instanceId}: ${report.message}`, {
     retry: commandKey(instanceId, request),
     excused: report.reason === 'HostLocked' || report.reason === 'StaleCommand',
@@ -63,7 +49,7 @@ export function refused(disk: Disk, instanceId: string, request: VolumeRequest, 
 export function askHost(
   disk: Disk,
   instanceId: string,
-  request: VolumeRequest,
+  request: HostRequest,
   seen: Observed,
   now: Instant,
 ): Decision<Disk> | { type: 'report'; report: HostReport; disk: Disk } {
@@ -93,10 +79,10 @@ export function askHost(
     result.state === 'pending' && result.started && isSlow(request) && !hasRestarted(instanceId, command.sentAt, seen);
   const overdueMs = isRunningLong ? SLOW_RUN_MS : RESULT_OVERDUE_MS;
   if (result.state === 'pending' && now < command.sentAt + overdueMs) {
-    const [reason, doing] = PROGRESS[request.operation];
+    const { reason, message } = describeCommand(command);
     // By the age of the command: the status may have stood for hours, as in a long copy.
     const until = now + Math.min(Math.max(SECOND / 2, (now - command.sentAt) / 4), MINUTE);
-    const pending = wait(reason, `${doing} ${request.volumeId} on ${instanceId}.`, { until });
+    const pending = wait(reason, message, { until });
     return { ...pending, retry: commandKey(instanceId, request) };
   }
   const cause = result.state === 'lost' ? result.message : `no result from command ${command.id}`;

@@ -1,9 +1,9 @@
-import { type Decision, done, update } from '../decision.js';
-import type { Disk, Mount } from '../records/disk.js';
-import { type Instant, SECOND, SETTLING_MS } from '../time.js';
-import type { Observed } from '../world.js';
+import { type Decision, done, update } from '../reconcile/decision.js';
+import type { Observed } from '../reconcile/observed.js';
+import { CONSISTENCY_WINDOW_MS, type Instant, SECOND } from '../util/time.js';
 import { attachAt } from './attachments.js';
-import { presentVolume } from './look.js';
+import type { Disk, Mount } from './record.js';
+import { presentVolume } from './refresh.js';
 
 /** How long reads may miss an attachment before we ask for it again. EC2 refuses if it is there after all. */
 export const ABSENT_MS = 20 * SECOND;
@@ -15,14 +15,14 @@ function wasPulled(disk: Disk, { instanceId, confirmed }: Mount, seen: Observed,
   // An attachment that is newer than the mount is another one than the mount was made on.
   if (attachment) return confirmed !== undefined && attachment.attachedAt > (confirmed.askedAt ?? confirmed.at);
   const isAboutToBeRedone = confirmed !== undefined && now >= (attach?.absentSince ?? Infinity) + ABSENT_MS;
-  return isAboutToBeRedone || now >= (attach?.at ?? confirmed?.at ?? Infinity) + SETTLING_MS;
+  return isAboutToBeRedone || now >= (attach?.at ?? confirmed?.at ?? Infinity) + CONSISTENCY_WINDOW_MS;
 }
 
 /**
  * Notices that someone else has detached a volume that we had mounted. EC2 does not say whether they used force, or
  * whether they unmounted first, so the filesystem is checked either way.
  */
-export function planNoticePull(disk: Disk, seen: Observed, now: Instant): Decision<Disk> {
+export function planDetectPull(disk: Disk, seen: Observed, now: Instant): Decision<Disk> {
   const { mount } = disk;
   if (!mount || disk.needsCheck || !wasPulled(disk, mount, seen, now)) return done();
   const state = seen.instance(mount.instanceId)?.state;

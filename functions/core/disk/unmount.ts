@@ -1,13 +1,12 @@
-import { type Decision, done, update, wait } from '../decision.js';
-import { LINK, recordsOf } from '../links.js';
-import type { SeenInstance } from '../observed.js';
-import type { Disk } from '../records/disk.js';
-import { keyOf, type RecordKey } from '../records/index.js';
-import type { Volume } from '../records/volume.js';
-import type { Instant } from '../time.js';
-import type { Observed } from '../world.js';
+import type { SeenInstance } from '../ebs/seen.js';
+import { type Decision, done, update, wait } from '../reconcile/decision.js';
+import { LINK } from '../reconcile/links.js';
+import { type Observed, recordsOf } from '../reconcile/observed.js';
+import { keyOf, type RecordKey, type Records } from '../reconcile/records.js';
+import type { Instant } from '../util/time.js';
 import { attachAt } from './attachments.js';
 import { askHost, refused } from './command.js';
+import type { Disk } from './record.js';
 
 /** Forgets the mount. If one may have happened unconfirmed, the volume can no longer count as untouched. */
 export function withoutMount(disk: Disk): Disk {
@@ -24,11 +23,11 @@ export const withMountOutdated = (disk: Disk): Disk =>
     ? { ...disk, mount: { ...disk.mount, confirmed: { ...disk.mount.confirmed, request: '' } } }
     : disk;
 
-export const volumesOn = (instanceId: string, seen: Observed): Volume[] =>
+export const volumesOn = (instanceId: string, seen: Observed): Records['Volume'][] =>
   recordsOf(seen.links(LINK.host(instanceId)), seen).filter((each) => each !== undefined);
 
 /** Those that the volume may have started there, even by a command whose outcome is yet to be stored. */
-function servicesOn(instanceId: string, { disk, intent }: Volume): string[] {
+function servicesOn(instanceId: string, { disk, intent }: Records['Volume']): string[] {
   const sent =
     intent?.action.type === 'SendCommand' && intent.action.instanceId === instanceId && intent.action.request;
   return [
@@ -47,8 +46,8 @@ export function planTellSharers(disk: Disk, seen: Observed): Decision<Disk> {
   const attach = attachAt(disk, instanceId);
   // Under force, the services stop only as the disk is pulled.
   if (attach?.detach?.force && attach.goneAt === undefined) return done();
-  const sharers = seen.instance(instanceId)?.state === 'terminated' ? [] : volumesOn(instanceId, seen);
-  const also = sharers.flatMap((before) => {
+  const sharing = seen.instance(instanceId)?.state === 'terminated' ? [] : volumesOn(instanceId, seen);
+  const also = sharing.flatMap((before) => {
     const { disk: theirs } = before;
     if (!theirs || theirs.volumeId === disk.volumeId) return [];
     if (!servicesOn(instanceId, before).some((each) => services.includes(each))) return [];

@@ -1,12 +1,12 @@
-import type { InventoryEntry } from '../api.js';
-import { delivered, fitPerformance } from '../limits.js';
-import type { SeenVolume } from '../observed.js';
-import { monthlyUsd } from '../prices.js';
-import type { Performance, Tags } from '../spec.js';
-import { hasTag, TAG } from '../tags.js';
-import { toIso } from '../time.js';
-import { type Evidence, evidenceOf, isSharedWithCluster, nameOf, ownerLabel } from './owner.js';
-import { managingService } from './service.js';
+import type { InventoryEntry } from '../api/operations.js';
+import { delivered, fitPerformance } from '../ebs/limits.js';
+import { isSharedWithCluster, managingService } from '../ebs/managing-service.js';
+import { monthlyUsd } from '../ebs/prices.js';
+import { isGoing, type SeenVolume } from '../ebs/seen.js';
+import { hasTag, TAG } from '../ebs/tags.js';
+import type { Performance, Tags } from '../ebs/types.js';
+import { toIso } from '../util/time.js';
+import { type Evidence, evidenceOf, nameOf, ownerLabel } from './owner.js';
 
 /** What most needs a person's attention comes first. */
 export const VERDICTS = [
@@ -102,8 +102,8 @@ function judge(volume: SeenVolume, deployment: DeploymentAnswer): { verdict: Ver
   if (isSharedWithCluster(volume.tags)) return { verdict: 'kept', note: 'tagged as shared with a cluster' };
 
   if (taggedFor !== undefined) {
-    const successor = volume.tags[TAG.replacedBy];
-    if (successor !== undefined) return { verdict: 'unclaimed', note: `replaced by ${successor}` };
+    const replacement = volume.tags[TAG.replacedBy];
+    if (replacement !== undefined) return { verdict: 'unclaimed', note: `replaced by ${replacement}` };
     return { verdict: 'unclaimed', note: deployment.state === 'absent' ? 'its deployment is gone' : undefined };
   }
   return { verdict: isAttached(volume) ? 'in-use' : 'unattached' };
@@ -138,8 +138,6 @@ export function assess(volume: SeenVolume, region: string, deployment: Deploymen
     tags: volume.tags,
   };
 }
-
-export const isGoing = ({ state }: Finding): boolean => state === 'deleting' || state === 'deleted';
 
 /** Paid for, attached to nothing, and claimed by nothing that we can see. */
 export const isIdle = (finding: Finding): boolean =>

@@ -1,8 +1,9 @@
-import { isKnownType } from '../limits.js';
-import { nameProblem } from '../schemas/names.js';
-import { API_VERSION, type Manifest } from '../spec.js';
-import { hasTag, TAG } from '../tags.js';
-import { type DeploymentAnswer, type Finding, isGoing } from './finding.js';
+import { nameProblem } from '../api/schemas/names.js';
+import { API_VERSION, type Manifest } from '../api/spec.js';
+import { isKnownType } from '../ebs/limits.js';
+import { isGoing } from '../ebs/seen.js';
+import { hasTag, TAG } from '../ebs/tags.js';
+import type { DeploymentAnswer, Finding } from './finding.js';
 import { groupBy } from './totals.js';
 
 export interface ImportPlan {
@@ -47,8 +48,8 @@ const isHeir = (finding: Finding): boolean =>
 function obstacle(finding: Finding): string | undefined {
   if (finding.verdict === 'unknown' || finding.verdict === 'other-deployment') return finding.note;
   if (finding.state !== 'available' && finding.state !== 'in-use') return `its state is ${finding.state}`;
-  const successor = finding.tags[TAG.replacedBy];
-  return successor === undefined ? undefined : `it was replaced by ${successor}, so its data is out of date`;
+  const replacement = finding.tags[TAG.replacedBy];
+  return replacement === undefined ? undefined : `it was replaced by ${replacement}, so its data is out of date`;
 }
 
 /**
@@ -65,10 +66,11 @@ export function planImports(findings: Finding[], tagged: Finding[], deployment: 
     if (records.has(name)) {
       return `a record named ${name} exists. If this is its volume, add volumeId to that record's manifest`;
     }
-    const namesakes = heirs.get(name) ?? [];
-    const rival = namesakes.find((other) => other.volumeId !== volumeId);
+    const nameConflicts = heirs.get(name) ?? [];
+    const rival = nameConflicts.find((other) => other.volumeId !== volumeId);
     return (
-      rival && `${namesakes.length} volumes are named ${name}, such as ${rival.volumeId}. Import the right one by hand`
+      rival &&
+      `${nameConflicts.length} volumes are named ${name}, such as ${rival.volumeId}. Import the right one by hand`
     );
   };
 

@@ -1,7 +1,7 @@
-import type { SeenVolume } from '../observed.js';
-import type { Tags } from '../spec.js';
-import { hasTag, TAG } from '../tags.js';
-import { managingService } from './service.js';
+import { CLUSTER_PREFIX, clusterKeys, managingService } from '../ebs/managing-service.js';
+import type { SeenVolume } from '../ebs/seen.js';
+import { hasTag, TAG } from '../ebs/tags.js';
+import type { Tags } from '../ebs/types.js';
 
 /** What a volume's tags say about who made it. Tags get copied and outlive their owners, so this is never proof. */
 export type Evidence =
@@ -13,8 +13,6 @@ export type Evidence =
   | { kind: 'backup'; tool: 'AWS Backup' | 'Velero'; source?: string };
 
 const NO_OWNER = 'no known owner';
-
-const CLUSTER_PREFIX = 'kubernetes.io/cluster/';
 /** The in-tree plugin writes these, and the CSI driver too when it is run with `--extra-create-metadata`. */
 const CREATED_FOR = 'kubernetes.io/created-for/';
 /** All that a CSI driver with default settings leaves. */
@@ -22,15 +20,6 @@ const CSI_TAGS = ['ebs.csi.aws.com/cluster', 'CSIVolumeName'];
 const CLUSTER_NAME_TAGS = ['ebs.csi.aws.com/cluster-name', 'KubernetesCluster', 'eks:cluster-name'];
 
 const firstOf = (tags: Tags, ...keys: string[]): string | undefined => keys.map((key) => tags[key]).find(Boolean);
-
-// EC2 keeps no order of tags, and the answer must not change from one scan to the next.
-const clusterKeys = (tags: Tags): string[] =>
-  Object.keys(tags)
-    .filter((key) => key.startsWith(CLUSTER_PREFIX))
-    .sort();
-
-/** `shared` is how Kubernetes tools mark what must outlive the cluster. */
-export const isSharedWithCluster = (tags: Tags): boolean => clusterKeys(tags).some((key) => tags[key] === 'shared');
 
 function ours({ tags }: SeenVolume): Evidence | undefined {
   const deployment = tags[TAG.deployment];

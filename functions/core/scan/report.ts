@@ -1,5 +1,5 @@
-import { PRICES } from '../prices.js';
-import { DAY, HOUR, type Instant, MINUTE } from '../time.js';
+import { PRICES } from '../ebs/prices.js';
+import { DAY, HOUR, type Instant, MINUTE } from '../util/time.js';
 import { byAttention, type DeploymentAnswer, type Finding, isIdle } from './finding.js';
 import { type Total, type Totals, totalsOf } from './totals.js';
 

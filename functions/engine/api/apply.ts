@@ -1,10 +1,11 @@
-import { ApiError, type Problem, type RequestOf, type ResultOf } from '../../core/api.js';
-import { DRY_RUN_TOO_LARGE, jsonBytes, MAX_ANSWER_BYTES } from '../../core/item-size.js';
-import { type Application, ruleOnApply } from '../../core/requests/apply.js';
-import { nestedMountRules } from '../../core/requests/nested-mounts.js';
-import { parseDocuments } from '../../core/schemas/documents.js';
-import { unwrap } from '../sight.js';
-import { BULK_FROM, type Desk, type Rule } from './desk.js';
+import { ApiError, type Problem } from '../../core/api/errors.js';
+import { DRY_RUN_TOO_LARGE, jsonBytes, MAX_ANSWER_BYTES } from '../../core/api/item-size.js';
+import type { RequestOf, ResultOf } from '../../core/api/operations.js';
+import { parseDocuments } from '../../core/input/documents.js';
+import { nestedMountChecks } from '../../core/kinds/volume/requests/nested-mounts.js';
+import { type Application, decideApply } from '../../core/registry/apply.js';
+import { unwrap } from '../loader/loader.js';
+import { BULK_FROM, type RequestContext, type RequestDecider } from './request-context.js';
 
 const PROBLEMS_SHOWN = 100;
 
@@ -18,7 +19,10 @@ function refuseIfAny(problems: Problem[]): void {
 }
 
 /** Every document is judged before any is stored. */
-export async function apply({ documents, zone, dryRun }: RequestOf<'apply'>, desk: Desk): Promise<ResultOf<'apply'>> {
+export async function apply(
+  { documents, zone, dryRun }: RequestOf<'apply'>,
+  context: RequestContext,
+): Promise<ResultOf<'apply'>> {
   const { manifests, problems, warnings } = parseDocuments(documents);
   refuseIfAny(problems);
   const pools = new Map(
@@ -27,16 +31,16 @@ export async function apply({ documents, zone, dryRun }: RequestOf<'apply'>, des
     ),
   );
   const bulk = manifests.length > BULK_FROM;
-  const rules = manifests.map(({ manifest, poolIsOptional }): Rule<Application> => {
-    const terms = { uid: desk.ports.randomId(), zone, bulk, poolIsOptional, pools };
-    return (seen, now) => ruleOnApply(manifest, terms, seen, now);
+  const deciders = manifests.map(({ manifest, poolIsOptional }): RequestDecider<Application> => {
+    const terms = { uid: context.ports.randomId(), zone, bulk, poolIsOptional, pools };
+    return (seen, now) => decideApply(manifest, terms, seen, now);
   });
   const located = (applications: Application[], field: 'problems' | 'warnings'): Problem[] =>
     applications.flatMap((each, index) =>
       each[field].map((problem) => ({ document: manifests[index]?.document ?? 0, ...problem })),
     );
 
-  const previews = await desk.preview(rules);
+  const previews = await context.preview(deciders);
   let applications = previews.map((preview) => unwrap(preview).result);
   refuseIfAny(located(applications, 'problems'));
   if (!dryRun) {
@@ -45,7 +49,7 @@ export async function apply({ documents, zone, dryRun }: RequestOf<'apply'>, des
     for (const isPool of [true, false]) {
       const indexes = [...manifests.keys()].filter((index) => (manifests[index]?.manifest.kind === 'Pool') === isPool);
       const pick = <T>(all: T[]) => indexes.flatMap((index) => all[index] ?? []);
-      const stored = await desk.settleAll(pick(rules), pick(previews));
+      const stored = await context.commitAll(pick(deciders), pick(previews));
       for (const [position, result] of stored.entries()) applications[indexes[position] ?? 0] = unwrap(result);
     }
     // Only a race with another request gets this far.
@@ -56,7 +60,7 @@ export async function apply({ documents, zone, dryRun }: RequestOf<'apply'>, des
   );
   // A dry run also answers with what is stored, which can be far larger than the request.
   if (dryRun && jsonBytes(items) > MAX_ANSWER_BYTES) throw new ApiError('Refused', DRY_RUN_TOO_LARGE);
-  const nested = await desk.preview(nestedMountRules(previews.map((preview) => unwrap(preview).changes[0])));
+  const nested = await context.preview(nestedMountChecks(previews.map((preview) => unwrap(preview).changes[0])));
   const advised = applications.map((each, index) => {
     const advice = nested[index];
     return advice?.ok ? { ...each, warnings: [...each.warnings, ...advice.value.result] } : each;

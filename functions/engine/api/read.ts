@@ -1,21 +1,28 @@
-import { type DeploymentStatus, type InventoryEntry, MAX_BATCH, type Page, type RequestOf } from '../../core/api.js';
-import { jsonBytes, MAX_ANSWER_BYTES } from '../../core/item-size.js';
-import { LINK } from '../../core/links.js';
-import { withoutSuccessorSuffix } from '../../core/migration/successor.js';
-import { FORMAT_VERSION } from '../../core/records/base.js';
-import type { Control, Sighting } from '../../core/records/index.js';
-import { notFound } from '../../core/requests/ruling.js';
-import { VERSION } from '../../core/settings.js';
-import { hasAllTags } from '../../core/tags.js';
-import { toIso } from '../../core/time.js';
-import type { TrashView, View } from '../../core/views.js';
-import { AUDIT_KEY, type AuditReport } from '../audit.js';
-import { bodyIfReadable, toRecord } from '../items.js';
-import { linksUnder } from '../links.js';
+import { notFound } from '../../core/api/errors.js';
+import { jsonBytes, MAX_ANSWER_BYTES } from '../../core/api/item-size.js';
+import {
+  type DeploymentStatus,
+  type InventoryEntry,
+  MAX_BATCH,
+  type Page,
+  type RequestOf,
+} from '../../core/api/operations.js';
+import type { TrashView, View } from '../../core/api/views.js';
+import { hasAllTags } from '../../core/ebs/tags.js';
+import type { Sighting } from '../../core/kinds/sighting/record.js';
+import { withoutReplacementSuffix } from '../../core/kinds/volume/model/migration.js';
+import type { Control } from '../../core/reconcile/control.js';
+import { LINK } from '../../core/reconcile/links.js';
+import { FORMAT_VERSION } from '../../core/reconcile/record.js';
+import { VERSION } from '../../core/reconcile/settings.js';
+import { toIso } from '../../core/util/time.js';
+import { Loader } from '../loader/loader.js';
+import { sourcesOf } from '../loader/sources.js';
 import type { Item, Ports } from '../ports.js';
-import { Sight } from '../sight.js';
-import { sourcesOf } from '../sources.js';
-import { listedViewOf, storedKind, viewOf } from './views.js';
+import { AUDIT_KEY, type AuditReport } from '../store/audit-report.js';
+import { bodyIfReadable, toRecord } from '../store/items.js';
+import { linksUnder } from '../store/links.js';
+import { listedViewOf, storedKind, viewOf } from './row-view.js';
 
 // Nothing here writes: the reader function serves these with a role that cannot.
 
@@ -97,14 +104,14 @@ export async function inventory(
   const page = volumeIds ? { items: volumeIds } : await knownVolumeIds(ports, nextToken);
   const rows = await ports.store.get(page.items.map((name) => ({ kind: 'Sighting', name })));
   const sightings = rows.map((row) => bodyIfReadable<Sighting>(row));
-  const items = await new Sight(sourcesOf(ports), ports.settings, control).decide((seen) => {
+  const items = await new Loader(sourcesOf(ports), ports.settings, control).decide((seen) => {
     const owners = seen.owners(page.items);
     return page.items.map((volumeId, index): InventoryEntry => {
       const [owner, sighting] = [owners[index], sightings[index]];
       if (!owner) return { volumeId, unattachedSince: sighting && toIso(sighting.createdAt) };
       return {
         volumeId,
-        owner: { kind: owner.kind === 'Volume' ? 'Volume' : 'Trash', name: withoutSuccessorSuffix(owner.name) },
+        owner: { kind: owner.kind === 'Volume' ? 'Volume' : 'Trash', name: withoutReplacementSuffix(owner.name) },
       };
     });
   });

@@ -1,53 +1,51 @@
+import { ApiError } from '../../core/api/errors.js';
+import type { ApiRequest, Deleted, Destroyed, RequestOf, ResultOf } from '../../core/api/operations.js';
+import { decideRelease } from '../../core/kinds/volume/requests/delete.js';
+import { decideDestroy } from '../../core/kinds/volume/requests/destroy.js';
+import { decideAttach, decideDetach, decidePause, decideRetry } from '../../core/kinds/volume/requests/edit.js';
+import { decideFormat } from '../../core/kinds/volume/requests/format.js';
+import { decideGrow } from '../../core/kinds/volume/requests/grow.js';
+import { editableVolume } from '../../core/kinds/volume/requests/guards.js';
 import {
-  ApiError,
-  type ApiRequest,
-  type Deleted,
-  type Destroyed,
-  type RequestOf,
-  type ResultOf,
-} from '../../core/api.js';
-import { ruleOnDelete, ruleOnRelease } from '../../core/requests/delete.js';
-import { ruleOnDestroy } from '../../core/requests/destroy.js';
-import { ruleOnAttach, ruleOnDetach, ruleOnPause, ruleOnRetry } from '../../core/requests/edit.js';
-import { ruleOnFormat } from '../../core/requests/format.js';
-import { ruleOnGrow } from '../../core/requests/grow.js';
-import {
+  decideCancel,
+  decideMove,
+  decideShrink,
   repeatedShrink,
-  ruleOnCancel,
-  ruleOnMove,
-  ruleOnShrink,
   shrinkableMount,
-} from '../../core/requests/migrate.js';
-import { ruleOnRestore } from '../../core/requests/restore.js';
-import { editableVolume } from '../../core/requests/ruling.js';
-import { syncControl } from '../control.js';
+} from '../../core/kinds/volume/requests/migrate.js';
+import { decideRestore } from '../../core/kinds/volume/requests/restore.js';
+import { decideDelete } from '../../core/registry/delete.js';
+import { type Settled, unwrap } from '../loader/loader.js';
+import { sampleFilesystems } from '../loader/samples.js';
 import type { Ports } from '../ports.js';
-import { sampleFilesystems } from '../sampler.js';
-import { type Settled, unwrap } from '../sight.js';
+import { syncControl } from '../store/control.js';
 import { apply } from './apply.js';
-import { BULK_FROM, type Desk, type Rule } from './desk.js';
 import { forget, forgetDamaged } from './forget.js';
+import { BULK_FROM, type RequestContext, type RequestDecider } from './request-context.js';
 
 /** One item's refusal is its own result. Any other error fails the request, which is safe to repeat. */
 function resultOrRefusal<Result>(settled: Settled<Result>, refused: (message: string) => Result): Result {
   return !settled.ok && settled.error instanceof ApiError ? refused(settled.error.message) : unwrap(settled);
 }
 
-async function deleteOne(request: RequestOf<'delete'>, desk: Desk): Promise<Deleted> {
-  const forgotten = (await forgetDamaged(request.kind, [request.name], desk)).get(request.name);
+async function deleteOne(request: RequestOf<'delete'>, context: RequestContext): Promise<Deleted> {
+  const forgotten = (await forgetDamaged(request.kind, [request.name], context)).get(request.name);
   if (forgotten?.change === 'refused') throw new ApiError('Refused', forgotten.message ?? '');
-  return forgotten ?? desk.settle((seen, now) => ruleOnDelete(request, seen, now));
+  return forgotten ?? context.commit((seen, now) => decideDelete(request, seen, now));
 }
 
-async function deleteMany({ names, ...terms }: RequestOf<'deleteMany'>, desk: Desk): Promise<ResultOf<'deleteMany'>> {
-  const forgotten = await forgetDamaged(terms.kind, names, desk);
+async function deleteMany(
+  { names, ...terms }: RequestOf<'deleteMany'>,
+  context: RequestContext,
+): Promise<ResultOf<'deleteMany'>> {
+  const forgotten = await forgetDamaged(terms.kind, names, context);
   const bulk = names.length > BULK_FROM;
-  const rules = names.map(
-    (name): Rule<Deleted> =>
+  const deciders = names.map(
+    (name): RequestDecider<Deleted> =>
       (seen, now) =>
-        ruleOnDelete({ ...terms, name, bulk }, seen, now),
+        decideDelete({ ...terms, name, bulk }, seen, now),
   );
-  const results = await desk.settleAll(rules, await desk.preview(rules));
+  const results = await context.commitAll(deciders, await context.preview(deciders));
   const refused =
     (name: string) =>
     (message: string): Deleted => ({ kind: terms.kind, name, change: 'refused', message });
@@ -55,17 +53,20 @@ async function deleteMany({ names, ...terms }: RequestOf<'deleteMany'>, desk: De
   return { items: items.map((item) => forgotten.get(item.name) ?? item) };
 }
 
-async function destroy({ volumeIds, ...terms }: RequestOf<'destroy'>, desk: Desk): Promise<ResultOf<'destroy'>> {
+async function destroy(
+  { volumeIds, ...terms }: RequestOf<'destroy'>,
+  context: RequestContext,
+): Promise<ResultOf<'destroy'>> {
   const bulk = volumeIds.length > BULK_FROM;
-  const rules = volumeIds.map(
-    (id): Rule<Destroyed> =>
+  const deciders = volumeIds.map(
+    (id): RequestDecider<Destroyed> =>
       (seen, now) =>
-        ruleOnDestroy(id, { ...terms, bulk }, seen, now),
+        decideDestroy(id, { ...terms, bulk }, seen, now),
   );
-  const previews = await desk.preview(rules);
+  const previews = await context.preview(deciders);
   const results = terms.dryRun
     ? previews.map((each): Settled<Destroyed> => (each.ok ? { ok: true, value: each.value.result } : each))
-    : await desk.settleAll(rules, previews);
+    : await context.commitAll(deciders, previews);
   const refused =
     (volumeId: string) =>
     (message: string): Destroyed => ({ volumeId, change: 'refused', message });
@@ -73,20 +74,20 @@ async function destroy({ volumeIds, ...terms }: RequestOf<'destroy'>, desk: Desk
 }
 
 /** The host is asked how full the filesystem is now, because people shrink just after deleting something. */
-async function shrink(asked: RequestOf<'shrink'>, desk: Desk): Promise<ResultOf<'shrink'>> {
-  const request = { ...asked, requestId: asked.requestId ?? desk.ports.randomId() };
-  const found = await desk
-    .look()
+async function shrink(asked: RequestOf<'shrink'>, context: RequestContext): Promise<ResultOf<'shrink'>> {
+  const request = { ...asked, requestId: asked.requestId ?? context.ports.randomId() };
+  const found = await context
+    .newLoader()
     .decide((seen) => repeatedShrink(request, seen) ?? shrinkableMount(editableVolume(request.name, seen), seen));
   if ('volume' in found) return found;
-  const use = (await sampleFilesystems(desk.ports, [found])).get(found.volumeId);
+  const use = (await sampleFilesystems(context.ports, [found])).get(found.volumeId);
   if (!use) {
     throw new ApiError(
       'Refused',
       `${found.instanceId} did not report on ${found.path}, so we cannot tell whether the data fits. Check its SSM agent: ebsctl doctor`,
     );
   }
-  return desk.settle((seen, now) => ruleOnShrink(request, use, seen, now), request.dryRun);
+  return context.commit((seen, now) => decideShrink(request, use, seen, now), request.dryRun);
 }
 
 async function pauseDeployment(ports: Ports, paused: boolean): Promise<{ message: string }> {
@@ -110,47 +111,47 @@ async function pauseDeployment(ports: Ports, paused: boolean): Promise<{ message
 
 export type WriteRequest = Exclude<ApiRequest, { op: 'get' | 'list' | 'inventory' | 'status' }>;
 
-export function write(request: WriteRequest, desk: Desk): Promise<unknown> {
+export function write(request: WriteRequest, context: RequestContext): Promise<unknown> {
   // Made once for the request, so that ruling on it again changes nothing twice.
-  const id = desk.ports.randomId();
+  const id = context.ports.randomId();
   switch (request.op) {
     case 'apply':
-      return apply(request, desk);
+      return apply(request, context);
     case 'deleteMany':
-      return deleteMany(request, desk);
+      return deleteMany(request, context);
     case 'destroy':
-      return destroy(request, desk);
+      return destroy(request, context);
     case 'shrink':
-      return shrink(request, desk);
+      return shrink(request, context);
     case 'delete':
-      return deleteOne(request, desk);
+      return deleteOne(request, context);
     case 'forget':
-      return forget(request, desk);
+      return forget(request, context);
     case 'attach':
-      return desk.settle((seen, now) => ruleOnAttach(request, seen, now));
+      return context.commit((seen, now) => decideAttach(request, seen, now));
     case 'detach':
-      return desk.settle((seen, now) => ruleOnDetach(request, seen, now));
+      return context.commit((seen, now) => decideDetach(request, seen, now));
     case 'grow':
-      return desk.settle((seen, now) => ruleOnGrow({ ...request, requestId: request.requestId ?? id }, seen, now));
+      return context.commit((seen, now) => decideGrow({ ...request, requestId: request.requestId ?? id }, seen, now));
     case 'move':
-      return desk.settle((seen, now) => ruleOnMove(request, seen, now), request.dryRun);
+      return context.commit((seen, now) => decideMove(request, seen, now), request.dryRun);
     case 'cancel':
-      return desk.settle((seen, now) => ruleOnCancel(request, seen, now));
+      return context.commit((seen, now) => decideCancel(request, seen, now));
     case 'format':
-      return desk.settle((seen, now) => ruleOnFormat(request, seen, now));
+      return context.commit((seen, now) => decideFormat(request, seen, now));
     case 'retry':
-      return desk.settle((seen, now) => ruleOnRetry(request, seen, now));
+      return context.commit((seen, now) => decideRetry(request, seen, now));
     case 'release':
-      return desk.settle((seen, now) => ruleOnRelease(request.name, id, seen, now));
+      return context.commit((seen, now) => decideRelease(request.name, id, seen, now));
     case 'restore':
-      return desk.settle((seen, now) => ruleOnRestore({ ...request, uid: id }, seen, now), request.dryRun);
+      return context.commit((seen, now) => decideRestore({ ...request, uid: id }, seen, now), request.dryRun);
     case 'pause':
     case 'resume': {
       const { name } = request;
       const paused = request.op === 'pause';
       return name === undefined
-        ? pauseDeployment(desk.ports, paused)
-        : desk.settle((seen, now) => ruleOnPause(name, paused, seen, now));
+        ? pauseDeployment(context.ports, paused)
+        : context.commit((seen, now) => decidePause(name, paused, seen, now));
     }
   }
 }

@@ -1,5 +1,5 @@
 import type * as Sdk from '@aws-sdk/client-ec2';
-import { toIso } from '../../../functions/core/time.js';
+import { toIso } from '../../../functions/core/util/time.js';
 import { AwsError } from '../errors.js';
 import type { Instance, Modification, Snapshot, Volume } from '../records.js';
 import type { World } from '../world.js';

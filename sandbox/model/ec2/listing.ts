@@ -1,5 +1,5 @@
 import type { Filter } from '@aws-sdk/client-ec2';
-import type { Instant } from '../../../functions/core/time.js';
+import type { Instant } from '../../../functions/core/util/time.js';
 import { AwsError, invalidCombination, invalidValue } from '../errors.js';
 import type { Table } from '../table.js';
 import type { World } from '../world.js';

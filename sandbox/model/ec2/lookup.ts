@@ -1,4 +1,4 @@
-import { HOUR, type Instant } from '../../../functions/core/time.js';
+import { HOUR, type Instant } from '../../../functions/core/util/time.js';
 import { AwsError, required } from '../errors.js';
 import type { Instance, Snapshot, Volume } from '../records.js';
 import type { Table } from '../table.js';

@@ -1,5 +1,5 @@
 import type { ModifyVolumeRequest, ModifyVolumeResult } from '@aws-sdk/client-ec2';
-import { DAY, type Instant, toIso } from '../../../functions/core/time.js';
+import { DAY, type Instant, toIso } from '../../../functions/core/util/time.js';
 import { AwsError, invalidCombination, invalidValue, stopIfDryRun } from '../errors.js';
 import { type Modification, type Performance, usedGiB, type Volume } from '../records.js';
 import type { World } from '../world.js';

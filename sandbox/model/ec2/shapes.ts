@@ -1,5 +1,5 @@
 import type * as Sdk from '@aws-sdk/client-ec2';
-import type { Instant } from '../../../functions/core/time.js';
+import type { Instant } from '../../../functions/core/util/time.js';
 import type { Attachment, Instance, Modification, Snapshot, Tags, Volume } from '../records.js';
 import type { World } from '../world.js';
 import { zoneId } from './lookup.js';

@@ -1,5 +1,5 @@
 import type { CreateSnapshotRequest, DeleteSnapshotRequest, Snapshot as SdkSnapshot } from '@aws-sdk/client-ec2';
-import { SECOND } from '../../../functions/core/time.js';
+import { SECOND } from '../../../functions/core/util/time.js';
 import { AwsError, invalidValue, stopIfDryRun } from '../errors.js';
 import { usedGiB, type Volume } from '../records.js';
 import type { World } from '../world.js';

@@ -1,5 +1,5 @@
-import { fromParameters } from '../../../functions/core/host-parameters.js';
-import { HOUR, MINUTE, toIso } from '../../../functions/core/time.js';
+import { fromParameters } from '../../../functions/core/host/parameters.js';
+import { HOUR, MINUTE, toIso } from '../../../functions/core/util/time.js';
 import { runOnRealAgent } from '../real-agent.js';
 import type { World } from '../world.js';
 import { answers, whenPossible } from './machine.js';

@@ -1,4 +1,4 @@
-import type { FilesystemUse, HostNote, HostRefusal } from '../../../functions/core/host-protocol.js';
+import type { FilesystemUse, HostNote, HostRefusal } from '../../../functions/core/host/protocol.js';
 import { actualPerformance } from '../ec2/modify-volume.js';
 import { type Contents, type Filesystem, GIB } from '../records.js';
 import type { World } from '../world.js';

@@ -1,5 +1,5 @@
-import { mountPathProblem } from '../../../functions/core/host-parameters.js';
-import type { HostNote, HostRefusal, MountRequest } from '../../../functions/core/host-protocol.js';
+import { mountPathProblem } from '../../../functions/core/host/parameters.js';
+import type { HostNote, HostRefusal, MountRequest } from '../../../functions/core/host/protocol.js';
 import type { World } from '../world.js';
 import {
   contentsOf,

@@ -1,10 +1,4 @@
-import {
-  ANY_VOLUME,
-  type Fence,
-  type HostReport,
-  type HostRequest,
-  type VolumeRequest,
-} from '../../../functions/core/host-protocol.js';
+import { ANY_VOLUME, type Fence, type HostReport, type HostRequest } from '../../../functions/core/host/protocol.js';
 import { actualPerformance } from '../ec2/modify-volume.js';
 import type { World } from '../world.js';
 import { contentsOf, measure, mountedFilesystem, needDisk, Refusal, refuseLayers } from './filesystem.js';
@@ -51,7 +45,7 @@ const reportUse = (world: World, volumeId: string): HostReport => ({
   filesystem: measure(mountedFilesystem(world, volumeId)),
 });
 
-function operate(world: World, host: Host, request: VolumeRequest): HostReport {
+function operate(world: World, host: Host, request: HostRequest): HostReport {
   const done = { volumeId: request.volumeId, ok: true } as const;
   switch (request.operation) {
     case 'mount': {

@@ -1,5 +1,5 @@
-import type { HostRefusal, MountRequest } from '../../../functions/core/host-protocol.js';
-import type { Instant } from '../../../functions/core/time.js';
+import type { HostRefusal, MountRequest } from '../../../functions/core/host/protocol.js';
+import type { Instant } from '../../../functions/core/util/time.js';
 
 export interface Mount {
   volumeId: string;

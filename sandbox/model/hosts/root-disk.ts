@@ -1,5 +1,5 @@
-import type { HostNote, MountRequest } from '../../../functions/core/host-protocol.js';
-import { toIso } from '../../../functions/core/time.js';
+import type { HostNote, MountRequest } from '../../../functions/core/host/protocol.js';
+import { toIso } from '../../../functions/core/util/time.js';
 import type { World } from '../world.js';
 import { contentsOf, measure, mountedFilesystem, Refusal } from './filesystem.js';
 import { changeFilesystem, mountAt } from './machine.js';

@@ -1,4 +1,4 @@
-import { fromSampleParameters, sampleDocumentName } from '../../../functions/core/sampling.js';
+import { fromSampleParameters, sampleDocumentName } from '../../../functions/core/host/sampling.js';
 import type { World } from '../world.js';
 import { measure, mountedFilesystem } from './filesystem.js';
 import type { Host } from './records.js';

@@ -7,8 +7,8 @@
 //   await cloud.until('pg-data', { phase: 'Ready' });
 //   await host.machine.sh('findmnt /var/lib/postgresql');
 import { setTimeout } from 'node:timers/promises';
-import { hostTag } from '../../../functions/core/tags.js';
-import { type Instant, MINUTE, SECOND } from '../../../functions/core/time.js';
+import { hostTag } from '../../../functions/core/ebs/tags.js';
+import { type Instant, MINUTE, SECOND } from '../../../functions/core/util/time.js';
 import type { HostDocument } from '../../../infra/host-document.js';
 import { type Sandbox, startSandbox } from '../../../sandbox/index.js';
 import type { RealAgent } from '../../../sandbox/model/hosts/records.js';

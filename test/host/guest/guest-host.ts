@@ -1,6 +1,6 @@
-import { toParameters } from '../../../functions/core/host-parameters.js';
-import type { Fence, HostReport, HostRequest } from '../../../functions/core/host-protocol.js';
-import { parseReports } from '../../../functions/core/host-reports.js';
+import { toParameters } from '../../../functions/core/host/parameters.js';
+import type { Fence, HostReport, HostRequest } from '../../../functions/core/host/protocol.js';
+import { parseReports } from '../../../functions/core/host/reports.js';
 import { type NewVolume, TestHost, type Volume } from '../../host-document/host.js';
 import { type Disk, pathOf } from './disks.js';
 import { Machine, ROOT_GIB, ROOT_VOLUME } from './machine.js';

@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { vi } from 'vitest';
-import { SECOND } from '../../../functions/core/time.js';
+import { SECOND } from '../../../functions/core/util/time.js';
 import { blocksOf } from '../../docs/pages.js';
 import type { GuestCloud } from './guest-cloud.js';
 import type { Guest } from './guest-disks.js';

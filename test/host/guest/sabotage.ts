@@ -1,5 +1,5 @@
-import type { HostReport, HostRequest } from '../../../functions/core/host-protocol.js';
-import { parseReports } from '../../../functions/core/host-reports.js';
+import type { HostReport, HostRequest } from '../../../functions/core/host/protocol.js';
+import { parseReports } from '../../../functions/core/host/reports.js';
 import type { GuestHost } from './guest-host.js';
 
 /** Puts a wrapper ahead of the tools on the scripts' PATH. It runs the real tool, and after that `then`, in Bash. */

@@ -1,0 +1,42 @@
+import { fitPerformance } from '../ebs/limits.js';
+import { canonical, hash } from '../util/equal.js';
+import { toGiB } from '../util/quantity.js';
+import { type AttachSpec, DEFAULTS, type VolumeDefaults, type VolumeSpec } from './spec.js';
+
+export const hasTarget = (attach: AttachSpec | undefined): boolean =>
+  Boolean(attach?.instance ?? attach?.autoScalingGroup ?? attach?.tags);
+
+/** An `attach` less its target. */
+export function attachPolicy(attach: AttachSpec | undefined): AttachSpec | undefined {
+  const { instance: _instance, autoScalingGroup: _group, tags: _tags, ...policy } = attach ?? {};
+  return Object.keys(policy).length > 0 ? policy : undefined;
+}
+
+/** Within the type's limits, as the Kubernetes drivers do. */
+function iopsBySize(spec: VolumeSpec, defaults: VolumeDefaults): number | undefined {
+  const size = spec.size ?? defaults.size;
+  if (defaults.iopsPerGiB === undefined || size === undefined || spec.volumeId) return undefined;
+  const type = spec.type ?? defaults.type ?? DEFAULTS.type;
+  return fitPerformance({ type, sizeGiB: toGiB(size), iops: toGiB(size) * defaults.iopsPerGiB }).iops;
+}
+
+/** The spec over the defaults that the record was made with. */
+export function effectiveSpec({ spec, defaults }: { spec: VolumeSpec; defaults?: VolumeDefaults }): VolumeSpec {
+  if (!defaults) return spec;
+  const { iops = iopsBySize(spec, defaults), iopsPerGiB: _perGiB, throughput, kmsKeyId, ...common } = defaults;
+  const inherited = hasTarget(spec.attach) ? attachPolicy(defaults.attach) : defaults.attach;
+  return {
+    ...common,
+    ...((spec.type ?? defaults.type) === (defaults.type ?? spec.type) && { iops, throughput }),
+    ...(spec.encrypted !== false && { kmsKeyId }),
+    ...Object.fromEntries(Object.entries(spec).filter(([, value]) => value !== undefined)),
+    tags: (defaults.tags ?? spec.tags) && { ...defaults.tags, ...spec.tags },
+    attach: (inherited ?? spec.attach) && { ...inherited, ...spec.attach },
+  };
+}
+
+/** A short name for an attach target, which changes when the target does. */
+export function targetName(attach: AttachSpec | undefined): string | undefined {
+  if (!hasTarget(attach)) return undefined;
+  return attach?.instance ?? hash(canonical([attach?.autoScalingGroup, attach?.tags])).toString(36);
+}

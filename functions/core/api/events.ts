@@ -1,0 +1,35 @@
+import type { Instant } from '../util/time.js';
+
+export const EVENT_SOURCE = 'ebs-reconciler';
+
+export const EVENT_TYPES = [
+  'Volume Ready',
+  'Volume Blocked',
+  'Volume Failed',
+  'Volume Resized',
+  'Volume Lost',
+  'Volume Marked',
+  'Volume Deleted',
+] as const;
+export type EventType = (typeof EVENT_TYPES)[number];
+
+export interface EventDetail {
+  name?: string;
+  uid?: string;
+  volumeId?: string;
+  sizeGiB?: number;
+  instanceId?: string;
+  snapshotId?: string;
+  reason?: string;
+  message?: string;
+  policy?: string;
+  deleteAfter?: string;
+}
+
+/** One of our events. It is sent at least once; its detail also gets `deployment`, and an `eventId` to tell repeats by. */
+export interface OutboxEvent {
+  id: string;
+  type: EventType;
+  at: Instant;
+  detail: EventDetail;
+}

@@ -1,0 +1,10 @@
+import type { Kind } from './spec.js';
+
+/** How `ebsctl` names each kind. Messages use the first two words, and a command accepts any of them. */
+export const KIND_WORDS: Record<Kind | 'Trash', [singular: string, plural: string, ...aliases: string[]]> = {
+  Volume: ['volume', 'volumes', 'pvc', 'pvcs'],
+  Pool: ['pool', 'pools'],
+  VolumeSet: ['set', 'sets', 'volumeset', 'volumesets'],
+  SweepPolicy: ['policy', 'policies', 'sweeppolicy', 'sweeppolicies'],
+  Trash: ['trash', 'trash'],
+};

@@ -1,0 +1,76 @@
+import type { Tags, VolumeType } from '../ebs/types.js';
+import type { FilesystemUse } from '../host/protocol.js';
+import type { API_VERSION, Kind, Specs } from './spec.js';
+
+// Records as the API shows them. Times are ISO 8601, in UTC.
+
+export type Phase = 'Pending' | 'Ready' | 'Updating' | 'Deleting' | 'Failed' | 'Lost';
+
+export interface StatusView {
+  phase: Phase;
+  reason?: string;
+  /** The cause, then what a person can do about it. */
+  message?: string;
+  nextAttemptAt?: string;
+  /** The status describes the spec only when this equals `metadata.generation`. */
+  observedGeneration: number;
+  history: { at: string; reason: string; message: string }[];
+}
+
+export interface VolumeStatusView extends StatusView {
+  volumeId?: string;
+  sizeGiB?: number;
+  /** The size that it is headed for, counting `grow` and `autoGrow`. */
+  targetGiB?: number;
+  type?: VolumeType;
+  iops?: number;
+  throughput?: number;
+  zone?: string;
+  instanceId?: string;
+  device?: string;
+  mountPath?: string;
+  filesystem?: FilesystemUse & { sampledAt: string };
+  charges?: { pool: string; sizeGiB: number }[];
+  /** Things that a person should know, and that do not stop it being `Ready`. */
+  warnings?: string[];
+  migration?: { type: 'shrink' | 'move' | 'restore'; stage: string; percent?: number; successorId?: string };
+  /** How the last shrink, move or restore ended. */
+  lastMigration?: { type: 'shrink' | 'move' | 'restore'; result: 'Done' | 'Cancelled' | 'Failed'; message: string };
+}
+
+export interface Statuses {
+  Volume: VolumeStatusView;
+}
+
+export type View<K extends Kind = Kind> = {
+  [Each in K]: {
+    apiVersion: typeof API_VERSION;
+    kind: Each;
+    metadata: { name: string; labels?: Tags; uid: string; generation: number; createdAt: string };
+    spec: Specs[Each];
+    status: Statuses[Each];
+  };
+}[K];
+
+/** A disposal. Its name is the volume's id. */
+export interface TrashView {
+  apiVersion: typeof API_VERSION;
+  kind: 'Trash';
+  metadata: { name: string; labels?: Tags; createdAt: string };
+  spec: {
+    volumeId: string;
+    /** The record that it belonged to, if any. */
+    name?: string;
+    cause: 'delete' | 'destroy' | 'sweep' | 'rollback' | 'leftover' | 'replaced';
+    keepSnapshotFor: string;
+  };
+  status: Omit<StatusView, 'phase' | 'observedGeneration'> & {
+    /** `Pending` can still be cancelled; `Deleting` and `Deleted` come back only from the snapshot (R8). */
+    phase: 'Pending' | 'Deleting' | 'Deleted';
+    sizeGiB?: number;
+    zone?: string;
+    deleteAfter?: string;
+    snapshotId?: string;
+    expiresAt?: string;
+  };
+}

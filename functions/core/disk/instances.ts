@@ -1,0 +1,18 @@
+import type { SeenInstance } from '../ebs/seen.js';
+import { hasTag, hostTag } from '../ebs/tags.js';
+import { wait } from '../reconcile/decision.js';
+import type { Observed } from '../reconcile/observed.js';
+
+export const isOptedIn = (host: SeenInstance, seen: Observed): boolean =>
+  hasTag(host.tags, hostTag(seen.settings.deployment));
+
+export const notOptedIn = (instanceId: string, seen: Observed) =>
+  wait('HostNotOptedIn', `${instanceId} has not opted in. ${optInRemedy(instanceId, seen)}`);
+
+export const hibernated = (instanceId: string) =>
+  wait('HostNotReady', `${instanceId} is hibernated, and its disks must not change until it resumes. Start it.`);
+
+export const isEnding = (host: SeenInstance): boolean => host.state === 'terminated' || host.state === 'shutting-down';
+
+export const optInRemedy = (instanceId: string, seen: Observed): string =>
+  `Run: aws ec2 create-tags --resources ${instanceId} --tags Key=${hostTag(seen.settings.deployment)},Value=true`;

@@ -1,0 +1,164 @@
+import type { Performance, VolumeType } from './types.js';
+
+interface TypeLimits {
+  minGiB: number;
+  maxGiB: number;
+  iops?: { min: number; max: number; perGiB: number };
+  throughput?: { min: number; max: number; iopsEach: number };
+}
+
+/** What gp3 gives at any size and no extra charge. EC2 silently raises a lower request to this. */
+export const GP3_BASELINE = { iops: 3000, throughput: 125 } as const;
+
+/** From the EC2 API reference for CreateVolume. Throughput is in MiB/s. */
+const LIMITS: Record<VolumeType, TypeLimits> = {
+  gp3: {
+    minGiB: 1,
+    maxGiB: 65_536,
+    iops: { min: GP3_BASELINE.iops, max: 80_000, perGiB: 500 },
+    throughput: { min: GP3_BASELINE.throughput, max: 2000, iopsEach: 4 },
+  },
+  gp2: { minGiB: 1, maxGiB: 16_384 },
+  io1: { minGiB: 4, maxGiB: 16_384, iops: { min: 100, max: 64_000, perGiB: 50 } },
+  io2: { minGiB: 4, maxGiB: 65_536, iops: { min: 100, max: 256_000, perGiB: 1000 } },
+  st1: { minGiB: 125, maxGiB: 16_384 },
+  sc1: { minGiB: 125, maxGiB: 16_384 },
+  standard: { minGiB: 1, maxGiB: 1024 },
+};
+
+/** What no type goes beyond, for when the type is not known yet. */
+export const ANY_TYPE = {
+  maxGiB: 65_536,
+  iops: { min: 100, max: 256_000 },
+  throughput: { min: GP3_BASELINE.throughput, max: 2000 },
+} as const;
+
+/** EC2 can show a type that is newer than this list. We can then set its size, and nothing else. */
+const limitsOf = (type: VolumeType): TypeLimits => LIMITS[type] ?? { minGiB: 1, maxGiB: ANY_TYPE.maxGiB };
+
+export const isKnownType = (type: string): boolean => Object.hasOwn(LIMITS, type);
+
+export interface LimitProblem {
+  field: 'size' | 'iops' | 'throughput';
+  message: string;
+}
+
+type Wanted = Omit<Performance, 'sizeGiB'> & { sizeGiB?: number };
+
+export function sizeRange(type: VolumeType): { minGiB: number; maxGiB: number } {
+  const { minGiB, maxGiB } = limitsOf(type);
+  return { minGiB, maxGiB };
+}
+
+export const takesIops = (type: VolumeType): boolean => limitsOf(type).iops !== undefined;
+export const takesThroughput = (type: VolumeType): boolean => limitsOf(type).throughput !== undefined;
+
+/** Whether CreateVolume refuses the type without `iops`. */
+export const needsIops = (type: VolumeType): boolean => type === 'io1' || type === 'io2';
+
+/**
+ * Judges only the fields that are given, because an omitted one may be whatever an existing volume has.
+ * For a new volume, also ask `newVolumeProblems`.
+ */
+export function limitProblems(wanted: Wanted): LimitProblem[] {
+  const found = { size: sizeProblem(wanted), iops: iopsProblem(wanted), throughput: throughputProblem(wanted) };
+  return (['size', 'iops', 'throughput'] as const).flatMap((field) => {
+    const message = found[field];
+    return message ? [{ field, message }] : [];
+  });
+}
+
+/** `limitProblems` for a volume yet to be created, where an omitted `iops` has nothing to keep. */
+export function newVolumeProblems(wanted: Wanted): LimitProblem[] {
+  if (wanted.iops !== undefined) return limitProblems(wanted);
+  if (wanted.type === 'gp3') return limitProblems({ ...wanted, iops: GP3_BASELINE.iops });
+  const message = `A new ${wanted.type} volume needs iops. Set iops to 100 or more, or use gp3.`;
+  return [...limitProblems(wanted), ...(needsIops(wanted.type) ? [{ field: 'iops' as const, message }] : [])];
+}
+
+function sizeProblem({ type, sizeGiB }: Wanted): string | undefined {
+  const { minGiB, maxGiB } = limitsOf(type);
+  if (sizeGiB === undefined || (sizeGiB >= minGiB && sizeGiB <= maxGiB)) return undefined;
+  return `${sizeGiB}Gi is too ${sizeGiB < minGiB ? 'small' : 'large'} for ${type}. Use ${minGiB}Gi to ${maxGiB}Gi.`;
+}
+
+const byUs = (type: VolumeType): string => (isKnownType(type) ? '' : ' by this release, which does not know that type');
+
+function iopsProblem({ type, sizeGiB, iops }: Wanted): string | undefined {
+  if (iops === undefined) return undefined;
+  const limit = limitsOf(type).iops;
+  if (!limit) return `${iops} IOPS cannot be set on ${type}${byUs(type)}. Remove iops, or use gp3, io1 or io2.`;
+  if (iops < limit.min || iops > limit.max) {
+    return `${iops} IOPS is out of range for ${type}. Use ${limit.min} to ${limit.max}.`;
+  }
+  if (sizeGiB === undefined || iops <= maxIops(limit, sizeGiB)) return undefined;
+  return (
+    `${iops} IOPS is too many for ${sizeGiB}Gi of ${type}, which allows ${limit.perGiB} for each GiB. ` +
+    `Use at most ${maxIops(limit, sizeGiB)}, or a size of ${Math.ceil(iops / limit.perGiB)}Gi or more.`
+  );
+}
+
+function throughputProblem({ type, iops, throughput }: Wanted): string | undefined {
+  if (throughput === undefined) return undefined;
+  const limit = limitsOf(type).throughput;
+  if (!limit)
+    return `A throughput of ${throughput} MiB/s cannot be set on ${type}${byUs(type)}. Remove throughput, or use gp3.`;
+  if (throughput < limit.min || throughput > limit.max) {
+    return `${throughput} MiB/s is out of range for ${type}. Use ${limit.min} to ${limit.max}.`;
+  }
+  if (iops === undefined || throughput * limit.iopsEach <= iops) return undefined;
+  return (
+    `${throughput} MiB/s is too much for ${iops} IOPS. ` +
+    `Set iops to ${throughput * limit.iopsEach} or more, or use at most ${Math.floor(iops / limit.iopsEach)} MiB/s.`
+  );
+}
+
+const clamp = (value: number, min: number, max: number): number => Math.max(min, Math.min(max, value));
+
+// The minimum is exempt from the ratio: a gp3 volume of 1 GiB has 3,000 IOPS.
+const maxIops = (limit: NonNullable<TypeLimits['iops']>, sizeGiB: number): number =>
+  clamp(sizeGiB * limit.perGiB, limit.min, limit.max);
+
+/** In MiB/s, from the EBS User Guide. An I/O counts as up to 256 KiB, but on io1 as only 16 KiB above 32,000 IOPS. */
+const provisionedThroughput = (type: VolumeType, iops: number): number =>
+  Math.floor(type === 'io1' ? Math.max(Math.min(iops / 4, 500), iops / 64) : Math.min(iops / 4, 4000));
+
+/** The most that a volume gives, bursts included, whether or not it can be set. Hard disks promise no IOPS. */
+export function delivered({ type, sizeGiB, iops, throughput }: Performance): { iops?: number; throughput?: number } {
+  switch (type) {
+    case 'gp3':
+      return { iops: iops ?? GP3_BASELINE.iops, throughput: throughput ?? GP3_BASELINE.throughput };
+    case 'gp2':
+      // Above 170 GiB, gp2 reaches 250 MiB/s, though up to 334 GiB only while it has burst credits.
+      return { iops: clamp(3 * sizeGiB, 100, 16_000), throughput: sizeGiB > 170 ? 250 : 128 };
+    case 'io1':
+    case 'io2':
+      return iops === undefined ? {} : { iops, throughput: provisionedThroughput(type, iops) };
+    case 'st1':
+      return { throughput: Math.min(Math.floor((250 * sizeGiB) / 1024), 500) };
+    case 'sc1':
+      return { throughput: Math.min(Math.floor((80 * sizeGiB) / 1024), 250) };
+    case 'standard':
+      return {};
+    default:
+      return { iops, throughput };
+  }
+}
+
+/** The nearest that EC2 accepts. What was omitted stays omitted, and the size is left alone. */
+export function fitPerformance({ type, sizeGiB, iops, throughput }: Performance): Performance {
+  // We do not know this type's limits, so only EC2 can judge its settings.
+  if (!isKnownType(type)) return { type, sizeGiB, iops, throughput };
+  const limits = limitsOf(type);
+  const fitted: Performance = { type, sizeGiB };
+  if (limits.iops && iops !== undefined) fitted.iops = clamp(iops, limits.iops.min, maxIops(limits.iops, sizeGiB));
+  if (limits.throughput && throughput !== undefined) {
+    const { min, max, iopsEach } = limits.throughput;
+    fitted.throughput = clamp(
+      throughput,
+      min,
+      Math.min(max, Math.floor((fitted.iops ?? GP3_BASELINE.iops) / iopsEach)),
+    );
+  }
+  return fitted;
+}

@@ -1,0 +1,37 @@
+import { GP3_BASELINE, isKnownType, needsIops } from './limits.js';
+import type { Performance, VolumeType } from './types.js';
+
+/**
+ * List prices in USD a month, as Infracost's test data had them, not read from AWS. They leave out discounts,
+ * the I/O charge of `standard`, and io2's cheaper tiers above 32,000 IOPS. AWS bills a GiB as one "GB".
+ */
+export const PRICES = {
+  region: 'us-east-1',
+  asOf: '2026-08-21',
+  perGiB: {
+    gp3: 0.08,
+    gp2: 0.1,
+    io1: 0.125,
+    io2: 0.125,
+    st1: 0.045,
+    sc1: 0.015,
+    standard: 0.05,
+  } satisfies Record<VolumeType, number>,
+  gp3PerExtraIops: 0.005,
+  gp3PerExtraMiBps: 0.04,
+  ioPerIops: 0.065,
+  snapshotPerGiB: 0.05,
+} as const;
+
+/** Undefined for a type that is newer than this list: types differ too much in price for a guess to be of use. */
+export function monthlyUsd({ type, sizeGiB, iops = 0, throughput = 0 }: Performance): number | undefined {
+  if (!isKnownType(type)) return undefined;
+  let usd = sizeGiB * PRICES.perGiB[type];
+  if (needsIops(type)) usd += iops * PRICES.ioPerIops;
+  if (type === 'gp3') {
+    usd += Math.max(0, iops - GP3_BASELINE.iops) * PRICES.gp3PerExtraIops;
+    usd += Math.max(0, throughput - GP3_BASELINE.throughput) * PRICES.gp3PerExtraMiBps;
+  }
+  // Every price is a whole number of tenths of a cent, so this removes only floating-point noise.
+  return Math.round(usd * 1000) / 1000;
+}

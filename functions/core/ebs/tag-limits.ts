@@ -1,0 +1,19 @@
+import type { Tags } from './types.js';
+
+/** EC2's limit for one resource. Keys that start with `aws:` do not count. */
+export const MAX_TAGS = 50;
+
+/** A new volume has our deployment, uid, name and attempt tags, and the rest of the limit for its own. */
+export const ROOM_ON_NEW_VOLUME = MAX_TAGS - 4;
+
+export const freeTagSlots = (tags: Tags): number =>
+  MAX_TAGS - Object.keys(tags).filter((key) => !key.startsWith('aws:')).length;
+
+export const hasRoomFor = (tags: Tags, key: string): boolean => Object.hasOwn(tags, key) || freeTagSlots(tags) > 0;
+
+/** At most `room` of the tags: those in `first`, and then the others by key, so that every look picks the same. */
+export function limitTags(tags: Tags, room: number, first: string[]): Tags {
+  const keys = Object.keys(tags).sort();
+  const ranked = [...keys.filter((key) => first.includes(key)), ...keys.filter((key) => !first.includes(key))];
+  return Object.fromEntries(ranked.slice(0, room).map((key) => [key, tags[key] ?? '']));
+}

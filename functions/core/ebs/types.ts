@@ -1,0 +1,27 @@
+export const VOLUME_TYPES = ['gp3', 'gp2', 'io1', 'io2', 'st1', 'sc1', 'standard'] as const;
+
+export type VolumeType = (typeof VOLUME_TYPES)[number];
+
+export type Tags = Record<string, string>;
+
+export interface Performance {
+  type: VolumeType;
+  sizeGiB: number;
+  iops?: number;
+  throughput?: number;
+}
+
+export const performanceOf = ({ type, sizeGiB, iops, throughput }: Performance): Performance => ({
+  type,
+  sizeGiB,
+  iops,
+  throughput,
+});
+
+/** A volume must match every part. A tag's value of `*` matches any value. */
+export interface VolumeSelector {
+  tags?: Tags;
+  types?: VolumeType[];
+  zones?: string[];
+  unclaimed?: true;
+}

@@ -1,0 +1,94 @@
+// The protocol of the sample document: a second, small SSM document that only looks. It serves autoGrow, the hourly
+// check of mounts and the preview of a shrink. Its program is functions/host/sample.sh.
+import type { FilesystemUse } from './protocol.js';
+
+export interface SampledVolume {
+  volumeId: string;
+  /** The name in EC2's attachment. Only Xen hosts use it. */
+  device: string;
+  /** The services to report on, if the volume is on the host. */
+  services?: string[];
+}
+
+/** What a host says of a volume that it has mounted. */
+export interface Sample {
+  /** The largest filesystem on the volume: a root volume also has small ones for booting. */
+  filesystem: FilesystemUse;
+  paths: string[];
+  deadServices: string[];
+}
+
+/** Volumes and services in one command. Each is a line of output, which SSM cuts at 24,000 characters. */
+export const MAX_SAMPLE_LINES = 100;
+
+/** The host scripts mount a volume below this folder while they seed or check it. It is not in service there. */
+const PRIVATE_MOUNTS = '/run/ebs-reconciler/';
+
+export const sampleDocumentName = (hostDocumentName: string): string => `${hostDocumentName}-sample`;
+
+const ENTRY = 'vol-[0-9a-f]{8,17}:(/dev/)?(sd|xvd)[a-z]{1,2}[0-9]{0,2}(:[A-Za-z0-9_][A-Za-z0-9_.@-]{0,127})*';
+
+/** `operation` lets a reader of CloudTrail tell every command of ours by one parameter. */
+export const SAMPLE_PATTERNS = { operation: '^sample$', volumes: `^(${ENTRY}(,|$))+$` } as const;
+
+export function toSampleParameters(volumes: SampledVolume[]): Record<string, string[]> {
+  const entries = volumes.map(({ volumeId, device, services = [] }) => [volumeId, device, ...services].join(':'));
+  return { operation: ['sample'], volumes: [entries.join()] };
+}
+
+/** Throws on parameters that the document would refuse. */
+export function fromSampleParameters(parameters: Record<string, string[]>): Required<SampledVolume>[] {
+  for (const [name, pattern] of Object.entries(SAMPLE_PATTERNS)) {
+    const value = parameters[name]?.[0] ?? '';
+    if (!new RegExp(pattern).test(value))
+      throw new Error(`Parameter ${name} is ${JSON.stringify(value)}, which the sample document does not allow.`);
+  }
+  const entries = parameters.volumes?.[0]?.split(',').filter(Boolean) ?? [];
+  return entries.map((entry) => {
+    const [volumeId = '', device = '', ...services] = entry.split(':');
+    return { volumeId, device, services };
+  });
+}
+
+function toFilesystem(fsType: string, figures: string[]): FilesystemUse | undefined {
+  if (!/^[\w.]{1,32}$/.test(fsType) || !/^\d+( \d+){5}$/.test(figures.join(' '))) return undefined;
+  const [block = 0, blocks = 0, free = 0, available = 0, inodes = 0, freeInodes = 0] = figures.map(Number);
+  return {
+    fsType,
+    sizeBytes: blocks * block,
+    usedBytes: (blocks - free) * block,
+    availableBytes: available * block,
+    inodes,
+    usedInodes: inodes - freeInodes,
+  };
+}
+
+/** `properties` are the `NAME=VALUE` words of `systemctl show`. */
+function isDead(properties: string[]): boolean {
+  const { Type, ActiveState, SubState, Job, TriggeredBy, FailedPart } = Object.fromEntries(
+    properties.map((each) => each.split('=')),
+  );
+  if (ActiveState === 'failed' || SubState === 'auto-restart' || FailedPart) return true;
+  // One that is queued to start, has done its work, or waits for its socket or timer is inactive and well.
+  return ActiveState === 'inactive' && !Number(Job) && Type !== 'oneshot' && !TriggeredBy;
+}
+
+/**
+ * What the output says of a volume: its sample, `null` if the host has not mounted it, or nothing if we cannot tell.
+ * Only output that is whole can show that a mount is absent (R20).
+ */
+export function sampleIn(output: string, volumeId: string): Sample | null | undefined {
+  const lines = output.split('\n').map((line) => line.trim().split(' '));
+  if (!lines.some(([kind]) => kind === 'end')) return undefined;
+  const linesOf = (kind: string) =>
+    lines.flatMap(([first, id, ...rest]) => (first === kind && id === volumeId ? [rest] : []));
+  const mounts = linesOf('mount').filter(([, path = '']) => !path.startsWith(PRIVATE_MOUNTS));
+  if (mounts.length === 0) return null;
+  const [filesystem] = mounts
+    .flatMap(([fsType = '', , ...figures]) => toFilesystem(fsType, figures) ?? [])
+    .sort((a, b) => b.sizeBytes - a.sizeBytes);
+  const deadServices = linesOf('service').flatMap(([service = '', ...properties]) =>
+    isDead(properties) ? [service] : [],
+  );
+  return filesystem && { filesystem, paths: mounts.map(([, path = '']) => path), deadServices };
+}

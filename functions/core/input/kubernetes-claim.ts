@@ -1,0 +1,141 @@
+import * as z from 'zod';
+import { check, type Finding, isMapping, type Mapping, type Path } from '../api/schemas/findings.js';
+import { nameProblem } from '../api/schemas/names.js';
+import { asText, oneOf, orNone } from '../api/schemas/primitives.js';
+import { show } from '../util/parsed.js';
+import { readAnnotations } from './kubernetes-annotations.js';
+import { anything, type Origin, objectMeta, optionalText, readConverted } from './kubernetes-converted.js';
+import type { Reading } from './reading.js';
+
+const CLASS_ANNOTATIONS = ['volume.beta.kubernetes.io/storage-class', 'volume.alpha.kubernetes.io/storage-class'];
+
+const STORAGE_PATH = ['spec', 'resources', 'requests', 'storage'];
+const CLASS_PATH = ['spec', 'storageClassName'];
+
+const CLAIM_ORIGINS: Origin[] = [
+  [['spec', 'size'], STORAGE_PATH],
+  [['spec', 'pool'], CLASS_PATH],
+];
+
+/** Where in a claim the fields of its Volume were written. */
+export function claimOrigins({ metadata }: Mapping): Origin[] {
+  const annotations = isMapping(metadata) && isMapping(metadata.annotations) ? metadata.annotations : {};
+  return [...CLAIM_ORIGINS, ...readAnnotations(annotations).origins];
+}
+
+const claimSchema = z.strictObject({
+  apiVersion: anything,
+  kind: anything,
+  metadata: objectMeta,
+  spec: z.strictObject({
+    accessModes: orNone(z.array(oneOf(['ReadWriteOnce', 'ReadWriteOncePod', 'ReadWriteMany', 'ReadOnlyMany']))),
+    resources: z.strictObject({ requests: z.strictObject({ storage: anything }), limits: anything }),
+    storageClassName: optionalText,
+    volumeMode: orNone(oneOf(['Filesystem', 'Block'])),
+    volumeName: optionalText,
+    volumeAttributesClassName: optionalText,
+    selector: anything,
+    dataSource: anything,
+    dataSourceRef: anything,
+  }),
+  status: anything,
+});
+type Claim = z.output<typeof claimSchema>;
+
+/** Below this, a bare number is far more likely a forgotten unit than a count of bytes. */
+const MIN_BARE_BYTES = 2 ** 20;
+
+/** Kubernetes counts a bare number in bytes, and operators write claims that way. */
+function withUnit(storage: unknown): unknown {
+  const digits = asText(storage) ?? '';
+  if (!/^\d+(\.\d+)?(e\+?\d{1,2})?$/i.test(digits) || digits.length > 30) return storage;
+  return Number(digits) >= MIN_BARE_BYTES ? `${BigInt(Math.ceil(Number(digits)))}B` : storage;
+}
+
+function claimProblems({ spec }: Claim): Finding[] {
+  const problems: Finding[] = [];
+  for (const [index, mode] of (spec.accessModes ?? []).entries()) {
+    if (!mode.endsWith('Many')) continue;
+    problems.push({
+      path: ['spec', 'accessModes', index],
+      message:
+        `${mode} is not possible: a volume is attached to one host at a time, because ext4 and XFS are not safe ` +
+        'on a shared disk. Use ReadWriteOnce, or a shared filesystem such as EFS.',
+    });
+  }
+  if (spec.resources.requests.storage === undefined) {
+    problems.push({ path: STORAGE_PATH, message: 'A claim needs a size. Add one such as 100Gi.' });
+  }
+  const source = (['dataSource', 'dataSourceRef'] as const).find((field) => spec[field]);
+  if (source) {
+    problems.push({
+      path: ['spec', source],
+      message:
+        'This source is known only inside the cluster, and the volume would come up empty. ' +
+        "Write a Volume with fromSnapshot and the EBS snapshot's id.",
+    });
+  }
+  return problems;
+}
+
+function classOf({ metadata, spec }: Claim): { pool?: string; warnings: Finding[] } {
+  const sources: { path: Path; value?: string }[] = [
+    { path: CLASS_PATH, value: spec.storageClassName },
+    ...CLASS_ANNOTATIONS.map((key) => ({
+      path: ['metadata', 'annotations', key],
+      value: asText(metadata.annotations?.[key])?.trim(),
+    })),
+  ];
+  const [chosen, ...others] = sources.filter(({ value }) => value);
+  if (!chosen?.value) return { warnings: [] };
+
+  const warnings = others
+    .filter(({ value }) => value !== chosen.value)
+    .map(({ path, value }) => ({ path, message: `${show(value)} is ignored: the class is ${show(chosen.value)}.` }));
+  // The alpha annotation took any text at all.
+  if (!nameProblem(chosen.value)) return { pool: chosen.value, warnings };
+  const message = `No pool can be named ${show(chosen.value)}, so the defaults apply.`;
+  return { warnings: [...warnings, { path: chosen.path, message }] };
+}
+
+function claimWarnings({ spec, status }: Claim, name: string): Finding[] {
+  const warnings: Finding[] = [];
+  if (spec.volumeName || (isMapping(status) && status.phase === 'Bound')) {
+    const bound = spec.volumeName ? `bound to ${show(spec.volumeName)}` : 'bound';
+    warnings.push({
+      path: spec.volumeName ? ['spec', 'volumeName'] : ['status', 'phase'],
+      message:
+        `This claim is already ${bound}, but applying it makes a new, empty volume. To keep the data instead, ` +
+        `find the volume's id with kubectl describe pv, and run: ebsctl import VOLUME_ID --name ${name}`,
+    });
+  }
+  if (spec.selector) {
+    const message = 'Ignored: a claim makes a new, empty volume. Use ebsctl import for an existing one.';
+    warnings.push({ path: ['spec', 'selector'], message });
+  }
+  if (spec.volumeAttributesClassName) {
+    const message = 'Ignored. Set type, iops and throughput in the storage class, or write a Volume.';
+    warnings.push({ path: ['spec', 'volumeAttributesClassName'], message });
+  }
+  return warnings;
+}
+
+export function readClaim(document: Mapping): Reading {
+  const { value: claim, problems: malformed } = check(claimSchema, document);
+  if (!claim) return { problems: malformed, warnings: [] };
+  const annotated = readAnnotations(claim.metadata.annotations);
+  const problems = [...claimProblems(claim), ...annotated.problems];
+  if (problems.length > 0) return { problems, warnings: [] };
+
+  const { namespace = 'default', labels } = claim.metadata;
+  const name = namespace === 'default' ? claim.metadata.name : `${namespace}.${claim.metadata.name}`;
+  const { pool, warnings } = classOf(claim);
+  const spec = { size: withUnit(claim.spec.resources.requests.storage), pool, ...annotated.spec };
+  const reading = readConverted('Volume', { metadata: { name, labels }, spec }, claimOrigins(document));
+  if (!reading.manifest) return reading;
+  return {
+    ...reading,
+    warnings: [...warnings, ...annotated.warnings, ...claimWarnings(claim, name)],
+    poolIsOptional: true,
+  };
+}

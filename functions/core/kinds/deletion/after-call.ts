@@ -1,0 +1,57 @@
+import { diskAfter } from '../../disk/after-call.js';
+import { TAG } from '../../ebs/tags.js';
+import type { Action } from '../../reconcile/actions.js';
+import type { Outcome } from '../../reconcile/call-outcome.js';
+import { dueAt } from '../../reconcile/record.js';
+import type { VolumeTrigger } from '../../reconcile/trigger.js';
+import type { Instant } from '../../util/time.js';
+import { seriesAfter, voided } from '../snapshot/series.js';
+import type { Deletion } from './record.js';
+
+/** Someone has had the volume attached, whatever our reads show. */
+export const attachedUnseen = (deletion: Deletion, at: Instant): Deletion => ({
+  ...deletion,
+  snapshots: voided(deletion.snapshots),
+  disk: { ...deletion.disk, foreignAttachAt: at },
+});
+
+export function deletionAfterCall(deletion: Deletion, action: Action, outcome: Outcome, now: Instant): Deletion {
+  const refusal = outcome.ok ? undefined : outcome.failure.kind;
+  const { snapshots, replacedBy, disk } = deletion;
+  if (action.type === 'DeleteVolume') {
+    if (outcome.ok) return { ...deletion, deleteAcceptedAt: now };
+    // R6: a delete refused as in use voids the snapshot. Mutation: never.
+    return refusal === 'volumeInUse' ? attachedUnseen(deletion, now) : deletion;
+  }
+  if (action.type === 'DeleteSnapshot') {
+    const gone = outcome.ok || refusal === 'notFound';
+    const next = { ...deletion, snapshots: seriesAfter(snapshots, action, outcome, now) };
+    const expired = gone && deletion.deletedAt !== undefined;
+    return expired ? { ...next, expired: [...(deletion.expired ?? []), action.snapshotId] } : next;
+  }
+  if (action.type === 'CreateTags' && outcome.ok) {
+    if (action.resourceId === disk.volumeId)
+      return { ...deletion, replacedBy: replacedBy && { ...replacedBy, tagged: true } };
+    const expiresAt = Date.parse(action.tags[TAG.expiresAt] ?? '');
+    return {
+      ...deletion,
+      snapshots: { ...snapshots, current: snapshots.current && { ...snapshots.current, expiresAt } },
+    };
+  }
+  return {
+    ...deletion,
+    disk: diskAfter(disk, action, outcome, now),
+    snapshots: seriesAfter(snapshots, action, outcome, now),
+  };
+}
+
+/** R6: an attachment that came and went between two of our reads still voids the snapshot. */
+export function deletionAfterEvent(
+  deletion: Deletion,
+  { attached }: VolumeTrigger,
+  now: Instant,
+): Deletion | undefined {
+  const voids = attached && deletion.snapshots.current && deletion.deleteAcceptedAt === undefined;
+  // R6: an attachment in an event voids the snapshot. Mutation: never.
+  return voids ? { ...attachedUnseen(deletion, now), due: deletion.intent ? deletion.due : dueAt(now) } : undefined;
+}

@@ -1,0 +1,34 @@
+// A deletion is a volume on its way out, and afterwards that volume's entry in the trash. Its planner is the only one
+// that calls DeleteVolume. The table stores the kind under the name `Disposal`, and the API shows it as `Trash`.
+
+import { eventPlace } from '../../disk/record.js';
+import { backOff } from '../../reconcile/backoff.js';
+import { type KindDefinition, PLAIN_STATUS } from '../../reconcile/kind.js';
+import { LINK } from '../../reconcile/links.js';
+import { deletionAfterCall, deletionAfterEvent } from './after-call.js';
+import { planDeletion } from './plan.js';
+import { accountsForVolume, type Deletion } from './record.js';
+
+export const DELETION: KindDefinition<Deletion> = {
+  plan: planDeletion,
+  afterCall: deletionAfterCall,
+  afterError: backOff,
+  afterVolumeEvent: deletionAfterEvent,
+  links: ({ former }) => (former ? [[LINK.trash(former.name)]] : []),
+  claimedVolumeId: ({ name, deletedAt }) => (deletedAt === undefined ? name : undefined),
+  accountsFor: (deletion, now) => (accountsForVolume(deletion, now) ? [deletion.name] : []),
+  charges: ({ charges }) => charges,
+  status: {
+    ...PLAIN_STATUS,
+    phase: () => 'Deleting',
+    eventDetail: ({ former, disk }) => ({ name: former?.name, uid: former?.uid, ...eventPlace(disk) }),
+    parent: ({ former, cause }) =>
+      former && (cause === 'delete' || cause === 'rollback') ? { kind: 'Volume', name: former.name } : undefined,
+    news: ({ deletedAt }) => String(deletedAt),
+  },
+  damagedRow: {
+    removedBy: 'person',
+    command: (name) => `ebsctl delete trash/${name} --force`,
+    whatStays: 'If the volume still exists, it is now unclaimed. Its snapshot expires at the time in its tag.',
+  },
+};

@@ -1,0 +1,237 @@
+import { planDetach } from '../../disk/detach.js';
+import {
+  handOverMessage,
+  isHandedOver,
+  liveVolume,
+  planQuiet,
+  planRefresh,
+  presentVolume,
+} from '../../disk/refresh.js';
+import { isKept, selects } from '../../disk/sweep-selector.js';
+import { isGoing } from '../../ebs/seen.js';
+import { hasRoomFor, MAX_TAGS } from '../../ebs/tag-limits.js';
+import { hasTag, isPlainTag, TAG } from '../../ebs/tags.js';
+import { act, type Decision, done, remove, type Step, update, wait, within } from '../../reconcile/decision.js';
+import type { Observed } from '../../reconcile/observed.js';
+import { announced } from '../../reconcile/record.js';
+import { runSteps } from '../../reconcile/steps.js';
+import { equal } from '../../util/equal.js';
+import { CONSISTENCY_WINDOW_MS, DAY, type Instant, MINUTE, toIso } from '../../util/time.js';
+import { planSnapshot, voided } from '../snapshot/series.js';
+import { completedSnapshotId } from '../snapshot/series-record.js';
+import { asFlag, beforeDestroy, keepAdvice } from './advice.js';
+import { planExpiry, trashMs } from './expiry.js';
+import { planLastCopy } from './last-copy.js';
+import type { Deletion } from './record.js';
+
+/** After a pause this long, an attachment could have come and gone unseen since the snapshot. */
+const BLIND_MS = 30 * MINUTE;
+
+const commandFor = ({ cause, former, name }: Deletion): string =>
+  cause === 'delete' && former ? `ebsctl delete ${former.name}` : `ebsctl destroy ${name}`;
+
+function gone(deletion: Deletion, now: Instant): Decision<Deletion> {
+  if (deletion.retain) return remove();
+  const { name: volumeId, former, snapshots } = deletion;
+  const snapshotId = completedSnapshotId(snapshots);
+  const next = { ...deletion, deletedAt: now, expiresAt: now + trashMs(deletion), charges: [] };
+  const detail = { name: former?.name, uid: former?.uid, volumeId, snapshotId, reason: deletion.cause };
+  const message = deletion.deleteIntendedAt
+    ? `Deleted ${volumeId}.`
+    : `${volumeId} is gone, though we did not delete it.`;
+  return update(announced(next, { type: 'Volume Deleted', at: now, detail }), { note: { reason: 'Deleted', message } });
+}
+
+const planGone: Step<Deletion> = (deletion, seen, now) => {
+  const { deleteAcceptedAt, deleteIntendedAt, disk } = deletion;
+  const volume = seen.volume(disk.volumeId);
+  // One miss is enough once EC2 has taken our delete, or if no read can be older than the volume.
+  const expected =
+    deleteAcceptedAt !== undefined || (deleteIntendedAt !== undefined && now >= disk.boundAt + CONSISTENCY_WINDOW_MS);
+  if (expected && (!volume || volume.state === 'deleted')) return gone(deletion, now);
+  if (deleteAcceptedAt === undefined && deleteIntendedAt !== undefined && volume && isGoing(volume)) {
+    return update({ ...deletion, deleteAcceptedAt: now });
+  }
+  if (deleteAcceptedAt !== undefined) {
+    const back = volume && !isGoing(volume) && now >= deleteAcceptedAt + CONSISTENCY_WINDOW_MS;
+    if (!back) return wait('Deleting', `EC2 is deleting ${disk.volumeId}.`);
+    return update({ ...deletion, deleteAcceptedAt: undefined, snapshots: voided(deletion.snapshots) });
+  }
+  const look = within(planRefresh(disk, seen, now), (next) => ({ ...deletion, disk: next }));
+  return look.type === 'done' && !liveVolume(disk.volumeId, seen) ? gone(deletion, now) : look;
+};
+
+/** R6: the snapshot stands for the volume only while we have watched it stay detached. */
+const planWatch: Step<Deletion> = (deletion, seen, now) => {
+  const volume = presentVolume(deletion.disk, seen);
+  const tags = Object.fromEntries(Object.entries(volume.tags).filter(([key]) => isPlainTag(key)));
+  if (!equal(tags, deletion.tags)) return update({ ...deletion, tags });
+
+  const { current } = deletion.snapshots;
+  if (!current) return done();
+  const lookedAt = Math.max(deletion.lookedAt ?? 0, current.requestedAt);
+  // R6: an attachment in a read voids the snapshot. Mutation: use false.
+  const isAttached = volume.attachments.length > 0 || volume.state === 'in-use';
+  if (
+    isAttached ||
+    // R6: a long gap between looks voids the snapshot. Mutation: drop.
+    now > lookedAt + BLIND_MS ||
+    hasTag(volume.tags, TAG.keep)
+  ) {
+    const note = {
+      reason: 'SnapshotVoided',
+      message: 'The volume may have been written to, so the snapshot no longer counts.',
+    };
+    return update({ ...deletion, snapshots: voided(deletion.snapshots) }, { note });
+  }
+  return now > lookedAt + MINUTE ? update({ ...deletion, lookedAt: now }) : done();
+};
+
+/** A sweep has only a policy's word, so any sign that someone wants the volume ends it. */
+const planSweepStands: Step<Deletion> = (deletion, seen) => {
+  const { sweep, disk, deleteIntendedAt } = deletion;
+  if (!sweep) return done();
+  const policy = seen.record('SweepPolicy', sweep.policy);
+  const volume = presentVolume(disk, seen);
+  const wanted =
+    volume.attachments.length > 0 ||
+    disk.foreignAttachAt !== undefined ||
+    isKept(volume) ||
+    hasTag(volume.tags, TAG.replacedBy) ||
+    policy?.uid !== sweep.uid ||
+    policy.generation !== sweep.generation ||
+    !selects(policy.spec.selector, volume, seen.settings.deployment);
+  if (!wanted) return done();
+  if (deleteIntendedAt === undefined) return remove();
+  return wait(
+    'NeedsConfirmation',
+    `The sweep of ${volume.id} stopped after its delete was first tried. To go on, ${beforeDestroy(deletion, seen)}run: ebsctl destroy ${volume.id}`,
+  );
+};
+
+const planAllowed: Step<Deletion> = (deletion, seen, now) => {
+  const volume = presentVolume(deletion.disk, seen);
+  // R15: an older disposal needs confirming. Mutation: never.
+  if (deletion.confirmedAt < seen.tableChangedAt) {
+    // What was asked for a retained volume is only a detach, so that command would do more than go on.
+    const aim = deletion.retain ? 'To delete the volume, which was to be kept' : 'To go on';
+    const remedy = `${aim}, ${beforeDestroy(deletion, seen)}run: ${commandFor(deletion)}. ${keepAdvice(deletion, seen)}`;
+    return wait('NeedsConfirmation', `This was asked for before the table was restored or adopted. ${remedy}`, {
+      until: now + DAY,
+    });
+  }
+  if (isHandedOver(volume, seen)) return done();
+  return wait(now < deletion.createdAt + MINUTE ? 'Settling' : 'NeedsHandOver', handOverMessage(volume.id, seen));
+};
+
+const planNotPaused: Step<Deletion> = ({ former }, seen) => {
+  const record = former && seen.record('Volume', former.name);
+  return record?.paused && record.uid === former?.uid
+    ? wait('Paused', `To go on, run: ebsctl resume ${record.name}`)
+    : done();
+};
+
+/** So that nobody mistakes it for the volume in service, should the table be lost. */
+const planMarkReplaced: Step<Deletion> = ({ replacedBy, name, disk }, seen) =>
+  replacedBy && !replacedBy.tagged && hasRoomFor(presentVolume(disk, seen).tags, TAG.replacedBy)
+    ? act({ type: 'CreateTags', resourceId: name, tags: { [TAG.replacedBy]: replacedBy.volumeId } })
+    : done();
+
+const planDetached: Step<Deletion> = (deletion, seen, now) => {
+  const command = commandFor(deletion);
+  // That tag stops the delete, as a later step says, so whoever has attached the volume may keep it.
+  const hasKeepTag = hasTag(presentVolume(deletion.disk, seen).tags, TAG.keep);
+  const consent = hasKeepTag && deletion.consent ? { ...deletion.consent, foreign: undefined } : deletion.consent;
+  const terms = {
+    // Someone else's attachment is left alone until the grace period is over, since a restore could not bring it back.
+    consent: now >= deletion.deleteAfter ? consent : undefined,
+    tolerateForeign: now < deletion.deleteAfter || deletion.retain || hasKeepTag,
+    needCertainty: deletion.keepSnapshotMs > 0,
+    remedies: { foreign: `${command} --detach`, force: `aws ec2 detach-volume --force --volume-id ${deletion.name}` },
+  };
+  const release = within(planDetach(deletion.disk, terms, seen, now), (disk) => ({ ...deletion, disk }));
+  if (release.type !== 'done' || !deletion.retain) return release;
+  if (!deletion.replacedBy || deletion.replacedBy.tagged) return remove();
+  // Left without that tag, it would pass for an idle volume.
+  const cause = `${deletion.name} has ${MAX_TAGS} tags, so there is no room for ${TAG.replacedBy}.`;
+  return wait('CallFailed', `${cause} Remove one of them.`);
+};
+
+const planNotKept: Step<Deletion> = (deletion, seen) => {
+  const { disk, cause, deleteIntendedAt } = deletion;
+  const volume = presentVolume(disk, seen);
+  const hasKeep = hasTag(volume.tags, TAG.keep);
+  // What would have refused a destroy also stops it later.
+  if (!hasKeep && !(cause === 'destroy' && isKept(volume))) return done();
+  const tag = hasKeep ? `the tag ${TAG.keep}` : 'a tag that shares it with a Kubernetes cluster';
+  const copy = deleteIntendedAt === undefined ? asFlag(deletion, seen) : ' --snapshot ID --as NAME';
+  const remedy = `Remove the tag to let it go, or run: ebsctl restore ${disk.volumeId}${copy}`;
+  return wait('KeepTag', `${disk.volumeId} has ${tag}. ${remedy}`);
+};
+
+const planGrace: Step<Deletion> = (deletion, seen, now) => {
+  const { deleteAfter, name } = deletion;
+  if (now >= deleteAfter) return done();
+  const message = `${name} is deleted after ${toIso(deleteAfter)}. ${keepAdvice(deletion, seen)}`;
+  return wait('GracePeriod', message, { until: deleteAfter });
+};
+
+const planFinalSnapshot: Step<Deletion> = (deletion, seen, now) => {
+  const { disk, snapshots, keepSnapshotMs: keepMs, former } = deletion;
+  // R6: a snapshot precedes each delete. Mutation: always.
+  // R6: keepSnapshotFor: 0 takes no snapshot. Mutation: never.
+  if (keepMs === 0) return done();
+  if (presentVolume(disk, seen).state === 'error' && !snapshots.current) {
+    const remedy = `To delete it with none, run: ebsctl destroy ${disk.volumeId} --keep-snapshot-for 0`;
+    return wait(
+      'VolumeImpaired',
+      `${disk.volumeId} is in the state "error", so EC2 cannot take its final snapshot. ${remedy}`,
+    );
+  }
+  const quiet = planQuiet(disk, now);
+  // R6: a final snapshot waits out stale reads after someone's attach. Mutation: never.
+  if (quiet.type !== 'done') return quiet;
+  const description = `Final snapshot of ${disk.volumeId}, by ebs-reconciler`;
+  const terms = { name: former?.name, description, keepMs, declaredTags: disk.tagKeys };
+  const snapshot = planSnapshot(snapshots, disk.volumeId, terms, seen, now);
+  if (snapshot.type !== 'done') return within(snapshot, (next) => ({ ...deletion, snapshots: next }));
+
+  // The tag is what expires it if the table is lost, so it must not fall short of what was promised.
+  const { snapshotId, expiresAt = Infinity } = snapshots.current ?? {};
+  if (!snapshotId || expiresAt >= now + keepMs) return done();
+  return act({ type: 'CreateTags', resourceId: snapshotId, tags: { [TAG.expiresAt]: toIso(now + keepMs + DAY) } });
+};
+
+const planDelete: Step<Deletion> = (deletion, seen, now) => {
+  const volume = presentVolume(deletion.disk, seen);
+  if (volume.state === 'in-use') return wait('Detaching', `${volume.id} is still in use.`);
+  return act(
+    { type: 'DeleteVolume', volumeId: volume.id },
+    {
+      ...deletion,
+      // R8: the delete intent is stored. Mutation: drop.
+      deleteIntendedAt: deletion.deleteIntendedAt ?? now,
+    },
+  );
+};
+
+/** The only way to DeleteVolume is past every one of these, in one look. */
+const STEPS = [
+  planGone,
+  planWatch,
+  planSweepStands,
+  planAllowed,
+  planNotPaused,
+  planMarkReplaced,
+  planDetached,
+  planNotKept,
+  planGrace,
+  // R18: a migration's leftover stays if the other volume is gone. Mutation: drop.
+  planLastCopy,
+  planFinalSnapshot,
+  planDelete,
+];
+
+export function planDeletion(deletion: Deletion, seen: Observed, now: Instant): Decision<Deletion> {
+  return runSteps(deletion.deletedAt === undefined ? STEPS : [planExpiry], deletion, seen, now);
+}

@@ -1,0 +1,13 @@
+import { effectiveSpec } from '../../api/effective-spec.js';
+import { DEFAULTS } from '../../api/spec.js';
+import type { Records } from '../../reconcile/records.js';
+import { toMs } from '../../util/duration.js';
+
+export function isRetained(volume: Records['Volume']): boolean {
+  const imported = volume.spec.volumeId !== undefined || volume.disk?.origin === 'imported';
+  // Only its own manifest can make an imported volume deletable, never a pool's default.
+  return imported ? volume.spec.reclaimPolicy !== 'Delete' : effectiveSpec(volume).reclaimPolicy === 'Retain';
+}
+
+export const keepSnapshotMs = (volume: Records['Volume']): number =>
+  toMs(effectiveSpec(volume).keepSnapshotFor ?? DEFAULTS.keepSnapshotFor);

@@ -1,0 +1,39 @@
+// A `Pool` gives defaults and a capacity to the volumes that name it. It calls nothing in AWS. Every commit that changes
+// a record's charges moves the pool's `usedGiB` in the same transaction, and the planner wakes those who wait for room.
+
+import { backOff } from '../../reconcile/backoff.js';
+import { type DeclaredKind, type KindDefinition, OWNS_NO_VOLUME, PLAIN_STATUS } from '../../reconcile/kind.js';
+import { toGiB } from '../../util/quantity.js';
+import { planPool } from './plan.js';
+import type { Pool } from './record.js';
+import { deletePool, draftPool } from './requests.js';
+
+export const POOL: KindDefinition<Pool> & DeclaredKind<'Pool'> = {
+  ...OWNS_NO_VOLUME,
+  plan: planPool,
+  afterCall: (pool) => pool,
+  afterError: backOff,
+  links: () => [],
+  status: PLAIN_STATUS,
+  damagedRow: {
+    removedBy: 'person',
+    command: (name) => `ebsctl delete pool/${name}`,
+    whatStays: 'Apply the pool again. Two audits later, its use has been counted anew.',
+  },
+
+  draft: draftPool,
+  delete: (pool, _request, seen) => ({ changes: deletePool(pool, seen), result: { change: 'deleted' } }),
+  // A pool has nothing to wait for, so it is `Ready` as soon as it is stored.
+  view: ({ generation, usedGiB, spec: { capacity } }) => ({
+    phase: 'Ready',
+    observedGeneration: generation,
+    history: [],
+    usedGiB,
+    capacityGiB: capacity === undefined ? undefined : toGiB(capacity),
+  }),
+  isDeleting: () => false,
+  isHidden: () => false,
+  passesLabelsOn: false,
+  declaredSize: () => undefined,
+  extraBytes: () => 0,
+};

@@ -1,0 +1,29 @@
+import { type Decision, done, update } from '../../reconcile/decision.js';
+import { LINK } from '../../reconcile/links.js';
+import type { Observed } from '../../reconcile/observed.js';
+import { dueAt } from '../../reconcile/record.js';
+import { toGiB } from '../../util/quantity.js';
+import type { Instant } from '../../util/time.js';
+import { freeGiB, type Pool } from './record.js';
+
+/** Undefined if it would overdraw the pool. Space that comes back makes the pool due, to tell those who wait. */
+export function moved(pool: Pool, deltaGiB: number, now: Instant): Pool | undefined {
+  const { capacity } = pool.spec;
+  const usedGiB = Math.max(0, pool.usedGiB + deltaGiB);
+  if (deltaGiB > 0 && capacity !== undefined && usedGiB > toGiB(capacity)) return undefined;
+  return deltaGiB < 0 && capacity !== undefined
+    ? { ...pool, usedGiB, roomAt: now, due: dueAt(now) }
+    : { ...pool, usedGiB };
+}
+
+/** Wakes as many of those who wait as now fit. The rest keep trying with backoff, so a lost wake-up only costs time. */
+export function planPool(pool: Pool, seen: Observed): Decision<Pool> {
+  if (pool.roomAt === undefined) return done();
+  let leftGiB = freeGiB(pool);
+  const wake = seen.links(LINK.waiting(pool.name)).flatMap(({ owner, sizeGiB = 0 }) => {
+    if (sizeGiB > leftGiB) return [];
+    leftGiB -= sizeGiB;
+    return [owner];
+  });
+  return update({ ...pool, roomAt: undefined }, wake.length > 0 ? { wake } : undefined);
+}

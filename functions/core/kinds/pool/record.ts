@@ -1,0 +1,21 @@
+import type { BaseRecord } from '../../reconcile/record.js';
+import { toGiB } from '../../util/quantity.js';
+import type { Instant } from '../../util/time.js';
+import type { PoolSpec } from './spec.js';
+
+export interface Pool extends BaseRecord<'Pool'> {
+  spec: PoolSpec;
+  /** Changed only in the transaction that changes a charge. */
+  usedGiB: number;
+  /** Space came back or the capacity changed, and those who wait have not been told. */
+  roomAt?: Instant;
+}
+
+export const freeGiB = (pool: Pool): number =>
+  pool.spec.capacity === undefined ? Infinity : Math.max(0, toGiB(pool.spec.capacity) - pool.usedGiB);
+
+declare module '../../reconcile/records.js' {
+  interface Records {
+    Pool: Pool;
+  }
+}

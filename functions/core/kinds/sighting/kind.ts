@@ -1,0 +1,18 @@
+// A `Sighting` is a volume that no record owns and that we have seen unattached. EC2 does not say since when a volume has
+// been unattached, so the audit creates a sighting to keep that time. Its planner carries out the sweep policies.
+
+import { backOff } from '../../reconcile/backoff.js';
+import { type KindDefinition, OWNS_NO_VOLUME, PLAIN_STATUS } from '../../reconcile/kind.js';
+import { planSighting } from './plan.js';
+import type { Sighting } from './record.js';
+
+export const SIGHTING: KindDefinition<Sighting> = {
+  ...OWNS_NO_VOLUME,
+  plan: planSighting,
+  // Its only call sets our tag on the volume.
+  afterCall: (sighting, _action, outcome, now) => (outcome.ok ? { ...sighting, handedOverAt: now } : sighting),
+  afterError: backOff,
+  links: () => [],
+  status: PLAIN_STATUS,
+  damagedRow: { removedBy: 'audit' },
+};

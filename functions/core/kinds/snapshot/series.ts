@@ -1,0 +1,135 @@
+import type { SeenSnapshot } from '../../ebs/seen.js';
+import { freeTagSlots, limitTags } from '../../ebs/tag-limits.js';
+import { hasTag, TAG } from '../../ebs/tags.js';
+import type { Action } from '../../reconcile/actions.js';
+import { mayHaveTakenEffect, type Outcome, refusedAs } from '../../reconcile/call-outcome.js';
+import { act, type Decision, done, fail, update, wait } from '../../reconcile/decision.js';
+import type { Observed } from '../../reconcile/observed.js';
+import { CONSISTENCY_WINDOW_MS, HOUR, type Instant, SECOND, toIso } from '../../util/time.js';
+import type { SnapshotSeries } from './series-record.js';
+import { isCarriedOver, seriesTag } from './tags.js';
+
+/** EC2 refuses snapshots of one volume that are closer together. */
+const SNAPSHOT_GAP_MS = 16 * SECOND;
+
+/** The `expires-at` tag is written before we know when the volume goes, so it is given some slack. */
+const EXPIRY_SLACK_MS = HOUR;
+
+/** R7: by the series' own tag and the source volume, so never a copy or someone's backup. */
+export function snapshotsIn(series: SnapshotSeries, volumeId: string, seen: Observed): SeenSnapshot[] {
+  if (series.attempts === 0) return [];
+  return seen.snapshotsOf(volumeId).filter(
+    (each) =>
+      // R7: expiry goes by the disposal's tag. Mutation: use true.
+      each.tags[TAG.disposal] === seriesTag(volumeId, series),
+  );
+}
+
+export const voided = (series: SnapshotSeries): SnapshotSeries => ({ ...series, current: undefined });
+
+export interface SnapshotTerms {
+  name?: string;
+  description: string;
+  keepMs: number;
+  /** The keys that a spec gave the volume. They go first where there is no room for all its tags. */
+  declaredTags: string[];
+}
+
+function request(series: SnapshotSeries, volumeId: string, terms: SnapshotTerms, seen: Observed, now: Instant) {
+  const allowedAt = (series.lastRequestedAt ?? -Infinity) + SNAPSHOT_GAP_MS;
+  if (now < allowedAt) return wait('Snapshotting', `Taking another snapshot of ${volumeId}.`, { until: allowedAt });
+  const attempts = series.attempts + 1;
+  const ours = {
+    [TAG.deployment]: seen.settings.deployment,
+    [TAG.disposal]: seriesTag(volumeId, series),
+    [TAG.attempt]: String(attempts),
+    [TAG.expiresAt]: toIso(now + terms.keepMs + EXPIRY_SLACK_MS),
+    ...(terms.name && { [TAG.name]: terms.name }),
+  };
+  // A snapshot inherits no tags, yet tag policies and cost reports expect the volume's.
+  const own = Object.fromEntries(Object.entries(seen.volume(volumeId)?.tags ?? {}).filter(isCarriedOver));
+  const tags = { ...limitTags(own, freeTagSlots(ours), terms.declaredTags), ...ours };
+  return act(
+    { type: 'CreateSnapshot', volumeId, description: terms.description, tags },
+    { ...series, attempts, triedIds: undefined },
+  );
+}
+
+/** An attempt can fail after it was voided, or after its disposal or move was cancelled. */
+function failedUnseen(series: SnapshotSeries, volumeId: string, seen: Observed): SeenSnapshot | undefined {
+  if (series.attempts === 0) return undefined;
+  const isOurs = ({ tags }: SeenSnapshot) =>
+    tags[TAG.deployment] === seen.settings.deployment &&
+    tags[TAG.disposal]?.startsWith(`${volumeId}/`) &&
+    !hasTag(tags, TAG.keep);
+  return seen
+    .snapshotsOf(volumeId)
+    .find((each) => each.state === 'error' && isOurs(each) && !series.triedIds?.includes(each.id));
+}
+
+/** Done once the current attempt is `completed`, and was so already at an earlier look than this one. */
+export function planSnapshot(
+  series: SnapshotSeries,
+  volumeId: string,
+  terms: SnapshotTerms,
+  seen: Observed,
+  now: Instant,
+): Decision<SnapshotSeries> {
+  const { current } = series;
+  // Failed snapshots count against EC2's limit of unfinished ones, which for a hard disk is one.
+  if (series.failedId) return act({ type: 'DeleteSnapshot', snapshotId: series.failedId });
+  if (!current) {
+    const failed = failedUnseen(series, volumeId, seen);
+    return failed ? update({ ...series, failedId: failed.id }) : request(series, volumeId, terms, seen, now);
+  }
+
+  // CreateSnapshot takes no token, so after a lost reply only the attempt's tag can find it.
+  const snapshot = snapshotsIn(series, volumeId, seen).find((each) =>
+    current.snapshotId
+      ? each.id === current.snapshotId
+      : // R6: each attempt has its own tag. Mutation: use true.
+        each.tags[TAG.attempt] === String(current.attempt),
+  );
+  if (!snapshot) {
+    const by = current.requestedAt + CONSISTENCY_WINDOW_MS;
+    if (now >= by) return update(voided(series));
+    return wait('Snapshotting', `Waiting for EC2 to show the snapshot of ${volumeId}.`, { by });
+  }
+  if (snapshot.state === 'error') {
+    const message = `Snapshot ${snapshot.id} of ${volumeId} failed. The volume is kept, and we take another.`;
+    return fail('SnapshotFailed', message, {
+      retry: 'CreateSnapshot',
+      subject: { ...voided(series), failedId: snapshot.id },
+    });
+  }
+  // R6: the snapshot must be completed. Mutation: never.
+  if (snapshot.state !== 'completed') {
+    return wait('Snapshotting', `Snapshot ${snapshot.id} of ${volumeId} is at ${snapshot.progress || '0%'}.`);
+  }
+  if (current.completedAt === undefined) {
+    const note = { reason: 'Snapshotted', message: `Snapshot ${snapshot.id} is complete.` };
+    return update({ ...series, current: { ...current, snapshotId: snapshot.id, completedAt: now } }, { note });
+  }
+  // R6: a last look follows `completed`. Mutation: always.
+  return now > current.completedAt
+    ? done()
+    : wait('Snapshotting', `Looking at ${volumeId} once more.`, { until: now + 1 });
+}
+
+export function seriesAfter(series: SnapshotSeries, action: Action, outcome: Outcome, now: Instant): SnapshotSeries {
+  if (action.type === 'DeleteSnapshot') {
+    // A refusal must not hold up the next attempt.
+    const again = refusedAs(outcome) === 'throttled' || refusedAs(outcome) === 'outcomeUnknown';
+    return again
+      ? series
+      : { ...series, failedId: undefined, triedIds: [...(series.triedIds ?? []), action.snapshotId] };
+  }
+  if (action.type !== 'CreateSnapshot' || !mayHaveTakenEffect(outcome)) return series;
+  const current = {
+    attempt: Number(action.tags[TAG.attempt]),
+    requestedAt: now,
+    expiresAt: Date.parse(action.tags[TAG.expiresAt] ?? ''),
+    snapshotId: outcome.ok ? outcome.id : undefined,
+  };
+  return { ...series, lastRequestedAt: now, current };
+}

@@ -1,0 +1,23 @@
+import type { SeenSnapshot } from '../../ebs/seen.js';
+import { hasRoomFor } from '../../ebs/tag-limits.js';
+import { hasTag, isPlainTag, TAG } from '../../ebs/tags.js';
+import type { Tags } from '../../ebs/types.js';
+import type { SnapshotSeries } from './series-record.js';
+
+export const seriesTag = (volumeId: string, series: Pick<SnapshotSeries, 'id'>): string => `${volumeId}/${series.id}`;
+
+/** As `expires-at`, it does the work of `keep` on a snapshot that has no room for another tag. */
+const NEVER = 'never';
+
+export const isKeptSnapshot = ({ tags }: SeenSnapshot): boolean =>
+  hasTag(tags, TAG.keep) || tags[TAG.expiresAt] === NEVER;
+
+export const keepingTags = ({ tags }: SeenSnapshot): Tags =>
+  hasRoomFor(tags, TAG.keep) ? { [TAG.keep]: 'true' } : { [TAG.expiresAt]: NEVER };
+
+/** By these, Kubernetes, ECS, Velero, Data Lifecycle Manager, AWS Backup and Datafy know what is theirs to delete. */
+const CLAIMING_TAG =
+  /^(kubernetes\.io\/|ebs\.csi\.(eks\.)?(amazon)?aws\.com\/|CSIVolume|KubernetesCluster$|eks:|AmazonECS|velero\.io\/|dlm:|awsbackup-)/;
+
+export const isCarriedOver = ([key, value]: [string, string]): boolean =>
+  isPlainTag(key) && !CLAIMING_TAG.test(key) && !(key === 'Managed-By' && value === 'Datafy.io');

@@ -1,0 +1,40 @@
+// A `SweepPolicy` selects volumes that nothing owns and that stay unattached. Its own planner only reports them. Each
+// such volume has a `Sighting`, whose planner reads the policies, and marks and deletes the volume.
+
+import { backOff } from '../../reconcile/backoff.js';
+import { type DeclaredKind, type KindDefinition, OWNS_NO_VOLUME, PLAIN_STATUS } from '../../reconcile/kind.js';
+import { newRecord, revised } from '../../reconcile/record.js';
+import { changed } from '../../reconcile/request-result.js';
+import { statusOf } from '../../reconcile/status-view.js';
+import { equal } from '../../util/equal.js';
+import { planPolicy } from './plan.js';
+import type { SweepPolicy } from './record.js';
+
+export const SWEEP_POLICY: KindDefinition<SweepPolicy> & DeclaredKind<'SweepPolicy'> = {
+  ...OWNS_NO_VOLUME,
+  plan: planPolicy,
+  afterCall: (policy) => policy,
+  afterError: backOff,
+  links: () => [],
+  status: PLAIN_STATUS,
+  damagedRow: {
+    removedBy: 'person',
+    command: (name) => `ebsctl delete policy/${name}`,
+    whatStays: 'Apply the policy again if you still want it.',
+  },
+
+  draft({ metadata, spec }, old, terms, _seen, now) {
+    if (old && equal(old.spec, spec)) return { record: old };
+    const base = old
+      ? revised(old, now)
+      : { ...newRecord('SweepPolicy', metadata.name, terms.uid, now), disposals: [] };
+    return { record: { ...base, spec } };
+  },
+  delete: (policy) => changed(policy, undefined, { change: 'deleted' }),
+  view: (policy) => ({ ...statusOf(policy), matched: 0, matches: [], ...policy.summary }),
+  isDeleting: () => false,
+  isHidden: () => false,
+  passesLabelsOn: false,
+  declaredSize: () => undefined,
+  extraBytes: () => 0,
+};

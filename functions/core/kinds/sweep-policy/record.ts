@@ -1,0 +1,17 @@
+import type { Statuses } from '../../api/views.js';
+import type { BaseRecord } from '../../reconcile/record.js';
+import type { Instant } from '../../util/time.js';
+import type { SweepPolicySpec } from './spec.js';
+
+export interface SweepPolicy extends BaseRecord<'SweepPolicy'> {
+  spec: SweepPolicySpec;
+  /** When it made each disposal of the last day. */
+  disposals: Instant[];
+  summary?: Pick<Statuses['SweepPolicy'], 'matched' | 'matches'>;
+}
+
+declare module '../../reconcile/records.js' {
+  interface Records {
+    SweepPolicy: SweepPolicy;
+  }
+}

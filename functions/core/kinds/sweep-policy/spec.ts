@@ -1,0 +1,27 @@
+import type { VolumeSelector } from '../../ebs/types.js';
+
+export interface SweepPolicySpec {
+  /** Never empty. */
+  selector: VolumeSelector;
+  unattachedFor?: string;
+  grace?: string;
+  action?: 'Report' | 'Destroy';
+  keepSnapshotFor?: string;
+  maxPerDay?: number;
+}
+
+declare module '../../api/spec.js' {
+  interface Specs {
+    SweepPolicy: SweepPolicySpec;
+  }
+}
+
+declare module '../../api/views.js' {
+  interface Statuses {
+    SweepPolicy: StatusView & {
+      matched: number;
+      /** The first hundred matches. */
+      matches: { volumeId: string; state: string; unattachedSince?: string; deleteAfter?: string }[];
+    };
+  }
+}

@@ -1,0 +1,17 @@
+// A `Tombstone` remembers a CreateVolume whose outcome we never learned, after the record that sent it has moved on. If
+// the volume appears after all, the tombstone's planner starts its deletion, so that the volume does not leak (R3, R4).
+
+import { backOff } from '../../reconcile/backoff.js';
+import { type KindDefinition, OWNS_NO_VOLUME, PLAIN_STATUS } from '../../reconcile/kind.js';
+import { planTombstone, tombstoneAfter } from './plan.js';
+import type { Tombstone } from './record.js';
+
+export const TOMBSTONE: KindDefinition<Tombstone> = {
+  ...OWNS_NO_VOLUME,
+  plan: planTombstone,
+  afterCall: (tombstone, _action, outcome, now) => tombstoneAfter(tombstone, outcome, now),
+  afterError: backOff,
+  links: () => [],
+  status: PLAIN_STATUS,
+  damagedRow: { removedBy: 'audit' },
+};

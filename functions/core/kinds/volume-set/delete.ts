@@ -1,0 +1,28 @@
+import { effectiveSpec } from '../../api/effective-spec.js';
+import { ApiError } from '../../api/errors.js';
+import type { DeleteRequest } from '../../reconcile/kind.js';
+import type { Observed } from '../../reconcile/observed.js';
+import { revised } from '../../reconcile/record.js';
+import type { Change } from '../../reconcile/records.js';
+import type { Instant } from '../../util/time.js';
+import { membersIn, slotsOf } from './members.js';
+import type { VolumeSet } from './record.js';
+
+/** A member may be protected although its template is not: by its pool, or from before it joined the set. */
+export function sparedMessage(set: VolumeSet, seen: Observed): string | undefined {
+  const [first, ...others] = membersIn(slotsOf(set, seen).flat(), set).filter((each) => effectiveSpec(each).protected);
+  if (!first) return undefined;
+  const more = others.length > 0 ? `, like ${others.length} more` : '';
+  return `${first.name} is protected${more}, so it stays as a volume of its own.`;
+}
+
+export function deleteSet(set: VolumeSet, { volumes, detach, force }: DeleteRequest, now: Instant): Change[] {
+  const kept = Object.entries(set.spec.templates).find(([, template]) => template.protected);
+  if (volumes && kept)
+    throw new ApiError(
+      'Protected',
+      `The template ${kept[0]} of ${set.name} is protected. Delete the set without its volumes, or first apply it with "protected: false".`,
+    );
+  const leaving = { at: now, volumes: volumes || undefined, detach: detach || undefined, force: force || undefined };
+  return [{ before: set, after: revised({ ...set, leaving }, now) }];
+}

@@ -1,0 +1,118 @@
+import type { AttachSpec } from '../../api/spec.js';
+import { describeHolder, foreignAttachments } from '../../disk/attachments.js';
+import { isOptedIn, optInRemedy } from '../../disk/instances.js';
+import type { Observed } from '../../reconcile/observed.js';
+import { dueAt } from '../../reconcile/record.js';
+import type { Change } from '../../reconcile/records.js';
+import { equal } from '../../util/equal.js';
+import type { Instant } from '../../util/time.js';
+import { whyNotMigrate } from '../volume/advice/migration-checks.js';
+import type { HostChoice, Volume } from '../volume/model/record.js';
+import { zoneOf } from '../volume/steps/choose-host.js';
+import { choose, describeSelector, isAnyOn, matchingHosts, reviewHost } from '../volume/steps/hosts.js';
+import { isTaken, membersIn, ordinalZone, type Slot } from './members.js';
+import type { Place, VolumeSet } from './record.js';
+
+/** Every instance that any of these volumes is on, may be on, or is about to be put on. */
+export function hostsHeld(members: Volume[], seen: Observed, now: Instant): Set<string> {
+  const disks = members.flatMap(({ disk }) => disk ?? []);
+  const attached = seen.volumes(disks.map(({ volumeId }) => volumeId)).flatMap((volume) => volume?.attachments ?? []);
+  const attempted = members.flatMap(({ disk, lost }) => (lost ? [] : (disk?.attaches ?? [])));
+  const held = [
+    ...members.map(({ host }) => host?.instanceId),
+    ...members.map(({ intent }) => (intent?.action.type === 'AttachVolume' ? intent.action.instanceId : undefined)),
+    ...attempted
+      .filter((attach) => !attach.certain || (attach.doubtUntil ?? 0) > now)
+      .map(({ instanceId }) => instanceId),
+    ...attached.map(({ instanceId }) => instanceId),
+  ];
+  return new Set(held.filter((id) => id !== undefined));
+}
+
+/** Written into the members in one transaction, so that none can act on a host that the others have left. */
+function assign(members: Volume[], host: HostChoice | undefined, now: Instant): Change[] {
+  return members
+    .filter((volume) => !equal(volume.host, host))
+    .map((volume) => ({ before: volume, after: { ...volume, host, due: dueAt(now) } }));
+}
+
+function canMove(volume: Volume, zone: string, seen: Observed): boolean {
+  const { disk, lost } = volume;
+  if (!disk || lost || disk.zone === zone) return false;
+  return whyNotMigrate({ ...volume, disk }, { type: 'move', zone }, seen) === undefined;
+}
+
+/** P4: we never undo someone else's attachment unasked, so waiting for it to end would be a silent stall. */
+function foreignVisit({ name, disk, consent }: Volume, seen: Observed): string | undefined {
+  const volume = disk && seen.volume(disk.volumeId);
+  const consentAt = consent?.foreign ? consent.at : -Infinity;
+  const visit = volume && foreignAttachments(disk, volume).find(({ attachedAt }) => attachedAt > consentAt);
+  if (!visit) return undefined;
+  return `${volume.id} is attached to ${describeHolder(visit)}, and we did not attach it. Detach it there, or run: ebsctl detach ${name}`;
+}
+
+export interface Placement {
+  place: Place;
+  changes: Change[];
+}
+
+/** `taken` are the hosts that other ordinals hold: a host gets at most one ordinal of a set. */
+export function placeOrdinal(
+  set: VolumeSet,
+  attach: AttachSpec,
+  row: Slot[],
+  taken: Set<string>,
+  seen: Observed,
+  now: Instant,
+): Placement {
+  const all = membersIn(row, set);
+  const members = all.filter((volume) => !volume.member?.parked && !volume.leaving);
+  const zone = ordinalZone(set, row);
+  const place = { ordinal: row[0]?.ordinal ?? 0, zone };
+  const without = (reason: Place['reason'], message: string): Placement => ({
+    place: { ...place, reason, message },
+    changes: [],
+  });
+
+  const current = members.find((volume) => volume.host)?.host;
+  if (current) {
+    const review = reviewHost(current, attach, seen, now);
+    const hostZone = seen.instance(current.instanceId)?.zone;
+    const moved = hostZone !== undefined && members.every((volume) => (zoneOf(volume) ?? hostZone) !== hostZone);
+    // R15: since the table's backup, the host may have gone to another ordinal.
+    const isGivenAway =
+      current.since < seen.tableChangedAt &&
+      taken.has(current.instanceId) &&
+      !isAnyOn(current.instanceId, members, seen);
+    const host = 'choice' in review && !moved && !isGivenAway ? review.choice : undefined;
+    return { place: { ...place, instanceId: host?.instanceId }, changes: assign(members, host, now) };
+  }
+
+  if (row.some(({ volume, wanted }) => wanted && volume && isTaken(volume, set)))
+    return without('NameTaken', 'The name of one of its volumes is in use, so it gets no host.');
+
+  const matching = matchingHosts(attach, seen).filter((host) => !taken.has(host.id));
+  const inZone = matching.filter((host) => zone === undefined || host.zone === zone);
+  const held = [...hostsHeld(all, seen, now)];
+  // Volumes that are on a host already, as after a recovery, can only be given that one.
+  const possible = inZone.filter((each) => held.every((id) => id === each.id));
+  const host = possible.find((each) => isOptedIn(each, seen));
+  if (host)
+    return { place: { ...place, instanceId: host.id }, changes: assign(members, choose(host.id, attach, now), now) };
+
+  const selector = describeSelector(attach);
+  if (possible[0])
+    return without('HostNotOptedIn', `${possible[0].id} has not opted in. ${optInRemedy(possible[0].id, seen)}`);
+  const visit = members.map((volume) => foreignVisit(volume, seen)).find((each) => each !== undefined);
+  if (visit) return without('ForeignAttachment', visit);
+  if (held.length > 0) return without('Detaching', `Waiting for its volumes to leave ${held.join(' and ')}.`);
+  const elsewhere = matching[0];
+  const where = zone === undefined ? '' : ` in ${zone}`;
+  if (!elsewhere)
+    return without('NoHost', `No free instance ${selector} is running${where}. We attach as soon as one is.`);
+  const moves = members
+    .filter((volume) => canMove(volume, elsewhere.zone, seen))
+    .map(({ name }) => `ebsctl move ${name} --zone ${elsewhere.zone}`);
+  const remedy = moves.length > 0 ? `Launch one there, or run: ${moves.join('; ')}` : 'Launch one there.';
+  return without('ZoneMismatch', `No free instance ${selector} is in ${zone}. ${remedy}`);
+}

@@ -1,0 +1,170 @@
+import { attachPolicy, effectiveSpec, hasTarget } from '../../api/effective-spec.js';
+import type { VolumeSpec } from '../../api/spec.js';
+import type { Observed } from '../../reconcile/observed.js';
+import { newRecord, revised } from '../../reconcile/record.js';
+import type { Change } from '../../reconcile/records.js';
+import { equal } from '../../util/equal.js';
+import type { Instant } from '../../util/time.js';
+import type { Pool } from '../pool/record.js';
+import type { Volume } from '../volume/model/record.js';
+import { poolTerms, withSpec } from '../volume/requests/revise.js';
+import { zoneOf } from '../volume/steps/choose-host.js';
+import { adopted, withProtectionOf } from './adoption.js';
+import type { VolumeSet } from './record.js';
+
+export interface Slot {
+  name: string;
+  template: string;
+  ordinal: number;
+  /** Within `replicas`, and of a template that the set still has. */
+  wanted: boolean;
+  volume?: Volume;
+}
+
+/** Every member that the set has or wants, by ordinal. */
+export function slotsOf(set: VolumeSet, seen: Observed): Slot[][] {
+  const { known, spec } = set;
+  const slots = Array.from({ length: known.replicas }, (_, ordinal) =>
+    known.templates.map((template) => ({
+      name: `${set.name}-${template}-${ordinal}`,
+      template,
+      ordinal,
+      wanted: ordinal < spec.replicas && Object.hasOwn(spec.templates, template),
+    })),
+  );
+  const volumes = seen.records(
+    'Volume',
+    slots.flat().map(({ name }) => name),
+  );
+  return slots.map((row, ordinal) =>
+    row.map((slot, index) => ({ ...slot, volume: volumes[ordinal * row.length + index] })),
+  );
+}
+
+export const membersIn = (row: Slot[], set: VolumeSet): Volume[] =>
+  row.flatMap(({ volume }) => (volume?.member?.set === set.name ? [volume] : []));
+
+/** An ordinal stays where its volumes are, whatever `zones` says by now. */
+export function ordinalZone(set: VolumeSet, row: Slot[]): string | undefined {
+  const { zones = [] } = set.spec;
+  const volumes = row.flatMap(({ volume }) => (volume && !isTaken(volume, set) ? [volume] : []));
+  // The zone in a member's spec is only what the set last asked for, and may be a mistake that has been corrected.
+  const placed = volumes.map((volume) => zoneOf(volume.spec.volumeId ? volume : { ...volume, spec: {}, defaults: {} }));
+  return (
+    placed.find(Boolean) ??
+    zones[(row[0]?.ordinal ?? 0) % zones.length] ??
+    volumes.map(({ defaults }) => defaults?.zone).find(Boolean)
+  );
+}
+
+/** A volume left by an earlier set of this name, or recovered from tags, has no host of its own and is taken back. */
+export const isTaken = (volume: Volume, set: VolumeSet): boolean =>
+  volume.member ? volume.member.set !== set.name : hasTarget(effectiveSpec(volume).attach);
+
+function memberSpec(set: VolumeSet, slot: Slot, zone: string | undefined): VolumeSpec {
+  const existing = slot.volume?.spec;
+  // What only counts at creation stays as it was, so that a changed template never describes a volume wrongly.
+  const fixed = slot.volume?.disk && {
+    encrypted: existing?.encrypted,
+    kmsKeyId: existing?.kmsKeyId,
+    fromSnapshot: existing?.fromSnapshot,
+    pool: existing?.pool,
+  };
+  return {
+    ...set.spec.templates[slot.template],
+    ...fixed,
+    volumeId: existing?.volumeId,
+    zone: slot.volume?.disk?.zone ?? zone,
+    attach: set.spec.attach,
+  };
+}
+
+/** Only the set chooses a member's host, and a member never expires, whatever its pool gives other volumes. */
+function memberDefaults(defaults: Volume['defaults']): Volume['defaults'] {
+  const attach = attachPolicy(defaults?.attach);
+  return defaults && { ...defaults, ttl: undefined, attach: attach && { ...attach, onHostGone: undefined } };
+}
+
+/**
+ * The time keeps the uid unique even after a table is restored. The set's part is shortened because a client token,
+ * which begins with the uid, may have only 64 characters.
+ */
+const memberUid = (set: VolumeSet, index: number, now: Instant): string =>
+  `${set.uid.slice(0, 23)}-${now.toString(36)}-${index}`;
+
+/** The record that the set wants in a slot. `pool` is that of the template, and counts only for a new member. */
+export function wantedMember(
+  set: VolumeSet,
+  slot: Slot,
+  zone: string | undefined,
+  pool: Pool | undefined,
+  now: Instant,
+): Volume {
+  const { volume, ordinal, name, template } = slot;
+  const { labels, known } = set;
+  const templated = memberSpec(set, slot, zone);
+  const member = { set: set.name, ordinal };
+  if (!volume) {
+    const index = ordinal * known.templates.length + known.templates.indexOf(template);
+    const base = newRecord('Volume', name, memberUid(set, index, now), now);
+    const { defaults, zones } = poolTerms(pool);
+    return {
+      ...base,
+      labels,
+      spec: templated,
+      defaults: memberDefaults(defaults),
+      zones,
+      attempts: 0,
+      charges: [],
+      member,
+    };
+  }
+  // R19: a volume keeps its protection in a set. Mutation: use { spec: templated }.
+  const { spec, adoption } = adopted(volume, templated);
+  const terms = { labels, member: { ...member, adoption }, defaults: memberDefaults(volume.defaults) };
+  // The host that a volume had before the set took it in may be another ordinal's.
+  const host = volume.member && volume.host;
+  if (!equal(volume.spec, spec)) return { ...withSpec(volume, spec, now), ...terms, host };
+  const same = equal(terms, { labels: volume.labels, member: volume.member, defaults: volume.defaults });
+  return same ? volume : { ...revised(volume, now), ...terms, host };
+}
+
+function memberChange(
+  set: VolumeSet,
+  slot: Slot,
+  zone: string | undefined,
+  seen: Observed,
+  now: Instant,
+): Change | undefined {
+  const { volume } = slot;
+  if (volume && (volume.leaving || volume.migration || isTaken(volume, set))) return undefined;
+  if (!slot.wanted) {
+    if (!volume?.member) return undefined;
+    const guarded = withProtectionOf(set.spec.templates[slot.template], volume);
+    if (volume.member.parked && guarded === volume) return undefined;
+    const parked: Volume = { ...guarded, member: { ...volume.member, parked: true }, host: undefined };
+    return { before: volume, after: revised(parked, now) };
+  }
+  const poolName = volume ? undefined : set.spec.templates[slot.template]?.pool;
+  const after = wantedMember(set, slot, zone, poolName === undefined ? undefined : seen.record('Pool', poolName), now);
+  return after === volume ? undefined : { before: volume, after };
+}
+
+/** Makes one ordinal's members match the templates. */
+export function memberChanges(set: VolumeSet, row: Slot[], seen: Observed, now: Instant): Change[] {
+  const zone = ordinalZone(set, row);
+  return row.flatMap((slot) => memberChange(set, slot, zone, seen, now) ?? []);
+}
+
+/** A deleted set leaves each member as a detached volume of its own, unless it was told to take them with it. */
+export function dismissed(volume: Volume, leaving: NonNullable<VolumeSet['leaving']>, now: Instant): Volume {
+  const spec = { ...volume.spec, attach: attachPolicy(volume.spec.attach) };
+  const defaults = memberDefaults(volume.defaults);
+  const alone = revised({ ...volume, member: undefined, host: undefined, spec, defaults }, now);
+  const consent =
+    leaving.detach || leaving.force
+      ? { at: leaving.at, foreign: leaving.detach, force: leaving.force }
+      : volume.consent;
+  const deletes = leaving.volumes && !effectiveSpec(volume).protected && !volume.leaving;
+  return { ...alone, consent, ...(deletes && { leaving: { mode: 'delete', at: leaving.at } }) };
+}

@@ -1,0 +1,27 @@
+import type { Reason } from '../../api/reasons.js';
+import type { BaseRecord } from '../../reconcile/record.js';
+import type { Instant } from '../../util/time.js';
+import type { VolumeSetSpec } from './spec.js';
+
+/** Where an ordinal is, or why it has no host. */
+export interface Place {
+  ordinal: number;
+  zone?: string;
+  instanceId?: string;
+  reason?: Reason;
+  message?: string;
+}
+
+export interface VolumeSet extends BaseRecord<'VolumeSet'> {
+  spec: VolumeSetSpec;
+  /** Every ordinal and template that it has had, since members outlive a scale-down. */
+  known: { replicas: number; templates: string[] };
+  leaving?: { at: Instant; volumes?: true; detach?: true; force?: true };
+  summary?: { readyReplicas: number; ordinals: Place[] };
+}
+
+declare module '../../reconcile/records.js' {
+  interface Records {
+    VolumeSet: VolumeSet;
+  }
+}

@@ -1,0 +1,64 @@
+import { liveVolume } from '../../../disk/refresh.js';
+import type { SeenSnapshot, SeenVolume } from '../../../ebs/seen.js';
+import { TAG } from '../../../ebs/tags.js';
+import { LINK } from '../../../reconcile/links.js';
+import type { Observed } from '../../../reconcile/observed.js';
+import type { Deletion } from '../../deletion/record.js';
+import type { Volume } from '../model/record.js';
+
+// The volumes that a record had before its shrinks, moves and restores, and their snapshots.
+
+export const newestCompleted = (snapshots: SeenSnapshot[]): SeenSnapshot | undefined =>
+  snapshots.filter(({ state }) => state === 'completed').sort((a, b) => b.startedAt - a.startedAt)[0];
+
+/** As far as the trash, or a replaced volume's own tags, still tell. */
+export function earlierVolumeIds({ name, uid }: Volume, seen: Observed): string[] {
+  const trashIds = seen.links(LINK.trash(name)).map(({ owner }) => owner.name);
+  const trashed = seen.records('Disposal', trashIds).flatMap((each) => (each?.former?.uid === uid ? each.name : []));
+  const kept = seen.volumesNamed(name).filter(({ tags }) => tags[TAG.uid] === uid && tags[TAG.replacedBy]);
+  return [...new Set([...trashed, ...kept.map(({ id }) => id)])];
+}
+
+const originSnapshotId = ({ restoreFrom, spec }: Volume): string | undefined =>
+  restoreFrom?.snapshotId ?? spec.fromSnapshot;
+
+/** Those of its earlier volumes, and the one that the record was made from. */
+export function earlierSnapshots(volume: Volume, seen: Observed): SeenSnapshot[] {
+  const originId = originSnapshotId(volume);
+  const origin = originId === undefined ? undefined : seen.snapshot(originId);
+  return [...earlierVolumeIds(volume, seen).flatMap((id) => seen.snapshotsOf(id)), ...(origin ? [origin] : [])];
+}
+
+export const isOwnSnapshot = (volume: Volume, { id, volumeId }: SeenSnapshot, seen: Observed): boolean =>
+  volumeId === volume.disk?.volumeId ||
+  id === originSnapshotId(volume) ||
+  earlierVolumeIds(volume, seen).includes(volumeId);
+
+export interface Predecessor {
+  volume: SeenVolume;
+  /** Absent once it has been detached and left unclaimed. */
+  deletion?: Deletion;
+}
+
+/**
+ * The volume that `restore --undo` goes back to: the one that a restore replaced with the record's current volume. Once
+ * that volume is lost, the original of a shrink or a move serves too.
+ */
+export function predecessorOf({ name, disk, lost }: Volume, seen: Observed): Predecessor | undefined {
+  if (!disk) return undefined;
+  // An undo marks the newer volume as replaced by the older, and a backup tool's copy of a volume has the same tags.
+  const before = liveVolume(disk.volumeId, seen)?.createdAt ?? disk.boundAt;
+  const older = seen
+    .volumesNamed(name)
+    .filter(({ id, createdAt }) => id !== disk.volumeId && createdAt <= before)
+    .filter(({ state }) => state === 'available' || state === 'in-use')
+    .sort((a, b) => b.createdAt - a.createdAt);
+  for (const volume of older) {
+    const owner = seen.owner(volume.id);
+    if (!owner && volume.tags[TAG.replacedBy] === disk.volumeId) return { volume };
+    const deletion = owner?.kind === 'Disposal' ? seen.record('Disposal', volume.id) : undefined;
+    const canCancel = deletion?.replacedBy?.volumeId === disk.volumeId && deletion.deleteIntendedAt === undefined;
+    if (canCancel && (deletion.retain || lost)) return { volume, deletion };
+  }
+  return undefined;
+}

@@ -1,0 +1,85 @@
+import type { Disk } from '../../../disk/record.js';
+import { whyNotRecreate } from '../../../disk/recreate.js';
+import { isHandedOver, liveVolume } from '../../../disk/refresh.js';
+import { MAX_TAGS } from '../../../ebs/tag-limits.js';
+import { TAG } from '../../../ebs/tags.js';
+import { LINK } from '../../../reconcile/links.js';
+import { type Observed, recordsOf } from '../../../reconcile/observed.js';
+import type { Migration } from '../model/migration.js';
+import { traitsOf } from '../model/migration-traits.js';
+import type { Volume } from '../model/record.js';
+import { excessTags } from './replacement-tags.js';
+
+/** A filesystem cannot be unmounted while another is mounted below it, and we would learn that with its services stopped. */
+export function whyNotUnmount({ name, disk }: Volume, seen: Observed): string | undefined {
+  if (!disk?.mount) return undefined;
+  const { instanceId, path } = disk.mount;
+  const inner = recordsOf(seen.links(LINK.host(instanceId)), seen).find((other) => {
+    const mount = other?.disk?.mount;
+    const isLeaving = other?.leaving || other?.lost || (other?.migration && traitsOf(other.migration).detachesOriginal);
+    return !isLeaving && mount?.instanceId === instanceId && mount.path.startsWith(`${path}/`);
+  });
+  if (!inner) return undefined;
+  const remedy = inner.member
+    ? `First give it a path outside ${path} in the set ${inner.member.set}.`
+    : `First give it a path outside ${path}, or run: ebsctl detach ${inner.name}`;
+  return `${inner.name} is mounted at ${inner.disk?.mount?.path}, below ${path}, so ${name} cannot be unmounted. ${remedy}`;
+}
+
+export function whyNotRootVolume(
+  { name }: Volume,
+  disk: Disk,
+  type: Migration['type'],
+  seen: Observed,
+): string | undefined {
+  const { refusesRootVolume: verb } = traitsOf({ type });
+  const { instanceId, device } = disk.attachedTo ?? {};
+  const isRoot = verb && instanceId && device && seen.instance(instanceId)?.rootDevice === device;
+  return isRoot ? `${name} is the root volume of ${instanceId}, which cannot be ${verb}.` : undefined;
+}
+
+export function whyNotMigrate(
+  volume: Volume & { disk: Disk },
+  { type, zone }: { type: Migration['type']; zone: string },
+  seen: Observed,
+): string | undefined {
+  const { disk, name } = volume;
+  const { volumeId } = disk;
+  const { copies } = traitsOf({ type });
+  const root = whyNotRootVolume(volume, disk, type, seen);
+  if (root) return root;
+  const original = liveVolume(volumeId, seen);
+  const lossy = whyNotRecreate(original ? { volumeId, performance: original, features: original.features } : disk);
+  if (lossy) return `${lossy} Create the new volume yourself, from a snapshot, and import it.`;
+  if (!original) return undefined;
+
+  const excess = excessTags(volume, original);
+  if (excess > 0) {
+    return `${volumeId} has too many tags: EC2 allows ${MAX_TAGS}, and a ${type} needs room for ours on both volumes. Remove ${excess} of its tags.`;
+  }
+  if (copies !== 'snapshot') {
+    const holders = original.attachments.map(({ instanceId }) => instanceId);
+    if (holders.length > 1) {
+      return `${volumeId} is attached to ${holders.length} instances (${holders.join(', ')}). Detach it from all but the host of ${name}.`;
+    }
+    if (copies === 'files' && original.attachments.some(({ state }) => state === 'busy' || state === 'detaching')) {
+      return `${volumeId} is being detached from its host. Try again when ${name} is Ready.`;
+    }
+    const host = disk.mount && seen.instance(disk.mount.instanceId);
+    if (host?.state === 'hibernated') {
+      return `${host.id} is hibernated with ${name} mounted, so it cannot unmount it. Start the instance first.`;
+    }
+    if (original.state === 'error') return `${volumeId} is in the state "error", so it cannot be copied.`;
+    if (!isHandedOver(original, seen)) return `${volumeId} no longer has this deployment's tag ${TAG.deployment}.`;
+  }
+  // A restore into another zone is the way out of a zone that is down, so it needs nothing of the old host.
+  return copies === 'snapshot' && zone !== disk.zone ? undefined : whyNotUnmount(volume, seen);
+}
+
+/** P4: the command that moves a volume, or what is in its way. */
+export function moveRemedy(volume: Volume, disk: Disk, zone: string, seen: Observed): string {
+  const obstacle = whyNotMigrate({ ...volume, disk }, { type: 'move', zone }, seen);
+  return obstacle
+    ? `It cannot be moved there as it is. ${obstacle}`
+    : `To copy it there, run: ebsctl move ${volume.name} --zone ${zone}`;
+}

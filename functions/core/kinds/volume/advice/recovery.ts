@@ -1,0 +1,70 @@
+import { effectiveSpec } from '../../../api/effective-spec.js';
+import { describeHolder, foreignAttachments } from '../../../disk/attachments.js';
+import type { Disk } from '../../../disk/record.js';
+import { whyNotRecreate } from '../../../disk/recreate.js';
+import { isGoing, type SeenSnapshot } from '../../../ebs/seen.js';
+import { hasTag, TAG } from '../../../ebs/tags.js';
+import type { Observed } from '../../../reconcile/observed.js';
+import { toIso } from '../../../util/time.js';
+import { spareName } from '../../deletion/advice.js';
+import { isKeptSnapshot } from '../../snapshot/tags.js';
+import type { Volume } from '../model/record.js';
+import { earlierSnapshots, newestCompleted, predecessorOf } from './earlier-volumes.js';
+import { unprotectRemedy } from './unprotect.js';
+
+// What is left of a record's data once its volume is gone or has failed.
+
+function snapshotRemedy(volume: Volume, disk: Disk, seen: Observed): string | undefined {
+  const own = newestCompleted(seen.snapshotsOf(disk.volumeId));
+  const snapshot = own ?? newestCompleted(earlierSnapshots(volume, seen));
+  if (!snapshot) return undefined;
+  const source = `${snapshot.id}, taken at ${toIso(snapshot.startedAt)}`;
+  if (whyNotRecreate(disk)) return `To use ${source}, apply a new volume with "fromSnapshot: ${snapshot.id}".`;
+  const flag = own && volume.lost ? '' : ` --snapshot ${snapshot.id}`;
+  return `To bring it back from ${source}, run: ebsctl restore ${volume.name}${flag}.`;
+}
+
+/** The successor of a migration that did not switch, on its way to the trash or held there. */
+function copyRemedy({ name, uid }: Volume, seen: Observed): string | undefined {
+  for (const { id } of seen.volumesNamed(name).filter((each) => !isGoing(each))) {
+    const owner = seen.owner(id);
+    const holder =
+      owner?.kind === 'Disposal' ? seen.record('Disposal', id) : owner && seen.record('Volume', owner.name);
+    if (holder?.counterpart?.record.uid !== uid) continue;
+    const copy = `${id} is a copy, which may be incomplete or out of date`;
+    if (holder.kind === 'Volume') return `${copy}. It is about to show in: ebsctl get trash.`;
+    if (holder.cause === 'rollback' && holder.deleteIntendedAt === undefined) {
+      return `${copy}. To look at it, run: ebsctl restore ${id} --as ${spareName(id, seen)}.`;
+    }
+  }
+  return undefined;
+}
+
+function undoRemedy(volume: Volume, seen: Observed): string | undefined {
+  const { volume: predecessor, deletion } = predecessorOf(volume, seen) ?? {};
+  if (!predecessor) return undefined;
+  const [visitor] = deletion ? foreignAttachments(deletion.disk, predecessor) : predecessor.attachments;
+  const detach = visitor ? `detach it from ${describeHolder(visitor)}, and then ` : '';
+  return `To switch back to ${predecessor.id}, which it replaced, ${detach}run: ebsctl restore ${volume.name} --undo.`;
+}
+
+/** Only commands that work in this state. The snapshots and volumes that it names are kept meanwhile (R18). */
+export function recoveryAdvice(volume: Volume, disk: Disk, seen: Observed): string {
+  const { name } = volume;
+  const ways = [undoRemedy(volume, seen), snapshotRemedy(volume, disk, seen), copyRemedy(volume, seen)].filter(
+    (way) => way !== undefined,
+  );
+  const unprotect = effectiveSpec(volume).protected ? `${unprotectRemedy(volume, seen)} and then ` : '';
+  const afresh = `To start afresh, ${unprotect}run: ebsctl delete ${name}`;
+  return [...(ways.length > 0 ? ways : ['It has no completed snapshot.']), afresh].join(' ');
+}
+
+/** Of these snapshots, the one that must be kept from expiring if they are all that is left of a volume. */
+export function lastExpiringSnapshot(snapshots: SeenSnapshot[], seen: Observed): SeenSnapshot | undefined {
+  const ours = snapshots
+    .filter(({ tags }) => tags[TAG.deployment] === seen.settings.deployment && hasTag(tags, TAG.disposal))
+    .sort((a, b) => b.startedAt - a.startedAt);
+  // A newer one that is still pending may yet fail.
+  const last = [newestCompleted(ours), ours.find(({ state }) => state === 'pending')];
+  return last.find((each) => each && !isKeptSnapshot(each));
+}

@@ -1,0 +1,81 @@
+// A `Volume` record is one volume that a person has declared. `model/` has the record and what follows from it, `steps/`
+// and `migration/` have the planner's steps, `advice/` finds remedies for messages, and `requests/` serves the API.
+
+import { effectiveSpec } from '../../api/effective-spec.js';
+import { jsonBytes } from '../../api/item-size.js';
+import { eventPlace } from '../../disk/record.js';
+import type { DeclaredKind, KindDefinition, StatusRules } from '../../reconcile/kind.js';
+import { claimOfVolume, volumeLinks } from './model/links.js';
+import { stageTraits } from './model/migration-traits.js';
+import type { Volume } from './model/record.js';
+import { volumeStatus } from './model/view.js';
+import { planVolume } from './plan.js';
+import { draftVolume } from './requests/apply.js';
+import { deleteVolume } from './requests/delete.js';
+import { volumeAfterCall, volumeAfterError, volumeAfterEvent } from './steps/after-call.js';
+
+const STATUS: StatusRules<Volume> = {
+  phase({ leaving, failure, lost, migration, served }, isFinished) {
+    if (leaving) return 'Deleting';
+    if (failure) return failure.restart ? 'Pending' : 'Failed';
+    if (lost && !migration) return 'Lost';
+    return isFinished || served ? undefined : 'Pending';
+  },
+  failure: ({ failure }) => failure,
+  finished(volume) {
+    if (volume.failure) return { record: volume };
+    const layout = volume.disk?.unsupportedLayout;
+    return {
+      record: { ...volume, served: true, erroredMs: undefined, setbacks: undefined },
+      remark: layout ? { reason: 'UnsupportedLayout', message: layout } : undefined,
+    };
+  },
+  stagedWork({ migration, host, spec }) {
+    if (!migration) return undefined;
+    const { type, stage, percent, stageSince } = migration;
+    const isOutage = stageTraits(migration).stopsServices && (host ?? spec.attach);
+    return {
+      description: `The ${type} is at: ${stage}.`,
+      stage,
+      percent,
+      outageSince: isOutage ? stageSince : undefined,
+    };
+  },
+  eventDetail: ({ name, uid, disk, successorOf }) => (successorOf ? undefined : { name, uid, ...eventPlace(disk) }),
+  repeatsAnother: ({ disposing }) => disposing !== undefined,
+  parent({ successorOf, member }) {
+    if (successorOf) return { kind: 'Volume', name: successorOf };
+    return member && { kind: 'VolumeSet', name: member.set };
+  },
+  // A set gives an ordinal another host once all its volumes have certainly left the last one.
+  news: ({ status, disk }) => `${status.phase} ${disk?.attaches.some((attach) => !attach.certain)}`,
+};
+
+export const VOLUME: KindDefinition<Volume> & DeclaredKind<'Volume'> = {
+  plan: planVolume,
+  afterCall: volumeAfterCall,
+  afterError: volumeAfterError,
+  afterVolumeEvent: volumeAfterEvent,
+  links: volumeLinks,
+  claimedVolumeId: claimOfVolume,
+  // While the record creates its volume, only the uid tag ties the two together.
+  accountsFor: (volume) => [claimOfVolume(volume) ?? volume.uid],
+  charges: ({ charges }) => charges,
+  status: STATUS,
+  damagedRow: {
+    removedBy: 'person',
+    command: (name) => `ebsctl delete volume/${name}`,
+    whatStays:
+      'Its volume stays as it is, and is now unclaimed. To manage the volume again, find its id with "ebsctl scan" and import it.',
+  },
+
+  draft: draftVolume,
+  delete: (...request) => ({ changes: deleteVolume(...request), result: { change: 'deleting' } }),
+  view: volumeStatus,
+  isDeleting: ({ leaving }) => leaving !== undefined,
+  isHidden: ({ successorOf }) => successorOf !== undefined,
+  passesLabelsOn: false,
+  declaredSize: (volume) => effectiveSpec(volume).size,
+  // A create stores the tags twice more: in the request that we replay, and in the intent of the call.
+  extraBytes: (volume) => jsonBytes(volume.defaults) + 2 * jsonBytes(effectiveSpec(volume).tags),
+};

@@ -1,0 +1,182 @@
+import { effectiveSpec } from '../../../api/effective-spec.js';
+import type { Reason } from '../../../api/reasons.js';
+import { DEFAULTS } from '../../../api/spec.js';
+import { planDetach } from '../../../disk/detach.js';
+import type { Disk } from '../../../disk/record.js';
+import { liveVolume, planQuiet, presentVolume } from '../../../disk/refresh.js';
+import { type Decision, done, update, type Wait, within } from '../../../reconcile/decision.js';
+import type { Observed } from '../../../reconcile/observed.js';
+import { heldBack } from '../../../reconcile/steps.js';
+import { toMs } from '../../../util/duration.js';
+import { DAY, type Instant, MINUTE, toIso } from '../../../util/time.js';
+import { planSnapshot, voided } from '../../snapshot/series.js';
+import type { SnapshotSeries } from '../../snapshot/series-record.js';
+import { newestCompleted } from '../advice/earlier-volumes.js';
+import { whyNotMigrate } from '../advice/migration-checks.js';
+import type { Volume } from '../model/record.js';
+import { detachTerms } from '../steps/detach.js';
+import type { MigrationDefinition } from './definition.js';
+import {
+  atStage,
+  discardReplacement,
+  giveUp,
+  type Migrating,
+  readyReplacement,
+  setAside,
+  switchTo,
+  UNWATCHED_MS,
+} from './replacement.js';
+
+type Moving = Migrating<'move'>;
+
+const withSeries = (volume: Moving, snapshots: SnapshotSeries): Moving => ({
+  ...volume,
+  migration: { ...volume.migration, snapshots },
+});
+
+/** A zone that is down shows as one of these, or as a stage that does not end. */
+const SILENCE: Reason[] = ['AgentUnreachable', 'HostNotReady', 'DetachStuck', 'SnapshotFailed', 'CallFailed'];
+const OVERDUE_MS = 30 * MINUTE;
+
+/** What to do if the old zone does not answer, given that the move has ended or `first` ends it. */
+function wayOut({ name, disk, migration }: Moving, first: string, seen: Observed): string {
+  const snapshot = newestCompleted(seen.snapshotsOf(disk.volumeId));
+  if (!snapshot) return `${disk.volumeId} has no completed snapshot yet, so it cannot be restored in another zone.`;
+  const restore = `ebsctl restore ${name} --snapshot ${snapshot.id} --zone ${migration.zone}`;
+  return `If ${disk.zone} does not answer, run: ${first}${restore}`;
+}
+
+function withZoneHint(volume: Moving, stalled: Wait, seen: Observed, now: Instant): Wait {
+  const { name, migration } = volume;
+  const silent = SILENCE.includes(stalled.reason) || now > migration.stageSince + OVERDUE_MS;
+  // By the last stage, the old zone has done its part.
+  if (!silent || migration.stage === 'creating') return stalled;
+  return { ...stalled, message: `${stalled.message} ${wayOut(volume, `ebsctl move ${name} --cancel, then: `, seen)}` };
+}
+
+/** One failure, however long the snapshot ran before it, is no reason to end a move. */
+const SNAPSHOT_TRIES = 3;
+
+function planStageSnapshot(volume: Moving, seen: Observed, now: Instant): Decision<Volume> {
+  const { disk, migration, name } = volume;
+  const backoff = migration.snapshots.current ? undefined : volume.setbacks?.CreateSnapshot;
+  const giveUpAt = migration.stageSince + toMs(effectiveSpec(volume).giveUpAfter ?? DEFAULTS.giveUpAfter);
+  // The services may be down meanwhile, so it cannot try for ever.
+  if (backoff && backoff.count >= SNAPSHOT_TRIES && now >= giveUpAt) {
+    const cause = backoff.reason === 'SnapshotFailed' ? `Snapshots of ${disk.volumeId} keep failing.` : backoff.message;
+    return giveUp(volume, `${cause} ${wayOut(volume, '', seen)}`);
+  }
+  const description = `To move ${disk.volumeId} to ${migration.zone}, by ebs-reconciler`;
+  const terms = { name, description, keepMs: DAY, declaredTags: disk.tagKeys };
+  return within(planSnapshot(migration.snapshots, disk.volumeId, terms, seen, now), (next) => withSeries(volume, next));
+}
+
+/** Up to when we know that nobody has attached the original since its final snapshot began. */
+const watchedUntil = ({ migration }: Moving): Instant =>
+  Math.max(migration.lookedAt ?? 0, migration.snapshots.current?.requestedAt ?? 0);
+
+/** R6: the final snapshot stands for the volume only while we watch the volume stay detached. */
+function planWatch(volume: Moving, seen: Observed, now: Instant): Decision<Volume> | undefined {
+  const { migration, disk } = volume;
+  if (!migration.snapshots.current || now <= watchedUntil(volume) + MINUTE) return undefined;
+  if (now <= watchedUntil(volume) + UNWATCHED_MS)
+    return update({ ...volume, migration: { ...migration, lookedAt: now } });
+  // The id names the successor, and one that was made from the old snapshot is on its way out.
+  const again = { ...migration, id: now.toString(36), snapshots: voided(migration.snapshots) };
+  const message = `We have not watched ${disk.volumeId} since ${toIso(watchedUntil(volume))}, so we take another snapshot.`;
+  return update(atStage({ ...volume, migration: again }, 'detaching', now), {
+    note: { reason: 'SnapshotVoided', message },
+    also: discardReplacement(volume, migration, () => true, seen, now),
+  });
+}
+
+function planFinalSnapshot(volume: Moving, seen: Observed, now: Instant): Decision<Volume> {
+  const final = planStageSnapshot(volume, seen, now);
+  return final.type === 'done' ? update(atStage(volume, 'creating', now)) : final;
+}
+
+function planCreate(volume: Moving, fromSnapshot: string, seen: Observed, now: Instant): Decision<Volume> {
+  const wanted = { zone: volume.migration.zone, sizeGiB: volume.disk.performance.sizeGiB, fromSnapshot };
+  const replacement = readyReplacement(volume, wanted, seen, now);
+  if (!('kind' in replacement)) return replacement;
+
+  const { disk, migration } = volume;
+  const { filesystem, filesystemGiB, needsCheck } = disk;
+  const data = { blank: blankAfter(disk, replacement.disk, seen), filesystem, filesystemGiB, needsCheck };
+  // The move's snapshots expire together with the original's final snapshot. If the original is gone, the move's last snapshot is that final one.
+  const snapshots = liveVolume(disk.volumeId, seen) ? voided(migration.snapshots) : migration.snapshots;
+  return switchTo(
+    volume,
+    replacement,
+    { data, original: [setAside(volume, replacement.disk.volumeId, { snapshots }, seen, now)] },
+    seen,
+  );
+}
+
+/** R18: the original is gone. If its final snapshot holds every write, the move needs it no more, and goes on. */
+function planMoveWithoutOriginal(volume: Moving, seen: Observed, now: Instant): Decision<Volume> | undefined {
+  const { disk, migration } = volume;
+  const { current } = migration.snapshots;
+  if (!current || (migration.stage !== 'finalSnapshot' && migration.stage !== 'creating')) return undefined;
+  const visited = (disk.foreignAttachAt ?? 0) >= current.requestedAt;
+  if (visited || (disk.missingSince ?? now) > watchedUntil(volume) + UNWATCHED_MS) return undefined;
+  if (migration.stage === 'finalSnapshot') return planFinalSnapshot(volume, seen, now);
+  return current.snapshotId ? planCreate(volume, current.snapshotId, seen, now) : undefined;
+}
+
+function planStage(volume: Moving, seen: Observed, now: Instant): Decision<Volume> {
+  const { disk, migration } = volume;
+  const attached = presentVolume(disk, seen).attachments.length > 0;
+  const restart = (stage: Moving['migration']['stage']) =>
+    update(atStage(withSeries(volume, voided(migration.snapshots)), stage, now));
+
+  switch (migration.stage) {
+    case 'snapshotting': {
+      // Snapshots are incremental, so one taken in service leaves little for the one that the services wait for.
+      const first = attached ? planStageSnapshot(volume, seen, now) : undefined;
+      if (first && first.type !== 'done') return first;
+      // R21: that snapshot may have taken hours, and the next stage stops the services.
+      const obstacle = whyNotMigrate(volume, migration, seen);
+      return obstacle ? giveUp(volume, obstacle) : restart('detaching');
+    }
+    case 'detaching': {
+      const release = planDetach(disk, detachTerms(volume, true), seen, now);
+      // R6: a move's snapshot waits out stale reads after someone's attach. Mutation: never.
+      const quiet = release.type === 'done' ? planQuiet(disk, now) : release;
+      return quiet.type === 'done' ? restart('finalSnapshot') : within(quiet, (next) => ({ ...volume, disk: next }));
+    }
+    case 'finalSnapshot': {
+      const visited = (disk.foreignAttachAt ?? 0) >= migration.stageSince;
+      // R6: an attachment voids a move's snapshot. Mutation: never.
+      if (attached || visited) return restart('detaching');
+      return planWatch(volume, seen, now) ?? planFinalSnapshot(volume, seen, now);
+    }
+    case 'creating': {
+      const { snapshotId: fromSnapshot, requestedAt = 0 } = migration.snapshots.current ?? {};
+      if (
+        !fromSnapshot ||
+        // R6: an attachment after the last snapshot ends the move. Mutation: drop.
+        (disk.foreignAttachAt ?? 0) > requestedAt
+      ) {
+        return giveUp(volume, `Someone attached ${disk.volumeId} after its last snapshot.`);
+      }
+      return planWatch(volume, seen, now) ?? planCreate(volume, fromSnapshot, seen, now);
+    }
+  }
+}
+
+/** A move copies every block, so its successor is as blank as the original. A restored table cannot vouch for that (R15). */
+function blankAfter(disk: Disk, replacement: Disk, seen: Observed): Disk['blank'] {
+  if (!disk.blank || disk.boundAt < seen.tableChangedAt) return undefined;
+  return (disk.foreignAttachAt ?? replacement.foreignAttachAt) === undefined ? disk.blank : 'exposed';
+}
+
+export const MOVE: MigrationDefinition<'move'> = {
+  plan(volume, seen, now) {
+    const decision = heldBack<Volume>(planStage(volume, seen, now), volume, now);
+    return decision.type === 'wait' ? withZoneHint(volume, decision, seen, now) : decision;
+  },
+  planWithoutOriginal: planMoveWithoutOriginal,
+  planUndo: () => done(),
+  mayBeLastCopy: () => true,
+};

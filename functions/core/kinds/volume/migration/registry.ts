@@ -1,0 +1,17 @@
+// A migration gives a record another volume: a smaller one, one in another zone, or one made from a snapshot. It builds
+// that volume, the replacement, as a hidden record. One transaction then switches the record over to the replacement.
+
+import type { Migration } from '../model/migration.js';
+import type { MigrationDefinition } from './definition.js';
+import { MOVE } from './move.js';
+import { RESTORE } from './restore.js';
+import { SHRINK } from './shrink.js';
+
+const MIGRATIONS: { [Type in Migration['type']]: MigrationDefinition<Type> } = {
+  shrink: SHRINK,
+  move: MOVE,
+  restore: RESTORE,
+};
+
+// TypeScript cannot tell that a migration's `type` selects the entry for that same migration, hence the cast.
+export const migrationOf = ({ type }: Migration) => MIGRATIONS[type] as MigrationDefinition<Migration['type']>;

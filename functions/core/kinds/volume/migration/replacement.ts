@@ -1,0 +1,217 @@
+import { effectiveSpec } from '../../../api/effective-spec.js';
+import { isBlocked } from '../../../api/reasons.js';
+import type { VolumeSpec } from '../../../api/spec.js';
+import type { Consent, Disk } from '../../../disk/record.js';
+import { liveVolume } from '../../../disk/refresh.js';
+import { fitPerformance } from '../../../ebs/limits.js';
+import { hasTag, TAG } from '../../../ebs/tags.js';
+import { type Decision, type Update, update, wait } from '../../../reconcile/decision.js';
+import type { Observed } from '../../../reconcile/observed.js';
+import { dueAt, newRecord } from '../../../reconcile/record.js';
+import type { Change } from '../../../reconcile/records.js';
+import { formatGiB } from '../../../util/quantity.js';
+import { DAY, type Instant, MINUTE } from '../../../util/time.js';
+import { counterpartIn } from '../../deletion/last-copy.js';
+import { newDeletion } from '../../deletion/new.js';
+import type { Deletion } from '../../deletion/record.js';
+import { replacementTags } from '../advice/replacement-tags.js';
+import { termsOf } from '../model/deletion-terms.js';
+import { type Migration, replacementName } from '../model/migration.js';
+import type { Volume } from '../model/record.js';
+import { wantedTags } from '../model/spec.js';
+
+/** How long the volume that was replaced stays in the trash, where `restore` can take it back as it is. */
+export const REPLACED_GRACE_MS = DAY;
+
+/** After this long without a look, someone could have attached the original, written to it and detached it again. */
+export const UNWATCHED_MS = 10 * MINUTE;
+
+export type Migrating<Type extends Migration['type'] = Migration['type']> = Volume & {
+  disk: Disk;
+  migration: Extract<Migration, { type: Type }>;
+};
+
+/** R1: it has the whole of the record's uid, since the uids of a set's members differ only at their ends. */
+const replacementUid = ({ uid }: Volume, now: Instant): string => `${uid}-${now.toString(36)}`;
+
+export function atStage<M extends Migration>(
+  volume: Volume & { migration: M },
+  stage: M['stage'],
+  now: Instant,
+): Volume {
+  const migration: M = { ...volume.migration, stage, stageSince: now, percent: undefined };
+  return { ...volume, migration };
+}
+
+export const giveUp = (volume: Migrating, message: string): Decision<Volume> =>
+  update({ ...volume, migration: { ...volume.migration, ending: { result: 'Failed', message } } });
+
+type Wanted = Pick<VolumeSpec, 'attach' | 'fromSnapshot'> & { zone: string; sizeGiB: number };
+
+/** Once the original is gone, a snapshot that we took of it still has its tags. */
+function lastSeenTags({ volumeId }: Disk, snapshotId: string | undefined, seen: Observed) {
+  const original = seen.volume(volumeId);
+  if (original || snapshotId === undefined) return original;
+  const snapshot = seen.snapshot(snapshotId);
+  return snapshot?.volumeId === volumeId && hasTag(snapshot.tags, TAG.disposal) ? snapshot : undefined;
+}
+
+/**
+ * The successor is a record of its own, so that it is created, attached and, if need be, disposed of by the same rules
+ * as any volume. It charges no pool: a full one must still allow a shrink.
+ */
+function spawn(volume: Migrating, { sizeGiB, ...placement }: Wanted, seen: Observed, now: Instant): Decision<Volume> {
+  const { giveUpAfter } = effectiveSpec(volume);
+  const { encrypted, kmsKeyId, performance, features } = volume.disk;
+  const { type, iops, throughput } = fitPerformance({ ...performance, sizeGiB });
+  const replacement: Volume = {
+    ...newRecord('Volume', replacementName(volume, volume.migration), replacementUid(volume, now), now),
+    // Until the switch it holds only a copy, which needs no snapshot of its own.
+    spec: {
+      ...placement,
+      size: formatGiB(sizeGiB),
+      type,
+      iops,
+      throughput,
+      encrypted,
+      kmsKeyId,
+      tags: replacementTags(volume, lastSeenTags(volume.disk, placement.fromSnapshot, seen)),
+      giveUpAfter,
+      keepSnapshotFor: '0',
+    },
+    attempts: 0,
+    charges: [],
+    successorOf: volume.name,
+    // R22: a copy has the original's features. Mutation: drop.
+    features,
+  };
+  return update(volume, { also: [{ after: replacement }] });
+}
+
+export type Replacement = Volume & { disk: Disk };
+
+/** Makes the successor, and answers with it once it is `Ready`. */
+export function readyReplacement(
+  volume: Migrating,
+  wanted: Wanted,
+  seen: Observed,
+  now: Instant,
+): Decision<Volume> | Replacement {
+  const replacement = seen.record('Volume', replacementName(volume, volume.migration));
+  if (!replacement) return spawn(volume, wanted, seen, now);
+  const { disk, status, intent } = replacement;
+  if (status.phase === 'Failed' || status.phase === 'Lost')
+    return giveUp(volume, `The new volume failed: ${status.message}`);
+  if (disk && status.reason === 'VolumeImpaired')
+    return giveUp(volume, `The new volume failed: ${disk.volumeId} is in the state "error".`);
+  if (disk && status.phase === 'Ready' && !intent && liveVolume(disk.volumeId, seen)) return { ...replacement, disk };
+  const blockedBy = status.reason && isBlocked(status.reason) ? status.reason : undefined;
+  return blockedBy
+    ? wait(blockedBy, `The new volume waits: ${status.message}`)
+    : wait('Migrating', 'Preparing the new volume.');
+}
+
+/** One that was given before the migration was for some other attachment. */
+export const forceConsent = ({ consent }: Volume, { requestedAt }: Migration): Consent | undefined =>
+  consent?.force && consent.at >= requestedAt ? { at: consent.at, force: true } : undefined;
+
+/** Sends the successor to the trash, which deletes it only if the original is still there (R18). */
+export function discardReplacement(
+  volume: Volume,
+  migration: Migration,
+  mayBeLastCopy: () => boolean,
+  seen: Observed,
+  now: Instant,
+): Change[] {
+  const before = seen.record('Volume', replacementName(volume, migration));
+  if (!before) return [];
+  const after: Volume = {
+    ...before,
+    // Once someone else has had it, it may hold more than a copy.
+    spec: before.disk?.foreignAttachAt ? { ...before.spec, keepSnapshotFor: undefined } : before.spec,
+    counterpart: volume.disk && mayBeLastCopy() ? counterpartIn(volume, volume.disk.volumeId) : undefined,
+    leaving: { mode: 'delete', at: now },
+    consent: forceConsent(volume, migration),
+    due: dueAt(now),
+  };
+  return [{ before, after }];
+}
+
+/** Gives the record's volume to a disposal, because another takes its place. */
+export function setAside(
+  volume: Volume & { disk: Disk },
+  successorId: string,
+  more: Partial<Deletion>,
+  seen: Observed,
+  now: Instant,
+): Change {
+  const terms = {
+    ...termsOf(volume, 'replaced'),
+    replacedBy: { volumeId: successorId },
+    counterpart: counterpartIn(volume, successorId),
+    deleteAfter: now + REPLACED_GRACE_MS,
+    ...more,
+  };
+  return newDeletion(volume.disk, terms, seen, now);
+}
+
+/** The record, with another volume in the place of the one that it has. */
+export function placedIn(volume: Volume & { disk: Disk }, disk: Disk): Volume {
+  const { spec } = volume;
+  return {
+    ...volume,
+    spec: spec.zone === undefined ? spec : { ...spec, zone: disk.zone },
+    disk,
+    lost: undefined,
+    served: true,
+    // A member keeps its host: only the set may change that.
+    host: disk.zone === volume.disk.zone || volume.member ? volume.host : undefined,
+    setbacks: undefined,
+    // Both were about the old volume.
+    fillWarning: undefined,
+    refusal: undefined,
+  };
+}
+
+/** What differs between the types of migration at the switch. */
+export interface SwitchTerms {
+  /** What we know of the data that the replacement now holds. */
+  data: Pick<Disk, 'blank' | 'filesystem' | 'filesystemGiB' | 'needsCheck'>;
+  /** The deletion, if any, that takes the original. */
+  original: Change[];
+}
+
+/** The one transaction in which the record changes volumes. */
+export function switchTo(
+  volume: Migrating,
+  replacement: Replacement,
+  terms: SwitchTerms,
+  seen: Observed,
+): Update<Volume> {
+  const { migration } = volume;
+  const { volumeId, zone, performance } = replacement.disk;
+  const { sizeGiB } = performance;
+
+  const gone = liveVolume(volume.disk.volumeId, seen) ? '' : ' The original is gone, and we did not delete it.';
+  const message = `Switched from ${volume.disk.volumeId} to ${volumeId}: ${sizeGiB} GiB in ${zone}.${gone}`;
+  const disk: Disk = {
+    ...replacement.disk,
+    // Imported data is retained by default, whichever volume holds it now.
+    // R19: an import stays retained after a migration. Mutation: never.
+    origin: volume.disk.origin === 'imported' ? 'imported' : replacement.disk.origin,
+
+    tagKeys: replacement.disk.tagKeys.filter((key) => hasTag(wantedTags(volume), key)),
+    ...terms.data,
+  };
+
+  const next: Volume = {
+    ...placedIn(volume, disk),
+    migration: undefined,
+    lastMigration: { type: migration.type, result: 'Done', message },
+  };
+
+  return update(next, {
+    note: { reason: 'Switched', message },
+    also: [{ before: replacement }, ...terms.original],
+  });
+}

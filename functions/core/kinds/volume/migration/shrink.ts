@@ -1,0 +1,222 @@
+import { effectiveSpec } from '../../../api/effective-spec.js';
+import type { Reason } from '../../../api/reasons.js';
+import { attachAt, steadyAttachment, withAttach } from '../../../disk/attachments.js';
+import { askHost, commandKey, refused } from '../../../disk/command.js';
+import { isEnding } from '../../../disk/instances.js';
+import type { Disk } from '../../../disk/record.js';
+import { liveVolume, presentVolume } from '../../../disk/refresh.js';
+import { planUnmount } from '../../../disk/unmount.js';
+import { type Decision, done, fail, noLaterThan, update, wait, within } from '../../../reconcile/decision.js';
+import type { Observed } from '../../../reconcile/observed.js';
+import { announced } from '../../../reconcile/record.js';
+import { toGiB } from '../../../util/quantity.js';
+import { CONSISTENCY_WINDOW_MS, type Instant } from '../../../util/time.js';
+import { replacementName } from '../model/migration.js';
+import type { Volume } from '../model/record.js';
+import { trimmed } from '../steps/charge.js';
+import { detachTerms } from '../steps/detach.js';
+import { reviewHost } from '../steps/hosts.js';
+import type { MigrationDefinition } from './definition.js';
+import {
+  atStage,
+  forceConsent,
+  giveUp,
+  type Migrating,
+  type Replacement,
+  readyReplacement,
+  setAside,
+  switchTo,
+  UNWATCHED_MS,
+} from './replacement.js';
+
+type Shrinking = Migrating<'shrink'>;
+
+/** The host will get over these. Anything else ends the shrink, and the original goes back in service. */
+const PASSING: Reason[] = ['HostLocked', 'StaleCommand', 'DeviceNotFound', 'AgentUnreachable'];
+
+function planCopy(
+  volume: Shrinking,
+  replacement: Replacement,
+  device: string,
+  seen: Observed,
+  now: Instant,
+): Decision<Volume> {
+  const { disk, migration } = volume;
+  const { instanceId, successorOnHost } = migration;
+  const successorDevice = replacement.disk.attachedTo?.device;
+  if (!successorOnHost) {
+    // The copy formats it, and a probe would not find what someone has written to the raw device.
+    if (replacement.disk.foreignAttachAt)
+      return giveUp(volume, `Someone attached the new volume ${replacement.disk.volumeId}.`);
+    if (!successorDevice) return giveUp(volume, 'The new volume is not attached.');
+    const pair = { successorId: replacement.disk.volumeId, successorDevice };
+    return update(atStage({ ...volume, migration: { ...migration, successorOnHost: pair } }, 'copying', now));
+  }
+
+  const operation = migration.stage === 'cutover' ? 'cutover' : 'copy';
+  const request = { operation, volumeId: disk.volumeId, device, ...successorOnHost } as const;
+  const answer = askHost(disk, instanceId, request, seen, now);
+  const withDisk = (changed: Disk): Shrinking => ({ ...volume, disk: changed });
+  if (answer.type !== 'report') return within(answer, withDisk);
+
+  const { report } = answer;
+  const idle = withDisk(answer.disk);
+  if (!report.ok) {
+    if (PASSING.includes(report.reason)) return within(refused(answer.disk, instanceId, request, report), withDisk);
+    // After a reboot, nobody knows what was written where.
+    if (report.reason === 'Rebooted') {
+      // R14: the engine starts over after a reboot. Mutation: first return update(atStage(idle, 'switching', now)).
+      return update(atStage(idle, 'copying', now), { note: report });
+    }
+    return giveUp(idle, `${report.reason}: ${report.message}`);
+  }
+  if (report.stage === 'copied' || report.stage === 'verified') {
+    const next = { ...atStage(idle, report.stage === 'copied' ? 'cutover' : 'switching', now), setbacks: undefined };
+    return update(next, { note: { reason: 'Migrating', message: `The new volume is ${report.stage}.` } });
+  }
+
+  // Asking again backs off, except while the services are stopped and every second counts.
+  const stopped = operation === 'cutover';
+  const subject = {
+    ...idle,
+    migration: { ...migration, percent: report.percent },
+    ...(stopped && { setbacks: undefined }),
+  };
+  const share = report.percent === undefined ? '' : `, ${Math.round(report.percent)}%`;
+  const progress = `${report.stage ?? 'copying'}${share}`;
+  const message = `Shrinking to ${migration.sizeGiB} GiB: ${progress}. Its services ${stopped ? 'are stopped' : 'still run'}.`;
+  return fail('Migrating', message, { retry: commandKey(instanceId, request), excused: true, subject });
+}
+
+function switchToSmaller(volume: Shrinking, replacement: Replacement, seen: Observed, now: Instant): Decision<Volume> {
+  const { name, uid, disk, migration, charges } = volume;
+  const {
+    volumeId,
+    filesystem,
+    performance: { sizeGiB },
+  } = replacement.disk;
+  // Someone may have grown the replacement since the copy formatted it, so the filesystem has the migration's size.
+  const data = { blank: undefined, filesystem, filesystemGiB: migration.sizeGiB, needsCheck: disk.needsCheck };
+  const switched = switchTo(volume, replacement, { data, original: [setAside(volume, volumeId, {}, seen, now)] }, seen);
+  const declared = effectiveSpec(volume).size;
+  const shrunk: Volume = {
+    ...switched.subject,
+    charges: trimmed(charges, sizeGiB),
+    growths: undefined,
+    fill: undefined,
+    shrunkFrom: declared !== undefined && toGiB(declared) > sizeGiB ? declared : undefined,
+  };
+  return {
+    ...switched,
+    subject: announced(shrunk, { type: 'Volume Resized', at: now, detail: { name, uid, volumeId, sizeGiB } }),
+  };
+}
+
+/** The original stays read-only and disarmed from verification until it is unmounted, so the copy stays true. */
+function planSwitch(volume: Shrinking, replacement: Replacement, seen: Observed, now: Instant): Decision<Volume> {
+  if (!volume.disk.mount) return switchToSmaller(volume, replacement, seen, now);
+  const unmount = planUnmount(volume.disk, seen, now);
+  // Trying again would keep the services down, and could miss a write that was made in between.
+  if (unmount.type === 'fail' && !PASSING.includes(unmount.reason)) {
+    return giveUp({ ...volume, disk: unmount.subject ?? volume.disk }, `${unmount.reason}: ${unmount.message}`);
+  }
+  return within(unmount, (disk) => ({ ...volume, disk }));
+}
+
+/** A copy can take hours, and a host's replacement must not wait for it. A set reviews its members' hosts itself. */
+function isHostLeaving(volume: Shrinking, seen: Observed, now: Instant): boolean {
+  const { host, member, migration } = volume;
+  if (host?.instanceId !== migration.instanceId) return true;
+  return !member && 'over' in reviewHost(host, effectiveSpec(volume).attach ?? {}, seen, now);
+}
+
+/** R18: the original is gone. If the copy was verified, and nothing can have been written since, the copy takes over. */
+function planShrinkWithoutOriginal(volume: Shrinking, seen: Observed, now: Instant): Decision<Volume> | undefined {
+  const { disk, migration, leaving } = volume;
+  const { stage, stageSince, requestedAt, instanceId, successorOnHost, ending } = migration;
+  if (stage !== 'switching' || !successorOnHost) return undefined;
+  const visited = (disk.foreignAttachAt ?? 0) > requestedAt;
+  if (visited || (disk.missingSince ?? now) > stageSince + UNWATCHED_MS) return undefined;
+  // An abort, which puts the original back in service, is preceded by this mark on our attach.
+  const attach = attachAt(disk, instanceId);
+  if ((ending || leaving) && (!attach || attach.releasingSince !== undefined)) return undefined;
+
+  // It need not be `Ready`: its host may have gone with the original.
+  const replacement = seen.record('Volume', replacementName(volume, migration));
+  if (!replacement?.disk || replacement.lost) return undefined;
+  if (replacement.intent || !liveVolume(replacement.disk.volumeId, seen))
+    return wait('Migrating', 'Preparing the new volume.');
+  return switchToSmaller(volume, { ...replacement, disk: replacement.disk }, seen, now);
+}
+
+function planShrink(volume: Shrinking, seen: Observed, now: Instant): Decision<Volume> {
+  const { disk, migration } = volume;
+  const { instanceId, sizeGiB, stage } = migration;
+  const source = presentVolume(disk, seen);
+  if (source.attachments.some((each) => each.instanceId !== instanceId && each.attachedAt > migration.requestedAt)) {
+    return giveUp(volume, `Someone attached ${disk.volumeId} to another instance.`);
+  }
+  const host = seen.instance(instanceId);
+  if (host && (isEnding(host) || host.state === 'stopped')) return giveUp(volume, `${instanceId} is ${host.state}.`);
+  if (isHostLeaving(volume, seen, now)) return giveUp(volume, `${instanceId} is no longer its host.`);
+
+  const attach = { instance: instanceId, forceDetachAfter: effectiveSpec(volume).attach?.forceDetachAfter };
+  const replacement = readyReplacement(volume, { zone: disk.zone, sizeGiB, attach }, seen, now);
+  if (!('kind' in replacement)) return replacement;
+  if (stage === 'switching') {
+    // Only its host keeps the original read-only, so the copy is true only while the original has not left it.
+    const onHost = source.attachments.find((each) => each.instanceId === instanceId);
+    const mayHaveChanged = onHost
+      ? onHost.attachedAt > migration.stageSince
+      : now > migration.stageSince + UNWATCHED_MS;
+    if (mayHaveChanged)
+      return giveUp(volume, `${disk.volumeId} has been off ${instanceId} since its copy was verified.`);
+    return planSwitch(volume, replacement, seen, now);
+  }
+  const attached =
+    steadyAttachment(disk, source, instanceId, now) || now < migration.requestedAt + CONSISTENCY_WINDOW_MS;
+  if (!disk.mount || !attached) return giveUp(volume, `${disk.volumeId} is no longer mounted on ${instanceId}.`);
+  return planCopy(volume, replacement, disk.mount.device, seen, now);
+}
+
+/** The successor must be off the host's staging mount before it is detached. */
+function planAbort(volume: Migrating<'shrink'>, seen: Observed, now: Instant): Decision<Volume> {
+  const { disk, migration } = volume;
+  const { instanceId, successorOnHost } = migration;
+  if (!successorOnHost) return done();
+  const aborted = { ...volume, migration: { ...migration, successorOnHost: undefined } };
+  const host = seen.instance(instanceId);
+  // R20: a host that EC2 omits is not gone while EC2 shows the volume attached to it.
+  const nothingRuns = host ? isEnding(host) || host.state === 'stopped' : disk.attachedTo?.instanceId !== instanceId;
+  // From a restored table we cannot tell what the host has mounted where, so we leave it be.
+  if (nothingRuns || forceConsent(volume, migration) || migration.requestedAt < seen.tableChangedAt)
+    return update(aborted);
+
+  // The time that a hung host spends on the abort counts toward `forceDetachAfter`.
+  const attach = attachAt(disk, instanceId);
+  if (attach && attach.releasingSince === undefined) {
+    return update({ ...volume, disk: withAttach(disk, { ...attach, releasingSince: now }, now) });
+  }
+  const { forceAfterMs, remedies } = detachTerms(volume, false);
+  const forceAt =
+    forceAfterMs === undefined ? undefined : (attach?.releasingSince ?? migration.stageSince) + forceAfterMs;
+  if (now >= (forceAt ?? Infinity)) return update(aborted);
+
+  const device = disk.mount?.device ?? disk.attachedTo?.device ?? successorOnHost.successorDevice;
+  const request = { operation: 'abort', volumeId: disk.volumeId, device, ...successorOnHost } as const;
+  const answer = askHost(disk, instanceId, request, seen, now);
+  if (answer.type !== 'report') {
+    const remedy = `To go on without the host, run: ${remedies.force}`;
+    const told = answer.type === 'fail' ? { ...answer, message: `${answer.message} ${remedy}` } : answer;
+    return within(noLaterThan(told, forceAt), (next) => ({ ...volume, disk: next }));
+  }
+  if (answer.report.ok) return update({ ...aborted, disk: answer.disk });
+  return within(refused(answer.disk, instanceId, request, answer.report), (next) => ({ ...volume, disk: next }));
+}
+
+export const SHRINK: MigrationDefinition<'shrink'> = {
+  plan: planShrink,
+  planWithoutOriginal: planShrinkWithoutOriginal,
+  planUndo: planAbort,
+  mayBeLastCopy: ({ stage }) => stage !== 'preparing',
+};

@@ -1,0 +1,52 @@
+import { effectiveSpec, hasTarget } from '../../../api/effective-spec.js';
+import { isOptedIn, notOptedIn } from '../../../disk/instances.js';
+import { hasTag, TAG } from '../../../ebs/tags.js';
+import type { Observed } from '../../../reconcile/observed.js';
+import type { Volume } from '../model/record.js';
+import { describeSelector, matchingHosts } from '../steps/hosts.js';
+import { volumesSharingServices } from '../steps/shared-services.js';
+
+// R21: what a person should hear before agreeing to a migration that nothing forbids.
+
+function hostWarnings(volume: Volume, zone: string, seen: Observed): string[] {
+  const { name, member } = volume;
+  const { attach, mount } = effectiveSpec(volume);
+  if (!attach || !hasTarget(attach) || member?.parked) return [];
+  const down = mount?.services?.length ? ` and ${mount.services.join(' and ')} cannot run` : '';
+  if (attach.instance) {
+    if (seen.instance(attach.instance)?.zone === zone) return [];
+    return [
+      `${attach.instance} is not in ${zone}, so ${name} stays detached${down} until you run: ebsctl attach ${name} --instance ID.`,
+    ];
+  }
+  const hosts = matchingHosts(attach, seen).filter((host) => host.zone === zone);
+  if (hosts.some((host) => isOptedIn(host, seen))) return [];
+  if (hosts[0]) return [`In ${zone}, ${name} would stay detached${down}: ${notOptedIn(hosts[0].id, seen).message}`];
+  return [
+    `No instance ${describeSelector(attach)} is running in ${zone}, so ${name} stays detached${down} until one is. Launch one first.`,
+  ];
+}
+
+function sharedServiceWarnings(volume: Volume, zone: string, seen: Observed): string[] {
+  const { services = [] } = effectiveSpec(volume).mount ?? {};
+  return volumesSharingServices(volume, seen).flatMap((other) => {
+    const { name, disk, migration } = other;
+    const boundFor = migration && !migration.ending && 'zone' in migration ? migration.zone : disk?.zone;
+    if (!disk || boundFor === zone) return [];
+    const shared = services.filter((each) => effectiveSpec(other).mount?.services?.includes(each)).join(' and ');
+    return `${shared} also needs ${name}, which stays in ${disk.zone}, and cannot run until both volumes are in one zone. Also run: ebsctl move ${name} --zone ${zone}.`;
+  });
+}
+
+/** What would keep the volume's services down once it is in that zone. */
+export const zoneWarnings = (volume: Volume, zone: string, seen: Observed): string[] =>
+  zone === volume.disk?.zone ? [] : [...hostWarnings(volume, zone, seen), ...sharedServiceWarnings(volume, zone, seen)];
+
+/** The successor cannot be born with this tag, since a cancelled migration must be able to delete it. */
+export function keepTagWarnings(volume: Volume, seen: Observed): string[] {
+  const original = volume.disk && seen.volume(volume.disk.volumeId);
+  const isDeclared = hasTag(effectiveSpec(volume).tags ?? {}, TAG.keep);
+  return original && hasTag(original.tags, TAG.keep) && !isDeclared
+    ? [`The tag ${TAG.keep} stays on ${original.id}. Set it on the new volume yourself.`]
+    : [];
+}

@@ -1,0 +1,20 @@
+import type { DeletionTerms } from '../../deletion/new.js';
+import { keepSnapshotMs } from '../../deletion/protection.js';
+import type { Deletion } from '../../deletion/record.js';
+import type { Volume } from './record.js';
+import { publicName } from './spec.js';
+
+/** The terms that a record passes on with its volume. */
+export function termsOf(volume: Volume, cause: Deletion['cause']): DeletionTerms {
+  const { uid, spec, defaults, labels, consent, bulk, shrunkFrom, counterpart } = volume;
+  const former = { name: publicName(volume), uid, spec, defaults, shrunkFrom };
+  return {
+    cause,
+    keepSnapshotMs: keepSnapshotMs(volume),
+    labels,
+    consent,
+    bulk,
+    counterpart,
+    ...(!volume.successorOf && { former }),
+  };
+}

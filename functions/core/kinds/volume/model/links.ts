@@ -1,0 +1,42 @@
+import { effectiveSpec } from '../../../api/effective-spec.js';
+import { LINK, type LinkEntry } from '../../../reconcile/links.js';
+import type { Volume } from './record.js';
+import { hostTarget, importedId } from './spec.js';
+
+export const claimOfVolume = (volume: Volume): string | undefined => volume.disk?.volumeId ?? importedId(volume);
+
+/** The snapshots that a record is being restored from, or was made from if it has since lost its volume. */
+export function neededSnapshotIds({ migration, restoreFrom, spec, disk, lost, failure }: Volume): string[] {
+  const origin = !disk || lost || failure ? (restoreFrom?.snapshotId ?? spec.fromSnapshot) : undefined;
+  const restoring = migration && 'snapshotId' in migration ? migration.snapshotId : undefined;
+  return [...new Set([origin, restoring])].filter((id) => id !== undefined);
+}
+
+export function volumeLinks(volume: Volume): LinkEntry[] {
+  const { attach, mount, autoGrow, pool, zone } = effectiveSpec(volume);
+  const { disk, wanted, create } = volume;
+  const entries: LinkEntry[] = [];
+  const hosts = [attach?.instance, volume.host?.instanceId, disk?.mount?.instanceId];
+  for (const instanceId of new Set(hosts)) if (instanceId) entries.push([LINK.host(instanceId)]);
+  if (create?.answer && (create.request.kmsKeyId ?? create.snapshotKeyId))
+    entries.push([LINK.creating(create.answer.volumeId)]);
+  if (pool) entries.push([LINK.pool(pool)]);
+  if (wanted) entries.push([LINK.waiting(wanted.pool), { sizeGiB: wanted.sizeGiB }]);
+  if (volume.leaving) return entries;
+
+  for (const snapshotId of neededSnapshotIds(volume)) entries.push([LINK.hold(snapshotId)]);
+
+  const target = hostTarget(volume);
+  if (target && !attach?.instance && !volume.host && !volume.member) entries.push([LINK.seeking]);
+  if (target && mount?.services?.length) {
+    entries.push([
+      LINK.target(target),
+      { mount: { path: mount.path, services: mount.services, zone: disk?.zone ?? zone } },
+    ]);
+  }
+  const { instanceId, device } = disk?.attachedTo ?? {};
+  if (autoGrow && disk && instanceId && device && !volume.paused) {
+    entries.push([LINK.sampled, { sample: { volumeId: disk.volumeId, instanceId, device } }]);
+  }
+  return entries;
+}

@@ -1,0 +1,46 @@
+import type { View, VolumeStatusView } from '../../../api/views.js';
+import { statusOf, viewWith } from '../../../reconcile/status-view.js';
+import { toIso } from '../../../util/time.js';
+import { traitsOf } from './migration-traits.js';
+import type { Volume } from './record.js';
+import { encryptionWarning, targetGiB } from './spec.js';
+
+export function volumeStatus(volume: Volume): VolumeStatusView {
+  const { disk, migration, fillWarning, shrunkFrom } = volume;
+  const pooled = new Map<string, number>();
+  for (const { pool, sizeGiB } of volume.charges)
+    if (pool !== undefined) pooled.set(pool, (pooled.get(pool) ?? 0) + sizeGiB);
+  const warnings = [
+    (volume.spec.autoGrow ?? volume.defaults?.autoGrow) ? fillWarning : undefined,
+    shrunkFrom && `The size ${shrunkFrom} is ignored since a shrink. Change it in the manifest.`,
+    encryptionWarning(volume),
+  ].filter((each) => typeof each === 'string');
+  const details = migration && traitsOf(migration).view(migration);
+  const provisioned = disk?.performance.type.match(/^(gp|io)/) ? disk.performance : undefined;
+  return {
+    ...statusOf(volume),
+    volumeId: disk?.volumeId ?? (volume.leaving && volume.disposing),
+    sizeGiB: disk?.performance.sizeGiB,
+    targetGiB: details?.targetGiB ?? (targetGiB(volume) || undefined),
+    type: disk?.performance.type,
+    iops: provisioned?.iops,
+    throughput: provisioned?.throughput,
+    zone: disk?.zone,
+    instanceId: volume.lost ? undefined : disk?.attachedTo?.instanceId,
+    device: volume.lost ? undefined : disk?.attachedTo?.device,
+    mountPath: disk?.mount?.confirmed && disk.mount.path,
+    filesystem: disk?.filesystem && { ...disk.filesystem, sampledAt: toIso(disk.filesystem.sampledAt) },
+    charges: pooled.size > 0 ? [...pooled].map(([pool, sizeGiB]) => ({ pool, sizeGiB })) : undefined,
+    warnings: warnings.length > 0 ? warnings : undefined,
+    migration: migration && {
+      type: migration.type,
+      stage: migration.ending ? 'undoing' : migration.stage,
+      percent: migration.percent,
+      successorId: details?.successorId,
+    },
+    lastMigration: volume.lastMigration,
+  };
+}
+
+export const volumeView = (volume: Volume): View<'Volume'> =>
+  viewWith(volume, volumeStatus(volume), volume.leaving !== undefined);

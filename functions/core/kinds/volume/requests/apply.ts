@@ -1,0 +1,113 @@
+import { ApiError } from '../../../api/errors.js';
+import type { Manifest, VolumeSpec } from '../../../api/spec.js';
+import { newDisk } from '../../../disk/record.js';
+import { type ApplyTerms, type Draft, type SpecProblem, specProblem } from '../../../reconcile/draft.js';
+import type { Observed } from '../../../reconcile/observed.js';
+import { newRecord } from '../../../reconcile/record.js';
+import { equal } from '../../../util/equal.js';
+import type { Instant } from '../../../util/time.js';
+import { findPool } from '../../pool/requests.js';
+import type { Volume } from '../model/record.js';
+import { importedId } from '../model/spec.js';
+import { filesystemProblems, ownerWarnings } from './filesystem-edit.js';
+import { whyNotTakeable } from './foreign.js';
+import { assertNotMember, assertNotMigrating } from './guards.js';
+import { fixedFieldProblems, performanceProblems, poolTerms, tagCountProblems, withSpec } from './revise.js';
+import { suddenEndProblems } from './sudden-end.js';
+import { sizeWarnings, typeWarnings } from './warnings.js';
+
+/** An import is judged as the existing volume that it is. */
+function importProblems(
+  volume: Volume,
+  old: Volume | undefined,
+  seen: Observed,
+  now: Instant,
+): SpecProblem[] | undefined {
+  const volumeId = importedId(volume);
+  if (!volumeId) return undefined;
+  const found = seen.volume(volumeId);
+  if (!found)
+    return [
+      specProblem('volumeId', `spec.volumeId is ${volumeId}, which EC2 does not show. Check the id and the region.`),
+    ];
+  const why = old && importedId(old) === volumeId ? undefined : whyNotTakeable(found, seen);
+  if (why) return [specProblem('volumeId', `spec.volumeId cannot be imported: ${why}`)];
+  const adopted = { ...volume, failure: undefined, disk: newDisk(found, 'imported', now) };
+  const { kmsKeyId, pool } = volume.spec;
+  // A key may be named by an alias, which cannot be told from the ARN that EC2 shows.
+  return [
+    ...fixedFieldProblems({ ...adopted, spec: { volumeId, kmsKeyId, pool } }, volume.spec, false),
+    ...performanceProblems(adopted),
+  ];
+}
+
+/**
+ * R22: a restore creates what `restoreFrom` says, whatever the spec names. Until the restore has a volume to keep, an
+ * edit of the spec must therefore reach it. A field that is merely left out never turns a restore into a blank volume.
+ */
+function withRestoreEdited(old: Volume, next: Volume): Volume {
+  const { restoreFrom, disk, failure, spec } = next;
+  if (!restoreFrom || (disk && !failure)) return next;
+  const edited = <Field extends keyof VolumeSpec>(field: Field) =>
+    spec[field] === old.spec[field] ? undefined : spec[field];
+  if (edited('volumeId') ?? edited('fromSnapshot')) return { ...next, restoreFrom: undefined, features: undefined };
+  const kmsKeyId = edited('kmsKeyId') ?? restoreFrom.kmsKeyId;
+  return { ...next, restoreFrom: { ...restoreFrom, zone: spec.zone ?? restoreFrom.zone, kmsKeyId } };
+}
+
+/** R3: an import would forget the create, and leave its volume behind. Once the call has ended, the usual rules decide. */
+function assertNoCreateUnderWay({ name, intent, spec: old }: Volume, { volumeId }: VolumeSpec): void {
+  if (intent?.action.type !== 'CreateVolume' || volumeId === undefined || volumeId === old.volumeId) return;
+  const message = `${name} is creating a volume, so it cannot import ${volumeId} just now. Try again, or use another name.`;
+  throw new ApiError('Conflict', message, { retryable: true });
+}
+
+export function draftVolume(
+  manifest: Manifest<'Volume'>,
+  old: Volume | undefined,
+  terms: ApplyTerms,
+  seen: Observed,
+  now: Instant,
+): Draft<Volume> {
+  let spec: VolumeSpec = manifest.spec;
+  const problems: SpecProblem[] = [];
+  const warnings: SpecProblem[] = [];
+  const pool = spec.pool === undefined ? undefined : findPool(spec.pool, terms, seen, now);
+  if (spec.pool !== undefined && !pool && spec.pool !== old?.spec.pool) {
+    if (terms.poolIsOptional) {
+      warnings.push(specProblem('pool', `The storage class ${spec.pool} is unknown here, so the defaults apply.`));
+      spec = { ...spec, pool: undefined };
+    } else {
+      problems.push(
+        specProblem(
+          'pool',
+          `spec.pool is ${spec.pool}, but the pool ${spec.pool} does not exist. Apply it first, or in the same file.`,
+        ),
+      );
+    }
+  }
+
+  let record: Volume;
+  if (!old) {
+    const base = newRecord('Volume', manifest.metadata.name, terms.uid, now);
+    record = { ...base, spec, ...poolTerms(pool, spec.volumeId ? undefined : terms.zone), attempts: 0, charges: [] };
+  } else if (equal(old.spec, spec)) {
+    return { record: old, warnings: [...warnings, ...(old.shrunkFrom ? sizeWarnings(old) : [])] };
+  } else {
+    assertNotMember(old);
+    assertNotMigrating(old);
+    assertNoCreateUnderWay(old, spec);
+    problems.push(...fixedFieldProblems(old, spec));
+    record = withRestoreEdited(old, withSpec(old, spec, now));
+    problems.push(...suddenEndProblems(old, record, seen, now), ...filesystemProblems(old, record));
+    warnings.push(...ownerWarnings(old, record));
+    // Space is charged afresh to a new pool. Its defaults are only for new data: a restore keeps those it had (R19).
+    const isNew = !old.disk && !record.restoreFrom;
+    if (spec.pool !== old.spec.pool) record = { ...record, charges: [], ...(isNew && poolTerms(pool, terms.zone)) };
+    // Once its volume has been rolled back, a record may name one to import.
+    if (old.failure && !old.disk) record = { ...record, disposing: undefined };
+  }
+  if (problems.length === 0) problems.push(...(importProblems(record, old, seen, now) ?? performanceProblems(record)));
+  problems.push(...tagCountProblems(record));
+  return { record, problems, warnings: [...warnings, ...sizeWarnings(record), ...typeWarnings(record)] };
+}

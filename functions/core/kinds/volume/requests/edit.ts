@@ -1,0 +1,111 @@
+import { attachPolicy } from '../../../api/effective-spec.js';
+import { ApiError } from '../../../api/errors.js';
+import type { RequestOf } from '../../../api/operations.js';
+import { isBlocked, type Reason } from '../../../api/reasons.js';
+import type { View } from '../../../api/views.js';
+import { withConsent } from '../../../disk/record.js';
+import { withMountOutdated } from '../../../disk/unmount.js';
+import type { Observed } from '../../../reconcile/observed.js';
+import { dueAt, revised } from '../../../reconcile/record.js';
+import { changed, type RequestResult, unchanged } from '../../../reconcile/request-result.js';
+import type { Instant } from '../../../util/time.js';
+import type { Volume } from '../model/record.js';
+import { volumeView } from '../model/view.js';
+import { assertNotMember, editableVolume, existingVolume } from './guards.js';
+import { withSpec } from './revise.js';
+import { suddenEndProblems } from './sudden-end.js';
+
+const edited = (before: Volume, after: Volume): RequestResult<View<'Volume'>> =>
+  changed(before, after, volumeView(after));
+
+export function decideAttach(
+  { name, instance }: RequestOf<'attach'>,
+  seen: Observed,
+  now: Instant,
+): RequestResult<View<'Volume'>> {
+  const volume = editableVolume(name, seen);
+  assertNotMember(volume);
+  const { spec, disk } = volume;
+  if (spec.attach?.instance === instance) return unchanged(volumeView(volume));
+  const zone = seen.instance(instance)?.zone;
+  if (disk && zone !== undefined && zone !== disk.zone) {
+    throw new ApiError(
+      'Refused',
+      `${instance} is in ${zone}, and ${name} is in ${disk.zone}. First run: ebsctl move ${name} --zone ${zone}`,
+    );
+  }
+  const next = withSpec(volume, { ...spec, attach: { ...attachPolicy(spec.attach), instance } }, now);
+  const [problem] = suddenEndProblems(volume, next, seen, now);
+  if (problem) throw new ApiError('Refused', problem.message);
+  return edited(volume, next);
+}
+
+const HELD_BY_OTHERS: Reason[] = ['ForeignAttachment', 'DetachStuck', 'MountBusy', 'AgentUnreachable'];
+
+/** It is consent to undo whatever attachment the volume has now, whoever made it. */
+export function decideDetach(
+  { name, force }: RequestOf<'detach'>,
+  seen: Observed,
+  now: Instant,
+): RequestResult<View<'Volume'>> {
+  const volume = existingVolume(name, seen);
+  const consent = withConsent(volume.consent, { foreign: true, force }, now);
+  const { spec, defaults, host, disk, member, migration, leaving } = volume;
+  // Here the spec is not ours to edit, or is not what holds the volume: the command only consents.
+  const { reason } = volume.status;
+  const isDetaching = disk?.attaches.some((each) => each.releasingSince !== undefined && each.goneAt === undefined);
+  // An old host can refuse to let go for any of its reasons, and each such message advises this command.
+  const isHeld = reason !== undefined && (HELD_BY_OTHERS.includes(reason) || (isDetaching && isBlocked(reason)));
+  // An attach that hangs is undone on the very host that the volume is meant for.
+  const isWrongPlace = disk?.attachedTo?.instanceId !== host?.instanceId || (isDetaching && force);
+  const blockedByOthers = host && isHeld && isWrongPlace;
+  const selectorLeft = !host && !spec.attach?.instance && isDetaching;
+  // A member that is being moved or rolled back has to leave even its own host.
+  if (member && host && !blockedByOthers && reason !== 'ForeignAttachment') assertNotMember(volume);
+  if (member || migration || leaving || blockedByOthers || selectorLeft)
+    return edited(volume, revised({ ...volume, consent }, now));
+
+  const detached = withSpec(volume, { ...spec, attach: attachPolicy(spec.attach) }, now);
+  return edited(volume, {
+    ...detached,
+    consent,
+    defaults: defaults && { ...defaults, attach: attachPolicy(defaults.attach) },
+  });
+}
+
+export function decideRetry({ name }: RequestOf<'retry'>, seen: Observed, now: Instant): RequestResult<View<'Volume'>> {
+  const volume = existingVolume(name, seen);
+  const failure = volume.failure && { ...volume.failure, restart: true as const };
+  // The host is asked again too, in case someone has mended or undone something there.
+  const { disk } = volume;
+  const rechecked =
+    disk && !volume.migration
+      ? {
+          ...withMountOutdated(disk),
+          // SSM can say for hours that a command runs on a host whose agent has died.
+          command: undefined,
+          budgetBackAt: undefined,
+          filesystemGiB: disk.unsupportedLayout ? undefined : disk.filesystemGiB,
+        }
+      : disk;
+  return edited(volume, revised({ ...volume, disk: rechecked, failure, erroredMs: undefined }, now));
+}
+
+export function decidePause(
+  name: string,
+  paused: boolean,
+  seen: Observed,
+  now: Instant,
+): RequestResult<{ message: string }> {
+  const volume = existingVolume(name, seen);
+  const message = paused
+    ? `${name} is paused: nothing changes its volume until you run: ebsctl resume ${name}`
+    : `${name} is resumed.`;
+  if (paused === (volume.paused ?? false)) return unchanged({ message });
+  const changes = [{ before: volume, after: revised({ ...volume, paused: paused || undefined }, now) }];
+  const deletion = volume.disposing === undefined ? undefined : seen.record('Disposal', volume.disposing);
+  return {
+    changes: deletion ? [...changes, { before: deletion, after: { ...deletion, due: dueAt(now) } }] : changes,
+    result: { message },
+  };
+}

@@ -1,0 +1,32 @@
+import { effectiveSpec } from '../../../api/effective-spec.js';
+import { DEFAULTS } from '../../../api/spec.js';
+import type { SpecProblem } from '../../../reconcile/draft.js';
+import type { Volume } from '../model/record.js';
+
+// What an edit of `mount` cannot change once the volume has a filesystem.
+
+function filesystemOf(volume: Volume): string | undefined {
+  const { disk, failure, status } = volume;
+  // The host has found something other than we thought, so whoever corrects the spec knows better.
+  if (!disk || failure || status.reason === 'WrongFilesystem') return undefined;
+  if (disk.filesystem) return disk.filesystem.fsType;
+  // The host has not reported yet, but a mount command may have formatted the volume as the old spec said.
+  const isFormatting = disk.blank && disk.possibleMounts !== undefined;
+  return isFormatting ? (effectiveSpec(volume).mount?.fsType ?? DEFAULTS.fsType) : undefined;
+}
+
+/** We never format twice, so with another `fsType` the volume's next host would refuse to mount it. */
+export function filesystemProblems(old: Volume, next: Volume): SpecProblem[] {
+  const [actual, wanted] = [filesystemOf(old), effectiveSpec(next).mount?.fsType];
+  if (actual === undefined || wanted === undefined || wanted === actual) return [];
+  const has = old.disk?.filesystem ? 'has' : 'may have been formatted as';
+  const message = `spec.mount.fsType is ${wanted}, but ${old.name} ${has} ${actual}, and is never formatted again. Write ${actual}, or copy the files to a new volume.`;
+  return [{ path: ['spec', 'mount', 'fsType'], message }];
+}
+
+export function ownerWarnings(old: Volume, next: Volume): SpecProblem[] {
+  const [before, after] = [effectiveSpec(old).mount, effectiveSpec(next).mount];
+  if (!filesystemOf(old) || !before || after?.owner === undefined || after.owner === before.owner) return [];
+  const message = `spec.mount.owner is set only on a new filesystem, so ${old.name} keeps its owner. To change it, run on the host: chown ${after.owner} ${after.path}`;
+  return [{ path: ['spec', 'mount', 'owner'], message }];
+}

@@ -1,0 +1,27 @@
+import { ApiError } from '../../../api/errors.js';
+import { isUsable } from '../../../disk/refresh.js';
+import { LINK } from '../../../reconcile/links.js';
+import type { Observed } from '../../../reconcile/observed.js';
+import type { RequestResult } from '../../../reconcile/request-result.js';
+import { retainLeftovers } from '../../deletion/last-copy.js';
+import { keepingTags } from '../../snapshot/tags.js';
+import { lastExpiringSnapshot } from '../advice/recovery.js';
+
+/** The API may not tag a snapshot, so a person has to. */
+function assertSnapshotsSafe(name: string, volumeId: string, seen: Observed): void {
+  const earlierIds = seen.links(LINK.trash(name)).map(({ owner }) => owner.name);
+  const snapshots = [volumeId, ...earlierIds].flatMap((id) => seen.snapshotsOf(id));
+  const snapshot = lastExpiringSnapshot(snapshots, seen);
+  if (!snapshot) return;
+  const tags = Object.entries(keepingTags(snapshot)).map(([key, value]) => `Key=${key},Value=${value}`);
+  const cause = `${volumeId} is gone or has failed, so ${snapshot.id} may be the last copy of ${name}, and only the damaged row keeps it from expiring.`;
+  const keep = `aws ec2 create-tags --resources ${snapshot.id} --tags ${tags.join(' ')}`;
+  throw new ApiError('Refused', `${cause} First delete the snapshot, or keep it with: ${keep}`);
+}
+
+/** R18: what must be settled before the damaged row of a volume is removed. `volumeId` comes from the row's claim. */
+export function decideForget(name: string, volumeId: string | undefined, seen: Observed): RequestResult<undefined> {
+  if (volumeId === undefined) return { changes: [], result: undefined };
+  if (!isUsable(volumeId, seen)) assertSnapshotsSafe(name, volumeId, seen);
+  return { changes: retainLeftovers({ name }, seen), result: undefined };
+}

@@ -1,0 +1,36 @@
+import { ApiError } from '../../../api/errors.js';
+import type { View } from '../../../api/views.js';
+import type { Observed } from '../../../reconcile/observed.js';
+import { noted, revised } from '../../../reconcile/record.js';
+import { changed, type RequestResult } from '../../../reconcile/request-result.js';
+import type { Instant } from '../../../util/time.js';
+import { volumeView } from '../model/view.js';
+import { editableVolume } from './guards.js';
+
+/**
+ * A person's consent to format a volume on which the host found no filesystem, and which we cannot tell is empty.
+ * The host still refuses to format over a signature, or over the remains of a filesystem.
+ */
+export function decideFormat(
+  { name, volumeId }: { name: string; volumeId: string },
+  seen: Observed,
+  now: Instant,
+): RequestResult<View<'Volume'>> {
+  const volume = editableVolume(name, seen);
+  const { disk, status, setbacks = {}, failure } = volume;
+  const look = `To see its state, run: ebsctl describe ${name}`;
+  if (disk?.volumeId !== volumeId) {
+    throw new ApiError('Conflict', `The volume of ${name} is ${disk?.volumeId ?? 'gone'}, not ${volumeId}. ${look}`);
+  }
+  if (![status, ...Object.values(setbacks)].some(({ reason }) => reason === 'NoFilesystem')) {
+    throw new ApiError('Refused', `Only a volume whose mount was refused with NoFilesystem can be formatted. ${look}`);
+  }
+  const consented = {
+    ...volume,
+    disk: { ...disk, formatConsentAt: now },
+    failure: failure && { ...failure, restart: true as const },
+    erroredMs: undefined,
+  };
+  const next = noted(revised(consented, now), 'FormatAllowed', `A person agreed that ${volumeId} be formatted.`, now);
+  return changed(volume, next, volumeView(next));
+}

@@ -1,0 +1,109 @@
+import { effectiveSpec } from '../../../api/effective-spec.js';
+import { ApiError, notFound } from '../../../api/errors.js';
+import type { RequestOf, ResultOf } from '../../../api/operations.js';
+import { DEFAULTS } from '../../../api/spec.js';
+import { limitProblems } from '../../../ebs/limits.js';
+import type { Observed } from '../../../reconcile/observed.js';
+import { noted, revised } from '../../../reconcile/record.js';
+import { changed, type RequestResult, unchanged } from '../../../reconcile/request-result.js';
+import { isPercent, toGiB, toPercent } from '../../../util/quantity.js';
+import { type Instant, toIso } from '../../../util/time.js';
+import { freeGiB } from '../../pool/record.js';
+import type { Volume } from '../model/record.js';
+import { targetGiB } from '../model/spec.js';
+import { volumeView } from '../model/view.js';
+import { chargedGiB } from '../steps/charge.js';
+import { nextModificationAt } from '../steps/modify.js';
+import { editableVolume } from './guards.js';
+import { shrinkRemedy } from './warnings.js';
+
+const REMEMBERED_REQUESTS = 32;
+
+export const remembering = (volume: Volume, id: string, sizeGiB: number): Volume['requests'] => [
+  ...(volume.requests ?? []).slice(1 - REMEMBERED_REQUESTS),
+  { id, sizeGiB },
+];
+
+export const deltaGiB = (by: string, ofGiB: number): number =>
+  isPercent(by) ? (ofGiB * toPercent(by)) / 100 : toGiB(by);
+
+function growthAnswer(
+  volume: Volume,
+  sizeGiB: number,
+  poolName: string | undefined,
+  seen: Observed,
+  now: Instant,
+): ResultOf<'grow'> {
+  const { name, disk } = volume;
+  const answer = { volume: volumeView(volume), sizeGiB };
+  if (disk && disk.performance.sizeGiB >= sizeGiB)
+    return { ...answer, message: `${name} has ${disk.performance.sizeGiB} GiB already.` };
+  const pool = poolName === undefined ? undefined : seen.record('Pool', poolName);
+  if (pool && sizeGiB - chargedGiB(volume.charges) > freeGiB(pool)) {
+    return {
+      ...answer,
+      message: `${name} grows to ${sizeGiB} GiB when the pool ${pool.name} has room. It has ${freeGiB(pool)} GiB free.`,
+    };
+  }
+  const at = disk ? nextModificationAt(disk, now) : now;
+  const state = disk && seen.modification(disk.volumeId)?.state;
+  if (at === now && (state === 'modifying' || state === 'optimizing')) {
+    return { ...answer, message: `${name} grows to ${sizeGiB} GiB when EC2 has finished its last modification.` };
+  }
+  const when = at > now ? `at ${toIso(at)}, when EC2 allows its next modification` : 'now';
+  return { ...answer, appliesAt: toIso(at), message: `${name} grows to ${sizeGiB} GiB ${when}.` };
+}
+
+/** The delta becomes an absolute size once for each request id, and counts from any growth that still waits. */
+export function decideGrow(
+  request: RequestOf<'grow'> & { requestId: string },
+  seen: Observed,
+  now: Instant,
+): RequestResult<ResultOf<'grow'>> {
+  const { name, by, to, from, requestId } = request;
+  const volume = editableVolume(name, seen);
+  const spec = effectiveSpec(volume);
+  const poolName = from ?? spec.pool;
+  // R12: a repeated growth counts once. Mutation: use undefined.
+  const repeated = volume.requests?.find(({ id }) => id === requestId);
+  if (repeated) return unchanged(growthAnswer(volume, repeated.sizeGiB, poolName, seen, now));
+  if (volume.lost || (volume.failure && !volume.failure.restart))
+    throw new ApiError('Refused', `${name} is ${volume.status.phase}. ${volume.status.message}`);
+  if (from !== undefined && !seen.record('Pool', from)) throw notFound('Pool', from);
+
+  const refused = volume.refusal?.generation === volume.generation;
+  const actualGiB = volume.disk ? (seen.volume(volume.disk.volumeId)?.sizeGiB ?? 0) : 0;
+  const currentGiB = Math.max(actualGiB, refused ? (volume.disk?.performance.sizeGiB ?? 0) : targetGiB(volume));
+  if (currentGiB === 0)
+    throw new ApiError('Conflict', `The size of ${name} is not known yet. Try again when it is Ready.`, {
+      retryable: true,
+    });
+  const sizeGiB = by === undefined ? toGiB(to ?? '') : Math.ceil(currentGiB + deltaGiB(by, currentGiB));
+  // Growth that still waits for its pool has changed nothing yet, so `--to` may lower it or name another pool.
+  const committedGiB = Math.max(actualGiB, chargedGiB(volume.charges), targetGiB({ ...volume, growths: undefined }));
+  const floorGiB = Math.min(currentGiB, volume.wanted ? committedGiB : Infinity);
+  if (sizeGiB < floorGiB) {
+    throw new ApiError(
+      'Invalid',
+      `--to is ${sizeGiB} GiB, but ${name} has or is headed for ${floorGiB} GiB. ${shrinkRemedy(volume, `${sizeGiB}Gi`)}`,
+    );
+  }
+  const resourced = floorGiB < currentGiB && from !== undefined && from !== volume.growths?.at(-1)?.pool;
+  if (sizeGiB === currentGiB && !resourced) return unchanged(growthAnswer(volume, sizeGiB, poolName, seen, now));
+  const [problem] = limitProblems({
+    type: volume.spec.type ?? volume.disk?.performance.type ?? spec.type ?? DEFAULTS.type,
+    sizeGiB,
+  });
+  if (problem) throw new ApiError('Invalid', problem.message);
+
+  const unpaid = (volume.growths ?? []).filter(({ toGiB }) => toGiB > chargedGiB(volume.charges) && toGiB < sizeGiB);
+  const earlier = unpaid.at(-1)?.pool === from ? unpaid.slice(0, -1) : unpaid;
+  // Growths that are paid for already still have to happen, which the larger target sees to.
+  const grown = {
+    ...volume,
+    growths: [...earlier, { toGiB: sizeGiB, pool: from }],
+    requests: remembering(volume, requestId, sizeGiB),
+  };
+  const after = noted(revised(grown, now), 'GrowthRequested', `Asked to grow to ${sizeGiB} GiB.`, now);
+  return changed(volume, after, growthAnswer(after, sizeGiB, poolName, seen, now));
+}

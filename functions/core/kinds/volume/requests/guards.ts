@@ -1,0 +1,31 @@
+import { ApiError, beingDeleted, notFound } from '../../../api/errors.js';
+import type { Observed } from '../../../reconcile/observed.js';
+import type { Volume } from '../model/record.js';
+
+export const VOLUME_ID = /^vol-[0-9a-f]+$/;
+
+export function existingVolume(name: string, seen: Observed): Volume {
+  const volume = seen.record('Volume', name);
+  if (!volume || volume.successorOf) throw notFound('Volume', name);
+  return volume;
+}
+
+export function assertNotMigrating({ name, migration }: Volume): void {
+  if (!migration) return;
+  throw new ApiError(
+    'Conflict',
+    `${name} is in the middle of a ${migration.type}. Wait for it, or run: ebsctl ${migration.type} ${name} --cancel`,
+  );
+}
+
+/** A volume that can be edited now. */
+export function editableVolume(name: string, seen: Observed): Volume {
+  const volume = existingVolume(name, seen);
+  if (volume.leaving) throw beingDeleted(name);
+  assertNotMigrating(volume);
+  return volume;
+}
+
+export function assertNotMember({ name, member }: Volume): void {
+  if (member) throw new ApiError('Refused', `${name} belongs to the set ${member.set}. Change the set instead.`);
+}

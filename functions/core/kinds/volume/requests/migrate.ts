@@ -1,0 +1,231 @@
+import { effectiveSpec } from '../../../api/effective-spec.js';
+import { ApiError } from '../../../api/errors.js';
+import type { RequestOf, ResultOf } from '../../../api/operations.js';
+import { DEFAULTS } from '../../../api/spec.js';
+import { isOptedIn, optInRemedy } from '../../../disk/instances.js';
+import type { Disk, Mount } from '../../../disk/record.js';
+import { fitPerformance, limitProblems, takesIops } from '../../../ebs/limits.js';
+import { monthlyUsd } from '../../../ebs/prices.js';
+import type { FilesystemUse } from '../../../host/protocol.js';
+import type { Observed } from '../../../reconcile/observed.js';
+import { noted, revised } from '../../../reconcile/record.js';
+import { changed, type RequestResult, unchanged } from '../../../reconcile/request-result.js';
+import { formatDuration } from '../../../util/duration.js';
+import { toGiB, toPercent } from '../../../util/quantity.js';
+import type { Instant } from '../../../util/time.js';
+import { whyNotMigrate, whyNotRootVolume } from '../advice/migration-checks.js';
+import { REPLACED_GRACE_MS } from '../migration/replacement.js';
+import { keepTagWarnings, zoneWarnings } from '../migration/warnings.js';
+import type { Migration } from '../model/migration.js';
+import { traitsOf } from '../model/migration-traits.js';
+import type { Volume } from '../model/record.js';
+import { volumeView } from '../model/view.js';
+import { deltaGiB, remembering } from './grow.js';
+import { editableVolume, existingVolume } from './guards.js';
+
+const GIB = 2 ** 30;
+/** After a shrink, data and inodes may fill this much. The rest is for the filesystem itself, and for writes meanwhile. */
+const FULLEST = 0.8;
+/** What mkfs.ext4 gives by default. XFS makes inodes as it needs them. */
+const EXT4_BYTES_PER_INODE = 16_384;
+
+const refuse = (message: string) => new ApiError('Refused', message);
+
+const IN_TRASH = `The old volume then stays in the trash for ${formatDuration(REPLACED_GRACE_MS)}.`;
+
+export const begun = (now: Instant) => ({ id: now.toString(36), requestedAt: now, stageSince: now });
+
+export function migrating(volume: Volume, migration: Migration, message: string, now: Instant): Volume {
+  return noted(revised({ ...volume, migration, lastMigration: undefined }, now), 'MigrationRequested', message, now);
+}
+
+function idleDisk(volume: Volume): Disk {
+  const { name, disk, status } = volume;
+  if (!disk || volume.lost || volume.failure)
+    throw refuse(`${name} is ${status.phase}, with no volume to work on. ${status.message ?? ''}`.trim());
+  if (disk.modify && disk.modify.state !== 'applied') {
+    throw new ApiError('Conflict', `${name} is being modified. Try again when it is Ready.`, { retryable: true });
+  }
+  return disk;
+}
+
+/** R21 */
+function assertMigratable(volume: Volume, disk: Disk, type: Migration['type'], zone: string, seen: Observed): void {
+  const obstacle = whyNotMigrate({ ...volume, disk }, { type, zone }, seen);
+  // R21: a migration that must fail is refused. Mutation: never.
+  if (obstacle) throw refuse(obstacle);
+}
+
+/** Where to sample the filesystem before a shrink. */
+export function shrinkableMount(volume: Volume, seen: Observed): Mount & { volumeId: string } {
+  const disk = idleDisk(volume);
+  const { name } = volume;
+  const root = whyNotRootVolume(volume, disk, 'shrink', seen);
+  if (root) throw refuse(root);
+  if (!effectiveSpec(volume).mount) throw refuse(`${name} has no spec.mount. A shrink copies files, so it needs one.`);
+  if (!disk.mount?.confirmed?.request || disk.mount.instanceId !== volume.host?.instanceId) {
+    throw refuse(`${name} is not mounted as its spec says. Try again when it is Ready.`);
+  }
+  const host = seen.instance(disk.mount.instanceId);
+  if (host && !isOptedIn(host, seen))
+    throw refuse(`${host.id} does not let us run commands. ${optInRemedy(host.id, seen)}`);
+  if (disk.unsupportedLayout) throw refuse(`${name} cannot be shrunk: ${disk.unsupportedLayout}`);
+  assertMigratable(volume, disk, 'shrink', disk.zone, seen);
+  return { ...disk.mount, volumeId: disk.volumeId };
+}
+
+function assertFits(volume: Volume, disk: Disk, sizeGiB: number, use: FilesystemUse): void {
+  const { name } = volume;
+  const { autoGrow, iops, throughput } = effectiveSpec(volume);
+  const { type } = disk.performance;
+  const [problem] = limitProblems({
+    type,
+    sizeGiB,
+    iops: iops ?? (takesIops(type) ? disk.performance.iops : undefined),
+    throughput,
+  });
+  if (problem) throw refuse(`${name} cannot have ${sizeGiB} GiB: ${problem.message}`);
+
+  const inodeGiB = use.fsType === 'xfs' ? 0 : (use.usedInodes * EXT4_BYTES_PER_INODE) / GIB;
+  const neededGiB = Math.max(use.usedBytes / GIB, inodeGiB);
+  const held =
+    inodeGiB > use.usedBytes / GIB ? `${use.usedInodes} inodes` : `${(use.usedBytes / GIB).toFixed(1)} GiB of data`;
+  if (neededGiB > FULLEST * sizeGiB)
+    throw refuse(
+      `${name} holds ${held}, which with headroom needs ${Math.ceil(neededGiB / FULLEST)} GiB. Ask for that much, or free some space first.`,
+    );
+  // The filesystem's own overhead makes it look a little fuller than its data alone.
+  const threshold = autoGrow && (0.9 * toPercent(autoGrow.at ?? DEFAULTS.autoGrow.at)) / 100;
+  if (threshold && neededGiB >= threshold * sizeGiB && toGiB(autoGrow.max) > sizeGiB) {
+    throw refuse(
+      `autoGrow would undo this: ${name} holds ${held}. Shrink to ${Math.floor(neededGiB / threshold) + 1} GiB or more, or change spec.autoGrow.`,
+    );
+  }
+}
+
+type ShrinkRequest = RequestOf<'shrink'> & { requestId: string };
+
+function shrinkAnswer(volume: Volume, disk: Disk, sizeGiB: number, warnings: string[] = []): ResultOf<'shrink'> {
+  const fromGiB = disk.performance.sizeGiB;
+  const services = effectiveSpec(volume).mount?.services ?? [];
+  // Zero for a type whose price we do not know.
+  const monthlySavingUsd =
+    (monthlyUsd(disk.performance) ?? 0) - (monthlyUsd(fitPerformance({ ...disk.performance, sizeGiB })) ?? 0);
+  const pause =
+    services.length > 0 ? `${services.join(' and ')} will stop` : 'the mount will be read-only and then away';
+  const summary = `${volume.name} goes from ${fromGiB} to ${sizeGiB} GiB, which frees ${fromGiB - sizeGiB} GiB. After a first copy, ${pause} until the switch. ${IN_TRASH}`;
+  const message = [summary, ...warnings].join(' ');
+  return {
+    volume: volumeView(volume),
+    message,
+    fromGiB,
+    sizeGiB,
+    freedGiB: fromGiB - sizeGiB,
+    monthlySavingUsd,
+    services,
+  };
+}
+
+/** The answer to a request that has been taken before, if this is one. */
+export function repeatedShrink({ name, requestId }: ShrinkRequest, seen: Observed): ResultOf<'shrink'> | undefined {
+  const volume = existingVolume(name, seen);
+  // R12: a repeated shrink counts once. Mutation: use undefined.
+  const repeated = volume.requests?.find(({ id }) => id === requestId);
+  return (
+    repeated &&
+    volume.disk &&
+    shrinkAnswer(volume, volume.disk, Math.min(repeated.sizeGiB, volume.disk.performance.sizeGiB))
+  );
+}
+
+export function decideShrink(
+  request: ShrinkRequest,
+  use: FilesystemUse,
+  seen: Observed,
+  now: Instant,
+): RequestResult<ResultOf<'shrink'>> {
+  const repeated = repeatedShrink(request, seen);
+  if (repeated) return unchanged(repeated);
+  const { name, by, to, requestId } = request;
+  const volume = editableVolume(name, seen);
+  const { instanceId } = shrinkableMount(volume, seen);
+  const disk = idleDisk(volume);
+  const fromGiB = disk.performance.sizeGiB;
+  const sizeGiB = by === undefined ? toGiB(to ?? '') : Math.ceil(fromGiB - deltaGiB(by, fromGiB));
+  if (sizeGiB >= fromGiB || sizeGiB < 1)
+    throw new ApiError(
+      'Invalid',
+      `That gives ${sizeGiB} GiB. ${name} has ${fromGiB} GiB, so ask for 1 to ${fromGiB - 1}.`,
+    );
+  assertFits(volume, disk, sizeGiB, use);
+
+  const migration = { ...begun(now), type: 'shrink', stage: 'preparing', sizeGiB, instanceId } as const;
+  const after = {
+    ...migrating(volume, migration, `Asked to shrink to ${sizeGiB} GiB.`, now),
+    requests: remembering(volume, requestId, sizeGiB),
+  };
+  return changed(
+    volume,
+    after,
+    shrinkAnswer(request.dryRun ? volume : after, disk, sizeGiB, keepTagWarnings(volume, seen)),
+  );
+}
+
+export function assertZone(zone: string, seen: Observed): void {
+  const zones = seen.zones();
+  if (!zones.includes(zone))
+    throw new ApiError('Invalid', `The zone ${zone} is not available here. Use one of ${zones.join(', ')}.`);
+}
+
+export function decideMove(
+  { name, zone, dryRun }: RequestOf<'move'>,
+  seen: Observed,
+  now: Instant,
+): RequestResult<ResultOf<'move'>> {
+  const current = existingVolume(name, seen);
+  if (current.migration?.type === 'move' && current.migration.zone === zone && !current.migration.ending) {
+    return unchanged({ volume: volumeView(current), message: `${name} is moving to ${zone} already.` });
+  }
+  const volume = editableVolume(name, seen);
+  const disk = idleDisk(volume);
+  if (disk.zone === zone) throw new ApiError('Invalid', `${name} is in ${zone} already.`);
+  assertZone(zone, seen);
+  assertMigratable(volume, disk, 'move', zone, seen);
+
+  const start = begun(now);
+  const migration = {
+    ...start,
+    type: 'move',
+    stage: 'snapshotting',
+    zone,
+    snapshots: { id: start.id, attempts: 0 },
+  } as const;
+  const after = migrating(volume, migration, `Asked to move to ${zone}.`, now);
+  const instanceId = disk.attachedTo?.instanceId;
+  const pause = instanceId ? `After a first snapshot it comes off ${instanceId}, and its services stop. ` : '';
+  const warnings = [...zoneWarnings(volume, zone, seen), ...keepTagWarnings(volume, seen)];
+  return changed(volume, after, {
+    volume: volumeView(dryRun ? volume : after),
+    message: [`${name} moves from ${disk.zone} to ${zone}. ${pause}${IN_TRASH}`, ...warnings].join(' '),
+  });
+}
+
+export function decideCancel(
+  { name }: RequestOf<'cancel'>,
+  seen: Observed,
+  now: Instant,
+): RequestResult<ResultOf<'cancel'>> {
+  const volume = existingVolume(name, seen);
+  const { migration } = volume;
+  if (!migration)
+    throw refuse(
+      `${name} has no shrink, move or restore under way. If one has switched, the original is in: ebsctl get trash`,
+    );
+  const ending = migration.ending ?? ({ result: 'Cancelled', message: 'A person cancelled it.' } as const);
+  const after = revised({ ...volume, migration: { ...migration, ending } }, now);
+  const isGone = volume.lost || volume.disk?.missingSince !== undefined;
+  const rescue =
+    traitsOf(migration).copies === 'snapshot' ? '' : ' If its copy is finished, that goes into service all the same.';
+  const next = isGone ? `EC2 does not show the original.${rescue}` : 'The original goes back in service.';
+  return changed(volume, after, { volume: volumeView(after), message: `Cancelling the ${migration.type}. ${next}` });
+}

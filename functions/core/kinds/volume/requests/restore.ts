@@ -1,0 +1,329 @@
+import { attachPolicy, effectiveSpec } from '../../../api/effective-spec.js';
+import { ApiError, beingDeleted } from '../../../api/errors.js';
+import type { VolumeSpec } from '../../../api/spec.js';
+import type { Disk } from '../../../disk/record.js';
+import { whyNotRecreate } from '../../../disk/recreate.js';
+import { liveVolume } from '../../../disk/refresh.js';
+import type { SeenSnapshot } from '../../../ebs/seen.js';
+import { limitTags, ROOM_ON_NEW_VOLUME } from '../../../ebs/tag-limits.js';
+import { hasTag, TAG } from '../../../ebs/tags.js';
+import { withUnknownOutcome } from '../../../reconcile/after-call.js';
+import { LINK } from '../../../reconcile/links.js';
+import type { Observed } from '../../../reconcile/observed.js';
+import { newRecord, noted, revised } from '../../../reconcile/record.js';
+import { changed, unchanged } from '../../../reconcile/request-result.js';
+import { CONSISTENCY_WINDOW_MS, DAY, type Instant, toIso } from '../../../util/time.js';
+import { DELETION } from '../../deletion/kind.js';
+import type { Deletion } from '../../deletion/record.js';
+import { newestCompleted } from '../advice/earlier-volumes.js';
+import { planMigrationEnd } from '../migration/plan.js';
+import type { Volume } from '../model/record.js';
+import { volumeView } from '../model/view.js';
+import { VOLUME_ID } from './guards.js';
+import { assertZone } from './migrate.js';
+import { ifAny, type RestoreRequest as Request, type Restoring, restoreInPlace, undoRestore } from './restore-live.js';
+
+/** What a new record takes from the one that its data comes from. */
+type Origin = Pick<Volume, 'labels' | 'spec' | 'defaults' | 'shrunkFrom'>;
+
+function completedSnapshot(id: string, seen: Observed): SeenSnapshot {
+  const snapshot = seen.snapshot(id);
+  if (!snapshot) throw new ApiError('NotFound', `This account has no snapshot ${id}.`);
+  if (snapshot.state !== 'completed')
+    throw new ApiError('Refused', `${id} is ${snapshot.state}. Only a completed snapshot can be restored.`);
+  return snapshot;
+}
+
+/** A read that lags must not make a restore pass over the final snapshot, and bring back older data. */
+function assertFinalIsShown({ name, snapshots: { current } }: Deletion, seen: Observed, now: Instant): void {
+  if (!current?.snapshotId) return;
+  const shown = seen.snapshotsOf(name).find(({ id }) => id === current.snapshotId);
+  const isLagging = shown
+    ? shown.state === 'pending'
+    : now < (current.completedAt ?? current.requestedAt) + CONSISTENCY_WINDOW_MS;
+  if (!isLagging) return;
+  const message = `EC2 does not show ${current.snapshotId}, the final snapshot of ${name}, as completed yet. Try again in a few minutes.`;
+  throw new ApiError('Conflict', message, { retryable: true });
+}
+
+/** The named one, else the final one, else the newest that anyone took of the volume. */
+function pickSnapshot(
+  volumeId: string,
+  preferredId: string | undefined,
+  request: Request,
+  seen: Observed,
+): SeenSnapshot {
+  if (request.snapshot !== undefined) return completedSnapshot(request.snapshot, seen);
+  const all = seen.snapshotsOf(volumeId);
+  const snapshot = newestCompleted(all.filter(({ id }) => id === preferredId)) ?? newestCompleted(all);
+  if (!snapshot)
+    throw new ApiError(
+      'Refused',
+      `There is no completed snapshot of ${volumeId}. If you have one of a copy, pass --snapshot ID.`,
+    );
+  return snapshot;
+}
+
+/** Nothing in a restored spec may delete it again at once, or take the place of the volume now in service. */
+function revived(
+  { spec, defaults }: Pick<Volume, 'spec' | 'defaults'>,
+  keepsHost: boolean,
+): Pick<Volume, 'spec' | 'defaults'> {
+  const scratch = effectiveSpec({ spec, defaults }).attach?.onHostGone === 'Delete';
+  const tamed = (each: VolumeSpec): VolumeSpec => ({
+    ...each,
+    ttl: undefined,
+    attach: scratch ? undefined : keepsHost ? each.attach : attachPolicy(each.attach),
+  });
+  return { spec: tamed(spec), defaults: defaults && tamed(defaults) };
+}
+
+function newVolume(
+  source: Origin,
+  disk: Disk,
+  name: string,
+  keepsHost: boolean,
+  request: Request,
+  seen: Observed,
+  now: Instant,
+): Volume {
+  const sameName = seen.record('Volume', name);
+  if (sameName?.leaving) throw beingDeleted(name);
+  if (sameName) throw new ApiError('Conflict', `The name ${name} is in use. Pass --as NAME to restore under another.`);
+  const { spec, defaults } = revived(source, keepsHost);
+  const pool = spec.pool !== undefined && seen.record('Pool', spec.pool) ? spec.pool : undefined;
+  return {
+    ...newRecord('Volume', name, request.uid, now),
+    labels: source.labels,
+    spec: { ...spec, pool },
+    // R19: imported data stays retained, unless a manifest says otherwise.
+    defaults: disk.origin === 'imported' ? { ...defaults, reclaimPolicy: 'Retain' } : defaults,
+    shrunkFrom: source.shrunkFrom,
+    attempts: 0,
+    charges: [],
+  };
+}
+
+/** R12: a write that seemed to fail may have been stored, and the request is then ruled on again. */
+function alreadyRestored(name: string, request: Request, seen: Observed): Restoring | undefined {
+  const volume = seen.record('Volume', name);
+  // R12: a repeated restore succeeds. Mutation: never.
+  return volume?.uid === request.uid
+    ? unchanged({ volume: volumeView(volume), message: `Restoring ${name}.` })
+    : undefined;
+}
+
+function fromSnapshot(
+  source: Volume | Deletion,
+  snapshot: SeenSnapshot,
+  request: Request,
+  seen: Observed,
+  now: Instant,
+): Restoring {
+  const origin: Origin & { name?: string } = source.kind === 'Volume' ? source : (source.former ?? { spec: {} });
+  const name = request.as ?? origin.name;
+  const { disk } = source;
+  if (name === undefined || !disk)
+    throw new ApiError('Invalid', `${request.name} had no record. Pass --as NAME to give it one.`);
+  const repeated = alreadyRestored(name, request, seen);
+  if (repeated) return repeated;
+  const lossy = whyNotRecreate(disk);
+  if (lossy) {
+    const remedy = `For an ordinary volume with its data, apply one with "fromSnapshot: ${snapshot.id}". Or create the volume yourself, and import it.`;
+    throw new ApiError('Refused', `${lossy} ${remedy}`);
+  }
+  const zone = request.zone ?? disk.zone;
+  const keepsHost = name === origin.name && (zone === disk.zone || !origin.spec.attach?.instance);
+  const base = newVolume({ ...origin, labels: source.labels }, disk, name, keepsHost, request, seen, now);
+  const declared = effectiveSpec(base).tags ?? {};
+  const allTags = { ...base.defaults?.tags, ...(source.kind === 'Disposal' && source.tags), ...base.spec.tags };
+  // Nobody can take a tag off a volume that is gone, so a refusal would leave no way to the data.
+  const tags = limitTags(allTags, ROOM_ON_NEW_VOLUME, Object.keys(declared));
+  const dropped = Object.keys(allTags).filter((key) => !hasTag(tags, key));
+  const warnings = dropped.map((key) => `The new volume has no room for the tag ${key}=${allTags[key]}.`);
+  const performance = { ...disk.performance, sizeGiB: Math.max(disk.performance.sizeGiB, snapshot.sizeGiB) };
+  const volume: Volume = {
+    ...base,
+    spec: { ...base.spec, zone: base.spec.zone && zone },
+    // As defaults, so that applying the old manifest again neither removes them nor shows a difference.
+    defaults: { ...base.defaults, tags },
+    features: disk.features,
+    restoreFrom: { snapshotId: snapshot.id, zone, performance, kmsKeyId: disk.kmsKeyId },
+  };
+  const message = `Restoring ${name} in ${zone} from ${snapshot.id}, taken at ${toIso(snapshot.startedAt)}.`;
+  // The snapshot must outlast the create.
+  const held = source.kind === 'Disposal' &&
+    source.expiresAt !== undefined && {
+      ...source,
+      expiresAt: Math.max(source.expiresAt, now + DAY),
+      restoringAs: name,
+    };
+  return {
+    changes: [{ after: noted(volume, 'Restoring', message, now) }, ...(held ? [{ before: source, after: held }] : [])],
+    result: { volume: volumeView(volume), message, warnings: ifAny(warnings) },
+  };
+}
+
+function takeBack(volume: Volume, now: Instant): Volume {
+  const back = { ...volume, ...revived(volume, true), leaving: undefined, consent: undefined, disposing: undefined };
+  return noted(revised(back, now), 'Restored', 'The deletion was cancelled.', now);
+}
+
+/** R22: a volume may have gone to the trash just because it lacks what the spec came to ask for. Only an ARN can be compared. */
+const describing = (spec: VolumeSpec, disk: Disk): VolumeSpec => ({
+  ...spec,
+  zone: spec.zone && disk.zone,
+  encrypted: spec.encrypted && disk.encrypted,
+  kmsKeyId: !disk.encrypted || spec.kmsKeyId?.includes(':key/') ? disk.kmsKeyId : spec.kmsKeyId,
+});
+
+/** R8: only while no delete has been intended. */
+function cancelDeletion(stored: Deletion, request: Request, seen: Observed, now: Instant): Restoring {
+  const { disk, former, charges, replacedBy, name: volumeId, labels } = withUnknownOutcome(DELETION, stored);
+  const kept = {
+    ...disk,
+    boundAt: now,
+    tagKeys: replacedBy ? [...disk.tagKeys, TAG.replacedBy] : disk.tagKeys,
+    tagged: undefined,
+    blank: undefined,
+  };
+  const waiting = former && seen.record('Volume', former.name);
+  const name = request.as ?? former?.name;
+  if (name === undefined) {
+    const message = `${volumeId} is kept, unclaimed. To manage it, run: ebsctl import ${volumeId} --name NAME`;
+    return changed(stored, undefined, { message });
+  }
+  const own = waiting?.disposing === volumeId && waiting.name === name ? waiting : undefined;
+  const source = former ?? { spec: { volumeId } };
+  const base = own
+    ? { ...takeBack(own, now), failure: undefined }
+    : newVolume({ ...source, labels }, disk, name, name === former?.name, request, seen, now);
+  const volume: Volume = {
+    ...base,
+    spec: describing(base.spec, disk),
+    disk: kept,
+    charges,
+    served: true,
+  };
+  const message = `The deletion of ${volumeId} is cancelled. It is the volume of ${name}.`;
+  return {
+    changes: [{ before: own, after: volume }, { before: stored }],
+    result: { volume: volumeView(volume), message },
+  };
+}
+
+function fromTrash(deletion: Deletion, request: Request, seen: Observed, now: Instant): Restoring {
+  const { name: volumeId, deleteIntendedAt, deletedAt, disk, snapshots } = deletion;
+  const asItIs = request.snapshot === undefined && (request.zone ?? disk.zone) === disk.zone;
+  if (
+    // R8: a delete intent bars a cancel. Mutation: drop.
+    deleteIntendedAt === undefined &&
+    deletedAt === undefined &&
+    asItIs
+  )
+    return cancelDeletion(deletion, request, seen, now);
+  if (deleteIntendedAt === undefined && deletedAt === undefined && request.snapshot === undefined) {
+    const way = `Restore it without --zone, and then run: ebsctl move NAME --zone ${request.zone}`;
+    throw new ApiError('Refused', `${volumeId} is still there, in ${disk.zone}. ${way}`);
+  }
+  // A delete that has not landed may have been refused because the volume is in use, with newer data than any snapshot.
+  if (
+    deletedAt === undefined &&
+    request.snapshot === undefined &&
+    (request.as === undefined || snapshots.current?.completedAt === undefined)
+  ) {
+    const way = `Once it is gone, run this again to restore its final snapshot. To save the volume itself, tag it ${TAG.keep}.`;
+    throw new ApiError('Conflict', `${volumeId} can no longer be taken back as it is. ${way}`, { retryable: true });
+  }
+  if (request.snapshot === undefined) assertFinalIsShown(deletion, seen, now);
+  return fromSnapshot(
+    deletion,
+    pickSnapshot(volumeId, snapshots.current?.snapshotId, request, seen),
+    request,
+    seen,
+    now,
+  );
+}
+
+function inPlace(volume: Volume, request: Request, seen: Observed, now: Instant): Restoring {
+  const { name, disk, leaving } = volume;
+  if (leaving) {
+    if (leaving.mode === 'release' && (leaving.untagged ?? leaving.untagDoubtUntil ?? volume.intent))
+      throw beingDeleted(name);
+    const after = takeBack(volume, now);
+    const unused = (['snapshot', 'zone', 'as'] as const).filter((flag) => request[flag] !== undefined);
+    const warnings = ifAny(unused.map((flag) => `${name} still has its volume, so --${flag} was not used.`));
+    return changed(volume, after, {
+      volume: volumeView(after),
+      message: `The deletion of ${name} is cancelled.`,
+      warnings,
+    });
+  }
+  if (volume.migration) return afterMigration(volume, request, seen, now);
+  if (!disk)
+    throw new ApiError(
+      'Conflict',
+      `${name} exists, and has no volume yet. Delete it first, or pass a volume id with --as NAME.`,
+    );
+  if (request.undo) return undoRestore({ ...volume, disk }, request, seen, now);
+  if (!volume.lost && request.snapshot === undefined) {
+    throw new ApiError(
+      'Refused',
+      `${name} is not deleted or Lost. To take it back to a snapshot, pass --snapshot ID. For an earlier volume of that name, pass its id from: ebsctl get trash`,
+    );
+  }
+  const snapshot = pickSnapshot(disk.volumeId, undefined, request, seen);
+  if (request.as !== undefined && request.as !== name) return fromSnapshot(volume, snapshot, request, seen, now);
+  return restoreInPlace({ ...volume, disk }, snapshot, request, seen, now);
+}
+
+/** A stuck move advises a cancel and then a restore, which may come before the worker has acted on the cancel. */
+function afterMigration(volume: Volume, request: Request, seen: Observed, now: Instant): Restoring {
+  const { migration, disk, name } = volume;
+  const isCancelledMove = migration?.type === 'move' && migration.ending && disk && liveVolume(disk.volumeId, seen);
+  const isInPlace = (request.as ?? name) === name && !request.undo;
+  const end = isCancelledMove && isInPlace ? planMigrationEnd(volume, seen, now) : undefined;
+  if (end?.type !== 'update') throw stillMigrating(volume);
+  const { changes, result } = inPlace(end.subject, request, seen, now);
+  return { changes: [...changes.map(({ after }) => ({ before: volume, after })), ...(end.also ?? [])], result };
+}
+
+function stillMigrating({ name, migration }: Volume): ApiError {
+  const state = `${name} is in the middle of a ${migration?.type}`;
+  return migration?.ending
+    ? new ApiError('Conflict', `${state}, which is being undone. Try again when it has ended.`, { retryable: true })
+    : new ApiError('Conflict', `${state}. Wait for it, or run: ebsctl ${migration?.type} ${name} --cancel`);
+}
+
+export function decideRestore(request: Request, seen: Observed, now: Instant): Restoring {
+  const { name, zone } = request;
+  if (request.undo && (zone ?? request.snapshot ?? request.as) !== undefined) {
+    throw new ApiError('Invalid', 'undo goes back to a volume that exists, so it takes no snapshot, zone or as.');
+  }
+  if (zone !== undefined) assertZone(zone, seen);
+  const byId = VOLUME_ID.test(name);
+  const owner = byId ? seen.owner(name) : { kind: 'Volume', name };
+  const volume = owner?.kind === 'Volume' ? seen.record('Volume', owner.name) : undefined;
+  const repeated = alreadyRestored(request.as ?? volume?.name ?? name, request, seen);
+  if (repeated) return repeated;
+  if (request.undo && (!volume || volume.successorOf || volume.leaving)) {
+    throw new ApiError('Refused', `${name} is not a volume in service, so it has nothing to undo.`);
+  }
+  // The Recycle Bin can give a volume back under its old id, while the trash still has the entry of its deletion.
+  // That entry counts only where the record would refuse the request, since the record has the newer data and settings.
+  const wouldRefuse = volume && !volume.lost && !volume.leaving && request.snapshot === undefined && !request.undo;
+  const meansTrash = byId && wouldRefuse && seen.record('Disposal', name)?.deletedAt !== undefined;
+  if (volume && !volume.successorOf && !meansTrash && (volume.disposing === undefined || request.undo))
+    return inPlace(volume, request, seen, now);
+
+  const ids = byId ? [name] : seen.links(LINK.trash(name)).map((link) => link.owner.name);
+  const [latest] = seen
+    .records('Disposal', ids)
+    .filter((each) => each !== undefined)
+    .sort((a, b) => b.createdAt - a.createdAt);
+  if (latest) return fromTrash(latest, request, seen, now);
+  throw new ApiError(
+    'NotFound',
+    `${name} is not in the trash. If you have a snapshot of it, apply a volume with spec.fromSnapshot.`,
+  );
+}

@@ -1,0 +1,168 @@
+import { effectiveSpec } from '../../../api/effective-spec.js';
+import { DEFAULTS, type VolumeSpec } from '../../../api/spec.js';
+import { withMountOutdated } from '../../../disk/unmount.js';
+import { limitProblems, newVolumeProblems, takesThroughput } from '../../../ebs/limits.js';
+import type { Performance } from '../../../ebs/types.js';
+import { type SpecProblem, specProblem } from '../../../reconcile/draft.js';
+import { revised } from '../../../reconcile/record.js';
+import { equal } from '../../../util/equal.js';
+import { toGiB } from '../../../util/quantity.js';
+import type { Instant } from '../../../util/time.js';
+import type { Pool } from '../../pool/record.js';
+import { lostPerformance, unmetPerformance } from '../model/performance.js';
+import type { Volume } from '../model/record.js';
+import { targetGiB } from '../model/spec.js';
+import { exposedByNow } from '../steps/exposure.js';
+
+/** What a new volume takes from its pool, once. `zone` is the apply's own choice for volumes that name none. */
+export function poolTerms(pool: Pool | undefined, zone?: string): Pick<Volume, 'defaults' | 'zones'> {
+  const defaults = zone === undefined ? pool?.spec.defaults : { ...pool?.spec.defaults, zone };
+  return { defaults, zones: pool?.spec.zones };
+}
+
+/** A changed spec starts a failed volume over, and ends the consents and exceptions that the old one had. */
+export function withSpec(volume: Volume, spec: VolumeSpec, now: Instant): Volume {
+  const next = {
+    ...volume,
+    spec,
+    disk: exposedByNow(volume),
+    failure: volume.failure && { ...volume.failure, restart: true as const },
+    erroredMs: undefined,
+  };
+  // A shrink must not begin on the word of the old mount: its successor would get the new one, which may be refused.
+  if (next.disk && !equal(effectiveSpec(volume).mount, effectiveSpec(next).mount))
+    next.disk = withMountOutdated(next.disk);
+  const shrunkFrom = effectiveSpec(next).size === volume.shrunkFrom ? volume.shrunkFrom : undefined;
+  return revised({ ...next, shrunkFrom, consent: undefined }, now);
+}
+
+/** What the volume is, or will be whatever the spec says. One that is being rolled back does not count. */
+function fixedFacts({ disk, create, failure }: Volume) {
+  if (failure && (!disk || disk.origin === 'created')) return undefined;
+  if (disk) return disk;
+  if (create?.visibleBy === undefined) return undefined;
+  return {
+    zone: create.request.zone,
+    encrypted: create.request.encrypted === true,
+    kmsKeyId: create.request.kmsKeyId,
+    volumeId: undefined,
+  };
+}
+
+/** EC2 shows a key's ARN, which holds its id and says nothing of its aliases. */
+function mayNameKey(name = '', arn: string | undefined, trustAlias: boolean): boolean {
+  return arn !== undefined && (arn === name || arn.endsWith(`/${name}`) || (trustAlias && name.includes('alias/')));
+}
+
+/** Edits that could only be met by replacing the volume, which we never do implicitly. An import is not bound yet. */
+export function fixedFieldProblems(volume: Volume, spec: VolumeSpec, isBound = true): SpecProblem[] {
+  const facts = fixedFacts(volume);
+  if (!facts) return [];
+  const { name, disk, spec: old } = volume;
+  const edited = (field: keyof VolumeSpec) => spec[field] !== undefined && spec[field] !== old[field];
+  // After a recovery from tags, the manifest that made the volume takes the place of the one that imported it.
+  const replacesImport = disk?.origin === 'imported' && old.volumeId !== undefined && spec.volumeId === undefined;
+  const problems: SpecProblem[] = [];
+  const refuse = (field: keyof VolumeSpec, why: string) =>
+    problems.push(specProblem(field, `spec.${field} is ${spec[field]}, but ${why}`));
+
+  // A move and a restore both need a record that has its volume.
+  const run = isBound && disk && !volume.failure ? 'Run' : `Once ${name} is Ready, run`;
+
+  if (spec.zone !== undefined && spec.zone !== facts.zone) {
+    const moving = volume.lost ? '.' : `, or move the volume. ${run}: ebsctl move ${name} --zone ${spec.zone}`;
+    refuse('zone', `${name} is in ${facts.zone}. Write that${moving}`);
+  }
+  if (edited('encrypted') && spec.encrypted !== facts.encrypted) {
+    refuse(
+      'encrypted',
+      `${name} is ${facts.encrypted ? '' : 'not '}encrypted, and EC2 cannot change that. Leave it as it was.`,
+    );
+  }
+  // A create that has not shown its volume may be failing for its key, which is just what people then fix.
+  if (disk && edited('kmsKeyId') && !mayNameKey(spec.kmsKeyId, facts.kmsKeyId, replacesImport)) {
+    refuse('kmsKeyId', `${name} has ${facts.kmsKeyId ?? 'no key'}, and EC2 cannot change that. Leave it as it was.`);
+  }
+  if (edited('volumeId') && spec.volumeId !== facts.volumeId) {
+    refuse('volumeId', `${name} already has a volume. Use another name, or first run: ebsctl release ${name}`);
+  }
+  if (edited('fromSnapshot') && !replacesImport) {
+    const restoring = `${run}: ebsctl restore ${name} --snapshot ${spec.fromSnapshot}`;
+    refuse(
+      'fromSnapshot',
+      `${name} already has a volume. Leave the field as it was, and restore instead. ${restoring}`,
+    );
+  }
+  if (spec.pool !== old.pool && old.pool !== undefined) {
+    problems.push(
+      specProblem('pool', `spec.pool is ${spec.pool ?? 'missing'}, but ${name} is charged to ${old.pool}. Write that.`),
+    );
+  }
+  return problems;
+}
+
+/** Fields of a new volume that contradict what its pool gives it. */
+function inheritedProblems(volume: Volume): SpecProblem[] {
+  const { kmsKeyId, autoGrow, pool } = volume.spec;
+  const { encrypted, size } = effectiveSpec(volume);
+  const problems: SpecProblem[] = [];
+  if (kmsKeyId !== undefined && encrypted === false) {
+    const message = `spec.kmsKeyId is ${kmsKeyId}, but the pool ${pool} gives encrypted: false. Add "encrypted: true", or remove the key.`;
+    problems.push(specProblem('kmsKeyId', message));
+  }
+  if (autoGrow && size !== undefined && toGiB(autoGrow.max) < toGiB(size)) {
+    const message = `spec.autoGrow.max is ${autoGrow.max}, below the size of ${size} that the pool ${pool} gives. Raise it, or set a smaller size.`;
+    problems.push({ path: ['spec', 'autoGrow', 'max'], message });
+  }
+  return problems;
+}
+
+/** R22: the volume gets what the spec states, and unless its type changes, it keeps what the spec leaves out. */
+function changeProblems(volume: Volume, current: Performance): SpecProblem[] {
+  const { name, spec } = volume;
+  const unmet = unmetPerformance(spec, current, targetGiB(volume));
+  if (unmet.length > 0 || (spec.type ?? current.type) !== current.type || !takesThroughput(current.type))
+    return unmet.map(({ field, message }) => specProblem(field, message));
+  return lostPerformance(spec, current, targetGiB(volume)).map(({ had, gets }) =>
+    specProblem(
+      'iops',
+      `spec.iops is ${spec.iops}, too few for the ${had} MiB/s that ${name} has. Set throughput to ${gets} or less, or raise iops.`,
+    ),
+  );
+}
+
+/** The limits that the document alone could not settle, because the pool or the existing volume gives the type or size. */
+export function performanceProblems(volume: Volume): SpecProblem[] {
+  const { disk, spec } = volume;
+  const exists = disk && fixedFacts(volume);
+  const effective = effectiveSpec(volume);
+  const sizeGiB = targetGiB(exists ? volume : { ...volume, disk: undefined }) || undefined;
+  if (sizeGiB === undefined && !effective.fromSnapshot && !spec.volumeId) {
+    return [specProblem('size', `spec.size is missing, and no pool gives one. Add one, such as "size: 100Gi".`)];
+  }
+  const current = exists ? disk.performance : volume.restoreFrom?.performance;
+  if (current) return changeProblems(volume, current);
+  const wanted = {
+    type: effective.type ?? DEFAULTS.type,
+    sizeGiB,
+    iops: effective.iops,
+    throughput: effective.throughput,
+  };
+  const isNew = !spec.volumeId;
+  const found = isNew ? newVolumeProblems(wanted) : limitProblems(wanted);
+  return [
+    ...found.map(({ field, message }) => specProblem(field, message)),
+    ...(isNew ? inheritedProblems(volume) : []),
+  ];
+}
+
+/** EC2 allows 50, and we create a volume with four of our own. */
+const MAX_VOLUME_TAGS = 46;
+
+/** The schema limits the tags of a volume and those of its pool, but not their sum. */
+export function tagCountProblems(volume: Volume): SpecProblem[] {
+  const count = Object.keys(effectiveSpec(volume).tags ?? {}).length;
+  if (count <= MAX_VOLUME_TAGS || equal(volume.spec.tags ?? {}, {})) return [];
+  const cause = `With those of its pool, ${volume.name} has ${count} tags, and EC2 leaves room for ${MAX_VOLUME_TAGS} beside ours.`;
+  return [specProblem('tags', `${cause} Remove ${count - MAX_VOLUME_TAGS} from spec.tags.`)];
+}

@@ -1,0 +1,36 @@
+import { type SpecProblem, specProblem } from '../../../reconcile/draft.js';
+import { lostPerformance } from '../model/performance.js';
+import type { Volume } from '../model/record.js';
+import { declaredGiB, targetGiB } from '../model/spec.js';
+
+// R22: where a volume will differ from what a reader of its manifest would expect, apply says so.
+
+/** A shrink copies files, so it works only on a volume that we have mounted. */
+export function shrinkRemedy({ name, disk }: Volume, size: string): string {
+  const run = disk?.mount?.confirmed ? 'run' : 'have spec.mount mount it on a host, and then run';
+  return `To make it smaller, ${run}: ebsctl shrink ${name} --to ${size}`;
+}
+
+export function sizeWarnings(volume: Volume): SpecProblem[] {
+  const { name, disk, spec, shrunkFrom, growths } = volume;
+  if (!disk || spec.size === undefined) return [];
+  const { sizeGiB } = disk.performance;
+  if (spec.size === shrunkFrom) {
+    const message = `${name} was shrunk to ${sizeGiB} GiB, so spec.size ${spec.size} is ignored until you change it.`;
+    return [specProblem('size', message)];
+  }
+  if (declaredGiB(volume) >= sizeGiB || growths) return [];
+  const cause = `${name} has ${sizeGiB} GiB and keeps them: spec.size is a minimum.`;
+  return [specProblem('size', `${cause} ${shrinkRemedy(volume, spec.size)}`)];
+}
+
+const UNITS = { iops: 'IOPS', throughput: 'MiB/s' };
+
+export function typeWarnings(volume: Volume): SpecProblem[] {
+  const { name, disk, spec } = volume;
+  if (!disk || spec.type === undefined || spec.type === disk.performance.type) return [];
+  const losses = lostPerformance(spec, disk.performance, targetGiB(volume)).map(
+    ({ field, had, gets }) => `${gets} ${UNITS[field]} in place of ${had}`,
+  );
+  return losses.length > 0 ? [specProblem('type', `As ${spec.type}, ${name} gets ${losses.join(', and ')}.`)] : [];
+}

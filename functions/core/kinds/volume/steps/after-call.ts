@@ -1,0 +1,114 @@
+import { diskAfter } from '../../../disk/after-call.js';
+import { TAG } from '../../../ebs/tags.js';
+import type { Action } from '../../../reconcile/actions.js';
+import { backOff, backOffFor, nextBackoff, type StepError } from '../../../reconcile/backoff.js';
+import { type Failure, mayHaveTakenEffect, type Outcome } from '../../../reconcile/call-outcome.js';
+import type { FailedCall } from '../../../reconcile/kind.js';
+import { noted } from '../../../reconcile/record.js';
+import type { VolumeTrigger } from '../../../reconcile/trigger.js';
+import { CONSISTENCY_WINDOW_MS, type Instant } from '../../../util/time.js';
+import { seriesAfter } from '../../snapshot/series.js';
+import { vanishedMessage } from '../advice/vanished.js';
+import { canGiveUp, errorBudgetMs, failed } from '../model/give-up.js';
+import { stageTraits } from '../model/migration-traits.js';
+import type { Volume } from '../model/record.js';
+import { trimmed } from './charge.js';
+import { isZoneOpen } from './create-request.js';
+
+export const triesAnotherZone = (volume: Volume, { ofZone }: Failure): boolean => ofZone === true && isZoneOpen(volume);
+
+function afterCreate(volume: Volume, outcome: Outcome, now: Instant): Volume {
+  const { create } = volume;
+  if (!create) return volume;
+  if (outcome.ok && outcome.id !== undefined) {
+    const visibleBy = create.answer?.volumeId === outcome.id ? create.visibleBy : now + CONSISTENCY_WINDOW_MS;
+    return { ...volume, create: { ...create, visibleBy, answer: { volumeId: outcome.id, at: now } } };
+  }
+  if (outcome.ok || outcome.failure.kind === 'outcomeUnknown') {
+    // R1: a create in doubt starts no new attempt. Mutation: use { ...it, create: undefined }.
+    return { ...volume, create: { ...create, visibleBy: now + CONSISTENCY_WINDOW_MS } };
+  }
+  // R1: the token is spent. A plain mismatch counts only once the search before this call can be trusted.
+  const { kind } = outcome.failure;
+  const spent =
+    // R1: "already deleted" starts a new attempt. Mutation: drop.
+    kind === 'alreadyDeleted' || (kind === 'tokenMismatch' && now >= (create.visibleBy ?? 0) + CONSISTENCY_WINDOW_MS);
+  // No call with this token has made a volume, so the next attempt is free to ask another zone.
+  // R1: a refused replay starts no new attempt. Mutation: always.
+  return spent || triesAnotherZone(volume, outcome.failure) ? { ...volume, create: undefined } : volume;
+}
+
+function afterUntag(volume: Volume, outcome: Outcome, now: Instant): Volume {
+  const { leaving } = volume;
+  if (leaving?.mode !== 'release') return volume;
+  if (outcome.ok) return { ...volume, leaving: { ...leaving, untagged: true } };
+  return mayHaveTakenEffect(outcome)
+    ? { ...volume, leaving: { ...leaving, untagDoubtUntil: now + CONSISTENCY_WINDOW_MS } }
+    : volume;
+}
+
+export function volumeAfterCall(volume: Volume, action: Action, outcome: Outcome, now: Instant): Volume {
+  if (action.type === 'CreateVolume') return afterCreate(volume, outcome, now);
+  const { disk, migration } = volume;
+  const next = { ...volume, disk: disk && diskAfter(disk, action, outcome, now) };
+  if (migration && 'snapshots' in migration) {
+    next.migration = { ...migration, snapshots: seriesAfter(migration.snapshots, action, outcome, now) };
+  }
+  const untagging = action.type === 'DeleteTags' && action.keys.includes(TAG.deployment);
+  return untagging ? afterUntag(next, outcome, now) : next;
+}
+
+/** A growth that fails for good gives its reservation back. */
+export function modificationRefused(volume: Volume, { code, message: cause }: Failure, now: Instant): Volume {
+  const message = `EC2 refused the modification (${code}): ${cause} Change the spec, or run: ebsctl retry ${volume.name}`;
+  const sizeGiB = volume.disk?.performance.sizeGiB ?? 0;
+  const next = {
+    ...volume,
+    refusal: { generation: volume.generation, message },
+    growths: undefined,
+    wanted: undefined,
+    charges: trimmed(volume.charges, sizeGiB),
+  };
+  return noted(next, 'ModificationRefused', message, now);
+}
+
+/** Backs the action off, or gives up on a new volume whose errors have lasted for `giveUpAfter` (R17). */
+function backOffOrGiveUp(volume: Volume, error: StepError, now: Instant): Volume {
+  const isOnTheClock =
+    canGiveUp(volume) &&
+    // R17: waiting for a host is no error. Mutation: drop.
+    !error.excused;
+  if (!isOnTheClock) return backOff(volume, error, now);
+  const leftMs = errorBudgetMs(volume);
+  if (error.permanent || leftMs <= 0) return failed(volume, error.reason, error.message);
+  const backoff = nextBackoff(volume, error, now);
+  const delayMs = Math.min(backoff.delayMs, leftMs);
+  return backOffFor({ ...volume, erroredMs: (volume.erroredMs ?? 0) + delayMs }, error, { ...backoff, delayMs }, now);
+}
+
+export function volumeAfterError(volume: Volume, error: StepError, now: Instant, call?: FailedCall<Volume>): Volume {
+  if (!call) return backOffOrGiveUp(volume, error, now);
+  const { action, failure, before } = call;
+  if (action.type === 'ModifyVolume' && failure.kind === 'permanent' && !canGiveUp(volume)) {
+    return modificationRefused(volume, failure, now);
+  }
+  if (failure.kind === 'alreadyDeleted' || failure.kind === 'tokenMismatch') {
+    return backOffOrGiveUp(volume, { ...error, reason: 'VolumeVanished', message: vanishedMessage(before) }, now);
+  }
+  return backOffOrGiveUp(volume, { ...error, permanent: error.permanent && !triesAnotherZone(before, failure) }, now);
+}
+
+const MAX_CAUSE_LENGTH = 300;
+
+export function volumeAfterEvent(
+  volume: Volume,
+  { failureCause, attached }: VolumeTrigger,
+  now: Instant,
+): Volume | undefined {
+  if (failureCause) return { ...volume, failureCause: failureCause.slice(0, MAX_CAUSE_LENGTH) };
+  const { disk, migration } = volume;
+  if (!disk || !migration || !attached) return undefined;
+  // R6: a move hears of an attachment by an event too. Mutation: never.
+  if (stageTraits(migration).restsOnSnapshot) return { ...volume, disk: { ...disk, foreignAttachAt: now } };
+  return undefined;
+}

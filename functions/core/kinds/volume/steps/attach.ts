@@ -1,0 +1,147 @@
+import {
+  attachAt,
+  avoidingDevice,
+  foreignAttachments,
+  isBeingUndone,
+  seenAs,
+  steadyAttachment,
+  withAttach,
+} from '../../../disk/attachments.js';
+import { hibernated, isOptedIn, notOptedIn } from '../../../disk/instances.js';
+import { ABSENT_MS } from '../../../disk/pulled.js';
+import type { Attach, Disk } from '../../../disk/record.js';
+import { presentVolume } from '../../../disk/refresh.js';
+import type { SeenInstance } from '../../../ebs/seen.js';
+import { act, type Decision, done, fail, retryKey, update, wait } from '../../../reconcile/decision.js';
+import type { Observed } from '../../../reconcile/observed.js';
+import { hash } from '../../../util/equal.js';
+import { CONSISTENCY_WINDOW_MS, type Instant, MINUTE, SECOND } from '../../../util/time.js';
+import { moveRemedy } from '../advice/migration-checks.js';
+import type { Volume } from '../model/record.js';
+import { onDisk } from './on-disk.js';
+
+/** Most attaches take seconds. One that takes this long has usually hit a name that the guest never let go of. */
+const STUCK_MS = 90 * SECOND;
+
+const ORDINAL_REMEDY = ". Or move the ordinal's other volumes to its zone";
+
+const letters = (from: string, to: string): string[] =>
+  Array.from({ length: to.charCodeAt(0) - from.charCodeAt(0) + 1 }, (_, index) =>
+    String.fromCharCode(from.charCodeAt(0) + index),
+  );
+const ADVISED = letters('f', 'p').map((letter) => `/dev/sd${letter}`);
+const FURTHER = letters('a', 'd').flatMap((first) => letters('a', 'x').map((second) => `/dev/xvd${first}${second}`));
+
+/** On Xen, `sdf` and `xvdf` are one device. */
+const slot = (device: string): string => device.replace(/^(\/dev\/)?(sd|xvd)/, '').replace(/\d+$/, '');
+
+function freeDevice(disk: Disk, host: SeenInstance): string | undefined {
+  const taken = new Set(Object.keys(host.devices).map(slot));
+  const free = (device: string) => !taken.has(slot(device));
+  const untried = (device: string) => free(device) && !disk.badDevices?.includes(`${host.id}:${device}`);
+  const names = [ADVISED.filter(untried), FURTHER.filter(untried), ADVISED.filter(free)].find(
+    (each) => each.length > 0,
+  );
+  // Volumes that go to one host in one pass see the same free names, so each starts somewhere else.
+  return names?.[hash(disk.volumeId) % names.length];
+}
+
+function notReady(instanceId: string, host: SeenInstance | undefined): Decision<Disk> {
+  if (host?.state === 'hibernated') return hibernated(instanceId);
+  const reason = host?.state === 'pending' ? 'Attaching' : 'HostNotReady';
+  return wait(reason, `${instanceId} is ${host?.state ?? 'not in view'}.`);
+}
+
+function planUnfinished(disk: Disk, attach: Attach, volume: Volume, seen: Observed, now: Instant): Decision<Disk> {
+  const { volumeId } = disk;
+  const { instanceId, device } = attach;
+  const retry = retryKey({ type: 'AttachVolume', instanceId });
+  const attaching = wait('Attaching', `Attaching ${volumeId} to ${instanceId}.`);
+  const attachment = seenAs(attach, presentVolume(disk, seen));
+  if (attachment?.state === 'attaching') {
+    if (now < attach.at + STUCK_MS) return attaching;
+    const subject = withAttach(avoidingDevice(disk, instanceId, device), { ...attach, stuck: true }, now);
+    const message = `${volumeId} is stuck attaching to ${instanceId} as ${device}. We detach it and try another name. The instance may have no free slot.`;
+    return fail('AttachStuck', message, { retry, subject });
+  }
+  if (attachment?.state === 'busy') {
+    return wait(
+      'DetachStuck',
+      `Someone is detaching ${volumeId}, which is still mounted on ${instanceId}. Unmount it there.`,
+    );
+  }
+  if (attachment)
+    return wait('Detaching', `Someone is detaching ${volumeId} from ${instanceId}. We attach it again afterwards.`);
+  if (attach.absentSince === undefined) return update(withAttach(disk, { ...attach, absentSince: now }, now));
+  if (now < attach.absentSince + ABSENT_MS) {
+    // After a call that got no answer, the status keeps saying so.
+    return { ...attaching, by: attach.absentSince + ABSENT_MS, ...(attach.doubtUntil !== undefined && { retry }) };
+  }
+
+  const answeredBefore = attach.absentSince < attach.at + ABSENT_MS && attach.doubtUntil === undefined;
+  if (answeredBefore && (volume.setbacks?.[retry]?.retryAt ?? 0) < attach.at) {
+    const cause = volume.failureCause ?? `Check that the role may use the KMS key ${disk.kmsKeyId ?? 'of the volume'}.`;
+    return fail(
+      'AttachStuck',
+      `EC2 accepted the attach of ${volumeId} to ${instanceId}, but does not show it. ${cause}`,
+      { retry },
+    );
+  }
+  if (disk.badDevices?.includes(`${instanceId}:${device}`)) {
+    // A guest can keep a name after a forced detach. The attach is given up, and the next one takes another name.
+    return update(withAttach(disk, { ...attach, stuck: true }, now));
+  }
+  const host = seen.instance(instanceId);
+  if (host?.state === 'hibernated' || host?.state === 'stopping') return notReady(instanceId, host);
+  if (host && !isOptedIn(host, seen)) return notOptedIn(instanceId, seen);
+  // The same name again: should the earlier call land instead, it is still the attachment on record.
+  return act({ type: 'AttachVolume', volumeId, instanceId, device });
+}
+
+export const planAttach = onDisk((disk, volume, seen, now) => {
+  if (!volume.host) return done();
+  const { volumeId } = disk;
+  const { instanceId } = volume.host;
+  const actual = presentVolume(disk, seen);
+  const attach = attachAt(disk, instanceId);
+  if (steadyAttachment(disk, actual, instanceId, now)) {
+    return attach?.absentSince === undefined
+      ? done()
+      : update(withAttach(disk, { ...attach, absentSince: undefined }, now));
+  }
+
+  const doubtUntil = attach?.detach?.doubtUntil ?? 0;
+  if (now < doubtUntil) {
+    const message = `Our detach of ${volumeId} from ${instanceId} got no answer and may yet land, so we wait before attaching it there again.`;
+    return wait('Settling', message, { until: doubtUntil });
+  }
+  // No step frees it from the host that it is meant for.
+  const unfinished = foreignAttachments(disk, actual).find((each) => each.instanceId === instanceId);
+  if (unfinished && now >= unfinished.attachedAt + CONSISTENCY_WINDOW_MS) {
+    const message = `Someone else's attachment of ${volumeId} to ${instanceId} is ${unfinished.state}. If it stays so, detach it there.`;
+    return wait('ForeignAttachment', message);
+  }
+  // The step that frees it sets the pace.
+  const waiting = wait('Attaching', `Waiting for ${volumeId} to be free.`, { until: now + MINUTE });
+  if (disk.attaches.some((each) => each.goneAt === undefined && (each !== attach || isBeingUndone(each))))
+    return waiting;
+  if (attach && !isBeingUndone(attach)) {
+    const elsewhere = actual.attachments.some((each) => each !== seenAs(attach, actual));
+    return elsewhere ? waiting : planUnfinished(disk, attach, volume, seen, now);
+  }
+  if (actual.attachments.length > 0) return waiting;
+  // This read is older than the one that we bound it by, which may have shown that the create failed.
+  if (actual.state === 'creating') return wait('Creating', `EC2 is creating ${volumeId}.`);
+
+  const host = seen.instance(instanceId);
+  if (host?.state !== 'running' && host?.state !== 'stopped') return notReady(instanceId, host);
+  if (!isOptedIn(host, seen)) return notOptedIn(instanceId, seen);
+  if (host.zone !== disk.zone) {
+    const move = moveRemedy(volume, disk, host.zone, seen);
+    const remedy = volume.member ? `${move.replace(/\.$/, '')}${ORDINAL_REMEDY}` : move;
+    return wait('ZoneMismatch', `${instanceId} is in ${host.zone}, and the volume is in ${disk.zone}. ${remedy}`);
+  }
+  const device = freeDevice(disk, host);
+  if (!device) return wait('AttachmentLimit', `${instanceId} has no free device name. Detach a volume from it.`);
+  return act({ type: 'AttachVolume', volumeId, instanceId, device });
+});

@@ -1,0 +1,172 @@
+import { effectiveSpec } from '../../../api/effective-spec.js';
+import type { Reason } from '../../../api/reasons.js';
+import { type AutoGrowSpec, DEFAULTS } from '../../../api/spec.js';
+import type { Disk } from '../../../disk/record.js';
+import { sizeRange } from '../../../ebs/limits.js';
+import type { FilesystemUse } from '../../../host/protocol.js';
+import type { Observed } from '../../../reconcile/observed.js';
+import { announced, dueAt, noted } from '../../../reconcile/record.js';
+import { SCHEDULE_MINUTES } from '../../../reconcile/settings.js';
+import { isPercent, toGiB, toPercent } from '../../../util/quantity.js';
+import { DAY, HOUR, type Instant, MINUTE, toIso } from '../../../util/time.js';
+import { freeGiB } from '../../pool/record.js';
+import type { Fill, Volume } from '../model/record.js';
+import { targetGiB } from '../model/spec.js';
+import { chargedGiB } from './charge.js';
+import { MODIFICATIONS_A_DAY, nextModificationAt, spentModifications } from './modify.js';
+import { withMountMissing } from './mount-check.js';
+
+/** From a sample to a larger filesystem: the next sample, and the growth itself. */
+const LEAD_MS = (SCHEDULE_MINUTES.sample + 2) * MINUTE;
+const RECENT_MS = 10 * MINUTE;
+const STEADY_MS = 4 * HOUR;
+/** A burst is taken to go on this long. */
+const BURST_MS = 30 * MINUTE;
+/** EC2 takes no other modification while it optimizes, which is about this long for each GiB of a full volume. */
+const OPTIMIZING_MS_PER_GIB = (6 * HOUR) / 1024;
+
+/** Inodes run out like bytes do, and growing adds both, so whichever is fuller counts. */
+function usedFraction({ usedBytes, availableBytes, inodes, usedInodes }: FilesystemUse): number {
+  return Math.max(usedBytes / (usedBytes + availableBytes || 1), inodes > 0 ? usedInodes / inodes : 0);
+}
+
+function nextFill(last: Fill | undefined, usedGiB: number, now: Instant): Fill {
+  if (!last || now <= last.at) return { recentGiBPerHour: 0, steadyGiBPerHour: 0, ...last, at: now, usedGiB };
+  const elapsedMs = now - last.at;
+  const rate = (Math.max(0, usedGiB - last.usedGiB) / elapsedMs) * HOUR;
+  const average = (old: number, windowMs: number) => old + (rate - old) * (1 - Math.exp(-elapsedMs / windowMs));
+  return {
+    ...last,
+    at: now,
+    usedGiB,
+    recentGiBPerHour: average(last.recentGiBPerHour, RECENT_MS),
+    steadyGiBPerHour: average(last.steadyGiBPerHour, STEADY_MS),
+  };
+}
+
+/** How long this growth has to last: the fewer modifications are left, the longer. */
+function horizonMs(disk: Disk, now: Instant): number {
+  const startsAt = nextModificationAt(disk, now);
+  const spent = [...spentModifications(disk, startsAt), startsAt];
+  const left = Math.max(0, MODIFICATIONS_A_DAY - spent.length);
+  const share = ((spent[0] ?? startsAt) + DAY - startsAt) / (left + 1);
+  return startsAt - now + Math.max(share, disk.performance.sizeGiB * OPTIMIZING_MS_PER_GIB);
+}
+
+/** The size to grow to, limits aside, or the present one. */
+export function wantedGiB(rule: AutoGrowSpec, disk: Disk, fill: Fill, now: Instant): number {
+  const { sizeGiB } = disk.performance;
+  const threshold = toPercent(rule.at ?? DEFAULTS.autoGrow.at) / 100;
+  const fullSoon = fill.usedGiB + (fill.recentGiBPerHour * LEAD_MS) / HOUR >= sizeGiB;
+  if (fill.usedGiB < threshold * sizeGiB && !fullSoon) return sizeGiB;
+
+  const by = rule.by ?? DEFAULTS.autoGrow.by;
+  const stepGiB = isPercent(by) ? (sizeGiB * toPercent(by)) / 100 : toGiB(by);
+  const { recentGiBPerHour: recent, steadyGiBPerHour: steady } = fill;
+  // A volume cannot shrink back, so a rate is extended over hours only as far as both averages agree on it.
+  const agreement = Math.min(recent, steady) / (Math.max(recent, steady) || 1);
+  const expectedGiB = fill.usedGiB + Math.max(agreement * steady * horizonMs(disk, now), recent * BURST_MS) / HOUR;
+  return Math.ceil(Math.max(sizeGiB + stepGiB, expectedGiB / threshold));
+}
+
+function ceilingGiB(
+  volume: Volume,
+  rule: AutoGrowSpec,
+  disk: Disk,
+  seen: Observed,
+): { sizeGiB: number; cause: string } {
+  const { pool: name } = effectiveSpec(volume);
+  const pool = name === undefined ? undefined : seen.record('Pool', name);
+  const limits = [
+    { sizeGiB: toGiB(rule.max), cause: `autoGrow.max is ${rule.max}. Raise it` },
+    {
+      sizeGiB: sizeRange(disk.performance.type).maxGiB,
+      cause: `${disk.performance.type} goes no larger. Change the type`,
+    },
+    {
+      sizeGiB: pool ? chargedGiB(volume.charges) + freeGiB(pool) : Infinity,
+      cause: `the pool ${name} is full. Raise its capacity`,
+    },
+  ];
+  return limits.reduce((lowest, each) => (each.sizeGiB < lowest.sizeGiB ? each : lowest));
+}
+
+function fillWarning(
+  disk: Disk,
+  fill: Fill,
+  ceiling: { sizeGiB: number; cause: string },
+  seen: Observed,
+  now: Instant,
+): string | undefined {
+  const fullAt = (sizeGiB: number) =>
+    fill.usedGiB >= 0.99 * sizeGiB ? now : now + ((sizeGiB - fill.usedGiB) / fill.steadyGiBPerHour) * HOUR;
+  const { sizeGiB } = disk.performance;
+  const allowedAt = nextModificationAt(disk, now);
+  if (allowedAt > now && fullAt(sizeGiB) < allowedAt) {
+    return `At this rate the disk fills before EC2 allows another growth, at ${toIso(allowedAt)}. Free some space.`;
+  }
+  const optimizedAt = (disk.modifications.at(-1) ?? -Infinity) + fill.usedGiB * OPTIMIZING_MS_PER_GIB;
+  if (fullAt(sizeGiB) < optimizedAt && seen.modification(disk.volumeId)?.state === 'optimizing') {
+    return 'At this rate the disk may fill while EC2 is still optimizing it, and allows no growth. Free some space.';
+  }
+  if (fullAt(Math.max(sizeGiB, ceiling.sizeGiB)) > now + DAY) return undefined;
+  return `At this rate the disk fills within a day, because ${ceiling.cause}, or free some space.`;
+}
+
+/** The volume stays `Ready`, but whoever listens for blocks should hear of this. */
+function warned(volume: Volume, reason: Reason, message: string, now: Instant): Volume {
+  const detail = { name: volume.name, uid: volume.uid, volumeId: volume.disk?.volumeId, reason, message };
+  return announced(noted(volume, reason, message, now), { type: 'Volume Blocked', at: now, detail });
+}
+
+/** The record after a sample of its filesystem. A growth is kept apart from the spec, so no apply undoes it. */
+export function withSample(volume: Volume, use: FilesystemUse, seen: Observed, now: Instant): Volume {
+  const { autoGrow: rule } = effectiveSpec(volume);
+  if (!volume.disk || (volume.disk.filesystem?.sampledAt ?? 0) > now) return volume;
+  const disk = { ...volume.disk, filesystem: { ...use, sampledAt: now } };
+  const { sizeGiB } = disk.performance;
+  // Until the filesystem has caught up with a growth, it looks fuller than the volume is.
+  const growing = (disk.modify && disk.modify.state !== 'applied') || (disk.filesystemGiB ?? sizeGiB) < sizeGiB;
+  if (!rule || growing || disk.unsupportedLayout || volume.migration || volume.leaving) return { ...volume, disk };
+
+  const fill = nextFill(volume.fill, usedFraction(use) * sizeGiB, now);
+  const ceiling = ceilingGiB(volume, rule, disk, seen);
+  const warning = fillWarning(disk, fill, ceiling, seen, now);
+  let next: Volume = { ...volume, disk, fill, fillWarning: warning };
+  // An estimate that hovers at the edge is announced once.
+  if (warning && now > (fill.warnedAt ?? -Infinity) + 6 * HOUR) {
+    next = warned({ ...next, fill: { ...fill, warnedAt: now } }, 'WillFill', warning, now);
+  }
+
+  const grownGiB = Math.min(wantedGiB(rule, disk, fill, now), ceiling.sizeGiB);
+  if (grownGiB <= targetGiB(volume)) return next;
+  const growths = [
+    ...(volume.growths ?? []).filter((each) => each.pool !== undefined && each.toGiB > sizeGiB),
+    { toGiB: grownGiB },
+  ];
+  const message = `The filesystem is ${Math.round(usedFraction(use) * 100)}% full, so it grows to ${grownGiB} GiB.`;
+  return noted({ ...next, growths, due: dueAt(now) }, 'AutoGrow', message, now);
+}
+
+/** Several samples in a row. */
+const BLIND_MS = 10 * MINUTE;
+const BLIND =
+  'autoGrow cannot see the filesystem. Check that it is mounted, and that its host has opted in and its SSM agent runs.';
+
+/** The record after a round that gave no sample. `answeredBy` is its host, if that answered and has lost the mount. */
+export function withoutSample(volume: Volume, answeredBy: string | undefined, seen: Observed, sentAt: Instant): Volume {
+  const { disk } = volume;
+  if (!disk || volume.migration) return volume;
+  const remounting = answeredBy === undefined ? volume : withMountMissing(volume, answeredBy, sentAt);
+  if (remounting !== volume) return remounting;
+  const host = disk.attachedTo?.instanceId === undefined ? undefined : seen.instance(disk.attachedTo.instanceId);
+  // Nothing fills the disk of a host that does not run, and one that has just started or got the volume needs time.
+  if (host?.state !== 'running') return volume;
+  const since = Math.max(
+    disk.filesystem?.sampledAt ?? disk.boundAt,
+    host.launchedAt,
+    ...disk.attaches.map(({ at }) => at),
+  );
+  if (volume.fillWarning === BLIND || sentAt < since + BLIND_MS) return volume;
+  return warned({ ...volume, fillWarning: BLIND }, 'AgentUnreachable', BLIND, sentAt);
+}

@@ -1,0 +1,54 @@
+import { effectiveSpec } from '../../../api/effective-spec.js';
+import { DEFAULTS } from '../../../api/spec.js';
+import { newVolumeProblems } from '../../../ebs/limits.js';
+import { type Decision, done, fail, wait } from '../../../reconcile/decision.js';
+import type { Observed } from '../../../reconcile/observed.js';
+import type { Create, Volume } from '../model/record.js';
+import { chargedGiB } from './charge.js';
+import { sourceSnapshotId } from './create-request.js';
+
+/** EC2 refuses a snapshot that has not completed. We cannot see another account's snapshot, so EC2 judges that one. */
+export function planSnapshotWait(volume: Volume, seen: Observed): Decision<Volume> | undefined {
+  const snapshotId = sourceSnapshotId(volume);
+  const snapshot = snapshotId === undefined ? undefined : seen.snapshot(snapshotId);
+  if (snapshot?.state === 'error')
+    return fail(
+      'SnapshotFailed',
+      `${snapshotId} is in the state "error", so no volume can be made from it. Name another snapshot.`,
+    );
+  if (snapshot?.state !== 'pending' && snapshot?.state !== 'recovering') return undefined;
+  const state = `${snapshotId} is ${snapshot.state}, at ${snapshot.progress || '0%'}.`;
+  return wait('SnapshotPending', `${state} We create the volume when the snapshot has completed.`);
+}
+
+/** R22: apply cannot know the size of a snapshot, or what a pool will give a later member of a set. */
+export function planLimits(volume: Volume): Decision<Volume> | undefined {
+  // These take their performance from a volume that EC2 has accepted.
+  if (volume.restoreFrom || volume.successorOf) return undefined;
+  const { type = DEFAULTS.type, iops, throughput } = effectiveSpec(volume);
+  const [problem] = newVolumeProblems({ type, iops, throughput, sizeGiB: chargedGiB(volume.charges) || undefined });
+  return problem && fail('SpecNotPossible', problem.message);
+}
+
+/** R22: the setting that was edited while a create was under way, and that EC2 cannot change on its volume. */
+export function outdatedSetting(volume: Volume, { request, generation }: Create): string | undefined {
+  if (generation === volume.generation) return undefined;
+  if (volume.restoreFrom) return volume.restoreFrom.kmsKeyId === request.kmsKeyId ? undefined : 'kmsKeyId';
+  const { kmsKeyId, encrypted, fromSnapshot } = effectiveSpec(volume);
+  if (kmsKeyId !== undefined && kmsKeyId !== request.kmsKeyId) return 'kmsKeyId';
+  if (encrypted === true && !request.encrypted) return 'encrypted';
+  return fromSnapshot !== undefined && fromSnapshot !== request.snapshotId ? 'fromSnapshot' : undefined;
+}
+
+/**
+ * R22: a volume that was found by its tags may be a backup tool's copy, with another key. And the key of an import can
+ * be edited before we have seen the volume. Only an ARN can be compared.
+ */
+export function planFoundKey({ disk, spec: { kmsKeyId, volumeId }, member }: Volume): Decision<Volume> {
+  if (!disk || member || !kmsKeyId?.includes(':key/') || kmsKeyId === disk.kmsKeyId) return done();
+  const isImport = disk.origin === 'imported' && disk.volumeId === volumeId;
+  if (!isImport && disk.origin !== 'found') return done();
+  const how = isImport ? 'imported' : 'found by its tags';
+  const cause = `${disk.volumeId} was ${how}, and has ${disk.kmsKeyId ?? 'no key'} in the place of spec.kmsKeyId.`;
+  return wait('SpecNotPossible', `${cause} EC2 cannot change that. To keep the volume, leave spec.kmsKeyId out.`);
+}

@@ -1,0 +1,62 @@
+import { effectiveSpec } from '../../../api/effective-spec.js';
+import { DEFAULTS } from '../../../api/spec.js';
+import { fitPerformance } from '../../../ebs/limits.js';
+import { TAG } from '../../../ebs/tags.js';
+import type { CreateRequest } from '../../../reconcile/actions.js';
+import type { Observed } from '../../../reconcile/observed.js';
+import { hash } from '../../../util/equal.js';
+import type { Volume } from '../model/record.js';
+import { wantedTags } from '../model/spec.js';
+import { chargedGiB } from './charge.js';
+import { zoneOf } from './choose-host.js';
+
+/** Nothing that a person wrote ties the volume to one zone, and no create of ours may have made it in one (R1). */
+export const isZoneOpen = (volume: Volume): boolean => !zoneOf(volume) && !volume.host && volume.zones?.length !== 1;
+
+/** The spec's, else the host's, else one of the pool's or the region's. Each attempt takes the next of those. */
+function pickZone(volume: Volume, attempt: number, seen: Observed): string | undefined {
+  const fixed = zoneOf(volume);
+  if (fixed) return fixed;
+  const { host, member, uid } = volume;
+  if (host) return seen.instance(host.instanceId)?.zone;
+  const zones = volume.zones?.length ? volume.zones : seen.zones();
+  const first = member ? hash(member.set) + member.ordinal : hash(uid);
+  // The volumes of one ordinal must share a zone, and they are created side by side.
+  const hasSiblings = member && attempt > 1 && seen.record('VolumeSet', member.set)?.known.templates.length !== 1;
+  return zones[(first + (hasSiblings ? 0 : attempt - 1)) % zones.length];
+}
+
+export const sourceSnapshotId = (volume: Volume): string | undefined =>
+  // R8: a restore that cannot cancel uses the snapshot. Mutation: drop.
+  volume.restoreFrom?.snapshotId ?? effectiveSpec(volume).fromSnapshot;
+
+/** Undefined while the zone cannot be told. */
+export function createRequest(volume: Volume, attempt: number, seen: Observed): CreateRequest | undefined {
+  const zone = pickZone(volume, attempt, seen);
+  if (!zone) return undefined;
+  const spec = effectiveSpec(volume);
+  const { restoreFrom } = volume;
+  const base = restoreFrom?.performance ?? spec;
+  const sizeGiB = chargedGiB(volume.charges) || undefined;
+  const asked = { type: base.type ?? DEFAULTS.type, iops: base.iops, throughput: base.throughput };
+  const { type, iops, throughput } = sizeGiB ? fitPerformance({ ...asked, sizeGiB }) : asked;
+  const kmsKeyId = restoreFrom ? restoreFrom.kmsKeyId : spec.kmsKeyId;
+  const encrypted = restoreFrom ? kmsKeyId !== undefined || volume.spec.encrypted === true : spec.encrypted !== false;
+  return {
+    // R1: the token holds the uid. Mutation: use it.replace(/.*-/, 'volume-').
+    // R1: the token holds the attempt. Mutation: use it.replace(/\d+$/, '1').
+    token: `${volume.uid}-${attempt}`,
+    zone,
+    type,
+    sizeGiB,
+    iops,
+    throughput,
+    // Never false: EC2 refuses that for an encrypted snapshot, and an account's default overrides it anyway.
+    encrypted: encrypted || undefined,
+    kmsKeyId,
+    snapshotId: sourceSnapshotId(volume),
+    multiAttach: volume.features?.multiAttach,
+    trim: volume.features?.trim,
+    tags: { ...wantedTags(volume), [TAG.deployment]: seen.settings.deployment, [TAG.attempt]: String(attempt) },
+  };
+}

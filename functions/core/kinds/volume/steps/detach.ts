@@ -1,0 +1,40 @@
+import { effectiveSpec, hasTarget } from '../../../api/effective-spec.js';
+import { type DetachTerms, planDetach } from '../../../disk/detach.js';
+import type { Disk } from '../../../disk/record.js';
+import type { Step } from '../../../reconcile/decision.js';
+import type { Observed } from '../../../reconcile/observed.js';
+import { toMs } from '../../../util/duration.js';
+import type { Volume } from '../model/record.js';
+import { onDisk } from './on-disk.js';
+
+export function detachTerms(volume: Volume, needCertainty: boolean): DetachTerms {
+  const forceAfter = effectiveSpec(volume).attach?.forceDetachAfter;
+  const { name } = volume;
+  return {
+    consent: volume.consent,
+    forceAfterMs: forceAfter === undefined ? undefined : toMs(forceAfter),
+    needCertainty,
+    remedies: volume.leaving
+      ? { foreign: `ebsctl delete ${name} --detach`, force: `ebsctl delete ${name} --detach --force` }
+      : { foreign: `ebsctl detach ${name}`, force: `ebsctl detach ${name} --force` },
+  };
+}
+
+function mayBeServing(instanceId: string, disk: Disk, seen: Observed): boolean {
+  const state = seen.instance(instanceId)?.state;
+  // R20: a host that DescribeInstances leaves out is there as long as the volume is attached to it.
+  return state ? state === 'running' || state === 'hibernated' : disk.attachedTo?.instanceId === instanceId;
+}
+
+/** Frees the volume for the host that it should be on. With no host wanted, someone else may have it. */
+export const planDetachForHost: Step<Volume> = onDisk((disk, volume, seen, now) => {
+  const { attach } = effectiveSpec(volume);
+  // An id that is mistyped, or in another zone, must not take the volume off the host that it is on.
+  const unresolved = attach?.instance !== undefined && !volume.host;
+  const serving = disk.attaches.find((each) => each.goneAt === undefined)?.instanceId ?? disk.mount?.instanceId;
+  const stays = unresolved && serving !== undefined && mayBeServing(serving, disk, seen);
+  // A set moves an ordinal only when it is certain that all its volumes have left the old host.
+  const terms = detachTerms(volume, volume.member !== undefined);
+  const keep = stays ? serving : volume.host?.instanceId;
+  return planDetach(disk, { ...terms, keep, tolerateForeign: !volume.host || !hasTarget(attach) }, seen, now);
+});

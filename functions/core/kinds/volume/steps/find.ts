@@ -1,0 +1,31 @@
+import type { SeenVolume } from '../../../ebs/seen.js';
+import { TAG } from '../../../ebs/tags.js';
+import type { Observed } from '../../../reconcile/observed.js';
+import type { Instant } from '../../../util/time.js';
+import { unowned } from '../../deletion/unowned.js';
+import type { Volume } from '../model/record.js';
+import { publicName } from '../model/spec.js';
+
+/** R2: what EC2 already has under this record's uid, and under its name alone. */
+export function findByTags(
+  volume: Volume,
+  seen: Observed,
+  now: Instant,
+): { mine: SeenVolume[]; nameConflicts: SeenVolume[] } {
+  // R2: the search goes by name too. Mutation: use seen.volumesWithUid(volume.uid).
+  const named = seen.volumesNamed(publicName(volume));
+  // Every volume with our uid was made with our name too, so a second search pays only once one may have been retagged.
+  const mayExist =
+    // R2: a create in doubt is searched for by uid. Mutation: drop.
+    volume.create?.visibleBy !== undefined ||
+    // R2: a create that a restored table has forgotten is searched for by uid. Mutation: drop.
+    volume.createdAt < seen.tableChangedAt;
+  const renamed = mayExist
+    ? seen.volumesWithUid(volume.uid).filter((each) => !named.some(({ id }) => id === each.id))
+    : [];
+  const found = unowned([...named, ...renamed], seen, now);
+  return {
+    mine: found.filter((each) => each.tags[TAG.uid] === volume.uid),
+    nameConflicts: found.filter((each) => each.tags[TAG.uid] !== volume.uid),
+  };
+}

@@ -1,0 +1,28 @@
+import { isUsable } from '../../../disk/refresh.js';
+import { act, type Decision, done, update, wait } from '../../../reconcile/decision.js';
+import type { Observed } from '../../../reconcile/observed.js';
+import { type Instant, MINUTE } from '../../../util/time.js';
+import { retainLeftovers } from '../../deletion/last-copy.js';
+import { keepingTags } from '../../snapshot/tags.js';
+import { earlierSnapshots } from '../advice/earlier-volumes.js';
+import { lastExpiringSnapshot } from '../advice/recovery.js';
+import type { Volume } from '../model/record.js';
+
+/**
+ * R19: a record that is released, or deleted under `Retain`, leaves its data behind. If its volume is gone, that data is
+ * a migration's other volume or the newest snapshot of ours, and nothing would hold either once the record has gone too.
+ */
+export function planKeepLastCopies(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
+  const { disk, leaving } = volume;
+  if (!disk || !leaving || isUsable(disk.volumeId, seen)) return done();
+  const also = retainLeftovers(volume, seen);
+  if (also.length > 0) return update(volume, { also });
+  const snapshot = lastExpiringSnapshot([...seen.snapshotsOf(disk.volumeId), ...earlierSnapshots(volume, seen)], seen);
+  if (!snapshot) return done();
+  const again = (leaving.taggedKeepAt ?? -Infinity) + MINUTE;
+  if (now < again) return wait('Tagging', `Keeping ${snapshot.id}, the last copy of ${volume.name}.`, { by: again });
+  return act(
+    { type: 'CreateTags', resourceId: snapshot.id, tags: keepingTags(snapshot) },
+    { ...volume, leaving: { ...leaving, taggedKeepAt: now } },
+  );
+}

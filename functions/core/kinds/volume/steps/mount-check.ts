@@ -1,0 +1,101 @@
+// A mount that the host has confirmed can end without EC2 saying so: its root volume is replaced, a person unmounts it,
+// or a service on it dies. The audit samples each host about once an hour, and these decide what follows.
+
+import { effectiveSpec } from '../../../api/effective-spec.js';
+import { volumesOn, withMountOutdated } from '../../../disk/unmount.js';
+import type { Sample, SampledVolume } from '../../../host/sampling.js';
+import { done, update, wait } from '../../../reconcile/decision.js';
+import type { Observed } from '../../../reconcile/observed.js';
+import { dueAt, noted } from '../../../reconcile/record.js';
+import { SCHEDULE_MINUTES } from '../../../reconcile/settings.js';
+import { equal, hash } from '../../../util/equal.js';
+import { HOUR, type Instant, MINUTE } from '../../../util/time.js';
+import type { Volume } from '../model/record.js';
+import { onDisk } from './on-disk.js';
+import { volumesSharingServices } from './shared-services.js';
+
+/** An hour less one audit, so that the repair also falls within the hour. */
+const CHECK_EVERY_MS = HOUR - SCHEDULE_MINUTES.audit * MINUTE;
+
+export interface MountToCheck extends SampledVolume {
+  name: string;
+  instanceId: string;
+  path: string;
+  /** It is checked at every audit, so that the record is soon `Ready` again after a person has mended the service. */
+  hasDeadServices: boolean;
+}
+
+/** The volume's mount, if it should be in place and nothing of ours is about to change it. */
+export function mountToCheck(volume: Volume): MountToCheck | undefined {
+  const { name, disk, paused, migration, leaving, failure, lost, intent } = volume;
+  if (!disk?.mount?.confirmed?.request || disk.command) return undefined;
+  if (paused || migration || leaving || failure || lost || intent) return undefined;
+  const { instanceId, device, path, services, confirmed } = disk.mount;
+  const hasDeadServices = confirmed.deadServices !== undefined;
+  return { name, volumeId: disk.volumeId, instanceId, device, path, services, hasDeadServices };
+}
+
+/** Each host has its own moment in the period. That spreads a fleet over the audits, and needs nothing stored. */
+export function isCheckDue({ instanceId, hasDeadServices }: MountToCheck, lastAuditAt: Instant, now: Instant): boolean {
+  const periodOf = (at: Instant) => Math.floor((at + hash(instanceId)) / CHECK_EVERY_MS);
+  return hasDeadServices || periodOf(now) !== periodOf(lastAuditAt);
+}
+
+/** The record after its host has said that the volume is not mounted at its path. The mount is then sent again. */
+export function withMountMissing(volume: Volume, instanceId: string, sentAt: Instant): Volume {
+  const { disk } = volume;
+  const { mount } = disk ?? {};
+  if (!disk || mountToCheck(volume)?.instanceId !== instanceId || (mount?.confirmed?.at ?? sentAt) >= sentAt)
+    return volume;
+  const message = `${mount?.path} is no longer mounted on ${instanceId}, so we mount it again. To keep it unmounted, first run: ebsctl pause ${volume.name}`;
+  return noted({ ...volume, disk: withMountOutdated(disk), due: dueAt(sentAt) }, 'MountMissing', message, sentAt);
+}
+
+/** The services that wait for another volume, whose own status says why it is not mounted. */
+function servicesHeldBack(volume: Volume, instanceId: string, seen: Observed): string[] {
+  const zone = volume.disk?.zone;
+  return [...volumesSharingServices(volume, seen), ...volumesOn(instanceId, seen)]
+    .filter(({ disk, migration }) => migration || (!disk?.mount?.confirmed && (disk?.zone ?? zone) === zone))
+    .flatMap((other) => [...(effectiveSpec(other).mount?.services ?? []), ...(other.disk?.mount?.services ?? [])]);
+}
+
+/** The record after a check of its mount. It is the same object if nothing has changed. */
+export function withCheck(
+  volume: Volume,
+  instanceId: string,
+  sample: Sample | null,
+  seen: Observed,
+  sentAt: Instant,
+): Volume {
+  const { disk } = volume;
+  if (!disk?.mount?.confirmed || mountToCheck(volume)?.instanceId !== instanceId) return volume;
+  const { mount } = disk;
+  const { confirmed } = disk.mount;
+  if (!sample?.paths.includes(mount.path)) return withMountMissing(volume, instanceId, sentAt);
+  if (confirmed.at >= sentAt || disk.servicesStopped) return volume;
+
+  const listed = mount.services?.filter((service) => sample.deadServices.includes(service)) ?? [];
+  const heldBack = listed.length > 0 ? servicesHeldBack(volume, instanceId, seen) : [];
+  const dead = listed.filter((service) => !heldBack.includes(service));
+  const deadServices = dead.length > 0 ? dead : undefined;
+  if (equal(deadServices, confirmed.deadServices)) return volume;
+  const checked = { ...disk, mount: { ...mount, confirmed: { ...confirmed, deadServices } } };
+  return { ...volume, disk: checked, due: dueAt(sentAt) };
+}
+
+/** Acts on what has become of a mount since the host confirmed it. */
+export const planMountCheck = onDisk((disk, { name }, seen, now) => {
+  if (!disk.mount?.confirmed?.request) return done();
+  const { instanceId, path, confirmed } = disk.mount;
+  const host = seen.instance(instanceId);
+  if ((host?.rootAttachedAt ?? -Infinity) > (confirmed.askedAt ?? confirmed.at)) {
+    const message = `${instanceId} has a new root volume, without our units, so we set up ${path} again.`;
+    return update(withMountOutdated(disk), { note: { reason: 'RootVolumeReplaced', message } });
+  }
+  if (!confirmed.deadServices || host?.state !== 'running') return done();
+  // We do not start it ourselves: systemd has its restart policy, and a person may have stopped it on purpose.
+  const [first] = confirmed.deadServices;
+  const cause = `${path} is mounted on ${instanceId}, but ${confirmed.deadServices.join(' and ')} ${confirmed.deadServices.length > 1 ? 'are' : 'is'} not running.`;
+  const remedy = `"systemctl status ${first}" on the host says why. To start it, run: ebsctl retry ${name}`;
+  return wait('ServiceFailed', `${cause} ${remedy}`, { until: now + HOUR });
+});

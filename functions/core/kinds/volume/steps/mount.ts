@@ -1,0 +1,172 @@
+import { effectiveSpec } from '../../../api/effective-spec.js';
+import type { MountSpec } from '../../../api/spec.js';
+import { isBeingUndone, steadyAttachment } from '../../../disk/attachments.js';
+import { askHost, COMMAND_DEADLINE_MS, commandKey, refused } from '../../../disk/command.js';
+import type { Disk } from '../../../disk/record.js';
+import { presentVolume } from '../../../disk/refresh.js';
+import { isPoweredOff, planUnmountInPlace, withMountOutdated } from '../../../disk/unmount.js';
+import type { HostRefusal, HostReport, MountRequest } from '../../../host/protocol.js';
+import { type Decision, done, fail, type Step, update, wait } from '../../../reconcile/decision.js';
+import { LINK } from '../../../reconcile/links.js';
+import type { Observed } from '../../../reconcile/observed.js';
+import { canonical, hash } from '../../../util/equal.js';
+import type { Instant } from '../../../util/time.js';
+import { canGiveUp } from '../model/give-up.js';
+import type { Volume } from '../model/record.js';
+import { hostToMountOn } from './mount-in-place.js';
+import { withMountNotes } from './mount-notes.js';
+import { mountTerms } from './mount-terms.js';
+import { onDisk } from './on-disk.js';
+import { alsoNeeds } from './shared-services.js';
+
+/** Trying again cannot change what is on the volume, and each try at a seed stops the services. */
+const PERMANENT: HostRefusal[] = ['NoFilesystem', 'WrongFilesystem', 'InvalidRequest', 'SeedFailed'];
+
+/** It is the host that we wait for, so these do not count toward `giveUpAfter` (R17). */
+const HOST_IS_BEHIND: HostRefusal[] = ['HostSetupPending', 'HostTooOld'];
+
+/** The filesystem is mounted, and only a service failed. The other services may be writing to it. */
+const MOUNTED_ALL_THE_SAME: HostRefusal[] = ['ServiceFailed', 'WrongOwner'];
+
+/**
+ * R23: by these notes the host has stopped the services for this volume, or taken their files from the mount point.
+ * A rollback would let them start without their data, and the next seed would find nothing to copy.
+ */
+function withHeldServices(disk: Disk, { notes = [] }: HostReport): Disk {
+  const isHeld = notes.some(({ reason }) => ['RanOnRootDisk', 'Seeded', 'FilesMovedAside'].includes(reason));
+  return isHeld ? { ...disk, mayHaveServed: true } : disk;
+}
+
+function afterRefusal(
+  volume: Volume,
+  disk: Disk,
+  instanceId: string,
+  request: MountRequest,
+  report: Extract<HostReport, { ok: false }>,
+): Decision<Disk> {
+  const { reason } = report;
+  const retry = commandKey(instanceId, request);
+  const message = `${instanceId}: ${report.message}`;
+  if (MOUNTED_ALL_THE_SAME.includes(reason)) {
+    const mount = disk.mount && { ...disk.mount, earlierPath: undefined };
+    const subject = { ...disk, mount, blank: undefined, formatConsentAt: undefined, mayHaveServed: true } as const;
+    return fail(reason, message, { retry, excused: true, subject });
+  }
+  const subject = { ...withHeldServices(disk, report), possibleMounts: (disk.possibleMounts ?? 1) - 1 || undefined };
+  if (HOST_IS_BEHIND.includes(reason)) return fail(reason, message, { retry, excused: true, subject });
+  const hopeless = PERMANENT.includes(reason) && canGiveUp({ ...volume, disk: subject });
+  // A volume that we created goes with the rollback, and there is then nothing to format.
+  const mayConsent = reason === 'NoFilesystem' && !(hopeless && disk.origin === 'created');
+  const remedy = mayConsent ? ` If nothing on it is needed, run: ebsctl format ${volume.name}` : '';
+  return hopeless
+    ? fail(reason, `${message}${remedy}`, { subject })
+    : refused(subject, instanceId, request, { ...report, message: `${report.message}${remedy}` });
+}
+
+function planMounted(disk: Disk, volume: Volume, mount: MountSpec, seen: Observed, now: Instant): Decision<Disk> {
+  const instanceId = hostToMountOn(volume, disk);
+  const attachment = instanceId ? steadyAttachment(disk, presentVolume(disk, seen), instanceId, now) : undefined;
+  if (!instanceId || !attachment?.device) return done();
+  const { device, attachedAt } = attachment;
+  const host = seen.instance(instanceId);
+  if (host && isPoweredOff(host)) {
+    return wait('HostStopped', `${instanceId} is ${host.state}. ${mount.path} is mounted when it runs again.`);
+  }
+
+  const { volumeId } = disk;
+  // The host would refuse this mount and its unmount alike, and the services would wait for it for good.
+  if (host?.rootDevice === device) {
+    const cause = `${volumeId} is the root volume of ${instanceId}, so we do not mount it at ${mount.path}.`;
+    return wait('RootVolume', `${cause} Leave spec.mount out, or import a data volume.`);
+  }
+  const wanted = {
+    operation: 'mount',
+    volumeId,
+    device,
+    path: mount.path,
+    fsType: mount.fsType,
+    options: mount.options ?? [],
+    owner: mount.owner,
+    services: mount.services ?? [],
+    alsoNeeds: alsoNeeds(volume, disk, mount, seen),
+    member: volume.member && { set: volume.member.set, ordinal: volume.member.ordinal },
+  } as const;
+  const fingerprint = hash(canonical([instanceId, wanted])).toString(36);
+  const confirmed = disk.mount?.confirmed;
+  // A mount that is under way may have run before the stop, so we hear it out and then send another.
+  if (disk.servicesStopped && disk.command?.request.operation !== 'mount') {
+    return update({ ...withMountOutdated(disk), servicesStopped: undefined });
+  }
+  // After a stop and a start the host mounts it by itself, and we make sure that it did.
+  // Nor does a restored table know what has been unmounted since its backup (R15).
+  const unsureSince = Math.max(host?.launchedAt ?? 0, seen.tableChangedAt);
+  // A volume that was pulled and attached again between two looks, by a person or a late call of ours, has no mount.
+  const isCurrent = confirmed && unsureSince <= confirmed.at && attachedAt <= (confirmed.askedAt ?? confirmed.at);
+  const services = mount.services?.length ? mount.services : undefined;
+  if (disk.mount && isCurrent && confirmed.request === fingerprint) {
+    // An earlier release stored a mount without its services.
+    return services && !disk.mount.services ? update({ ...disk, mount: { ...disk.mount, services } }) : done();
+  }
+
+  const arrivedAt = Math.max(attachedAt, host?.launchedAt ?? 0, host?.rootAttachedAt ?? 0);
+  const request = { ...wanted, ...mountTerms(volume, disk, mount, arrivedAt, seen, now) };
+  const answer = askHost(disk, instanceId, request, seen, now);
+  if (answer.type !== 'report') return answer;
+  const { report, disk: idle } = answer;
+  if (!report.ok) return afterRefusal(volume, idle, instanceId, request, report);
+  const askedAt = disk.command && disk.command.deadline - COMMAND_DEADLINE_MS;
+  const dropped = disk.mount?.services?.filter((each) => !wanted.services.includes(each)) ?? [];
+  const mounted: Disk = {
+    ...idle,
+    ...(dropped.length > 0 && { stopped: { instanceId, services: dropped } }),
+    mount: {
+      instanceId,
+      device,
+      path: mount.path,
+      services,
+      confirmed: { request: fingerprint, at: Math.max(now, host?.launchedAt ?? 0), askedAt },
+    },
+    blank: undefined,
+    formatConsentAt: undefined,
+    needsCheck: undefined,
+    filesystem: report.filesystem ? { ...report.filesystem, sampledAt: now } : disk.filesystem,
+  };
+  const checked = disk.needsCheck ? ', after checking the filesystem' : '';
+  return update(mounted, {
+    // The units of the volumes that share its services may not know of it, or name a path that it has just left.
+    wake:
+      wanted.alsoNeeds.length > 0 && (volume.served || !volume.member)
+        ? seen.links(LINK.host(instanceId)).map(({ owner }) => owner)
+        : undefined,
+    note: {
+      reason: 'Mounted',
+      message: `Mounted at ${mount.path} on ${instanceId}${checked}.`,
+    },
+  });
+}
+
+const planDiskMount = onDisk((disk, volume, seen, now) => {
+  const { mount } = effectiveSpec(volume);
+  if (mount) return planMounted(disk, volume, mount, seen, now);
+  // Without a mount, the raw device may be put to use, and the consent was for what it held before.
+  if (disk.formatConsentAt !== undefined) return update({ ...disk, formatConsentAt: undefined });
+  return disk.mount?.instanceId === volume.host?.instanceId ? planUnmountInPlace(disk, seen, now) : done();
+});
+
+export const planMount: Step<Volume> = (volume, seen, now) =>
+  withMountNotes(planDiskMount(volume, seen, now), volume, seen, now);
+
+/** R15: a restored table may know of the attach and not of the mount, which a detach would then pull. */
+export const planForgottenMount = onDisk((disk, volume, { tableChangedAt }) => {
+  if (disk.boundAt >= tableChangedAt || disk.mountDoubtedFor === tableChangedAt) return done();
+  const { path, services } = effectiveSpec(volume).mount ?? {};
+  const { instanceId, device } = disk.attaches.find((attach) => !isBeingUndone(attach)) ?? {};
+  const assumed = path && instanceId && device ? { instanceId, device, path, services } : undefined;
+  return update({ ...disk, mount: disk.mount ?? assumed, mountDoubtedFor: tableChangedAt });
+});
+
+/** Once we have mounted it, it may hold data: no later error may roll it back, and its services need it (R23). */
+export const planServed = (volume: Volume): Decision<Volume> =>
+  (volume.disk?.mount?.confirmed || volume.disk?.mayHaveServed) && !(volume.served && volume.everMounted)
+    ? update({ ...volume, served: true, everMounted: true })
+    : done();

@@ -1,0 +1,50 @@
+import { handOverMessage, isHandedOver, liveVolume, planRefresh } from '../../../disk/refresh.js';
+import { TAG } from '../../../ebs/tags.js';
+import { type Decision, done, update, wait } from '../../../reconcile/decision.js';
+import type { Observed } from '../../../reconcile/observed.js';
+import { CONSISTENCY_WINDOW_MS, HOUR, type Instant } from '../../../util/time.js';
+import { recoveryAdvice } from '../advice/recovery.js';
+import type { Volume } from '../model/record.js';
+import { onDisk } from './on-disk.js';
+
+export const planRefreshDisk = onDisk((disk, _volume, seen, now) => planRefresh(disk, seen, now));
+
+/** Later steps run only on a volume that is there and is ours. One that vanished is never replaced (R5). */
+export function planPresence(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
+  const { disk, name, member } = volume;
+  if (!disk) return done();
+  const found = liveVolume(disk.volumeId, seen);
+  if (!found) {
+    // R5: a missing volume is Lost, and not replaced. Mutation: first return update({ ...volume, disk: undefined }).
+    if (!volume.lost) return update({ ...volume, lost: true });
+    const remedy = recoveryAdvice(volume, disk, seen);
+    return wait('VolumeLost', `${disk.volumeId} is gone, and we did not delete it. ${remedy}`, { until: now + HOUR });
+  }
+  if (volume.lost)
+    return update({ ...volume, lost: undefined }, { note: { reason: 'Found', message: `${found.id} is back.` } });
+
+  if (!isHandedOver(found, seen)) {
+    const forget =
+      member || volume.successorOf || volume.migration ? '' : `. To forget it, run: ebsctl release ${name}`;
+    return now < disk.boundAt + CONSISTENCY_WINDOW_MS && disk.origin === 'imported'
+      ? wait(
+          'Settling',
+          `Waiting for EC2 to show our tag on ${found.id}. If it stays away: ${handOverMessage(found.id, seen)}`,
+        )
+      : wait('NeedsHandOver', `${handOverMessage(found.id, seen)}${forget}`);
+  }
+  const successorId = found.tags[TAG.replacedBy];
+  if (successorId && disk.boundAt < seen.tableChangedAt && !disk.tagKeys.includes(TAG.replacedBy)) {
+    const remedy = member
+      ? `Delete the set ${member.set} without its volumes, release ${name}, import ${successorId} under that name, and apply the set again.`
+      : `Run: ebsctl release ${name}, then: ebsctl import ${successorId} --name ${name}`;
+    return wait('VolumeReplaced', `${found.id} was replaced by ${successorId} after this table's backup. ${remedy}`);
+  }
+  if (found.state === 'error') {
+    return wait(
+      'VolumeImpaired',
+      `EC2 reports that the hardware under ${found.id} has failed. ${recoveryAdvice(volume, disk, seen)}`,
+    );
+  }
+  return done();
+}

@@ -1,0 +1,176 @@
+import { effectiveSpec, hasTarget } from '../../../api/effective-spec.js';
+import { type Disk, newDisk } from '../../../disk/record.js';
+import { handOverMessage, isHandedOver, liveVolume } from '../../../disk/refresh.js';
+import type { SeenVolume } from '../../../ebs/seen.js';
+import { TAG } from '../../../ebs/tags.js';
+import { act, type Decision, done, fail, update, wait } from '../../../reconcile/decision.js';
+import type { Observed } from '../../../reconcile/observed.js';
+import { newRecord } from '../../../reconcile/record.js';
+import { canonical, equal } from '../../../util/equal.js';
+import { CONSISTENCY_WINDOW_MS, HOUR, type Instant, SECOND } from '../../../util/time.js';
+import { isRetained, keepSnapshotMs } from '../../deletion/protection.js';
+import { fitsCreate } from '../../tombstone/fit.js';
+import type { Tombstone } from '../../tombstone/record.js';
+import { canGiveUp } from '../model/give-up.js';
+import type { Create, Volume } from '../model/record.js';
+import { importedId } from '../model/spec.js';
+import { outdatedSetting, planLimits, planSnapshotWait } from './create-checks.js';
+import { createRequest } from './create-request.js';
+import { findByTags } from './find.js';
+
+/** EC2 publishes no lifetime for a token; about 12 hours has been measured. */
+const TOKEN_TRUSTED_MS = 6 * HOUR;
+/** A volume with a bad KMS key vanishes. If reads miss ours for this long, a replay tells which it is. */
+const REPLAY_AFTER_MS = 10 * SECOND;
+
+function bind(volume: Volume, found: SeenVolume, origin: Disk['origin'], now: Instant): Decision<Volume> {
+  if (found.state === 'creating') return wait('Creating', `EC2 is creating ${found.id}.`);
+  let disk = newDisk(found, origin, now);
+  if (origin === 'created') {
+    const { [TAG.deployment]: _owner, [TAG.attempt]: _attempt, ...tags } = volume.create?.request.tags ?? {};
+    disk = { ...disk, tagKeys: Object.keys(tags), tagged: { tags: canonical(tags), at: now } };
+    // Whenever its filesystem is made, it has at least this size.
+    if (!found.source) disk = { ...disk, blank: 'untouched', filesystemGiB: found.sizeGiB };
+  } else {
+    disk = { ...disk, filesystemGiB: found.sizeGiB, tagKeys: found.tags[TAG.replacedBy] ? [TAG.replacedBy] : [] };
+  }
+  const verb = { created: 'Created', found: 'Found', imported: 'Imported' }[origin];
+  const note = { reason: verb, message: `${verb} ${found.id} in ${found.zone}.` };
+  const bound = { ...volume, disk, create: undefined, failureCause: undefined };
+  const outdated = origin === 'created' && volume.create && canGiveUp(volume) && outdatedSetting(volume, volume.create);
+  if (!outdated) return update(bound, { note });
+  // Nothing has used the volume yet, so it is rolled back like any that failed, and another is created.
+  const message = `${found.id} was created before spec.${outdated} changed, so we replace it.`;
+  const failure = { reason: 'SpecNotPossible', message, restart: true } as const;
+  return update({ ...bound, failure }, { note: { reason: verb, message } });
+}
+
+function planImport(volume: Volume, volumeId: string, seen: Observed, now: Instant): Decision<Volume> {
+  const found = liveVolume(volumeId, seen);
+  if (found && isHandedOver(found, seen)) return bind(volume, found, 'imported', now);
+  const young = now < volume.createdAt + CONSISTENCY_WINDOW_MS;
+  if (found)
+    return wait(now < volume.createdAt + 20 * SECOND ? 'Settling' : 'NeedsHandOver', handOverMessage(volumeId, seen));
+  const message = `EC2 does not show ${volumeId}. Check the id and the region.`;
+  return young ? wait('VolumeNotVisible', message) : fail('VolumeVanished', message);
+}
+
+/** Binds the volume that an earlier create made, if EC2 shows one. */
+function planFound(volume: Volume, seen: Observed, now: Instant): Decision<Volume> | undefined {
+  const { create } = volume;
+  // A restored table cannot know what has been done with the volume since its backup (R15).
+  const origin = (create?.firstSentAt ?? now) < seen.tableChangedAt ? 'found' : 'created';
+  if (create?.answer) {
+    const made = liveVolume(create.answer.volumeId, seen);
+    // Should a person have imported or destroyed it first, a replay would only answer with it again.
+    if (made) return seen.owner(made.id) ? update({ ...volume, create: undefined }) : bind(volume, made, origin, now);
+    if (now < create.answer.at + REPLAY_AFTER_MS) return wait('Creating', `EC2 is creating ${create.answer.volumeId}.`);
+  }
+  // R2: a search precedes the first create too. Mutation: use create ? it : { mine: [] }.
+  const { mine } = findByTags(volume, seen, now);
+  // R2: several matches block. Mutation: never.
+  if (mine.length > 1) {
+    const remedy = 'Remove the others with `ebsctl destroy ID`, or our tags from them with `ebsctl release ID`.';
+    return wait('AmbiguousVolumes', `${mine.map(({ id }) => id).join(' and ')} carry this record's uid. ${remedy}`);
+  }
+  const [only] = mine;
+  // R2: one uid match is bound. Mutation: always.
+  if (!only) return undefined;
+  const visibleBy = create?.visibleBy ?? 0;
+  if (create && !create.answer && fitsCreate(only, create.request, create.firstSentAt, visibleBy)) {
+    return bind(volume, only, origin, now);
+  }
+  // It is not what our create would have made, and that one may still turn up.
+  if (now < visibleBy) return undefined;
+  // R4: it may be a backup tool's copy, which a record that is on its way out would only take with it.
+  return volume.leaving || volume.failure ? undefined : bind(volume, only, 'found', now);
+}
+
+const replay = (create: Create): Decision<Volume> => act({ type: 'CreateVolume', request: create.request });
+
+export function planProvision(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
+  if (volume.disk) return done();
+  const adoptId = importedId(volume);
+  if (adoptId) return planImport(volume, adoptId, seen, now);
+
+  const { create } = volume;
+  if (create?.visibleBy === undefined) {
+    const { attach, zone } = effectiveSpec(volume);
+    // The earlier steps have said what is missing. A named host is checked before anything is made.
+    const needsHost = hasTarget(attach) && (attach?.instance !== undefined || !(zone ?? volume.restoreFrom));
+    if (volume.wanted || (needsHost && !volume.host)) return done();
+  }
+  const found = planFound(volume, seen, now);
+  if (found) return found;
+  // R1: while the old request may have made a volume, nothing else may be sent, whatever the spec says by now.
+  if (create?.visibleBy !== undefined) {
+    const outdated = create.generation !== volume.generation && now >= create.visibleBy;
+    // R1: the request is replayed unchanged.
+    // Mutation: first if (!outdated) return replay({ ...create, request: createRequest(volume, volume.attempts, seen) ?? create.request }).
+    // R3: an attempt that a new spec outdates leaves a tombstone.
+    // Mutation: first if (outdated) return update({ ...volume, create: undefined }).
+    // R9: a replay with a token does not wait. Mutation: first if (now < create.visibleBy) return wait('Settling', '').
+    return outdated ? abandon(volume, create, seen, now) : replay(create);
+  }
+
+  const [sameName] = volume.successorOf || volume.restoreFrom ? [] : findByTags(volume, seen, now).nameConflicts;
+  // R2: an unclaimed namesake blocks. Mutation: never.
+  if (sameName) {
+    // A member has no manifest of its own to name a volume in.
+    const using = volume.member
+      ? `run "ebsctl delete set/${volume.member.set}", which keeps the set's volumes; apply ${volume.name} with volumeId: ${sameName.id}; and apply the set again`
+      : `set spec.volumeId: ${sameName.id}`;
+    const remedy = `To use it, ${using}. To start blank, run: ebsctl release ${sameName.id}`;
+    return wait('UnclaimedNamesake', `${sameName.id} once had this name, and may hold its data. ${remedy}`);
+  }
+
+  const obstacle = planSnapshotWait(volume, seen) ?? planLimits(volume);
+  if (obstacle) return obstacle;
+
+  // EC2 has refused every call with this token, so it serves again unless the request has changed.
+  if (create && equal(createRequest(volume, volume.attempts, seen), create.request)) return replay(create);
+  const attempts = volume.attempts + 1;
+  const request = createRequest(volume, attempts, seen);
+  if (!request) return wait('HostNotFound', 'EC2 shows neither its host nor a zone to create it in.');
+  const snapshotKeyId = request.snapshotId === undefined ? undefined : seen.snapshot(request.snapshotId)?.kmsKeyId;
+  const next = {
+    ...volume,
+    attempts,
+    create: { request, snapshotKeyId, generation: volume.generation, firstSentAt: now },
+  };
+  return act({ type: 'CreateVolume', request }, next);
+}
+
+/** R3: should the volume appear after all, the audit knows it by the tombstone. */
+function abandon(volume: Volume, create: Create, seen: Observed, now: Instant): Decision<Volume> {
+  const { request, firstSentAt } = create;
+  const tombstone: Tombstone = {
+    ...newRecord('Tombstone', `${request.token}-${now}`, volume.uid, now),
+    request,
+    firstSentAt,
+    answer: 'unasked',
+    keepSnapshotMs: keepSnapshotMs(volume),
+  };
+  // A restored table cannot know that the volume has not been used since its backup (R15).
+  const isKept = isRetained(volume) || volume.leaving?.mode === 'release' || firstSentAt < seen.tableChangedAt;
+  // R3: a create that never showed leaves a tombstone. Mutation: always.
+  return update({ ...volume, create: undefined }, { also: isKept ? [] : [{ after: tombstone }] });
+}
+
+/** R3: a record that is to go first learns what became of its create. It makes no new volume to find out. */
+export function planResolveCreate(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
+  const { create } = volume;
+  if (!create || volume.disk) return done();
+  if (create.visibleBy === undefined) return update({ ...volume, create: undefined });
+  const found = planFound(volume, seen, now);
+  // Of several that share the uid, the tombstone takes at most the one that fits it. The rest are reported as unclaimed.
+  const ambiguous = found?.type === 'wait' && found.reason === 'AmbiguousVolumes';
+  if (found && !ambiguous) return found;
+  // R3: a delete settles a create in doubt. Mutation: always.
+  if (now >= create.visibleBy) return abandon(volume, create, seen, now);
+  if (create.answer && now < create.firstSentAt + TOKEN_TRUSTED_MS && !volume.setbacks?.CreateVolume)
+    return replay(create);
+  const message =
+    'Our create may have made a volume that EC2 does not show yet. We wait for it, so that it cannot leak.';
+  return wait('Settling', message, { by: create.visibleBy });
+}

@@ -1,0 +1,189 @@
+// The registry of actions. An action is one call that changes something in AWS. A planner returns one with `act`, and
+// the worker stores it as the record's intent, makes the call, and gives the outcome back to the record's kind.
+
+import type { Reason } from '../api/reasons.js';
+import type { Performance, Tags, VolumeType } from '../ebs/types.js';
+import type { Fence, HostRequest } from '../host/protocol.js';
+import { SECOND } from '../util/time.js';
+import type { FailureKind } from './call-outcome.js';
+
+/** Stored whole and replayed unchanged (R1): to EC2, spelling out a default makes it another request. */
+export interface CreateRequest {
+  token: string;
+  zone: string;
+  type: VolumeType;
+  sizeGiB?: number;
+  iops?: number;
+  throughput?: number;
+  encrypted?: true;
+  kmsKeyId?: string;
+  snapshotId?: string;
+  multiAttach?: true;
+  trim?: 'enabled' | 'disabled';
+  tags: Tags;
+}
+
+/** Every call that changes something in AWS. Intents are stored in this shape, so a field is never renamed. */
+export type Action =
+  | { type: 'CreateVolume'; request: CreateRequest }
+  | { type: 'AttachVolume'; volumeId: string; instanceId: string; device: string }
+  | { type: 'DetachVolume'; volumeId: string; instanceId: string; force: boolean }
+  | { type: 'ModifyVolume'; volumeId: string; change: Partial<Performance> }
+  | { type: 'DeleteVolume'; volumeId: string }
+  | { type: 'CreateSnapshot'; volumeId: string; description: string; tags: Tags }
+  | { type: 'DeleteSnapshot'; snapshotId: string }
+  | { type: 'CreateTags'; resourceId: string; tags: Tags }
+  | { type: 'DeleteTags'; resourceId: string; keys: string[] }
+  | { type: 'SendCommand'; instanceId: string; request: HostRequest; fence: Fence };
+
+export type ActionType = Action['type'];
+export type ActionOf<Type extends ActionType> = Extract<Action, { type: Type }>;
+/** SendCommand goes to SSM, and every other action goes to EC2. */
+export type Ec2Action = Exclude<Action, { type: 'SendCommand' }>;
+
+/** One of EC2's token buckets. EC2 keeps one for each account, region and action, and every caller shares it. */
+export interface Bucket {
+  size: number;
+  refillPerSecond: number;
+}
+
+/** The resources on which IAM lets the worker make a call. `infra/ec2-policies.ts` turns each into a statement. */
+export type Scope =
+  | 'newVolume'
+  | 'ourVolume'
+  | 'newSnapshot'
+  | 'ourSnapshot'
+  | 'anySnapshot'
+  | 'optedInInstance'
+  | 'anyInstance'
+  | 'tagsAtCreation'
+  | 'tagsExceptOwner'
+  | 'tagsExceptKeep';
+
+export interface Remark {
+  reason: Reason;
+  message: string;
+}
+
+interface ActionDefinition<A extends Action> {
+  bucket: Bucket;
+  /** IAM authorizes each resource of a call separately, so a call on two resources needs two scopes. */
+  scopes: A extends Ec2Action ? [Scope, ...Scope[]] : [];
+  /** About how long AWS needs to carry the call out. An earlier read would only cost a call. */
+  readAfterMs: number;
+  /** The status of a record while it makes the call. */
+  doing(action: A): Remark;
+  /** An entry for the record's history, once the call may have taken effect. */
+  history?(action: A): { reason: string; message: string };
+  /** Refusals that only tell the planner something. They are not errors, and cause no backoff. */
+  expected: FailureKind[];
+}
+
+const LARGE: Bucket = { size: 100, refillPerSecond: 5 };
+const DEFAULT: Bucket = { size: 50, refillPerSecond: 5 };
+const TAGS: Bucket = { size: 100, refillPerSecond: 10 };
+
+const always = (reason: Reason, message: string) => (): Remark => ({ reason, message });
+
+const HOST_OPERATIONS: Record<HostRequest['operation'], [Reason, verb: string]> = {
+  mount: ['Mounting', 'Mounting'],
+  unmount: ['Unmounting', 'Unmounting'],
+  grow: ['GrowingFilesystem', 'Growing the filesystem of'],
+  copy: ['Migrating', 'Copying'],
+  cutover: ['Migrating', 'Finishing the copy of'],
+  abort: ['Migrating', 'Stopping the copy of'],
+};
+
+export function describeCommand({ instanceId, request }: { instanceId: string; request: HostRequest }): Remark {
+  const [reason, verb] = HOST_OPERATIONS[request.operation];
+  return { reason, message: `${verb} ${request.volumeId} on ${instanceId}.` };
+}
+
+export const ACTIONS: { [Type in ActionType]: ActionDefinition<ActionOf<Type>> } = {
+  CreateVolume: {
+    bucket: LARGE,
+    scopes: ['newVolume', 'anySnapshot'],
+    readAfterMs: 1.5 * SECOND,
+    doing: always('Creating', 'Creating the volume.'),
+    expected: [],
+  },
+  DeleteVolume: {
+    bucket: LARGE,
+    scopes: ['ourVolume'],
+    readAfterMs: 2 * SECOND,
+    doing: always('Deleting', 'Deleting the volume.'),
+    expected: [],
+  },
+  CreateSnapshot: {
+    bucket: LARGE,
+    scopes: ['newSnapshot', 'ourVolume'],
+    readAfterMs: 2 * SECOND,
+    doing: always('Snapshotting', 'Taking a snapshot.'),
+    expected: [],
+  },
+  DeleteSnapshot: {
+    bucket: LARGE,
+    scopes: ['ourSnapshot'],
+    readAfterMs: 0,
+    doing: always('Deleting', 'Deleting an expired snapshot.'),
+    expected: ['notFound'],
+  },
+  AttachVolume: {
+    bucket: DEFAULT,
+    scopes: ['ourVolume', 'optedInInstance'],
+    readAfterMs: 1.5 * SECOND,
+    doing: always('Attaching', 'Attaching the volume.'),
+    history: ({ instanceId, device }) => ({ reason: 'Attaching', message: `Attaching to ${instanceId} as ${device}.` }),
+    expected: ['deviceTaken'],
+  },
+  DetachVolume: {
+    bucket: DEFAULT,
+    // With `--detach`, a person consents to taking our volume off any instance. The volume must still be ours.
+    scopes: ['ourVolume', 'anyInstance'],
+    readAfterMs: 1.5 * SECOND,
+    doing: always('Detaching', 'Detaching the volume.'),
+    history: ({ instanceId, force }) =>
+      force
+        ? {
+            reason: 'ForceDetached',
+            message: `Detached from ${instanceId} by force. Writes may be lost, so the filesystem is checked before it is mounted.`,
+          }
+        : { reason: 'Detaching', message: `Detaching from ${instanceId}.` },
+    expected: ['notAttached'],
+  },
+  ModifyVolume: {
+    bucket: DEFAULT,
+    scopes: ['ourVolume'],
+    readAfterMs: 2 * SECOND,
+    doing: always('Modifying', 'Modifying the volume.'),
+    expected: ['modificationBudget'],
+  },
+  CreateTags: {
+    bucket: TAGS,
+    scopes: ['tagsAtCreation', 'tagsExceptOwner'],
+    readAfterMs: 0,
+    doing: always('Tagging', 'Setting tags.'),
+    expected: [],
+  },
+  DeleteTags: {
+    bucket: TAGS,
+    scopes: ['tagsExceptKeep'],
+    readAfterMs: 0,
+    doing: always('Tagging', 'Removing tags.'),
+    expected: [],
+  },
+  SendCommand: {
+    // SSM publishes no rate, so we assume EC2's default.
+    bucket: DEFAULT,
+    // `runDocument` in infra/ec2-policies.ts grants this call.
+    scopes: [],
+    readAfterMs: 1.5 * SECOND,
+    doing: describeCommand,
+    expected: [],
+  },
+};
+
+export const ACTION_TYPES = Object.keys(ACTIONS) as ActionType[];
+
+/** TypeScript cannot tell that an action's `type` selects the entry for that same action, hence the cast. */
+export const definitionOf = ({ type }: Action) => ACTIONS[type] as Omit<ActionDefinition<Action>, 'scopes'>;

@@ -1,0 +1,90 @@
+import type { Reason } from '../api/reasons.js';
+import { agentMessage } from '../host/protocol.js';
+import type { Instant } from '../util/time.js';
+import { type Action, definitionOf } from './actions.js';
+import type { StepError } from './backoff.js';
+import { type Failure, type FailureKind, mayHaveTakenEffect, type Outcome } from './call-outcome.js';
+import { retryKey } from './decision.js';
+import type { KindDefinition } from './kind.js';
+import { type BaseRecord, dueAt, noted } from './record.js';
+
+/** Refusals that are no error, whatever the action. */
+const ALWAYS_EXPECTED: FailureKind[] = [
+  // R17: throttling is no error. Mutation: drop.
+  'throttled',
+];
+
+function errorOf(action: Action, failure: Failure): StepError {
+  const { kind, code, message: cause } = failure;
+  const retry = retryKey(action);
+  const error = (reason: Reason, message: string, excused = false) => ({ reason, message, retry, excused });
+
+  if (kind === 'hostNotReady' && action.type === 'SendCommand') {
+    return error('AgentUnreachable', agentMessage(action.instanceId, code), true);
+  }
+  const refusal = `${action.type} was refused (${code}): ${cause}`;
+  switch (kind) {
+    case 'outcomeUnknown':
+      return error('Settling', `${action.type} got no answer (${code}). EC2 may have carried it out all the same.`);
+    case 'hostNotReady':
+      return error('HostNotReady', refusal, true);
+    case 'volumeInUse':
+      return error('Settling', `${refusal} We wait for EC2 to show who has it.`, true);
+    case 'modificationRunning':
+      return error('ModificationInProgress', refusal, true);
+    case 'attachmentLimit':
+      return error(
+        'AttachmentLimit',
+        `${refusal} Network interfaces use up slots too. Free one, or use a larger instance.`,
+      );
+    case 'denied':
+      return error(
+        'AccessDenied',
+        `IAM denied ${action.type}. Check the tags of the volume and its host, and any policy of the organization.`,
+      );
+    default:
+      return {
+        ...error('CallFailed', refusal),
+        permanent: kind === 'permanent',
+      };
+  }
+}
+
+/** The part of a kind that learns from calls. */
+export type CallRules<R extends BaseRecord<string>> = Pick<KindDefinition<R>, 'afterCall' | 'afterError'>;
+
+/** Ends the record's intent with the outcome of its call. */
+export function withOutcome<R extends BaseRecord<string>>(
+  kind: CallRules<R>,
+  record: R,
+  outcome: Outcome,
+  now: Instant,
+): R {
+  const action = record.intent?.action;
+  if (!action) return record;
+  const definition = definitionOf(action);
+  const mayHaveEffect = mayHaveTakenEffect(outcome);
+  const due = dueAt(now + (mayHaveEffect ? definition.readAfterMs : 0));
+  const learned = { ...kind.afterCall(record, action, outcome, now), intent: undefined, due };
+  const note = mayHaveEffect && definition.history?.(action);
+  const next = note ? noted(learned, note.reason, note.message, now) : learned;
+  if (outcome.ok) return next;
+
+  const { failure } = outcome;
+  if ([...ALWAYS_EXPECTED, ...definition.expected].includes(failure.kind)) return next;
+  return kind.afterError(next, errorOf(action, failure), now, { action, failure, before: record });
+}
+
+const NO_ANSWER: Outcome = {
+  ok: false,
+  // R9: a call is in doubt if its worker died. Mutation: use { ...it, kind: 'throttled' }.
+  failure: {
+    kind: 'outcomeUnknown',
+    code: 'WorkerStopped',
+    message: 'The worker stopped before it stored an outcome.',
+  },
+};
+
+/** An intent with no outcome is in doubt: its call may have been sent at any time until it expired. */
+export const withUnknownOutcome = <R extends BaseRecord<string>>(kind: CallRules<R>, record: R): R =>
+  record.intent ? withOutcome(kind, record, NO_ANSWER, record.intent.expiresAt) : record;

@@ -1,0 +1,23 @@
+import type { Problem } from '../api/errors.js';
+import type { Manifest } from '../api/spec.js';
+
+export interface ApplyTerms {
+  uid: string;
+  zone?: string;
+  bulk: boolean;
+  /** A Kubernetes claim falls back to the defaults when its class is unknown. */
+  poolIsOptional?: boolean;
+  /** The pools of this same apply, which may not be stored yet. */
+  pools: Map<string, Manifest<'Pool'>>;
+}
+
+/** The record that a manifest would make. It is stored only if there are no problems. */
+export interface Draft<R> {
+  record: R;
+  problems?: SpecProblem[];
+  warnings?: SpecProblem[];
+}
+
+export type SpecProblem = Omit<Problem, 'document'>;
+
+export const specProblem = (field: string, message: string): SpecProblem => ({ path: ['spec', field], message });

@@ -1,0 +1,124 @@
+// What a kind of record has to provide. Generic code asks the registry in `registry/kinds.ts`, and never names a kind.
+
+import type { EventDetail } from '../api/events.js';
+import type { Deleted, RequestOf } from '../api/operations.js';
+import type { Kind, Manifest } from '../api/spec.js';
+import type { Phase, Statuses } from '../api/views.js';
+import type { Instant } from '../util/time.js';
+import type { Action, Remark } from './actions.js';
+import type { StepError } from './backoff.js';
+import type { Failure, Outcome } from './call-outcome.js';
+import type { Step } from './decision.js';
+import type { ApplyTerms, Draft } from './draft.js';
+import type { LinkEntry } from './links.js';
+import type { Observed } from './observed.js';
+import type { BaseRecord } from './record.js';
+import type { Charge, RecordKey, Records } from './records.js';
+import type { RequestResult } from './request-result.js';
+import type { VolumeTrigger } from './trigger.js';
+
+export interface KindDefinition<R extends BaseRecord<string>> {
+  /** The planner: a pure function that says what the record needs next. */
+  plan: Step<R>;
+  /** The record, updated with what the outcome of one of its calls teaches. */
+  afterCall(record: R, action: Action, outcome: Outcome, now: Instant): R;
+  /** The record after an error. Most kinds only back off, with `backOff`. `call` is given if AWS refused a call. */
+  afterError(record: R, error: StepError, now: Instant, call?: FailedCall<R>): R;
+  /** What the record must remember of an event about its volume, or undefined if there is nothing. */
+  afterVolumeEvent(record: R, event: VolumeTrigger, now: Instant): R | undefined;
+  /** The index entries that are written together with the record. */
+  links(record: R): LinkEntry[];
+  /** The volume that the record owns. Only one record can own a volume. */
+  claimedVolumeId(record: R): string | undefined;
+  /** The volume ids and uid tags by which the audit knows that a volume is not unclaimed. */
+  accountsFor(record: R, now: Instant): string[];
+  /** The space that the record takes from pools. */
+  charges(record: R): Charge[];
+  status: StatusRules<R>;
+  /** A damaged row is removed by the audit if its loss only keeps a volume for longer. Otherwise a person decides. */
+  damagedRow: { removedBy: 'audit' } | { removedBy: 'person'; command(name: string): string; whatStays: string };
+}
+
+export interface FailedCall<R> {
+  action: Action;
+  failure: Failure;
+  /** The record as it was when the call was made. */
+  before: R;
+}
+
+/** Work of several stages, such as a migration. */
+export interface StagedWork {
+  description: string;
+  stage: string;
+  percent?: number;
+  /** When the stage began, if the user's services are stopped during it. */
+  outageSince?: Instant;
+}
+
+/** How a kind's status, events and wake-ups differ from `PLAIN_STATUS`. */
+export interface StatusRules<R> {
+  /** The phase that the record's state dictates. Undefined means `Ready` if it is finished, and else `Pending` or `Updating`. */
+  phase(record: R, isFinished: boolean): Phase | undefined;
+  /** Why we have given up on the record, if we have. */
+  failure(record: R): Remark | undefined;
+  /** The record once its planner has nothing left to do, and anything that its status should still say. */
+  finished(record: R): { record: R; remark?: Remark };
+  stagedWork(record: R): StagedWork | undefined;
+  /** What the record's events say about it. A record without this sends no events about its phase. */
+  eventDetail(record: R): EventDetail | undefined;
+  /** The status only repeats that of another record, which sends the events and counts as stuck. */
+  repeatsAnother(record: R): boolean;
+  /** The record that waits for this one. It is woken whenever `news`, or the reason in the status, changes. */
+  parent(record: R): RecordKey | undefined;
+  news(record: R): string;
+}
+
+export const PLAIN_STATUS = {
+  phase: () => undefined,
+  failure: () => undefined,
+  finished: <R>(record: R) => ({ record }),
+  stagedWork: () => undefined,
+  eventDetail: () => undefined,
+  repeatsAnother: () => false,
+  parent: () => undefined,
+  news: () => '',
+};
+
+/** For a kind that never owns a volume. */
+export const OWNS_NO_VOLUME = {
+  afterVolumeEvent: () => undefined,
+  claimedVolumeId: () => undefined,
+  accountsFor: () => [],
+  charges: () => [],
+};
+
+export type DeleteRequest = RequestOf<'delete'> & { bulk?: boolean };
+
+/** What a kind has to provide as well if people declare it in manifests. */
+export interface DeclaredKind<K extends Kind> {
+  /** The record that applying the manifest would store. `old` is the record of that name, if there is one. */
+  draft(
+    manifest: Manifest<K>,
+    old: Records[K] | undefined,
+    terms: ApplyTerms,
+    seen: Observed,
+    now: Instant,
+  ): Draft<Records[K]>;
+  delete(
+    record: Records[K],
+    request: DeleteRequest,
+    seen: Observed,
+    now: Instant,
+  ): RequestResult<Pick<Deleted, 'change' | 'message'>>;
+  /** The `status` that the API shows. */
+  view(record: Records[K]): Statuses[K];
+  isDeleting(record: Records[K]): boolean;
+  /** The API neither shows nor changes a hidden record. */
+  isHidden(record: Records[K]): boolean;
+  /** Whether a change of labels alone gives the planner work to do. */
+  passesLabelsOn: boolean;
+  /** The size that the record declares, if it declares one. */
+  declaredSize(record: Records[K]): string | undefined;
+  /** How many bytes the record can come to store besides its spec, its labels and its status. */
+  extraBytes(record: Records[K]): number;
+}

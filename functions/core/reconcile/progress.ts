@@ -1,0 +1,69 @@
+import { isBlocked, isWorking, type Reason } from '../api/reasons.js';
+import { hash } from '../util/equal.js';
+import { DAY, HOUR, type Instant, MINUTE } from '../util/time.js';
+import type { StagedWork } from './kind.js';
+import type { BaseRecord, Progress, Status } from './record.js';
+
+// A status that keeps changing is not progress: a throttled create alternates between `Creating` and `Paced` for ever.
+// So an unfinished record remembers the last few steps that it has been at, and only a new step counts.
+
+const REMEMBERED_STEPS = 8;
+/** Work that ends well also returns to an earlier step a few times, as when it queues before each of its calls. */
+const RETURNS_OF_A_LOOP = 6;
+
+const QUICK_WORK_MS = 30 * MINUTE;
+/** How long the kinds of work that can rightly take hours may stay at one step. */
+const SLOW_WORK_MS: Partial<Record<Reason, number>> = {
+  // The first snapshot of a large volume can show the same percentage for hours.
+  Snapshotting: 6 * HOUR,
+  SnapshotPending: 6 * HOUR,
+  Migrating: 6 * HOUR,
+  ModificationInProgress: DAY,
+  // The last of 50,000 records queues for about six hours.
+  Paced: DAY,
+  // A member that makes no progress is counted itself, and a member that someone paused should not be.
+  MembersNotReady: Infinity,
+};
+/** While a migration has the services stopped: how long it may stay at one step, and in one stage. */
+const OUTAGE_STEP_MS = HOUR;
+const OUTAGE_STAGE_MS = 6 * HOUR;
+
+/** A step is a reason, with any migration's stage, and the percentage of its copy or else the one in the message. */
+function stepOf(work: StagedWork | undefined, { reason, message = '' }: Status): number {
+  const { stage, percent } = work ?? {};
+  return hash([reason, stage, percent ?? /\d+%/.exec(message)?.[0]].join());
+}
+
+/** The progress to store with the record's next status. A record that is finished, or waits as asked, has none. */
+export function progressAfter(
+  record: BaseRecord<string>,
+  next: Status,
+  work: StagedWork | undefined,
+  now: Instant,
+): Progress | undefined {
+  const { reason, phase } = next;
+  if (!reason || phase === 'Ready' || !(isWorking(reason) || isBlocked(reason))) return undefined;
+  const step = stepOf(work, next);
+  const { progress, observedGeneration } = record.status;
+  // An edit starts new work. A record that an earlier release stored has been at this step since its status began.
+  if (observedGeneration !== record.generation) return { at: now, steps: [step], returns: 0 };
+  if (!progress) return { at: next.since, steps: [step], returns: 0 };
+  if (progress.steps.at(-1) === step) return progress;
+
+  const steps = [...progress.steps.filter((each) => each !== step), step].slice(-REMEMBERED_STEPS);
+  return progress.steps.includes(step)
+    ? { at: progress.at, steps, returns: progress.returns + 1 }
+    : { at: now, steps, returns: 0 };
+}
+
+/** Whether unfinished work has gone on too long without progress (P4). */
+export function hasStalled(record: BaseRecord<string>, work: StagedWork | undefined, now: Instant): boolean {
+  const { reason, since, progress = { at: since, returns: 0 } } = record.status;
+  if (!reason || !(isWorking(reason) || isBlocked(reason))) return false;
+  if (progress.returns >= RETURNS_OF_A_LOOP && progress.at <= now - QUICK_WORK_MS) return true;
+
+  const stageSince = work?.outageSince;
+  if (stageSince !== undefined && (progress.at <= now - OUTAGE_STEP_MS || stageSince <= now - OUTAGE_STAGE_MS))
+    return true;
+  return Math.max(since, progress.at) <= now - (SLOW_WORK_MS[reason] ?? QUICK_WORK_MS);
+}

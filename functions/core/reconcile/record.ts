@@ -1,0 +1,106 @@
+import type { OutboxEvent } from '../api/events.js';
+import type { Reason } from '../api/reasons.js';
+import type { Phase } from '../api/views.js';
+import type { Tags } from '../ebs/types.js';
+import type { Instant } from '../util/time.js';
+import type { Action, ActionType } from './actions.js';
+
+/** Of every item in the table. Raise it, with a migration, when older code could misread what newer code stores. */
+export const FORMAT_VERSION = 1;
+
+/** Records that wait for a token queue by action, so that a pass loads only as many as it can serve. */
+export type Lane = 'main' | ActionType;
+
+/** How far unfinished work has come. `progress.ts` keeps it, and the audit judges by it. */
+export interface Progress {
+  /** When the work last reached a step that it had not been at before. */
+  at: Instant;
+  /** Hashes of the latest steps, with the current step last. */
+  steps: number[];
+  /** How often the work has gone back to one of those steps since `at`. */
+  returns: number;
+}
+
+export interface Status {
+  phase: Phase;
+  reason?: Reason;
+  message?: string;
+  /** When the phase or the reason last changed. */
+  since: Instant;
+  observedGeneration: number;
+  /** The last block that we announced, so that retries do not announce it again. */
+  blocked?: { reason: Reason; since: Instant };
+  progress?: Progress;
+  history: { at: Instant; reason: string; message: string }[];
+}
+
+/** Stored before a mutating call. Nothing else is planned for the record until it has an outcome or expires. */
+export interface Intent {
+  id: string;
+  action: Action;
+  at: Instant;
+  expiresAt: Instant;
+}
+
+/** Why an action is not tried again yet. */
+export interface Backoff {
+  reason: Reason;
+  message: string;
+  count: number;
+  retryAt: Instant;
+}
+
+export interface BaseRecord<Kind extends string> {
+  kind: Kind;
+  name: string;
+  uid: string;
+  generation: number;
+  createdAt: Instant;
+  labels?: Tags;
+  status: Status;
+  intent?: Intent;
+  setbacks?: Record<string, Backoff>;
+  due?: { lane: Lane; at: Instant };
+  /** It came with many others, so it gives way to a record that came alone. */
+  bulk?: true;
+  /** The stored item's. A record that was never stored has none. */
+  revision?: string;
+  /** Events to store, as items of their own, in the same transaction as this record. */
+  outbox?: Omit<OutboxEvent, 'id'>[];
+}
+
+export const dueAt = (at: Instant): { lane: Lane; at: Instant } => ({ lane: 'main', at });
+
+export function newRecord<Kind extends string>(kind: Kind, name: string, uid: string, now: Instant): BaseRecord<Kind> {
+  const status: Status = { phase: 'Pending', reason: 'Accepted', since: now, observedGeneration: 0, history: [] };
+  return { kind, name, uid, generation: 1, createdAt: now, status, due: dueAt(now) };
+}
+
+/** A person changed what they want: look again at once, whatever was backing off. */
+export function revised<R extends BaseRecord<string>>(record: R, now: Instant): R {
+  return { ...record, generation: record.generation + 1, setbacks: undefined, due: dueAt(now) };
+}
+
+const HISTORY_ENTRIES = 16;
+const HISTORY_MESSAGE_LENGTH = 240;
+
+/** Whole sentences where it can, so that an entry never ends in half of a command. */
+function shortened(text: string): string {
+  if (text.length <= HISTORY_MESSAGE_LENGTH) return text;
+  const lastStop = text.lastIndexOf('. ', HISTORY_MESSAGE_LENGTH - 1);
+  return lastStop >= HISTORY_MESSAGE_LENGTH / 2
+    ? text.slice(0, lastStop + 1)
+    : `${text.slice(0, HISTORY_MESSAGE_LENGTH - 1)}…`;
+}
+
+export function noted<R extends BaseRecord<string>>(record: R, reason: string, text: string, now: Instant): R {
+  const message = shortened(text);
+  const { history } = record.status;
+  if (history.at(-1)?.message === message) return record;
+  const entries = [...history.slice(1 - HISTORY_ENTRIES), { at: now, reason, message }];
+  return { ...record, status: { ...record.status, history: entries } };
+}
+
+export function announced<R extends BaseRecord<string>>(record: R, event: Omit<OutboxEvent, 'id'>): R {
+  return { ...record, outbox: [...(record.outbox ?? []), event] };
+}

@@ -1,0 +1,51 @@
+import { beingDeleted } from '../api/errors.js';
+import type { Applied } from '../api/operations.js';
+import type { Manifest } from '../api/spec.js';
+import type { ApplyTerms, SpecProblem } from '../reconcile/draft.js';
+import type { Observed } from '../reconcile/observed.js';
+import { revised } from '../reconcile/record.js';
+import { itemSizeProblems } from '../reconcile/record-limits.js';
+import type { RequestResult } from '../reconcile/request-result.js';
+import { equal } from '../util/equal.js';
+import { toGiB } from '../util/quantity.js';
+import type { Instant } from '../util/time.js';
+import { declaredKindOf } from './kinds.js';
+import { toManifest } from './to-view.js';
+
+export interface Application {
+  applied: Required<Pick<Applied, 'after'>> & Applied;
+  problems: SpecProblem[];
+  warnings: SpecProblem[];
+}
+
+/** A document with problems changes nothing. */
+export function decideApply(
+  manifest: Manifest,
+  terms: ApplyTerms,
+  seen: Observed,
+  now: Instant,
+): RequestResult<Application> {
+  const { kind, metadata } = manifest;
+  const before = seen.record(kind, metadata.name);
+  const declared = declaredKindOf(manifest);
+  if (before && declared.isDeleting(before)) throw beingDeleted(metadata.name);
+  const { record, problems = [], warnings = [] } = declared.draft(manifest, before, terms, seen, now);
+
+  const sameSpec = before !== undefined && record.generation === before.generation;
+  const same = sameSpec && equal(before.labels ?? {}, metadata.labels ?? {});
+  const relabelled = sameSpec && declared.passesLabelsOn ? revised(record, now) : record;
+  const after = { ...relabelled, labels: metadata.labels, bulk: terms.bulk || undefined };
+  if (!same) problems.push(...itemSizeProblems(after, declared.extraBytes(after)));
+  const size = declared.declaredSize(after);
+  const applied = {
+    kind,
+    name: metadata.name,
+    change: same ? 'unchanged' : before && before.uid !== terms.uid ? 'configured' : 'created',
+    uid: after.uid,
+    generation: after.generation,
+    sizeGiB: size === undefined ? undefined : toGiB(size),
+    before: before && toManifest(before),
+    after: toManifest(after),
+  } as const;
+  return { changes: same || problems.length > 0 ? [] : [{ before, after }], result: { applied, problems, warnings } };
+}

@@ -1,0 +1,127 @@
+import type { EventType } from '../api/events.js';
+import { isBlocked, isWorking } from '../api/reasons.js';
+import type { Phase } from '../api/views.js';
+import { type Action, definitionOf } from '../reconcile/actions.js';
+import { MAX_BACKOFF_MS } from '../reconcile/backoff.js';
+import { retryKey, type Wait } from '../reconcile/decision.js';
+import { progressAfter } from '../reconcile/progress.js';
+import { announced, dueAt, type Intent, noted, type Status } from '../reconcile/record.js';
+import type { AnyRecord, RecordKey } from '../reconcile/records.js';
+import { type Instant, MINUTE, SECOND } from '../util/time.js';
+import { kindOf } from './kinds.js';
+import type { Plan } from './plan.js';
+
+/** A call is sent only well before its intent expires, so an expired intent bounds when the call can have left. */
+const INTENT_MS = MINUTE;
+
+function phaseOf(record: AnyRecord, finished: boolean): Phase {
+  const dictated = kindOf(record).status.phase(record, finished);
+  if (dictated) return dictated;
+  if (finished) return 'Ready';
+  return record.status.phase === 'Pending' ? 'Pending' : 'Updating';
+}
+
+function announce(record: AnyRecord, type: EventType, now: Instant): AnyRecord {
+  const detail = kindOf(record).status.eventDetail(record);
+  const { reason, message } = record.status;
+  return detail ? announced(record, { type, at: now, detail: { ...detail, reason, message } }) : record;
+}
+
+/** Sets the status, and stores with it the history and the events that the change calls for. */
+function withStatus(
+  record: AnyRecord,
+  finished: boolean,
+  said: Pick<Status, 'reason' | 'message'>,
+  now: Instant,
+): AnyRecord {
+  const old = record.status;
+  const rules = kindOf(record).status;
+  const phase = phaseOf(record, finished);
+  const { reason, message } = (phase === 'Failed' && rules.failure(record)) || said;
+  const since = phase === old.phase && reason === old.reason ? old.since : now;
+  const newlyBlocked = reason !== undefined && isBlocked(reason) && reason !== old.blocked?.reason;
+  const blocked = newlyBlocked ? { reason, since: now } : reason === undefined ? undefined : old.blocked;
+  const status = { ...old, phase, reason, message, since, blocked, observedGeneration: record.generation };
+
+  let next: AnyRecord = {
+    ...record,
+    status: { ...status, progress: progressAfter(record, status, rules.stagedWork(record), now) },
+  };
+  if (newlyBlocked) next = noted(next, reason, message ?? '', now);
+  const entered = phase !== old.phase || (phase === 'Ready' && old.observedGeneration !== record.generation);
+  if (entered && phase === 'Ready') next = noted(next, phase, 'All of the spec holds.', now);
+  if (entered && (phase === 'Ready' || phase === 'Failed' || phase === 'Lost'))
+    next = announce(next, `Volume ${phase}`, now);
+  return newlyBlocked && !rules.repeatsAnother(record) && phase !== 'Failed' && phase !== 'Lost'
+    ? announce(next, 'Volume Blocked', now)
+    : next;
+}
+
+/** The longer a wait has lasted, the less often we look. */
+function nextReadAt({ reason, until, by = Infinity }: Wait, since: Instant, now: Instant): Instant {
+  const backoffMs = Math.min(
+    Math.max((now - since) / 4, isWorking(reason) ? SECOND / 2 : 2 * SECOND),
+    isWorking(reason) ? MINUTE : MAX_BACKOFF_MS,
+  );
+  return Math.round(Math.max(now + 1, Math.min(until ?? now + backoffMs, by)));
+}
+
+function doing(record: AnyRecord, action: Action): Pick<Status, 'reason' | 'message'> {
+  // A retry keeps showing why the last try failed.
+  if (record.status.reason && record.setbacks?.[retryKey(action)]?.reason === record.status.reason)
+    return record.status;
+  const work = kindOf(record).status.stagedWork(record);
+  return work ? { reason: 'Migrating', message: work.description } : definitionOf(action).doing(action);
+}
+
+function finish(record: AnyRecord, until: Instant | undefined, now: Instant): AnyRecord {
+  const due = until === undefined ? undefined : dueAt(until);
+  const finished = kindOf(record).status.finished(record);
+  return { ...withStatus(finished.record, true, finished.remark ?? {}, now), due };
+}
+
+/**
+ * The record as it is to be stored after a plan. An action needs an `intentId`, which the engine gives once it has a
+ * token for the call. Without one, the record queues in that action's lane.
+ */
+export function conclude({ record, next }: Plan, now: Instant, intentId?: string): AnyRecord | undefined {
+  switch (next.type) {
+    case 'remove':
+      return undefined;
+    case 'again':
+      return { ...record, due: dueAt(now) };
+    case 'done':
+      return finish(record, next.until, now);
+    case 'wait': {
+      const waiting = record.intent ? record : withStatus(record, false, next, now);
+      // R17: waiting for a host to appear does not count.
+      // Mutation: use next.reason === 'NoHost' ? { ...it, erroredMs: now - waiting.status.since } : it.
+      return { ...waiting, due: dueAt(nextReadAt(next, waiting.status.since, now)) };
+    }
+    case 'act': {
+      const { action } = next;
+      if (intentId !== undefined) {
+        const intent: Intent = { id: intentId, action, at: now, expiresAt: now + INTENT_MS };
+        // R17: waiting for our own pacing does not count.
+        // Mutation: use { ...it, erroredMs: (record.erroredMs ?? 0) + (record.status.reason === 'Paced' ? now - record.status.since : 0) }.
+        return { ...withStatus(record, false, doing(record, action), now), intent, due: dueAt(intent.expiresAt) };
+      }
+      const message = `Queued for ${action.type}: EC2 allows only a few such calls a second.`;
+      const queued = record.due?.lane === action.type ? record.due : { lane: action.type, at: record.bulk ? now : 0 };
+      return { ...withStatus(record, false, { reason: 'Paced', message }, now), due: queued };
+    }
+  }
+}
+
+/** What a record's parent acts on or shows. The steps of a quick delete are not worth a write each. */
+function news(record: AnyRecord | undefined): string {
+  if (!record) return '';
+  const { reason } = record.status;
+  const shown = reason && (!isWorking(reason) || reason === 'Snapshotting' || reason === 'Settling') ? reason : '';
+  return `${shown} ${kindOf(record).status.news(record)}`;
+}
+
+/** The record that waits for this one, if it has something new to hear. */
+export function parentToWake(before: AnyRecord, after: AnyRecord | undefined): RecordKey | undefined {
+  return news(before) === news(after) ? undefined : kindOf(before).status.parent(before);
+}

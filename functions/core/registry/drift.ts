@@ -1,0 +1,35 @@
+import { isBlocked } from '../api/reasons.js';
+import type { Observed } from '../reconcile/observed.js';
+import { hasStalled } from '../reconcile/progress.js';
+import type { AnyRecord } from '../reconcile/records.js';
+import { equal } from '../util/equal.js';
+import { type Instant, MINUTE } from '../util/time.js';
+import { conclude } from './conclude.js';
+import { kindOf } from './kinds.js';
+import { plan } from './plan.js';
+
+/** A record is stuck once it has been blocked, or overdue, this long. */
+export const STUCK_MS = 15 * MINUTE;
+
+/** The worker is about to look at it anyway. */
+export const isUnderWay = ({ due }: AnyRecord, now: Instant): boolean =>
+  due !== undefined && (due.lane !== 'main' || due.at <= now + 5 * MINUTE);
+
+/** Whether a pass would do more than put the record back as it is. The audit writes only to those. */
+export function hasDrifted(record: AnyRecord, seen: Observed, now: Instant): boolean {
+  const planned = plan(record, seen, now);
+  const after = planned.next.type === 'done' || planned.next.type === 'wait' ? conclude(planned, now) : undefined;
+  if (!after || !equal({ ...after, due: undefined }, { ...record, due: undefined })) return true;
+  return (after.due?.at ?? Infinity) < (record.due?.at ?? Infinity);
+}
+
+export function isStuck(record: AnyRecord, now: Instant): boolean {
+  const { phase, reason, blocked } = record.status;
+  if (record.due?.lane === 'main' && record.due.at < now - STUCK_MS) return true;
+  // A lost record has a count of its own, a failed one has let go, and one that waits for a disposal only repeats it.
+  if (phase === 'Lost' || phase === 'Ready' || (phase === 'Failed' && !record.due)) return false;
+  const rules = kindOf(record).status;
+  if (phase === 'Deleting' && rules.repeatsAnother(record)) return false;
+  if (reason && isBlocked(reason) && (blocked?.since ?? now) <= now - STUCK_MS) return true;
+  return hasStalled(record, rules.stagedWork(record), now);
+}

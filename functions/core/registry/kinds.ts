@@ -1,0 +1,35 @@
+// The registry of kinds. The other files of this folder are the generic code that asks it: they plan a record, store
+// the result, and serve the requests that work on any kind.
+
+import type { Kind } from '../api/spec.js';
+import { DELETION } from '../kinds/deletion/kind.js';
+import { POOL } from '../kinds/pool/kind.js';
+import { SIGHTING } from '../kinds/sighting/kind.js';
+import { SWEEP_POLICY } from '../kinds/sweep-policy/kind.js';
+import { TOMBSTONE } from '../kinds/tombstone/kind.js';
+import { VOLUME } from '../kinds/volume/kind.js';
+import { VOLUME_SET } from '../kinds/volume-set/kind.js';
+import type { DeclaredKind, KindDefinition } from '../reconcile/kind.js';
+import type { AnyRecord, RecordKind, Records } from '../reconcile/records.js';
+
+/**
+ * The audit reads the kinds in this order. Space moves from a pool to its volumes, and a volume moves from its record to
+ * its deletion, so in this order the audit misses nothing that moves while it reads.
+ */
+export const KINDS: { [K in RecordKind]: KindDefinition<Records[K]> & (K extends Kind ? DeclaredKind<K> : unknown) } = {
+  Pool: POOL,
+  Volume: VOLUME,
+  Disposal: DELETION,
+  VolumeSet: VOLUME_SET,
+  Tombstone: TOMBSTONE,
+  Sighting: SIGHTING,
+  SweepPolicy: SWEEP_POLICY,
+};
+
+export const RECORD_KINDS = Object.keys(KINDS) as RecordKind[];
+
+export const isRecordKind = (kind: string): kind is RecordKind => Object.hasOwn(KINDS, kind);
+
+// TypeScript cannot tell that a record's `kind` selects the entry for that same record, hence the casts.
+export const kindOf = ({ kind }: { kind: RecordKind }) => KINDS[kind] as KindDefinition<AnyRecord>;
+export const declaredKindOf = ({ kind }: { kind: Kind }) => KINDS[kind] as DeclaredKind<Kind>;

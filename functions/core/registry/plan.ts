@@ -1,0 +1,62 @@
+import type { Action } from '../reconcile/actions.js';
+import { withUnknownOutcome } from '../reconcile/after-call.js';
+import { type Decision, type Done, type Wait, wait } from '../reconcile/decision.js';
+import type { Observed } from '../reconcile/observed.js';
+import { noted } from '../reconcile/record.js';
+import type { AnyRecord, Change, RecordKey } from '../reconcile/records.js';
+import type { Instant } from '../util/time.js';
+import { kindOf } from './kinds.js';
+
+/** What a pass does with a record: store it, with any others that change with it, and then go on as `next` says. */
+export interface Plan {
+  record: AnyRecord;
+  next: Done | Wait | { type: 'act'; action: Action } | { type: 'again' } | { type: 'remove' };
+  also?: Change[];
+  wake?: RecordKey[];
+}
+
+const MAX_UPDATES = 64;
+
+function decide(record: AnyRecord, seen: Observed, now: Instant): Decision<AnyRecord> {
+  // R10: we retry for as long as someone's attachment blocks us.
+  // Mutation: first if (record.status.reason === 'ForeignAttachment' && now > record.status.since + 3_600_000) return wait('ForeignAttachment', record.status.message).
+  return kindOf(record).plan(record, seen, now);
+}
+
+/** Runs the record's planner until it has learned all that this view can teach. */
+export function plan(stored: AnyRecord, seen: Observed, now: Instant): Plan {
+  const { intent } = stored;
+  if (intent && now < intent.expiresAt) {
+    const message = `Waiting for the answer to ${intent.action.type}.`;
+    return { record: stored, next: wait('CallInFlight', message, { until: intent.expiresAt }) };
+  }
+
+  let record = withUnknownOutcome(kindOf(stored), stored);
+  for (let updates = 0; updates < MAX_UPDATES; updates++) {
+    const decision = decide(record, seen, now);
+    switch (decision.type) {
+      case 'done':
+      case 'wait':
+        return { record, next: decision };
+      case 'remove':
+        return { record, next: { type: 'remove' }, also: decision.also };
+      case 'act':
+        return { record: decision.subject ?? record, next: { type: 'act', action: decision.action } };
+      case 'update': {
+        const { subject, note, also, wake } = decision;
+        record = note ? noted(subject, note.reason, note.message, now) : subject;
+        if (also || wake) return { record, next: { type: 'again' }, also, wake };
+        break;
+      }
+      case 'fail': {
+        const { reason, message, retry, excused, subject = record } = decision;
+        const kind = kindOf(subject);
+        record = kind.afterError(subject, { reason, message, retry, excused, permanent: retry === undefined }, now);
+        const gaveUp = kind.status.failure(record) && !kind.status.failure(subject);
+        // With nothing to back off from, the planner would only say the same again.
+        if (retry === undefined && !gaveUp) return { record, next: wait(reason, message) };
+      }
+    }
+  }
+  throw new Error(`The planner of ${stored.kind}/${stored.name} does not come to rest.`);
+}

@@ -1,0 +1,59 @@
+import { type Answer, ApiError, type ErrorBody } from '../../core/api/errors.js';
+import type { ApiRequest } from '../../core/api/operations.js';
+import { parseRequest } from '../../core/input/request.js';
+import { type Ports, ReadError } from '../ports.js';
+import { peekControl, syncControl } from '../store/control.js';
+import { withTable } from '../store/wake.js';
+import { get, inventory, list, status } from './read.js';
+import { RequestContext } from './request-context.js';
+import { write } from './write.js';
+
+async function serve(request: ApiRequest, ports: Ports): Promise<unknown> {
+  switch (request.op) {
+    case 'get':
+      return get(request, ports, await peekControl(ports));
+    case 'list':
+      return list(request, ports, await peekControl(ports));
+    case 'inventory':
+      return inventory(request, ports, await peekControl(ports));
+    case 'status':
+      return status(ports, await peekControl(ports));
+    default: {
+      // A restored table is noticed before the request is timed, so that the request counts as a fresh one (R15).
+      const control = 'dryRun' in request && request.dryRun ? await peekControl(ports) : await syncControl(ports);
+      return withTable(ports, (table) => write(request, new RequestContext(ports, table, control)));
+    }
+  }
+}
+
+function toErrorBody(error: unknown, { log }: Ports): ErrorBody {
+  if (error instanceof ApiError)
+    return { code: error.code, message: error.message, retryable: error.retryable, problems: error.problems };
+  log.error('A request failed', { error });
+  const cause = error instanceof Error ? error.message : String(error);
+  const denied =
+    error instanceof ReadError
+      ? error.failure.kind === 'denied'
+      : error instanceof Error && error.name.startsWith('AccessDenied');
+  if (denied) return { code: 'Refused', message: `This function's role may not do that: ${cause}`, retryable: false };
+  const isBug = error instanceof TypeError || error instanceof RangeError;
+  if (isBug)
+    return {
+      code: 'Internal',
+      message: `The request failed (${cause}). The api function's log has more.`,
+      retryable: false,
+    };
+  return {
+    code: 'Unavailable',
+    message: `AWS did not answer (${cause}). The request may have taken effect, and is safe to repeat.`,
+    retryable: true,
+  };
+}
+
+export async function handleRequest(ports: Ports, input: unknown): Promise<Answer<unknown>> {
+  try {
+    return { ok: true, result: await serve(parseRequest(input), ports) };
+  } catch (error) {
+    return { ok: false, error: toErrorBody(error, ports) };
+  }
+}

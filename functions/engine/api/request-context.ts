@@ -1,0 +1,73 @@
+import pMap from 'p-map';
+import { ApiError } from '../../core/api/errors.js';
+import type { Control } from '../../core/reconcile/control.js';
+import type { Observed } from '../../core/reconcile/observed.js';
+import type { RequestResult } from '../../core/reconcile/request-result.js';
+import { hash } from '../../core/util/equal.js';
+import type { Instant } from '../../core/util/time.js';
+import { Loader, type Settled } from '../loader/loader.js';
+import { sourcesOf } from '../loader/sources.js';
+import type { Ports } from '../ports.js';
+import type { Table } from '../store/table.js';
+
+/** A request with more items than this gives way to those that come alone. */
+export const BULK_FROM = 20;
+
+const ATTEMPTS = 12;
+const QUICK_ATTEMPTS = 3;
+const CONCURRENCY = 32;
+
+export type RequestDecider<Result> = (seen: Observed, now: Instant) => RequestResult<Result>;
+
+/** Where one request is ruled on, and the ruling stored. */
+export class RequestContext {
+  constructor(
+    readonly ports: Ports,
+    private readonly table: Table,
+    private readonly control: Control,
+  ) {}
+
+  newLoader(): Loader {
+    return new Loader(sourcesOf(this.ports), this.ports.settings, this.control);
+  }
+
+  /** Every rule gives the same result when run on its own outcome, since a failed write may have been ours (R12). */
+  async commit<Result>(decide: RequestDecider<Result>, dryRun = false): Promise<Result> {
+    const { clock, randomId } = this.ports;
+    for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
+      const now = clock.now();
+      const decided = await this.newLoader().decide((seen) => decide(seen, now));
+      if (dryRun || (await this.store(decided))) return decided.result;
+      if (attempt >= QUICK_ATTEMPTS) await clock.sleep(hash(randomId()) % (20 * attempt));
+    }
+    throw new ApiError('Conflict', 'Too many others are changing the same record. Try again.', { retryable: true });
+  }
+
+  /** Rules on many items with one shared look, and stores nothing. */
+  preview<Result>(deciders: RequestDecider<Result>[]): Promise<Settled<RequestResult<Result>>[]> {
+    const now = this.ports.clock.now();
+    return this.newLoader().decideAll(deciders, (decide, seen) => decide(seen, now));
+  }
+
+  /** Stores each previewed ruling by itself. One that the table has moved on from is ruled on again. */
+  commitAll<Result>(
+    deciders: RequestDecider<Result>[],
+    previews: Settled<RequestResult<Result>>[],
+  ): Promise<Settled<Result>[]> {
+    const commitOne = async (decide: RequestDecider<Result>, index: number): Promise<Settled<Result>> => {
+      const preview = previews[index];
+      if (preview && !preview.ok) return preview;
+      try {
+        const stored = preview && (await this.store(preview.value));
+        return { ok: true, value: stored ? preview.value.result : await this.commit(decide) };
+      } catch (error) {
+        return { ok: false, error };
+      }
+    };
+    return pMap(deciders, commitOne, { concurrency: CONCURRENCY });
+  }
+
+  private async store({ changes }: RequestResult<unknown>): Promise<boolean> {
+    return changes.length === 0 || (await this.table.commit(changes)) !== undefined;
+  }
+}

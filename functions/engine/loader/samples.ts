@@ -1,0 +1,91 @@
+import pMap from 'p-map';
+import { isOptedIn } from '../../core/disk/instances.js';
+import type { FilesystemUse } from '../../core/host/protocol.js';
+import { MAX_SAMPLE_LINES, type Sample, type SampledVolume, sampleIn } from '../../core/host/sampling.js';
+import type { Observed } from '../../core/reconcile/observed.js';
+import { SECOND } from '../../core/util/time.js';
+import type { Ports } from '../ports.js';
+
+type Target = SampledVolume & { instanceId: string };
+
+/** By volume id. `null` is a host that answered and has not got the volume mounted; silence leaves no entry. */
+export type Samples = Map<string, Sample | null>;
+
+const INSTANCES_A_COMMAND = 50;
+const POLLS_MS = [1, 1, 2, 3, 5, 8].map((seconds) => seconds * SECOND);
+
+const linesFor = (targets: Target[]): number =>
+  targets.reduce((sum, { services = [] }) => sum + 1 + services.length, 0);
+
+/** Each host's volumes, in as few parts as fit one command each. */
+function byHost(targets: Target[]): Target[][] {
+  const hosts = new Map<string, Target[][]>();
+  for (const target of targets) {
+    const parts = hosts.get(target.instanceId) ?? [];
+    const last = parts.at(-1);
+    if (last && linesFor([...last, target]) <= MAX_SAMPLE_LINES) last.push(target);
+    else parts.push([target]);
+    hosts.set(target.instanceId, parts);
+  }
+  return [...hosts.values()].flat();
+}
+
+/** Each batch is one command: a list of hosts, each with its volumes. Two parts of one host never fit in one. */
+function batches(targets: Target[]): Target[][][] {
+  const all: Target[][][] = [];
+  for (const volumes of byHost(targets)) {
+    const last = all.at(-1);
+    const fits =
+      last && last.length < INSTANCES_A_COMMAND && linesFor([...last.flat(), ...volumes]) <= MAX_SAMPLE_LINES;
+    if (fits) last.push(volumes);
+    else all.push([volumes]);
+  }
+  return all;
+}
+
+async function collect(ports: Ports, commandId: string, volumes: Target[], samples: Samples): Promise<void> {
+  for (const pauseMs of POLLS_MS) {
+    await ports.clock.sleep(pauseMs);
+    const result = await ports.hosts.result(commandId, volumes[0]?.instanceId ?? '').catch(() => undefined);
+    if (result?.state === 'lost') return;
+    if (result?.state !== 'finished') continue;
+    // Only a volume's own host is believed: on Xen, another host may take a device of the same name for it.
+    for (const { volumeId } of volumes) {
+      const sample = sampleIn(result.output, volumeId);
+      if (sample !== undefined) samples.set(volumeId, sample);
+    }
+    return;
+  }
+}
+
+async function sampleBatch(ports: Ports, hosts: Target[][], samples: Samples): Promise<void> {
+  const instanceIds = hosts.flatMap(([first]) => first?.instanceId ?? []);
+  const outcome = await ports.hosts.sample(instanceIds, hosts.flat());
+  if (outcome.ok) {
+    await Promise.all(hosts.map((each) => collect(ports, outcome.id ?? '', each, samples)));
+  } else if (outcome.failure.kind === 'hostNotReady' && hosts.length > 1) {
+    // SSM refuses the whole command for one instance that it does not know, and does not say which.
+    const half = Math.ceil(hosts.length / 2);
+    await Promise.all([hosts.slice(0, half), hosts.slice(half)].map((part) => sampleBatch(ports, part, samples)));
+  } else {
+    ports.log.warn('Could not sample filesystems', { instanceIds, failure: outcome.failure });
+  }
+}
+
+export async function takeSamples(ports: Ports, targets: Target[]): Promise<Samples> {
+  const samples: Samples = new Map();
+  await pMap(batches(targets), (hosts) => sampleBatch(ports, hosts, samples), { concurrency: 4 });
+  return samples;
+}
+
+/** By volume id, for those that their hosts have mounted. */
+export async function sampleFilesystems(ports: Ports, targets: Target[]): Promise<Map<string, FilesystemUse>> {
+  const samples = [...(await takeSamples(ports, targets))];
+  return new Map(samples.flatMap(([volumeId, sample]) => (sample ? [[volumeId, sample.filesystem]] : [])));
+}
+
+/** One instance that cannot take a command makes SSM or IAM refuse it for all the others. */
+export function onReachableHosts<Each extends Target>(targets: Each[], seen: Observed): Each[] {
+  const hosts = seen.instances(targets.map(({ instanceId }) => instanceId));
+  return targets.filter((_, index) => hosts[index]?.state === 'running' && isOptedIn(hosts[index], seen));
+}

@@ -1,0 +1,160 @@
+import pMap from 'p-map';
+import type { SeenCommand, SeenInstance, SeenModification, SeenSnapshot, SeenVolume } from '../../core/ebs/seen.js';
+import { TAG } from '../../core/ebs/tags.js';
+import type { Tags, VolumeSelector } from '../../core/ebs/types.js';
+import { LINK, type Link } from '../../core/reconcile/links.js';
+import type { RecordKey } from '../../core/reconcile/records.js';
+import type { Filters, Item, OnSkipped, Ports, Skipped } from '../ports.js';
+import { allOf, isReadable } from '../store/items.js';
+import { isLink, readLink, readLinks } from '../store/links.js';
+import { holdsClaim, linkKey } from '../store/table.js';
+
+/** Everything that a planner can ask for, by a key that is text. */
+export interface Facts {
+  item: Item | undefined;
+  links: Link[];
+  allItems: Item[];
+  owner: RecordKey | undefined;
+  volume: SeenVolume | undefined;
+  zones: string[];
+  instance: SeenInstance | undefined;
+  instancesTagged: SeenInstance[];
+  lifecycleState: string | undefined;
+  volumesNamed: SeenVolume[];
+  volumesWithUid: SeenVolume[];
+  volumesFor: SeenVolume[];
+  modification: SeenModification | undefined;
+  snapshotsOf: SeenSnapshot[];
+  snapshot: SeenSnapshot | undefined;
+  command: SeenCommand;
+}
+
+/** Answers in the order of the keys. An `Error` in place of one answer fails only those who asked for that key. */
+export type Sources = { [Name in keyof Facts]: (keys: string[]) => Promise<(Facts[Name] | Error)[]> };
+
+const LINKS_SHOWN = 500;
+const CONCURRENCY = 8;
+
+/** What EC2 listed, and the entries that it listed incompletely. */
+export interface Listed<Seen> {
+  found: Seen[];
+  skipped: Skipped[];
+}
+
+export async function listing<Seen>(list: (onSkipped: OnSkipped) => Promise<Seen[]>): Promise<Listed<Seen>> {
+  const skipped: Skipped[] = [];
+  return { found: await list((entry) => skipped.push(entry)), skipped };
+}
+
+/** The entries for each key. A key that has an incomplete entry gets that entry's error, and no other key does. */
+function grouped<Seen>(
+  keys: string[],
+  { found, skipped }: Listed<Seen>,
+  keyOf: (entry: Seen | Skipped) => string | undefined,
+): (Seen[] | Error)[] {
+  const groups = new Map<string | undefined, Seen[]>(keys.map((key) => [key, []]));
+  for (const entry of found) groups.get(keyOf(entry))?.push(entry);
+  const errors = new Map(skipped.map((entry) => [keyOf(entry), entry.error]));
+  // An entry without even an id could be any resource that we did not find (R20).
+  const nameless = skipped.find(({ id }) => id === undefined)?.error;
+  return keys.map((key) => {
+    const group = groups.get(key) ?? [];
+    return errors.get(key) ?? (group.length === 0 && nameless ? nameless : group);
+  });
+}
+
+const firsts = <Seen>(groups: (Seen[] | Error)[]): (Seen | Error | undefined)[] =>
+  groups.map((group) => (group instanceof Error ? group : group[0]));
+
+const byId = <Seen extends { id: string }>(ids: string[], listed: Listed<Seen>): (Seen | Error | undefined)[] =>
+  firsts(grouped(ids, listed, ({ id }) => id));
+
+const oneByOne =
+  <T>(load: (key: string) => Promise<T>) =>
+  (keys: string[]): Promise<(T | Error)[]> =>
+    pMap(
+      keys,
+      (key) => load(key).catch((error: unknown) => (error instanceof Error ? error : new Error(String(error)))),
+      { concurrency: CONCURRENCY },
+    );
+
+const tagFilters = (tags: [string, string][]): Filters =>
+  Object.fromEntries(tags.map(([key, value]) => [`tag:${key}`, [value]]));
+
+function selectorFilters({ tags = {}, types, zones, unclaimed }: VolumeSelector, deployment: string): Filters {
+  const anyValue = Object.keys(tags).filter((key) => tags[key] === '*');
+  return {
+    ...tagFilters(Object.entries(tags).filter(([, value]) => value !== '*')),
+    ...(anyValue.length > 0 && { 'tag-key': anyValue }),
+    ...(types && { 'volume-type': types }),
+    ...(zones && { 'availability-zone': zones }),
+    ...(unclaimed && { [`tag:${TAG.deployment}`]: [deployment] }),
+  };
+}
+
+async function owners(ports: Ports, volumeIds: string[]): Promise<(RecordKey | Error | undefined)[]> {
+  const { store } = ports;
+  const claims = await store.get(volumeIds.map((id) => linkKey(LINK.claim(id))));
+  const links = await Promise.all(claims.map((claim) => claim && readLink(ports, claim)));
+  const held = links.filter(isLink);
+  const records = await store.get(held.map(({ owner }) => owner));
+  const mismatched = held.filter((link, index) => !holdsClaim(records[index], link.name));
+  // Either the row was removed by hand, or the claim changed hands between our two reads.
+  const again = await store.get(mismatched.map(({ name }) => linkKey(name)));
+  const latest = new Map(mismatched.map((link, index) => [link.name, again[index]]));
+  const current = claims.map((claim, index) => {
+    if (!claim || !latest.has(claim.name)) return links[index];
+    const reread = latest.get(claim.name);
+    return reread && reread.revision !== claim.revision ? readLink(ports, reread) : undefined;
+  });
+  return (await Promise.all(current)).map((link) => (isLink(link) ? link.owner : link));
+}
+
+async function linksAt(ports: Ports, prefix: string): Promise<Link[]> {
+  const links = await readLinks(ports, (await ports.store.list('Link', { prefix, limit: LINKS_SHOWN })).items);
+  const unreadableOwner = links.find((link) => link instanceof Error);
+  if (unreadableOwner) throw unreadableOwner;
+  return links.filter(isLink);
+}
+
+/**
+ * In the order in which they are loaded. It is the order in which planners tend to ask, so that those who ask early wait
+ * for those who ask late, and each kind of describe is made once a pass.
+ *
+ * Given the `region`'s volumes, as the audit has them, no question about volumes costs a call.
+ */
+export function sourcesOf(ports: Ports, region?: Listed<SeenVolume>): Sources {
+  const { store, ec2, groups, hosts, settings } = ports;
+  const { deployment } = settings;
+  const volumes = async (filters: Filters) => region ?? listing((skip) => ec2.volumes(filters, skip));
+  const snapshots = (filters: Filters) => listing((skip) => ec2.snapshots(filters, skip));
+  const ourTagged = (key: string) => async (values: string[]) => {
+    const listed = await volumes({ [`tag:${TAG.deployment}`]: [deployment], [`tag:${key}`]: values });
+    return grouped(values, listed, ({ tags }) => (tags[TAG.deployment] === deployment ? tags[key] : undefined));
+  };
+  return {
+    item: (ids) =>
+      store.get(ids.map((id) => ({ kind: id.slice(0, id.indexOf('/')), name: id.slice(id.indexOf('/') + 1) }))),
+    links: oneByOne((prefix) => linksAt(ports, prefix)),
+    // A record that cannot be read is left out. A damaged sweep policy thus marks nothing, and the others go on.
+    allItems: oneByOne(async (kind) => (await allOf(ports, kind)).filter(isReadable)),
+    owner: (ids) => owners(ports, ids),
+    volume: async (ids) => byId(ids, await volumes({ 'volume-id': ids })),
+    instance: async (ids) => byId(ids, await listing((skip) => ec2.instances({ 'instance-id': ids }, skip))),
+    instancesTagged: oneByOne((tags) => ec2.instances(tagFilters(Object.entries(JSON.parse(tags) as Tags)))),
+    lifecycleState: async (ids) => {
+      const states = await groups.lifecycleStates(ids);
+      return ids.map((id) => states.get(id));
+    },
+    volumesNamed: ourTagged(TAG.name),
+    volumesWithUid: ourTagged(TAG.uid),
+    // A volume that is listed incompletely is not swept.
+    volumesFor: oneByOne(async (selector) => (await volumes(selectorFilters(JSON.parse(selector), deployment))).found),
+    zones: oneByOne(() => ec2.zones()),
+    modification: async (ids) =>
+      firsts(grouped(ids, await listing((skip) => ec2.modifications(ids, skip)), ({ volumeId }) => volumeId)),
+    snapshotsOf: async (ids) => grouped(ids, await snapshots({ 'volume-id': ids }), ({ volumeId }) => volumeId),
+    snapshot: async (ids) => byId(ids, await snapshots({ 'snapshot-id': ids })),
+    command: oneByOne((key) => hosts.result(...(key.split(' ') as [string, string]))),
+  };
+}

@@ -1,0 +1,161 @@
+import pMap from 'p-map';
+import { isGoing, type SeenVolume } from '../../core/ebs/seen.js';
+import { TAG } from '../../core/ebs/tags.js';
+import { auditSnapshot } from '../../core/kinds/deletion/expiry.js';
+import { moved } from '../../core/kinds/pool/plan.js';
+import type { Control } from '../../core/reconcile/control.js';
+import { newRecord } from '../../core/reconcile/record.js';
+import { type AnyRecord, keyOf } from '../../core/reconcile/records.js';
+import { hasDrifted, isUnderWay } from '../../core/registry/drift.js';
+import { isRecordKind, KINDS, RECORD_KINDS } from '../../core/registry/kinds.js';
+import { type Instant, SECOND, toIso } from '../../core/util/time.js';
+import { Loader } from '../loader/loader.js';
+import { listing, type Sources, sourcesOf } from '../loader/sources.js';
+import type { Item, Ports } from '../ports.js';
+import { AUDIT_KEY, type AuditReport } from '../store/audit-report.js';
+import { bodyIfReadable, idOf, isNewer, isReadable, newItem, pagesOf } from '../store/items.js';
+import type { Table } from '../store/table.js';
+import { makeDue } from '../store/wake.js';
+import { Census } from './census.js';
+
+const LISTED = 100;
+
+async function withoutExpendable({ store, log }: Ports, page: Item[]): Promise<Item[]> {
+  const isExpendable = (item: Item) =>
+    isRecordKind(item.kind) && KINDS[item.kind].damagedRow.removedBy === 'audit' && !isNewer(item) && !isReadable(item);
+  for (const { kind, name, revision, body } of page.filter(isExpendable)) {
+    await store.write([{ remove: { kind, name }, expect: revision }]);
+    log.warn('Removed a damaged row', { record: idOf({ kind, name }), body });
+  }
+  return page.filter((item) => !isExpendable(item));
+}
+
+async function wakeDrifted(
+  ports: Ports,
+  table: Table,
+  loader: Loader,
+  records: AnyRecord[],
+  now: Instant,
+): Promise<void> {
+  const atRest = records.filter((record) => !isUnderWay(record, now));
+  const results = await loader.decideAll(atRest, (record, seen) => hasDrifted(record, seen, now));
+  const failure = results.find((result) => !result.ok);
+  if (failure) ports.log.warn('Could not audit some records', { error: failure.error });
+  await makeDue(ports, table, atRest.filter((_, index) => results[index]?.ok && results[index].value).map(keyOf));
+}
+
+async function takeCensus(
+  ports: Ports,
+  table: Table,
+  control: Control,
+  sources: Sources,
+  now: Instant,
+): Promise<Census> {
+  const census = new Census(now);
+  for (const kind of RECORD_KINDS) {
+    for await (const page of pagesOf(ports, kind)) {
+      const records = (await withoutExpendable(ports, page)).flatMap((item) => census.count(item) ?? []);
+      // A view for each page, so that memory does not grow with the fleet.
+      if (!control.paused) await wakeDrifted(ports, table, new Loader(sources, ports.settings, control), records, now);
+    }
+  }
+  return census;
+}
+
+/**
+ * Only a row removed by hand leaves a pool miscounted. The census is no single moment, though, so a pool is put right
+ * only when two audits in a row find the same sum while the pool itself has not changed.
+ */
+async function recountPools(table: Table, census: Census, earlier: string[], now: Instant): Promise<string[]> {
+  const miscounted: string[] = [];
+  for (const before of census.pools) {
+    const chargedGiB = census.charged.get(before.name) ?? 0;
+    if (chargedGiB === before.usedGiB || (chargedGiB < before.usedGiB && !census.hasAllCharges)) continue;
+    const finding = `${before.name} ${before.revision} ${chargedGiB}`;
+    if (!earlier.includes(finding)) miscounted.push(finding);
+    else
+      await table.commit([
+        { before, after: moved(before, chargedGiB - before.usedGiB, now) ?? { ...before, usedGiB: chargedGiB } },
+      ]);
+  }
+  return miscounted;
+}
+
+const SNAPSHOTS_AN_AUDIT = 500;
+
+/** A snapshot's own tag expires it when no disposal does, so that losing the table leaks none (P5). */
+async function expireOrphans(ports: Ports, control: Control, sources: Sources, now: Instant): Promise<void> {
+  const { ec2, settings, clock, log } = ports;
+  if (control.paused?.cause === 'Requested') return;
+  const snapshots = await ec2.snapshots(
+    {
+      [`tag:${TAG.deployment}`]: [settings.deployment],
+      'tag-key': [TAG.disposal],
+    },
+    ({ error }) => log.warn('Skipped a snapshot', { error }),
+  );
+  const loader = new Loader(sources, settings, control);
+  const results = await loader.decideAll(snapshots, (snapshot, seen) =>
+    auditSnapshot(snapshot, seen, now, control.paused !== undefined),
+  );
+  // Deletions go first, so that tags which EC2 keeps refusing cannot use up every audit's share.
+  const actions = results
+    .flatMap((result) => (result.ok && result.value) || [])
+    .sort((a, b) => Number(a.type === 'CreateTags') - Number(b.type === 'CreateTags'));
+  for (const [index, action] of actions.slice(0, SNAPSHOTS_AN_AUDIT).entries()) {
+    // Well within EC2's rate, which the worker shares.
+    if (index > 0) await clock.sleep(SECOND / 2);
+    const snapshotId = action.type === 'CreateTags' ? action.resourceId : action.snapshotId;
+    log.info(action.type, { snapshotId, outcome: await ec2.perform(action) });
+  }
+}
+
+async function unownedAmong(volumes: SeenVolume[], census: Census, sources: Sources): Promise<SeenVolume[]> {
+  const uncounted = volumes.filter((volume) => !isGoing(volume) && !census.owns(volume));
+  if (census.unreadVolumes.size === 0) return uncounted;
+  const owners = await sources.owner(uncounted.map(({ id }) => id));
+  return uncounted.filter((_, index) => owners[index] === undefined);
+}
+
+/** Holds the whole fleet against one listing of EC2, and writes only what differs. */
+export async function runAudit(ports: Ports, table: Table, control: Control): Promise<AuditReport['summary']> {
+  const { ec2, store, settings, clock, log } = ports;
+  const now = clock.now();
+  // EC2 before the table: a volume made in between then has a record, and is not taken for unclaimed.
+  const region = await listing((skip) => ec2.volumes({}, skip));
+  const skipped = region.skipped.slice(0, LISTED);
+  if (skipped.length > 0) log.warn('Skipped some volumes', { causes: skipped.map(({ error }) => error.message) });
+  const sources = sourcesOf(ports, region);
+  const census = await takeCensus(ports, table, control, sources, now);
+
+  const unowned = await unownedAmong(region.found, census, sources);
+  // R4: an unclaimed volume is reported. Mutation: use [].
+  const unclaimedIds = unowned.filter(({ tags }) => tags[TAG.deployment] === settings.deployment).map(({ id }) => id);
+  if (unclaimedIds.length > 0)
+    log.warn('Volumes carry our tags and have no record', { volumeIds: unclaimedIds.slice(0, LISTED) });
+  const newlyIdle = control.paused
+    ? []
+    : unowned.filter(({ id, state }) => state === 'available' && !census.sighted.has(id));
+  await pMap(newlyIdle, ({ id }) => table.commit([{ after: { ...newRecord('Sighting', id, id, now), bulk: true } }]), {
+    concurrency: 16,
+  });
+
+  const [last] = await store.get([AUDIT_KEY]);
+  const miscounted = await recountPools(table, census, bodyIfReadable<AuditReport>(last)?.miscounted ?? [], now);
+  const { volumes, stuck, lost } = census;
+  const summary = {
+    at: toIso(now),
+    volumes,
+    stuck: stuck.length,
+    lost,
+    unclaimed: unclaimedIds.length,
+    unclaimedIds: unclaimedIds.slice(0, LISTED),
+    ...(stuck.length > 0 && { stuckRecords: stuck.slice(0, LISTED) }),
+    ...(skipped.length > 0 && { skippedVolumeIds: skipped.map(({ id }) => id ?? '(no id)') }),
+  };
+  await store.write([{ put: newItem<AuditReport>(ports, AUDIT_KEY, { summary, miscounted }) }]);
+  await expireOrphans(ports, control, sources, now);
+  const lastAuditAt = Date.parse(bodyIfReadable<AuditReport>(last)?.summary?.at ?? '') || 0;
+  await census.mountChecks.run(ports, table, control, lastAuditAt, now);
+  return summary;
+}

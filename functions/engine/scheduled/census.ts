@@ -1,0 +1,69 @@
+import type { SeenVolume } from '../../core/ebs/seen.js';
+import { TAG } from '../../core/ebs/tags.js';
+import type { Pool } from '../../core/kinds/pool/record.js';
+import { withoutReplacementSuffix } from '../../core/kinds/volume/model/migration.js';
+import type { AnyRecord } from '../../core/reconcile/records.js';
+import { tally } from '../../core/registry/charges.js';
+import { isStuck } from '../../core/registry/drift.js';
+import { kindOf } from '../../core/registry/kinds.js';
+import type { Instant } from '../../core/util/time.js';
+import type { Item } from '../ports.js';
+import { idOf, isReadable, toRecord } from '../store/items.js';
+import { MountChecks } from './mount-checks.js';
+
+/** What the audit keeps of the records as their pages go by. */
+export class Census {
+  volumes = 0;
+  lost = 0;
+  /** As `KIND/NAME`. */
+  readonly stuck: string[] = [];
+  readonly pools: Pool[] = [];
+  readonly charged = new Map<string, number>();
+  readonly sighted = new Set<string>();
+  readonly mountChecks = new MountChecks();
+  /** The names of the volume records that could not be read. Only their claims tell which volumes they hold. */
+  readonly unreadVolumes = new Set<string>();
+  /** False if a row that could not be read may hold a part of a pool. */
+  hasAllCharges = true;
+  /** The ids of volumes that are held or in the trash, and the uids of records that are creating one. */
+  private readonly accounted = new Set<string>();
+
+  constructor(private readonly now: Instant) {}
+
+  /** Answers with the row's record, or undefined if the row cannot be read. */
+  count(item: Item): AnyRecord | undefined {
+    if (item.kind === 'Volume') this.volumes++;
+    if (item.kind === 'Sighting') this.sighted.add(item.name);
+    if (!isReadable(item)) return this.countUnread(item);
+    try {
+      return this.countRecord(toRecord(item));
+    } catch {
+      // The damage lies deeper than `isReadable` looks.
+      return this.countUnread(item);
+    }
+  }
+
+  owns({ id, tags }: SeenVolume): boolean {
+    return (
+      this.accounted.has(id) || this.accounted.has(tags[TAG.uid] ?? '') || this.unreadVolumes.has(tags[TAG.name] ?? '')
+    );
+  }
+
+  private countRecord(record: AnyRecord): AnyRecord {
+    tally(this.charged, record);
+    this.mountChecks.add(record);
+    if (record.kind === 'Pool') this.pools.push(record);
+    for (const id of kindOf(record).accountsFor(record, this.now)) this.accounted.add(id);
+    if (isStuck(record, this.now)) this.stuck.push(idOf(record));
+    if (record.status.phase === 'Lost') this.lost++;
+    return record;
+  }
+
+  private countUnread(item: Item): undefined {
+    const { kind, name } = item;
+    this.stuck.push(idOf(item));
+    if (kind === 'Volume') this.unreadVolumes.add(withoutReplacementSuffix(name));
+    if (kind === 'Disposal') this.accounted.add(name);
+    if (kind === 'Volume' || kind === 'Disposal') this.hasAllCharges = false;
+  }
+}

@@ -1,0 +1,55 @@
+import pMap from 'p-map';
+import { isCheckDue, type MountToCheck, mountToCheck, withCheck } from '../../core/kinds/volume/steps/mount-check.js';
+import type { Control } from '../../core/reconcile/control.js';
+import type { AnyRecord } from '../../core/reconcile/records.js';
+import type { Instant } from '../../core/util/time.js';
+import { Loader } from '../loader/loader.js';
+import { onReachableHosts, takeSamples } from '../loader/samples.js';
+import { sourcesOf } from '../loader/sources.js';
+import type { Ports } from '../ports.js';
+import type { Table } from '../store/table.js';
+
+const WRITE_ATTEMPTS = 3;
+
+/** The audit's check that mounts are still in place and their services run. It reuses the audit's read of the records. */
+export class MountChecks {
+  private readonly mounts: MountToCheck[] = [];
+
+  add(record: AnyRecord): void {
+    const mount = record.kind === 'Volume' && mountToCheck(record);
+    if (mount) this.mounts.push(mount);
+  }
+
+  /** Asks the hosts whose turn has come since the last audit, and writes only to records for which that is news. */
+  async run(ports: Ports, table: Table, control: Control, lastAuditAt: Instant, now: Instant): Promise<void> {
+    const due = control.paused ? [] : this.mounts.filter((mount) => isCheckDue(mount, lastAuditAt, now));
+    if (due.length === 0) return;
+    // The audit's counts must still be published.
+    await checkMounts(ports, table, control, due).catch((error) => ports.log.warn('Could not check mounts', { error }));
+  }
+}
+
+async function checkMounts(ports: Ports, table: Table, control: Control, due: MountToCheck[]): Promise<void> {
+  const newLoader = () => new Loader(sourcesOf(ports), ports.settings, control);
+  const reachable = await newLoader().decide((seen) => onReachableHosts(due, seen));
+  const sentAt = ports.clock.now();
+  const samples = await takeSamples(ports, reachable);
+
+  let news = reachable.filter(({ volumeId, path, hasDeadServices }) => {
+    const sample = samples.get(volumeId);
+    const isWell = sample?.paths.includes(path) && sample.deadServices.length === 0;
+    return sample !== undefined && (!isWell || hasDeadServices);
+  });
+  // The sampler of autoGrow writes the same records in the same second, so a write that loses to it is decided again.
+  for (let attempt = 0; attempt < WRITE_ATTEMPTS && news.length > 0; attempt++) {
+    const changes = await newLoader().decideAll(news, (mount, seen) => {
+      const before = seen.record('Volume', mount.name);
+      if (before?.disk?.volumeId !== mount.volumeId) return undefined;
+      const after = withCheck(before, mount.instanceId, samples.get(mount.volumeId) ?? null, seen, sentAt);
+      return after === before ? undefined : { mount, change: { before, after } };
+    });
+    const decided = changes.flatMap((each) => (each.ok && each.value) || []);
+    const written = await pMap(decided, ({ change }) => table.commit([change]), { concurrency: 16 });
+    news = decided.flatMap(({ mount }, index) => (written[index] ? [] : mount));
+  }
+}

@@ -1,0 +1,27 @@
+import { ACTION_TYPES } from '../../core/reconcile/actions.js';
+import type { SweepTask } from '../../core/reconcile/settings.js';
+import type { Ports } from '../ports.js';
+import type { AuditReport } from '../store/audit-report.js';
+import { syncControl } from '../store/control.js';
+import { SOON_MS } from '../store/due.js';
+import { isWorkerRunning } from '../store/lease.js';
+import { withTable } from '../store/wake.js';
+import { runAudit } from './audit.js';
+import { runSampler } from './auto-grow.js';
+
+/** P5: whatever was lost, a due time in the table is enough to get a worker started. */
+async function tick(ports: Ports): Promise<void> {
+  if (await isWorkerRunning(ports)) return;
+  const until = ports.clock.now() + SOON_MS;
+  const lanes = await Promise.all(['main', ...ACTION_TYPES].map((lane) => ports.store.due(lane, until, 1)));
+  if (lanes.flat().length > 0) await ports.startWorker();
+}
+
+/** Only the audit has an answer. It runs while the deployment is paused too, and then only counts. */
+export async function runSweep(ports: Ports, task: SweepTask): Promise<AuditReport['summary'] | undefined> {
+  const control = await syncControl(ports);
+  if (task === 'audit') return withTable(ports, (table) => runAudit(ports, table, control));
+  if (control.paused) return undefined;
+  await (task === 'tick' ? tick(ports) : withTable(ports, (table) => runSampler(ports, table, control)));
+  return undefined;
+}

@@ -1,0 +1,59 @@
+import type { Control } from '../../core/reconcile/control.js';
+import type { Item, Ports } from '../ports.js';
+import { bodyOf, isNewer, isReadable, newItem } from './items.js';
+
+const CONTROL_KEY = { kind: 'System', name: 'control' };
+
+/** A damaged row may have said "paused", so it reads as the row of another table. A later release's row throws. */
+const storedControl = (item: Item): Control =>
+  isReadable(item) || isNewer(item) ? bodyOf<Control>(item) : { identity: '' };
+
+/** R15: a table that another installation used, or that came from a backup, starts paused. */
+async function effective(ports: Ports, item: Item | undefined): Promise<Control> {
+  const { store, settings, clock } = ports;
+  // R15: the table's id is stored. Mutation: use it.replace(/^\S*/, '').
+  // R15: the stack's id is stored. Mutation: use it.replace(/ .*/, ' ').
+  const identity = `${await store.tableId()} ${settings.installation}`;
+  const stored = item && storedControl(item);
+  if (stored?.identity === identity) return stored;
+  if (
+    !stored &&
+    // R15: an adopted table with no control item pauses. Mutation: drop.
+    !settings.adoptedTable
+  )
+    return { identity };
+  const now = clock.now();
+  return {
+    identity,
+    tableChangedAt: now,
+    // R15: a mismatch pauses. Mutation: drop.
+    paused: { since: now, cause: 'TableChanged' },
+  };
+}
+
+/** For callers that may not write. */
+export async function peekControl(ports: Ports): Promise<Control> {
+  const [item] = await ports.store.get([CONTROL_KEY]);
+  return effective(ports, item);
+}
+
+/** Reads the deployment's state, stores it if the table is new to us, and applies `change`. */
+export async function syncControl(
+  ports: Ports,
+  change: (control: Control) => Control = (control) => control,
+): Promise<Control> {
+  for (;;) {
+    const [item] = await ports.store.get([CONTROL_KEY]);
+    const control = change(await effective(ports, item));
+    if (control === item?.body) return control;
+    if (await ports.store.write([{ put: newItem(ports, CONTROL_KEY, control), expect: item?.revision ?? null }]))
+      return control;
+  }
+}
+
+/** For a worker that has synced once: DescribeTable is too scarce a call to make for every pass. */
+export async function rereadControl(ports: Ports, known: Control): Promise<Control> {
+  const [item] = await ports.store.get([CONTROL_KEY]);
+  const stored = item && storedControl(item);
+  return stored?.identity === known.identity ? stored : syncControl(ports);
+}

@@ -1,0 +1,70 @@
+import { ApiError } from '../../core/api/errors.js';
+import type { Reason } from '../../core/api/reasons.js';
+import { FORMAT_VERSION } from '../../core/reconcile/record.js';
+import type { AnyRecord, RecordKind, Records } from '../../core/reconcile/records.js';
+import type { Item, Key, Ports } from '../ports.js';
+import { damaged, isWellFormed } from './damage.js';
+
+export const idOf = ({ kind, name }: Key): string => `${kind}/${name}`;
+
+export const isNewer = (item: Item): boolean => item.format > FORMAT_VERSION;
+
+export const isReadable = (item: Item): boolean => !isNewer(item) && isWellFormed(item);
+
+/** Why an item cannot be read. */
+export const unreadable = (item: Item): ApiError =>
+  isNewer(item) ? newerFormat(item.kind, item.name, item.format) : damaged(item);
+
+/** The reason that a record shows while the table cannot serve it. */
+export const reasonOf = ({ code }: ApiError): Reason =>
+  code === 'NewerFormat' ? 'NewerFormat' : code === 'Damaged' ? 'RecordDamaged' : 'CallFailed';
+
+/** Refuses an item that is damaged or that a later release wrote, so that nothing acts on a misreading of it. */
+export function bodyOf<Body>(item: Item): Body {
+  if (!isReadable(item)) throw unreadable(item);
+  return item.body as Body;
+}
+
+/** For bookkeeping that is simply written anew if it cannot be read. */
+export const bodyIfReadable = <Body>(item: Item | undefined): Body | undefined =>
+  item && isReadable(item) ? bodyOf<Body>(item) : undefined;
+
+export function toRecord<Kind extends RecordKind = RecordKind>(item: Item): Records[Kind] {
+  return { ...bodyOf<Records[Kind]>(item), revision: item.revision, due: item.due };
+}
+
+export function newItem<Body>(
+  ports: Pick<Ports, 'randomId'>,
+  { kind, name }: Key,
+  body: Body,
+  due?: Item['due'],
+): Item<Body> {
+  return { kind, name, revision: ports.randomId(), format: FORMAT_VERSION, due, body };
+}
+
+export function toItem(ports: Pick<Ports, 'randomId'>, record: AnyRecord): Item {
+  const { revision: _revision, outbox: _outbox, due, ...body } = record;
+  return newItem(ports, record, body, due);
+}
+
+/** Every item of a kind, a page at a time. */
+export async function* pagesOf({ store }: Pick<Ports, 'store'>, kind: string, prefix?: string): AsyncGenerator<Item[]> {
+  let after: string | undefined;
+  do {
+    const page = await store.list(kind, { prefix, after, limit: 1000 });
+    yield page.items;
+    after = page.next;
+  } while (after !== undefined);
+}
+
+export async function allOf(ports: Pick<Ports, 'store'>, kind: string, prefix?: string): Promise<Item[]> {
+  const items: Item[] = [];
+  for await (const page of pagesOf(ports, kind, prefix)) items.push(...page);
+  return items;
+}
+
+export const newerFormat = (kind: string, name: string, format: number): ApiError =>
+  new ApiError(
+    'NewerFormat',
+    `${kind}/${name} is stored in format ${format}, and this release reads only ${FORMAT_VERSION}. It is left alone. Deploy the newer release again.`,
+  );

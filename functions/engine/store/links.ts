@@ -1,0 +1,49 @@
+import { ApiError } from '../../core/api/errors.js';
+import { isClaim, LINK, type Link } from '../../core/reconcile/links.js';
+import { linksOf } from '../../core/registry/links.js';
+import type { Item, Ports } from '../ports.js';
+import { isWellFormed } from './damage.js';
+import { allOf, isReadable, pagesOf, toRecord, unreadable } from './items.js';
+
+type Reader = Pick<Ports, 'store'>;
+
+/** The rows that could own a link. A claim's name holds only the volume's id; any other ends in its owner's key. */
+async function* possibleOwners(ports: Reader, linkName: string): AsyncGenerator<Item> {
+  const [kind = '', name = ''] = linkName.split('/').slice(-2);
+  const [named] = await ports.store.get([{ kind: isClaim(linkName) ? 'Disposal' : kind, name }]);
+  if (named) yield named;
+  if (isClaim(linkName)) for await (const page of pagesOf(ports, 'Volume')) yield* page;
+}
+
+/**
+ * A link says nothing that its record does not, so a link that cannot be read is derived again. Undefined if no record
+ * has the link, and an error if a record that cannot be read either might have it.
+ */
+export async function readLink(ports: Reader, item: Item): Promise<Link | ApiError | undefined> {
+  // To believe a later release's claim errs on the side of leaving the volume alone.
+  if (isReadable(item) || (isClaim(item.name) && isWellFormed(item))) return item.body as Link;
+  let unreadableOwner: ApiError | undefined;
+  for await (const owner of possibleOwners(ports, item.name)) {
+    if (!isReadable(owner)) unreadableOwner ??= unreadable(owner);
+    const link = isReadable(owner) && linksOf(toRecord(owner)).find(({ name }) => name === item.name);
+    if (link) return link;
+  }
+  return unreadableOwner;
+}
+
+export function readLinks(ports: Reader, items: Item[]): Promise<(Link | ApiError | undefined)[]> {
+  return Promise.all(items.map((item) => readLink(ports, item)));
+}
+
+export const isLink = (link: Link | ApiError | undefined): link is Link =>
+  link !== undefined && !(link instanceof ApiError);
+
+/** For work that is done for each record by itself, and so can leave out a record that cannot be read. */
+export async function linksUnder(ports: Reader, prefix: string): Promise<Link[]> {
+  return (await readLinks(ports, await allOf(ports, 'Link', prefix))).filter(isLink);
+}
+
+export async function claimOf(ports: Reader, volumeId: string): Promise<Link | ApiError | undefined> {
+  const [item] = await ports.store.get([{ kind: 'Link', name: LINK.claim(volumeId) }]);
+  return item && readLink(ports, item);
+}

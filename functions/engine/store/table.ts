@@ -1,0 +1,150 @@
+import { moved } from '../../core/kinds/pool/plan.js';
+import { isClaim, LINK } from '../../core/reconcile/links.js';
+import { dueAt } from '../../core/reconcile/record.js';
+import type { AnyRecord, Change, RecordKey, RecordKind, Records } from '../../core/reconcile/records.js';
+import { poolDeltas } from '../../core/registry/charges.js';
+import { claimedVolumeId, linksOf } from '../../core/registry/links.js';
+import { equal } from '../../core/util/equal.js';
+import type { Item, Key, Ports, Write } from '../ports.js';
+import { idOf, isNewer, isReadable, newItem, toItem, toRecord } from './items.js';
+import { isLink, readLink } from './links.js';
+
+const ATTEMPTS = 10;
+
+export const linkKey = (name: string): Key => ({ kind: 'Link', name });
+
+/** A write's result: each item that was put, by which the caller knows what is due next. */
+export type Committed = Item[];
+
+/** A slow worker can read a record, and later come across a newer revision of that record among its neighbours. */
+function hasTwoRevisions(changes: Change[]): boolean {
+  const read = changes.flatMap(({ before }) => before ?? []);
+  const revisions = new Map(read.map((record) => [idOf(record), record.revision]));
+  return read.some((record) => revisions.get(idOf(record)) !== record.revision);
+}
+
+/** Records in the store. A commit keeps their links, their events and their pools' use in step with them. */
+export class Table {
+  /** Commits that move a pool's use take turns, since at once they would only undo each other. */
+  private poolTurn: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly ports: Ports,
+    private readonly onCommit: (items: Committed) => void = () => {},
+  ) {}
+
+  async get<Kind extends RecordKind>(key: { kind: Kind; name: string }): Promise<Records[Kind] | undefined> {
+    const [item] = await this.ports.store.get([key]);
+    return item && toRecord<Kind>(item);
+  }
+
+  /** All or nothing. Undefined if a record has changed since it was read, a volume has another owner, or a pool is full. */
+  async commit(changes: Change[]): Promise<Committed | undefined> {
+    if (hasTwoRevisions(changes)) return undefined;
+    const deltas = poolDeltas(changes);
+    if (deltas.length === 0) return this.write(changes);
+    const turn = this.poolTurn.then(() => this.writeWithPools(changes, deltas));
+    this.poolTurn = turn.catch(() => {});
+    return turn;
+  }
+
+  /** Reads, changes and writes until it holds. `change` answers undefined to leave the record alone. */
+  async update(
+    key: RecordKey,
+    change: (record: AnyRecord) => AnyRecord | undefined,
+    known?: AnyRecord,
+  ): Promise<AnyRecord | undefined> {
+    for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+      const before = attempt === 0 && known ? known : await this.get(key);
+      const after = before && change(before);
+      if (!after) return undefined;
+      const [item] = (await this.commit([{ before, after }])) ?? [];
+      if (item) return toRecord(item);
+    }
+    throw new Error(`${key.kind}/${key.name} keeps changing under us.`);
+  }
+
+  private async writeWithPools(changes: Change[], deltas: [string, number][]): Promise<Committed | undefined> {
+    const items = await this.ports.store.get(deltas.map(([name]) => ({ kind: 'Pool', name })));
+    const all = [...changes];
+    for (const [index, [, deltaGiB]] of deltas.entries()) {
+      const item = items[index];
+      // Space can go back to a pool whose row is gone or damaged: the audit counts the pool anew once it is there again.
+      if (deltaGiB < 0 && (!item || (!isReadable(item) && !isNewer(item)))) continue;
+      const before = item && toRecord<'Pool'>(item);
+      const after = before && moved(before, deltaGiB, this.ports.clock.now());
+      if (!after) return undefined;
+      all.push({ before, after });
+    }
+    return this.write(all);
+  }
+
+  private async write(changes: Change[]): Promise<Committed | undefined> {
+    const records = changes.flatMap(({ before, after }): Write[] => {
+      const expect = before?.revision ?? null;
+      if (after) return [{ put: toItem(this.ports, after), expect }];
+      return before ? [{ remove: { kind: before.kind, name: before.name }, expect }] : [];
+    });
+    const writes = [...records, ...this.eventWrites(changes)];
+    const links = this.linkWrites(changes);
+    const items = writes.flatMap((write) => ('put' in write ? [write.put] : []));
+    if (
+      !(await this.ports.store.write([...writes, ...links])) &&
+      // R12: a failed write is read back. Mutation: drop.
+      !(await this.wasStored(items[0]))
+    ) {
+      await this.freeAbandonedClaims(links);
+      return undefined;
+    }
+    this.onCommit(items);
+    return items;
+  }
+
+  /** R12: the condition may have failed because the SDK sent our own write twice. */
+  private async wasStored(item: Item | undefined): Promise<boolean> {
+    return item !== undefined && (await this.ports.store.get([item]))[0]?.revision === item.revision;
+  }
+
+  private eventWrites(changes: Change[]): Write[] {
+    const outbox = changes.flatMap(({ after }) => after?.outbox ?? []);
+    return outbox.map((event) => {
+      const id = this.ports.randomId();
+      return { put: newItem(this.ports, { kind: 'Notice', name: id }, { ...event, id }, dueAt(event.at)) };
+    });
+  }
+
+  /** A claim that one of these records gives up and another takes is overwritten. A new one must be free. */
+  private linkWrites(changes: Change[]): Write[] {
+    const byName = (records: (AnyRecord | undefined)[]) =>
+      new Map(records.flatMap((record) => (record ? linksOf(record) : [])).map((link) => [link.name, link]));
+    const old = byName(changes.map(({ before }) => before));
+    const current = byName(changes.map(({ after }) => after));
+    const puts = [...current.values()].filter((link) => !equal(link, old.get(link.name)));
+    return [
+      ...puts.map((link) => ({
+        put: newItem(this.ports, linkKey(link.name), link),
+        ...(isClaim(link.name) && !old.has(link.name) && { expect: null }),
+      })),
+      ...[...old.keys()].filter((name) => !current.has(name)).map((name) => ({ remove: linkKey(name) })),
+    ];
+  }
+
+  /** A row that was removed by hand leaves its claim behind, which would keep the volume from being imported. */
+  private async freeAbandonedClaims(links: Write[]): Promise<void> {
+    const { store } = this.ports;
+    for (const write of links) {
+      if (!('put' in write) || write.expect !== null) continue;
+      const [claim] = await store.get([write.put]);
+      if (!claim) continue;
+      const link = await readLink(this.ports, claim);
+      if (link instanceof Error) continue;
+      const [owner] = isLink(link) ? await store.get([link.owner]) : [];
+      if (!holdsClaim(owner, claim.name)) await store.write([{ remove: linkKey(claim.name), expect: claim.revision }]);
+    }
+  }
+}
+
+export function holdsClaim(owner: Item | undefined, linkName: string): boolean {
+  if (!owner) return false;
+  return !isReadable(owner) || LINK.claim(claimedVolumeId(toRecord(owner)) ?? '') === linkName;
+}

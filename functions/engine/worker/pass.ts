@@ -1,0 +1,183 @@
+import { ApiError } from '../../core/api/errors.js';
+import type { Action } from '../../core/reconcile/actions.js';
+import { withOutcome } from '../../core/reconcile/after-call.js';
+import type { Outcome } from '../../core/reconcile/call-outcome.js';
+import type { Control } from '../../core/reconcile/control.js';
+import { wait } from '../../core/reconcile/decision.js';
+import type { RateLimiter } from '../../core/reconcile/rate-limiter.js';
+import type { AnyRecord } from '../../core/reconcile/records.js';
+import { conclude, parentToWake } from '../../core/registry/conclude.js';
+import { kindOf } from '../../core/registry/kinds.js';
+import { type Plan, plan } from '../../core/registry/plan.js';
+import { equal } from '../../core/util/equal.js';
+import { HOUR, type Instant, SECOND } from '../../core/util/time.js';
+import { Loader } from '../loader/loader.js';
+import { sourcesOf } from '../loader/sources.js';
+import { type Item, type Key, type Ports, ReadError } from '../ports.js';
+import { entryOf } from '../store/due.js';
+import { idOf, isNewer, isReadable, reasonOf, toRecord } from '../store/items.js';
+import type { Table } from '../store/table.js';
+import { makeDue } from '../store/wake.js';
+import type { DeviceClaims } from './devices.js';
+import { sendEvents } from './outbox.js';
+import type { WorkQueue } from './work-queue.js';
+
+export interface WorkerContext {
+  ports: Ports;
+  table: Table;
+  limiter: RateLimiter;
+  queue: WorkQueue;
+  devices: DeviceClaims;
+}
+
+/** A call times out within this long, so one that is sent earlier has been answered before its intent expires. */
+const CALL_MS = 20 * SECOND;
+const AFTER_ERROR_MS = 5 * SECOND;
+
+const NOT_SENT: Outcome = {
+  ok: false,
+  failure: { kind: 'throttled', code: 'NotSent', message: 'The look behind it was too old.' },
+};
+
+const perform = ({ ec2, hosts }: Ports, action: Action): Promise<Outcome> =>
+  action.type === 'SendCommand' ? hosts.send([action.instanceId], action.request, action.fence) : ec2.perform(action);
+
+/** Makes the call of a stored intent, and stores what became of it. */
+async function fulfil({ ports, table, limiter }: WorkerContext, record: AnyRecord): Promise<void> {
+  const { intent } = record;
+  if (!intent) return;
+  const { clock, log } = ports;
+  const { action } = intent;
+  const outcome = clock.now() < intent.expiresAt - CALL_MS ? await perform(ports, action) : NOT_SENT;
+  const now = clock.now();
+  if (outcome !== NOT_SENT && !outcome.ok && outcome.failure.kind === 'throttled') limiter.throttled(action.type, now);
+  log[outcome.ok ? 'info' : 'warn'](action.type, { record: idOf(record), action, outcome });
+  // Conditional on the intent's id alone, so that an apply in the meantime cannot lose the outcome.
+  await table.update(
+    record,
+    (latest) => (latest.intent?.id === intent.id ? withOutcome(kindOf(latest), latest, outcome, now) : undefined),
+    record,
+  );
+}
+
+async function carryOut(worker: WorkerContext, before: AnyRecord, planned: Plan, now: Instant): Promise<void> {
+  const { ports, table, limiter } = worker;
+  const { next, also = [], wake = [] } = planned;
+  const hasToken = next.type === 'act' && limiter.take(next.action.type, ports.clock.now(), before.bulk);
+  const action = hasToken ? next.action : undefined;
+  // Before the first await, so that the next record to be planned sees it.
+  if (action?.type === 'AttachVolume') worker.devices.claim(action, ports.clock.now());
+  const after = conclude(planned, now, action && ports.randomId());
+  if (also.length === 0 && wake.length === 0 && equal(before, after)) return;
+
+  const committed = await table.commit([{ before, after }, ...also]);
+  // R17: a write conflict does not count.
+  // Mutation: first if (!committed) await table.update(before, (last) => ({ ...last, erroredMs: (last.erroredMs ?? 0) + 1000 })).
+  if (!committed) {
+    // Someone has changed it, or something that the plan rested on. It is still due, so the next pass plans it afresh.
+    if (action) limiter.giveBack(action.type, ports.clock.now());
+    return;
+  }
+  const [item] = committed;
+  if (!after) worker.queue.note({ kind: before.kind, name: before.name }, now);
+  const { phase, reason, message } = after?.status ?? { phase: 'Removed' };
+  if (phase !== before.status.phase || reason !== before.status.reason)
+    ports.log.info('Status', { record: idOf(before), phase, reason, detail: message });
+  if (action && item) await fulfil(worker, toRecord(item));
+  const parent = parentToWake(before, after);
+  if (parent || wake.length > 0) await makeDue(ports, table, parent ? [parent, ...wake] : wake);
+}
+
+/** P4: a record that cannot be planned says why. Nothing that its planner may have learned is kept. */
+function planFor(record: AnyRecord, error: unknown, { log }: Ports): Plan {
+  const cause = error instanceof Error ? error.message : String(error);
+  if (error instanceof ApiError) return { record, next: wait(reasonOf(error), cause) };
+  if (error instanceof ReadError) {
+    log.warn('A read failed', { record: idOf(record), error });
+    const passing = error.failure.kind === 'throttled' || error.failure.kind === 'outcomeUnknown';
+    return {
+      record,
+      next: wait(
+        passing ? 'Settling' : 'LookFailed',
+        `AWS did not answer a read (${cause}). Nothing changes until it does.`,
+      ),
+    };
+  }
+  log.error('Planning failed', { record: idOf(record), error });
+  return { record, next: wait('InternalError', `Planning failed (${cause}). The reconcile function's log has more.`) };
+}
+
+/** Runs work on some keys so that its error, or its slowness, holds up nothing else. */
+async function guarded({ ports, queue }: WorkerContext, keys: Key[], work: () => Promise<void>): Promise<void> {
+  try {
+    await work();
+  } catch (error) {
+    ports.log.error('Could not finish a record', { records: keys.map(idOf), error });
+    for (const key of keys)
+      queue.note({ ...key, due: { lane: 'main', at: ports.clock.now() + AFTER_ERROR_MS } }, ports.clock.now());
+  } finally {
+    for (const key of keys) queue.finish(key);
+  }
+}
+
+/** Of these keys, the items that really are due. The others are finished at once. */
+async function loadDue({ ports, queue }: WorkerContext, keys: Key[], now: Instant): Promise<Item[]> {
+  const items = await ports.store.get(keys);
+  return keys.flatMap((key, index) => {
+    const item = items[index];
+    // The outbox drops a damaged event, which nobody could mend.
+    if (item && !isReadable(item) && (isNewer(item) || item.kind !== 'Notice')) {
+      const what = isNewer(item) ? 'an item that a newer release stored' : 'a damaged item';
+      ports.log.error(`Left alone ${what}`, { record: idOf(key), format: item.format });
+      queue.defer(item, now + HOUR);
+    } else {
+      queue.note(item ? entryOf(item) : key, now);
+      if (item?.due && item.due.at <= now) return [item];
+    }
+    queue.finish(key);
+    return [];
+  });
+}
+
+/** Loads what is due, looks at all of it together, plans each record, and acts on each by itself. */
+export async function runPass(worker: WorkerContext, keys: Key[], control: Control): Promise<void> {
+  const { ports, queue } = worker;
+  // Taken before any read, so that whatever we see is at least this new.
+  const now = ports.clock.now();
+  let items: Item[];
+  try {
+    items = await loadDue(worker, keys, now);
+  } catch (error) {
+    return guarded(worker, keys, () => Promise.reject(error));
+  }
+
+  const tasks: Promise<void>[] = [];
+  const outbox = items.filter(({ kind }) => kind === 'Notice');
+  if (outbox.length > 0) {
+    const send = async () => {
+      const unsent = await sendEvents(ports, outbox);
+      for (const key of [...outbox.map(({ kind, name }) => ({ kind, name })), ...unsent]) queue.note(key, now);
+    };
+    tasks.push(guarded(worker, outbox, send));
+  }
+
+  const records = items.filter(({ kind }) => kind !== 'Notice').map((item) => toRecord(item));
+  // Tokens go to whoever asks first.
+  records.sort((a, b) => Number(a.bulk ?? false) - Number(b.bulk ?? false));
+  await new Loader(sourcesOf(ports), ports.settings, control).decideEach(
+    records,
+    (record, seen) => plan(record, worker.devices.over(seen, now), now),
+    (record, result) => {
+      const work = () =>
+        carryOut(worker, record, result.ok ? result.value : planFor(record, result.error, ports), now).catch(
+          (error: unknown) => {
+            if (!(error instanceof ApiError)) throw error;
+            // The table cannot take what was planned, and would refuse it again. The status says so instead.
+            return carryOut(worker, record, planFor(record, error, ports), now);
+          },
+        );
+      tasks.push(guarded(worker, [record], work));
+    },
+  );
+  await Promise.all(tasks);
+}

@@ -1,0 +1,92 @@
+import type { Control } from '../../core/reconcile/control.js';
+import { RateLimiter } from '../../core/reconcile/rate-limiter.js';
+import { dueAt } from '../../core/reconcile/record.js';
+import { type Instant, SECOND } from '../../core/util/time.js';
+import type { Ports } from '../ports.js';
+import { rereadControl, syncControl } from '../store/control.js';
+import { entryOf } from '../store/due.js';
+import { Lease } from '../store/lease.js';
+import { Table } from '../store/table.js';
+import { hasWakeUps, takeWakeUps } from '../store/wake.js';
+import { DeviceClaims } from './devices.js';
+import { runPass, type WorkerContext } from './pass.js';
+import { WorkQueue } from './work-queue.js';
+
+/** Time for the calls under way to end and be stored before Lambda stops us. */
+const WIND_DOWN_MS = 45 * SECOND;
+/** Between turns. A turn reads only the table unless something is due, and a wake-up waits for the next one. */
+const SHORTEST_REST_MS = SECOND / 4;
+const LONGEST_REST_MS = SECOND;
+const ERRORS_IN_A_ROW = 5;
+
+type Ending = 'idle' | 'paused' | 'superseded' | 'outOfTime';
+
+function workerContext(ports: Ports, lease: Lease): WorkerContext {
+  const limiter = new RateLimiter(ports.settings, lease.levels);
+  const queue = new WorkQueue(ports.store, limiter);
+  const table = new Table(ports, (items) => {
+    for (const item of items) queue.note(entryOf(item), ports.clock.now());
+  });
+  return { ports, table, limiter, queue, devices: new DeviceClaims() };
+}
+
+/** Starts passes for what is due, and answers with how long to rest before the next turn, or why there is none. */
+async function turn(
+  worker: WorkerContext,
+  lease: Lease,
+  known: Control,
+  passes: Set<Promise<void>>,
+): Promise<number | Ending> {
+  const { ports, queue } = worker;
+  if (!(await lease.keep())) return 'superseded';
+  const [control, woken] = await Promise.all([rereadControl(ports, known), takeWakeUps(ports)]);
+  if (control.paused) return 'paused';
+
+  const now = ports.clock.now();
+  for (const key of woken) queue.note({ ...key, due: dueAt(now) }, now);
+  for (const keys of await queue.take(now)) {
+    const pass: Promise<void> = runPass(worker, keys, control).finally(() => passes.delete(pass));
+    passes.add(pass);
+  }
+  if (queue.busyCount > 0) return SHORTEST_REST_MS;
+  const nextAt = queue.nextAt(now);
+  return nextAt === undefined
+    ? 'idle'
+    : Math.min(Math.max(nextAt - ports.clock.now(), SHORTEST_REST_MS), LONGEST_REST_MS);
+}
+
+async function work(ports: Ports, lease: Lease, stopAt: Instant): Promise<Ending> {
+  const worker = workerContext(ports, lease);
+  const control = await syncControl(ports);
+  const passes = new Set<Promise<void>>();
+  let errors = 0;
+  try {
+    while (ports.clock.now() < stopAt) {
+      let rest: number | Ending = LONGEST_REST_MS;
+      try {
+        rest = await turn(worker, lease, control, passes);
+        errors = 0;
+      } catch (error) {
+        if (++errors === ERRORS_IN_A_ROW) throw error;
+        ports.log.warn('Could not start a pass', { error });
+      }
+      if (typeof rest === 'string') return rest;
+      await ports.clock.sleep(rest);
+    }
+    return 'outOfTime';
+  } finally {
+    await Promise.all(passes);
+  }
+}
+
+/** Makes passes for as long as anything is due soon, unless another worker is doing so. */
+export async function runWorker(ports: Ports, deadline: Instant): Promise<void> {
+  const stopAt = deadline - Math.min(WIND_DOWN_MS, (deadline - ports.clock.now()) / 3);
+  for (;;) {
+    const lease = await Lease.take(ports);
+    if (!lease) return;
+    const ending = await work(ports, lease, stopAt).finally(() => lease.release());
+    if (ending === 'outOfTime') return ports.startWorker();
+    if (ending === 'superseded' || !(await hasWakeUps(ports))) return;
+  }
+}

@@ -1,0 +1,133 @@
+import { ACTION_TYPES, type ActionType } from '../../core/reconcile/actions.js';
+import type { RateLimiter } from '../../core/reconcile/rate-limiter.js';
+import { type Instant, SECOND } from '../../core/util/time.js';
+import type { Key, Store } from '../ports.js';
+import { type Entry, LONGEST_ROUND_MS, SOON_MS } from '../store/due.js';
+import { idOf } from '../store/items.js';
+
+const RECORDS_A_PASS = 400;
+/** For this long, what we have read or written ourselves outranks the index. */
+const INDEX_LAG_MS = 5 * SECOND;
+/** Passes for more records than this are a second apart, to spare EC2's bucket for describes. */
+const FEW = 4;
+
+interface Known extends Entry {
+  at: Instant;
+}
+
+/**
+ * What one worker has to do next: the lagging index, put right by what the worker knows itself.
+ *
+ * A record that came alone is taken as soon as it is due. Those that came in bulk, and those that only the index
+ * knows of, are taken together in rounds.
+ */
+export class WorkQueue {
+  private readonly known = new Map<string, Known>();
+  private readonly busy = new Set<string>();
+  /** Lanes that may hold something. A new worker knows nothing, so it looks in all of them once. */
+  private readonly lanes = new Map<ActionType, Instant>(ACTION_TYPES.map((type) => [type, -Infinity]));
+  /** The lane of each item that was deferred. Such items stay at the head of the index, so a read must reach past them. */
+  private readonly deferred = new Map<string, string | undefined>();
+  private indexedAt: Instant = Infinity;
+  private nextPromptAt: Instant = -Infinity;
+  private nextRoundAt: Instant = -Infinity;
+
+  constructor(
+    private readonly store: Store,
+    private readonly limiter: RateLimiter,
+  ) {}
+
+  note({ kind, name, due, bulk }: Entry, now: Instant): void {
+    this.known.set(idOf({ kind, name }), { kind, name, due, bulk, at: now });
+    if (due && due.lane !== 'main') this.lanes.set(due.lane as ActionType, now);
+  }
+
+  /** Leaves an item out of the next passes, as for an error that would only recur. */
+  defer(key: Entry, until: Instant): void {
+    this.deferred.set(idOf(key), key.due?.lane);
+    this.known.set(idOf(key), { kind: key.kind, name: key.name, at: until - INDEX_LAG_MS });
+  }
+
+  finish(key: Key): void {
+    this.busy.delete(idOf(key));
+  }
+
+  get busyCount(): number {
+    return this.busy.size;
+  }
+
+  /** Takes the keys for each pass that is to start now. A key stays busy until it is finished. */
+  async take(now: Instant): Promise<Key[][]> {
+    const isRound = now >= this.nextRoundAt;
+    // Before anything is marked busy, since a read can fail.
+    const indexed = isRound ? await this.readIndex(now) : [];
+    const due = this.knownDue(now);
+    const prompt = now >= this.nextPromptAt ? this.markBusy(due.filter(({ bulk }) => !bulk)) : [];
+    if (prompt.filter(({ kind }) => kind !== 'Notice').length > FEW) this.nextPromptAt = now + SECOND;
+    const round = isRound ? this.markBusy([...due.filter(({ bulk }) => bulk), ...indexed]) : [];
+    if (isRound) this.nextRoundAt = now + this.roundMs();
+    return [prompt, round].filter((keys) => keys.length > 0);
+  }
+
+  /** When something is next due, or undefined if nothing is soon. */
+  nextAt(now: Instant): Instant | undefined {
+    let at = this.lanes.size > 0 ? now + SECOND : this.indexedAt;
+    for (const [id, { due }] of this.known) if (due?.lane === 'main' && !this.busy.has(id)) at = Math.min(at, due.at);
+    return at <= now + SOON_MS ? at : undefined;
+  }
+
+  private roundMs(): number {
+    const fillsMs = [...this.lanes.keys()].map((type) => this.limiter.fillMs(type));
+    return fillsMs.length === 0 ? SECOND : Math.min(LONGEST_ROUND_MS, Math.min(...fillsMs) / 2);
+  }
+
+  private markBusy(keys: Key[]): Key[] {
+    return keys
+      .filter((key) => !this.busy.has(idOf(key)) && this.busy.add(idOf(key)))
+      .map(({ kind, name }) => ({ kind, name }));
+  }
+
+  /** Forgets, on the way, what the index can be trusted with by now. */
+  private knownDue(now: Instant): Known[] {
+    const due: Known[] = [];
+    for (const [id, known] of this.known) {
+      const dueAt = known.due?.lane === 'main' ? known.due.at : Infinity;
+      if (dueAt <= now) due.push(known);
+      else if (dueAt > now + SOON_MS && now > known.at + INDEX_LAG_MS) this.known.delete(id);
+    }
+    return due;
+  }
+
+  private async readIndex(now: Instant): Promise<Key[]> {
+    const [main, ...queued] = await Promise.all([
+      this.indexed('main', now + SOON_MS, RECORDS_A_PASS, now),
+      ...[...this.lanes.keys()].map((type) => this.queued(type, now)),
+    ]);
+    const room = Math.max(0, 2 * RECORDS_A_PASS - this.busy.size);
+    const due = main.filter(({ at }) => at <= now).slice(0, room);
+    // A full page may have more behind it.
+    this.indexedAt = main[due.length]?.at ?? (main.length < RECORDS_A_PASS ? Infinity : now);
+    return [...due, ...queued.flat()];
+  }
+
+  private async indexed(lane: string, until: Instant, limit: number, now: Instant): Promise<(Key & { at: Instant })[]> {
+    const deferred = [...this.deferred.values()].filter((each) => each === lane).length;
+    // Some of the entries will be of records that we have in hand, or have just moved on.
+    const entries = await this.store.due(lane, until, 2 * limit + (lane === 'main' ? this.busy.size : 20) + deferred);
+    const current = entries.filter((entry) => {
+      const known = this.known.get(idOf(entry));
+      if (this.busy.has(idOf(entry))) return false;
+      return !known || now > known.at + INDEX_LAG_MS || (known.due?.lane === lane && known.due.at === entry.at);
+    });
+    return current.slice(0, limit);
+  }
+
+  /** Only as many as there are tokens for: loading the rest would cost reads and gain nothing. */
+  private async queued(type: ActionType, now: Instant): Promise<Key[]> {
+    const tokens = this.limiter.available(type, now);
+    if (tokens < 1) return [];
+    const entries = await this.indexed(type, now, tokens, now);
+    if (entries.length === 0 && now > (this.lanes.get(type) ?? -Infinity) + INDEX_LAG_MS) this.lanes.delete(type);
+    return entries;
+  }
+}
