@@ -2,7 +2,6 @@ import type { Answer } from '../functions/core/api/errors.js';
 import type { ApiRequest, OperationName, RequestOf, ResultOf } from '../functions/core/api/operations.js';
 import type { VolumeSpec } from '../functions/core/api/spec.js';
 import type { Tags } from '../functions/core/ebs/types.js';
-import type { RecordKind, Records } from '../functions/core/reconcile/records.js';
 import { type Instant, SECOND } from '../functions/core/util/time.js';
 import type { Item } from '../functions/engine/ports.js';
 import type { Roles } from '../sandbox/iam/index.js';
@@ -15,6 +14,7 @@ import { Ledger } from './check/ledger.js';
 import { Dice } from './dice.js';
 import { createIam, type Iam } from './faults/iam.js';
 import { drawWeather, type Weather } from './faults/weather.js';
+import type { RecordKind, Records } from './stored.js';
 
 export const DEPLOYMENT = 'default';
 export const NEIGHBOUR = 'other';

@@ -1,5 +1,5 @@
-import type { Volume } from '../../functions/core/kinds/volume/model/record.js';
 import type { Stage } from '../stage.js';
+import type { Volume } from '../stored.js';
 import { isRecent } from './allowances.js';
 
 // R20. Reads may lag, fail or be garbled, but nothing that exists may be declared gone.

@@ -1,11 +1,9 @@
 import type { ApiRequest } from '../../functions/core/api/operations.js';
 import { TAG } from '../../functions/core/ebs/tags.js';
-import type { Pool } from '../../functions/core/kinds/pool/record.js';
-import type { Volume } from '../../functions/core/kinds/volume/model/record.js';
-import type { AnyRecord } from '../../functions/core/reconcile/records.js';
 import { toGiB } from '../../functions/core/util/quantity.js';
 import { CONSISTENCY_WINDOW_MS, HOUR } from '../../functions/core/util/time.js';
 import type { Stage } from '../stage.js';
+import type { AnyRecord, Pool, Volume } from '../stored.js';
 import { checkAbsence } from './absence.js';
 import { allow } from './allowances.js';
 import { noteRollback, noteTrashed } from './deletion.js';

@@ -1,10 +1,10 @@
 import { hasAllTags, hasTag, TAG } from '../../functions/core/ebs/tags.js';
-import type { Volume as VolumeRecord } from '../../functions/core/kinds/volume/model/record.js';
 import { toGiB } from '../../functions/core/util/quantity.js';
 import { DAY, MINUTE } from '../../functions/core/util/time.js';
 import { AUDIT_KEY, type AuditReport } from '../../functions/engine/store/audit-report.js';
 import type { Volume } from '../../sandbox/model/cloud.js';
 import { DEPLOYMENT, isOurs, type Stage, type Violation } from '../stage.js';
+import type { Volume as VolumeRecord } from '../stored.js';
 import { allow } from './allowances.js';
 import { declared, isDoomed, keepMsOf } from './deletion.js';
 import { areSnapshotsNeeded, isBeingPulled, isNamedByFailedMove, isOwned } from './facts.js';

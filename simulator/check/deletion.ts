@@ -1,11 +1,11 @@
 import { DEFAULTS, type VolumeSpec } from '../../functions/core/api/spec.js';
 import { TAG } from '../../functions/core/ebs/tags.js';
 import { isRetained } from '../../functions/core/kinds/deletion/protection.js';
-import type { Create, Volume as VolumeRecord } from '../../functions/core/kinds/volume/model/record.js';
 import { toMs } from '../../functions/core/util/duration.js';
 import { CONSISTENCY_WINDOW_MS, DAY, type Instant, MINUTE } from '../../functions/core/util/time.js';
 import type { Snapshot, Volume } from '../../sandbox/model/cloud.js';
 import { isOurs, type Stage } from '../stage.js';
+import type { Create, Volume as VolumeRecord } from '../stored.js';
 import { allow, lostWrites } from './allowances.js';
 import { sweepsOf } from './sweeps.js';
 import { wishOf } from './wishes.js';

@@ -1,8 +1,8 @@
 import type { ApiRequest } from '../../functions/core/api/operations.js';
 import { TAG } from '../../functions/core/ebs/tags.js';
-import type { Volume } from '../../functions/core/kinds/volume/model/record.js';
 import { toGiB } from '../../functions/core/util/quantity.js';
 import { isOurs, type Stage } from '../stage.js';
+import type { Volume } from '../stored.js';
 import { isRunning } from './absence.js';
 import { allow, lostWrites } from './allowances.js';
 import { declared, isDoomed, keepMsOf, mayRetain } from './deletion.js';

@@ -1,6 +1,6 @@
-import type { AnyRecord } from '../../functions/core/reconcile/records.js';
 import type { Instant } from '../../functions/core/util/time.js';
 import type { Item } from '../../functions/engine/ports.js';
+import type { AnyRecord } from '../stored.js';
 
 /** The fields of a mutating call that say what it touches. */
 export interface CallInput {

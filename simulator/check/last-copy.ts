@@ -1,6 +1,6 @@
-import type { Volume as VolumeRecord } from '../../functions/core/kinds/volume/model/record.js';
 import { CONSISTENCY_WINDOW_MS, type Instant } from '../../functions/core/util/time.js';
 import { isOurs, type Stage } from '../stage.js';
+import type { Volume as VolumeRecord } from '../stored.js';
 import { allow } from './allowances.js';
 
 // R18. A write that a program was told had succeeded must stay on some volume or snapshot until a person asks us to

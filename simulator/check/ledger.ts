@@ -1,9 +1,9 @@
 import type { ApiRequest } from '../../functions/core/api/operations.js';
 import type { VolumeSpec } from '../../functions/core/api/spec.js';
 import type { SweepPolicySpec } from '../../functions/core/kinds/sweep-policy/spec.js';
-import type { Volume } from '../../functions/core/kinds/volume/model/record.js';
 import type { Instant } from '../../functions/core/util/time.js';
 import type { Attachment } from '../../sandbox/model/records.js';
+import type { Volume } from '../stored.js';
 
 export interface Protection {
   isProtected: boolean;

@@ -1,12 +1,11 @@
 import type { Reason } from '../../functions/core/api/reasons.js';
 import type { AttachSpec } from '../../functions/core/api/spec.js';
 import { hasAllTags, hasTag, hostTag, TAG } from '../../functions/core/ebs/tags.js';
-import type { Deletion } from '../../functions/core/kinds/deletion/record.js';
-import type { Volume as VolumeRecord } from '../../functions/core/kinds/volume/model/record.js';
 import { toGiB } from '../../functions/core/util/quantity.js';
 import { DAY } from '../../functions/core/util/time.js';
 import type { Instance, Volume } from '../../sandbox/model/cloud.js';
 import { DEPLOYMENT, isOurs, type Stage } from '../stage.js';
+import type { Deletion, Volume as VolumeRecord } from '../stored.js';
 import { declared } from './deletion.js';
 import { isBeingPulled, isOwned } from './facts.js';
 import { missingSetting } from './settings.js';

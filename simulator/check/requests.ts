@@ -1,11 +1,10 @@
 import type { ApiRequest } from '../../functions/core/api/operations.js';
 import { DEFAULTS } from '../../functions/core/api/spec.js';
-import type { Deletion } from '../../functions/core/kinds/deletion/record.js';
 import { replacementName } from '../../functions/core/kinds/volume/model/migration.js';
-import type { Volume } from '../../functions/core/kinds/volume/model/record.js';
 import { toMs } from '../../functions/core/util/duration.js';
 import { toGiB, toPercent } from '../../functions/core/util/quantity.js';
 import type { Stage } from '../stage.js';
+import type { Deletion, Volume } from '../stored.js';
 import { allow } from './allowances.js';
 import { keepMsOf } from './deletion.js';
 import { isOwned, means } from './facts.js';

@@ -1,7 +1,7 @@
-import type { Volume } from '../../functions/core/kinds/volume/model/record.js';
 import { equal } from '../../functions/core/util/equal.js';
 import { mountAt } from '../../sandbox/model/hosts/machine.js';
 import type { Stage } from '../stage.js';
+import type { Volume } from '../stored.js';
 import { declared } from './deletion.js';
 import type { Served } from './ledger.js';
 

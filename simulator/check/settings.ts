@@ -1,7 +1,7 @@
-import type { Volume as VolumeRecord } from '../../functions/core/kinds/volume/model/record.js';
 import { toGiB } from '../../functions/core/util/quantity.js';
 import type { Volume } from '../../sandbox/model/cloud.js';
 import type { Stage } from '../stage.js';
+import type { Volume as VolumeRecord } from '../stored.js';
 
 // R22. We deliver a setting or refuse it, and never drop it.
 

@@ -1,9 +1,8 @@
 import type { ApiRequest } from '../../functions/core/api/operations.js';
 import type { Manifest, VolumeSpec } from '../../functions/core/api/spec.js';
-import type { Volume } from '../../functions/core/kinds/volume/model/record.js';
-import type { AnyRecord } from '../../functions/core/reconcile/records.js';
 import { equal } from '../../functions/core/util/equal.js';
 import type { Stage } from '../stage.js';
+import type { AnyRecord, Volume } from '../stored.js';
 
 // Size, force and imports are judged by the stored spec. This holds that it is a person's word. What protects or ends
 // a volume is not judged by the stored spec at all: see wishes.ts.

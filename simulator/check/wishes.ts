@@ -1,10 +1,8 @@
 import type { ApiRequest } from '../../functions/core/api/operations.js';
 import type { Kind, Manifest, VolumeSpec } from '../../functions/core/api/spec.js';
-import type { Volume } from '../../functions/core/kinds/volume/model/record.js';
-import type { VolumeSet } from '../../functions/core/kinds/volume-set/record.js';
-import type { AnyRecord } from '../../functions/core/reconcile/records.js';
 import { toMs } from '../../functions/core/util/duration.js';
 import type { Stage } from '../stage.js';
+import type { AnyRecord, Volume, VolumeSet } from '../stored.js';
 import { means } from './facts.js';
 import type { Protection, Wish } from './ledger.js';
 

@@ -1,6 +1,5 @@
 import { ApiError } from '../../functions/core/api/errors.js';
 import type { ApiRequest } from '../../functions/core/api/operations.js';
-import type { AnyRecord } from '../../functions/core/reconcile/records.js';
 import type { Write } from '../../functions/engine/ports.js';
 import { AwsError } from '../../sandbox/model/cloud.js';
 import type { Deployment, ExternalCall } from '../../sandbox/rig/index.js';
@@ -11,6 +10,7 @@ import { checkForeseen } from '../check/outage.js';
 import { checkPolicy } from '../check/scope.js';
 import { writeEverywhere } from '../people/programs.js';
 import type { Stage } from '../stage.js';
+import type { AnyRecord } from '../stored.js';
 
 // The moment at which a call takes effect, however late that is. The checker sees the truth just before it.
 

@@ -1,11 +1,11 @@
 import { hostTag } from '../../functions/core/ebs/tags.js';
 import type { HostRefusal, HostRequest } from '../../functions/core/host/protocol.js';
-import type { Volume } from '../../functions/core/kinds/volume/model/record.js';
 import { MINUTE, SECOND } from '../../functions/core/util/time.js';
 import type { Instance } from '../../sandbox/model/cloud.js';
 import type { HostMount } from '../../sandbox/model/host-controls.js';
 import { startServices } from '../../sandbox/model/hosts/machine.js';
 import { DEPLOYMENT, type Stage } from '../stage.js';
+import type { Volume } from '../stored.js';
 import { byHand, tag, untag } from './console.js';
 import { type Deed, forAWhile, launch, someHost, ZONES } from './props.js';
 

@@ -1,10 +1,10 @@
 import { API_VERSION, type Kind, type Specs } from '../../functions/core/api/spec.js';
 import { hostTag } from '../../functions/core/ebs/tags.js';
-import type { Volume as VolumeRecord } from '../../functions/core/kinds/volume/model/record.js';
 import { MINUTE, SECOND } from '../../functions/core/util/time.js';
 import type { Instance, Volume } from '../../sandbox/model/cloud.js';
 import type { Launch } from '../../sandbox/model/ec2-controls.js';
 import { DEPLOYMENT, NEIGHBOUR, type Stage } from '../stage.js';
+import type { Volume as VolumeRecord } from '../stored.js';
 
 /** Something that a person does. It answers false if there was nothing to do it to. */
 export type Deed = (stage: Stage) => unknown;

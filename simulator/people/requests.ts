@@ -1,9 +1,9 @@
 import type { VolumeSpec } from '../../functions/core/api/spec.js';
 import { TAG } from '../../functions/core/ebs/tags.js';
 import type { SweepPolicySpec } from '../../functions/core/kinds/sweep-policy/spec.js';
-import type { Volume } from '../../functions/core/kinds/volume/model/record.js';
 import { MINUTE, SECOND } from '../../functions/core/util/time.js';
 import { DEPLOYMENT, type Stage, TAKE_OVER } from '../stage.js';
+import type { Volume } from '../stored.js';
 import { drawEdit, drawPool, drawSet, drawSpec } from '../workload/specs.js';
 import { tag } from './console.js';
 import {

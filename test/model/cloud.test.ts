@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { HOUR, MINUTE, SECOND } from '../../functions/core/util/time.js';
-import { WorkQueue } from '../../sandbox/model/agenda.js';
+import { Agenda } from '../../sandbox/model/agenda.js';
 import { codeOf, errorOf, seeded, setUp } from './support.js';
 
 const filter = (Name, ...Values) => ({ Filters: [{ Name, Values }] });
@@ -8,7 +8,7 @@ const filter = (Name, ...Values) => ({ Filters: [{ Name, Values }] });
 it('applies changes in order of time, and of adding within one instant', () => {
   const random = seeded(7);
   const changes = Array.from({ length: 500 }, (_, order) => ({ at: Math.floor(random() * 50), order }));
-  const agenda = new WorkQueue();
+  const agenda = new Agenda();
   const applied = [];
   for (const change of changes) agenda.add(change.at, () => applied.push(change));
   while (agenda.nextAt !== undefined) agenda.takeDue(Infinity).apply();

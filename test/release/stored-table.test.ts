@@ -1,8 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { TAG } from '../../functions/core/ebs/tags.js';
-import { FORMAT_VERSION } from '../../functions/core/reconcile/record.js';
-import { VERSION } from '../../functions/core/reconcile/settings.js';
+import { FORMAT_VERSION, VERSION } from '../../functions/core/reconcile/settings.js';
 import { packagePath } from '../../package-root.js';
 import { MemoryStore } from '../../sandbox/memory-store.js';
 import { deploy, newRig } from './deploy.js';

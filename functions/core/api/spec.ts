@@ -89,3 +89,5 @@ export const DEFAULTS = {
   autoGrow: { at: '80%', by: '25%' },
   sweep: { unattachedFor: '30d', grace: '7d', action: 'Report', maxPerDay: 10 },
 } as const;
+
+export type VolumeSelector = Specs['SweepPolicy']['selector'];

@@ -2,8 +2,10 @@ import type { Action, ActionOf } from '../reconcile/actions.js';
 import { mayHaveTakenEffect, type Outcome, refusedAs } from '../reconcile/call-outcome.js';
 import { canonical } from '../util/equal.js';
 import { CONSISTENCY_WINDOW_MS, DAY, HOUR, type Instant } from '../util/time.js';
+import { type DetachSent, detachingSince, endedAt, newAttach, sentDetach } from './attach-record.js';
 import { attachAt, avoidingDevice, detachAcceptedAt, isBeingUndone, withAttach } from './attachments.js';
-import type { Attach, Disk } from './record.js';
+import { confirmedPath, type Mount, unconfirmed } from './mount-record.js';
+import type { Disk } from './record.js';
 import { withoutMount } from './unmount.js';
 
 function afterAttach(
@@ -16,15 +18,13 @@ function afterAttach(
   // R10: an attach in doubt is remembered. Mutation: use !outcome.ok.
   if (!mayHaveTakenEffect(outcome)) return disk;
   const earlier = attachAt(disk, instanceId);
-  const earlierUnknownUntil = earlier && !isBeingUndone(earlier) ? earlier.doubtUntil : undefined;
+  const earlierUnknownUntil = earlier && !isBeingUndone(earlier) ? earlier.unknownUntil : undefined;
   const attach = {
-    instanceId,
-    device,
-    at: now,
-    doubtUntil: outcome.ok ? earlierUnknownUntil : now + CONSISTENCY_WINDOW_MS,
+    ...newAttach(instanceId, device, now),
+    unknownUntil: outcome.ok ? earlierUnknownUntil : now + CONSISTENCY_WINDOW_MS,
   };
   // A new attachment has no mount, whatever the last one had, and whatever a command from that time reports.
-  const mount = disk.mount && { ...disk.mount, confirmed: undefined };
+  const mount = disk.mount && unconfirmed(disk.mount);
   return withAttach({ ...disk, mount, command: undefined }, attach, now);
 }
 
@@ -37,20 +37,23 @@ function afterDetach(
   const attach = attachAt(disk, instanceId);
   if (!attach) return disk;
   if (refusedAs(outcome) === 'notAttached') {
-    return withAttach(disk, { ...attach, goneAt: attach.goneAt ?? now, certain: true }, now);
+    return withAttach(disk, { ...attach, end: { state: 'certain', at: endedAt(attach) ?? now } }, now);
   }
   if (!mayHaveTakenEffect(outcome)) return disk;
-  const detach: Attach['detach'] = {
-    firstAt: attach.detach?.firstAt ?? now,
+  const sent = sentDetach(attach);
+  const detach: DetachSent = {
+    state: 'sent',
+    since: detachingSince(attach) ?? now,
+    firstAt: sent?.firstAt ?? now,
     at: now,
-    force: force || (attach.detach?.force ?? false),
+    force: force || (sent?.force ?? false),
     // R9: a detach in doubt is not opposed. Mutation: use undefined.
-    doubtUntil: outcome.ok ? attach.detach?.doubtUntil : now + CONSISTENCY_WINDOW_MS,
+    unknownUntil: outcome.ok ? sent?.unknownUntil : now + CONSISTENCY_WINDOW_MS,
     acceptedAt: detachAcceptedAt(attach) ?? (outcome.ok ? now : undefined),
   };
   // A stopped host that starts before the detach lands mounts the volume again, so only force ends a mount for certain.
   const unmounted = force && disk.mount?.instanceId === instanceId ? withoutMount(disk) : disk;
-  return withAttach({ ...unmounted, ...(force && { needsCheck: true }) }, { ...attach, detach }, now);
+  return withAttach({ ...unmounted, needsCheck: disk.needsCheck || force }, { ...attach, detach }, now);
 }
 
 function afterModify(disk: Disk, { change }: ActionOf<'ModifyVolume'>, outcome: Outcome, now: Instant): Disk {
@@ -60,7 +63,12 @@ function afterModify(disk: Disk, { change }: ActionOf<'ModifyVolume'>, outcome: 
   if (!mayHaveTakenEffect(outcome)) return disk;
   return {
     ...disk,
-    modify: { change, at: now, visibleBy: now + CONSISTENCY_WINDOW_MS, state: outcome.ok ? 'accepted' : 'inDoubt' },
+    modify: {
+      change,
+      at: now,
+      visibleBy: now + CONSISTENCY_WINDOW_MS,
+      state: outcome.ok ? 'accepted' : 'outcomeUnknown',
+    },
     modifications: [...disk.modifications.filter((at) => at > now - DAY), now],
     budgetBackAt: undefined,
   };
@@ -76,16 +84,17 @@ function afterCommand(disk: Disk, action: ActionOf<'SendCommand'>, outcome: Outc
   const { path, services: asked = [] } = request.operation === 'mount' ? request : (disk.mount ?? {});
   if (path === undefined) return { ...disk, command, mount: undefined };
   const services = [...new Set([...(disk.mount?.services ?? []), ...asked])];
-  const confirmedPath = disk.mount?.confirmed ? disk.mount.path : disk.mount?.earlierPath;
-  const earlierPath = request.operation === 'mount' && confirmedPath !== path ? confirmedPath : undefined;
-  const mount = {
+  const lastPath = disk.mount && confirmedPath(disk.mount);
+  const earlierPath = request.operation === 'mount' && lastPath !== path ? lastPath : undefined;
+  const mount: Mount = {
+    state: 'unconfirmed',
     instanceId,
     device: request.device,
     path,
     earlierPath,
     services: services.length > 0 ? services : undefined,
   };
-  const possibleMounts = request.operation === 'mount' ? (disk.possibleMounts ?? 0) + 1 : disk.possibleMounts;
+  const possibleMounts = request.operation === 'mount' ? disk.possibleMounts + 1 : disk.possibleMounts;
   return { ...disk, command, mount, possibleMounts };
 }
 
@@ -103,15 +112,18 @@ export function diskAfter(disk: Disk, action: Action, outcome: Outcome, now: Ins
     case 'CreateTags': {
       if (action.resourceId !== disk.volumeId || !mayHaveTakenEffect(outcome)) return disk;
       const tagKeys = [...new Set([...disk.tagKeys, ...Object.keys(action.tags)])];
-      const tagDoubtUntil = outcome.ok ? disk.tagDoubtUntil : now + CONSISTENCY_WINDOW_MS;
-      return { ...disk, tagKeys, tagDoubtUntil, tagged: { tags: outcome.ok ? canonical(action.tags) : '', at: now } };
+      const tagsUnknownUntil = outcome.ok ? disk.tagsUnknownUntil : now + CONSISTENCY_WINDOW_MS;
+      const tagWrite: Disk['tagWrite'] = outcome.ok
+        ? { state: 'set', tags: canonical(action.tags), at: now }
+        : { state: 'unsure', at: now };
+      return { ...disk, tagKeys, tagsUnknownUntil, tagWrite };
     }
     case 'DeleteTags':
       if (!outcome.ok) return disk;
       return {
         ...disk,
         tagKeys: disk.tagKeys.filter((key) => !action.keys.includes(key)),
-        tagged: { tags: '', at: now },
+        tagWrite: { state: 'unsure', at: now },
       };
     case 'CreateVolume':
     case 'DeleteVolume':

@@ -1,4 +1,3 @@
-import { hasTag, hostTag } from '../ebs/tags.js';
 import { ANY_VOLUME, agentMessage, type HostReport, type HostRequest } from '../host/protocol.js';
 import { parseReports } from '../host/reports.js';
 import { describeCommand } from '../reconcile/actions.js';
@@ -6,7 +5,7 @@ import { act, type Decision, fail, retryKey, wait } from '../reconcile/decision.
 import type { Observed } from '../reconcile/observed.js';
 import { equal } from '../util/equal.js';
 import { HOUR, type Instant, MINUTE, SECOND } from '../util/time.js';
-import { optInRemedy } from './instances.js';
+import { isOptedIn, refusesCommands } from './instances.js';
 import type { Disk } from './record.js';
 
 /** A command that has not started by then never will (R13). It is shorter than the settling time on purpose. */
@@ -56,9 +55,7 @@ export function askHost(
   const { command } = disk;
   if (command?.instanceId !== instanceId || !equal(command.request, request)) {
     const host = seen.instance(instanceId);
-    if (host && !hasTag(host.tags, hostTag(seen.settings.deployment))) {
-      return wait('HostNotOptedIn', `${instanceId} does not let us run commands. ${optInRemedy(instanceId, seen)}`);
-    }
+    if (host && !isOptedIn(host, seen)) return wait('HostNotOptedIn', refusesCommands(instanceId, seen));
     // The time keeps the sequence rising even if the table is lost and the volume imported again.
     const fence = {
       // R13: each command has a higher sequence number. Mutation: use 1.

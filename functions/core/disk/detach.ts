@@ -2,18 +2,23 @@ import type { SeenAttachment } from '../ebs/seen.js';
 import { act, type Decision, done, noLaterThan, retryKey, update, wait } from '../reconcile/decision.js';
 import type { Observed } from '../reconcile/observed.js';
 import { CONSISTENCY_WINDOW_MS, type Instant, MINUTE, SECOND } from '../util/time.js';
+import { type Attach, detachingSince, endedAt, newAttach, sentDetach } from './attach-record.js';
 import {
   describeHolder,
   detachAcceptedAt,
+  foreignAttachmentMessage,
   foreignAttachments,
   isBeingUndone,
   seenAs,
   withAttach,
+  withDetachWanted,
 } from './attachments.js';
+import type { Consent } from './consent.js';
 import { planDetectPull } from './pulled.js';
-import type { Attach, Consent, Disk } from './record.js';
+import type { Disk } from './record.js';
 import { presentVolume } from './refresh.js';
-import { planTellSharers, planUnmount, planUnmountInPlace, withoutMount } from './unmount.js';
+import { planAnnounceRestart } from './restart.js';
+import { planUnmount, planUnmountInPlace, withoutMount } from './unmount.js';
 
 export interface DetachTerms {
   /** The one host that may keep the volume. */
@@ -79,68 +84,71 @@ function planLetGo(disk: Disk, attach: Attach, since: Instant, seen: Observed, n
 
 /** No read shows this attach. That proves little while a read could still be older than the attach itself. */
 function planAbsent(disk: Disk, attach: Attach, terms: DetachTerms, seen: Observed, now: Instant) {
-  if (attach.certain || (attach.goneAt !== undefined && !terms.needCertainty)) return done();
-  const gone = { ...attach, goneAt: attach.goneAt ?? now };
-  if (now >= attach.at + CONSISTENCY_WINDOW_MS || seen.instance(attach.instanceId)?.state === 'terminated') {
-    return update(withAttach(disk, { ...gone, certain: true }, now));
-  }
-  if (!attach.detach) return undefined;
-  if (attach.goneAt === undefined) return update(withAttach(disk, gone, now));
+  const { end } = attach;
+  if (end.state === 'certain' || (end.state === 'presumed' && !terms.needCertainty)) return done();
+  const ended = (state: 'presumed' | 'certain') =>
+    update(withAttach(disk, { ...attach, end: { state, at: endedAt(attach) ?? now } }, now));
+  if (now >= attach.at + CONSISTENCY_WINDOW_MS || seen.instance(attach.instanceId)?.state === 'terminated')
+    return ended('certain');
+  if (attach.detach.state !== 'sent') return undefined;
+  if (end.state === 'open') return ended('presumed');
   // EC2's refusal of a second detach is proof, and quicker than waiting out the settling time.
   return now >= attach.detach.at + SECOND ? detach(disk, attach, false) : wait('Detaching', 'Confirming the detach.');
 }
 
 function planUndo(disk: Disk, attach: Attach, terms: DetachTerms, seen: Observed, now: Instant): Decision<Disk> {
   const { volumeId } = disk;
-  const { instanceId, doubtUntil, releasingSince } = attach;
+  const { instanceId, unknownUntil, end } = attach;
   // R9: an attach in doubt is not undone. Mutation: never.
-  if (doubtUntil !== undefined && now < doubtUntil) {
+  if (unknownUntil !== undefined && now < unknownUntil) {
     const message = `Our attach of ${volumeId} to ${instanceId} got no answer and may yet land, so we wait before undoing it.`;
-    return wait('Settling', message, { until: doubtUntil });
+    return wait('Settling', message, { until: unknownUntil });
   }
   const attachment = seenAs(attach, presentVolume(disk, seen));
   const absent = attachment ? undefined : planAbsent(disk, attach, terms, seen, now);
   if (absent) return absent;
-  if (attach.certain) {
+  if (end.state === 'certain') {
     // No read is that stale, so it never left.
-    if (now >= (attach.goneAt ?? now) + CONSISTENCY_WINDOW_MS) {
-      return update(withAttach(disk, { ...attach, certain: undefined, goneAt: undefined }, now));
+    if (now >= end.at + CONSISTENCY_WINDOW_MS) {
+      return update(withAttach(disk, { ...attach, end: { state: 'open' } }, now));
     }
     return wait('Detaching', `EC2 still shows ${volumeId} on ${instanceId}, which it has left.`);
   }
-  if (releasingSince === undefined) return update(withAttach(disk, { ...attach, releasingSince: now }, now));
+  const since = detachingSince(attach);
+  if (since === undefined) return update(withDetachWanted(disk, attach, now));
+  const sent = sentDetach(attach);
 
   const notBegun = attachment?.state === 'attached' || attachment?.state === 'attaching';
-  const isUnanswered = attach.detach !== undefined && detachAcceptedAt(attach) === undefined;
-  if (attach.detach && isUnanswered && attachment && !notBegun) {
-    return update(withAttach(disk, { ...attach, detach: { ...attach.detach, acceptedAt: attach.detach.at } }, now));
+  const isUnanswered = sent !== undefined && detachAcceptedAt(attach) === undefined;
+  if (sent && isUnanswered && attachment && !notBegun) {
+    return update(withAttach(disk, { ...attach, detach: { ...sent, acceptedAt: sent.at } }, now));
   }
 
-  const force = forceAt(disk, attach, releasingSince, terms, seen, now);
-  if (now >= force && !attach.detach?.force) return detach(disk, attach, true);
+  const force = forceAt(disk, attach, since, terms, seen, now);
+  if (now >= force && !sent?.force) return detach(disk, attach, true);
   const by = now < force && Number.isFinite(force) ? force : undefined;
   const stuck = `To detach it by force, which can lose writes, run: ${terms.remedies.force}`;
   // While EC2 has taken no detach, the status keeps saying what it answered instead.
   const retry = isUnanswered ? retryKey({ type: 'DetachVolume', instanceId }) : undefined;
   const detaching = { ...wait('Detaching', `Detaching ${volumeId} from ${instanceId}.`, { by }), retry };
-  const begunAt = detachAcceptedAt(attach) ?? attach.detach?.firstAt;
+  const begunAt = detachAcceptedAt(attach) ?? sent?.firstAt;
   if (begunAt !== undefined && attachment?.state !== 'busy' && now < begunAt + DETACH_OVERDUE_MS) return detaching;
   // EC2 would detach at once, whoever mounted it, and the host would resume with a disk that has changed under it.
-  if (!attach.detach?.force && seen.instance(instanceId)?.state === 'hibernated') {
+  if (!sent?.force && seen.instance(instanceId)?.state === 'hibernated') {
     const cause = `${instanceId} is hibernated, and may have ${volumeId} mounted in its saved memory.`;
     return wait('HostNotReady', `${cause} Start or terminate the instance. ${stuck}`, { by });
   }
   // R10: an unmount comes first. Mutation: never.
-  if (!attach.detach || disk.mount?.instanceId === instanceId) {
-    const letGo = planLetGo(disk, attach, releasingSince, seen, now);
+  if (!sent || disk.mount?.instanceId === instanceId) {
+    const letGo = planLetGo(disk, attach, since, seen, now);
     if (letGo.type === 'fail') return { ...letGo, message: `${letGo.message} ${stuck}` };
     if (letGo.type !== 'done') return noLaterThan(letGo, by);
   }
-  if (!attach.detach) return noLaterThan(detach(disk, attach, false), by);
+  if (!sent) return noLaterThan(detach(disk, attach, false), by);
 
-  if (notBegun && now >= attach.detach.at + DETACH_OVERDUE_MS) return detach(disk, attach, attach.detach.force);
-  if (isUnanswered) return noLaterThan(detaching, notBegun ? attach.detach.at + DETACH_OVERDUE_MS : undefined);
-  const remedy = attach.detach.force ? 'Force did not free it: stop the instance.' : `Unmount it there. ${stuck}`;
+  if (notBegun && now >= sent.at + DETACH_OVERDUE_MS) return detach(disk, attach, sent.force);
+  if (isUnanswered) return noLaterThan(detaching, notBegun ? sent.at + DETACH_OVERDUE_MS : undefined);
+  const remedy = sent.force ? 'Force did not free it: stop the instance.' : `Unmount it there. ${stuck}`;
   return wait('DetachStuck', `${volumeId} does not come off ${instanceId}. ${remedy}`, { by });
 }
 
@@ -155,10 +163,7 @@ function planForeign(disk: Disk, attachment: SeenAttachment, terms: DetachTerms,
     // R10: a consent covers no later attach. Mutation: drop.
     attachedAt > terms.consent.at
   ) {
-    return wait(
-      'ForeignAttachment',
-      `${held}, and we did not attach it. Detach it there, or run: ${terms.remedies.foreign}`,
-    );
+    return wait('ForeignAttachment', foreignAttachmentMessage(disk.volumeId, attachment, terms.remedies.foreign));
   }
   const host = seen.instance(instanceId);
   if (!host) return wait('HostNotFound', `${held}, which EC2 does not show, so it may be that host's root volume.`);
@@ -166,27 +171,27 @@ function planForeign(disk: Disk, attachment: SeenAttachment, terms: DetachTerms,
     return wait('RootVolume', `${held} as its root volume, which we never detach. Terminate the instance first.`);
   }
   const note = { reason: 'Consented', message: `Taking it off ${instanceId}, as a person asked.` };
-  return update(withAttach(disk, { instanceId, device, at: attachedAt }, now), { note });
+  return update(withAttach(disk, newAttach(instanceId, device, attachedAt), now), { note });
 }
 
 /** Takes the volume off every host but `keep`: ours we undo, and anyone else's blocks us until a person consents (R10). */
 export function planDetach(disk: Disk, terms: DetachTerms, seen: Observed, now: Instant): Decision<Disk> {
   const pulled = planDetectPull(disk, seen, now);
   if (pulled.type !== 'done') return pulled;
-  const told = planTellSharers(disk, seen);
+  const told = planAnnounceRestart(disk, seen);
   if (told.type !== 'done') return told;
   const volume = presentVolume(disk, seen);
   for (const attach of disk.attaches) {
     if (attach.instanceId === terms.keep && !isBeingUndone(attach)) {
-      if (attach.releasingSince === undefined) continue;
-      return update(withAttach(disk, { ...attach, releasingSince: undefined }, now));
+      if (attach.detach.state === 'notWanted') continue;
+      return update(withAttach(disk, { ...attach, detach: { state: 'notWanted' } }, now));
     }
     // A detach names only the instance, so it would pull whatever someone else has attached there since.
     const newer = foreignAttachments(disk, volume).find((each) => each.instanceId === attach.instanceId);
-    if (newer && (attach.doubtUntil ?? 0) <= now) {
-      const undoneSince = attach.detach?.firstAt ?? attach.releasingSince ?? Infinity;
-      const hasEnded = attach.goneAt === undefined && newer.attachedAt > undoneSince;
-      if (hasEnded) return update(withAttach(disk, { ...attach, goneAt: now }, now));
+    if (newer && (attach.unknownUntil ?? 0) <= now) {
+      const undoneSince = sentDetach(attach)?.firstAt ?? detachingSince(attach) ?? Infinity;
+      const hasEnded = attach.end.state === 'open' && newer.attachedAt > undoneSince;
+      if (hasEnded) return update(withAttach(disk, { ...attach, end: { state: 'presumed', at: now } }, now));
       continue;
     }
     const undo = planUndo(disk, attach, terms, seen, now);

@@ -16,3 +16,6 @@ export const isEnding = (host: SeenInstance): boolean => host.state === 'termina
 
 export const optInRemedy = (instanceId: string, seen: Observed): string =>
   `Run: aws ec2 create-tags --resources ${instanceId} --tags Key=${hostTag(seen.settings.deployment)},Value=true`;
+
+export const refusesCommands = (instanceId: string, seen: Observed): string =>
+  `${instanceId} does not let us run commands. ${optInRemedy(instanceId, seen)}`;

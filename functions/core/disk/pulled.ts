@@ -2,15 +2,17 @@ import { type Decision, done, update } from '../reconcile/decision.js';
 import type { Observed } from '../reconcile/observed.js';
 import { CONSISTENCY_WINDOW_MS, type Instant, SECOND } from '../util/time.js';
 import { attachAt } from './attachments.js';
-import type { Disk, Mount } from './record.js';
+import { confirmedMount, type Mount, unconfirmed } from './mount-record.js';
+import type { Disk } from './record.js';
 import { presentVolume } from './refresh.js';
 
 /** How long reads may miss an attachment before we ask for it again. EC2 refuses if it is there after all. */
 export const ABSENT_MS = 20 * SECOND;
 
-function wasPulled(disk: Disk, { instanceId, confirmed }: Mount, seen: Observed, now: Instant): boolean {
+function wasPulled(disk: Disk, { instanceId }: Mount, seen: Observed, now: Instant): boolean {
+  const confirmed = confirmedMount(disk)?.confirmation;
   const attach = attachAt(disk, instanceId);
-  if (attach?.detach) return false;
+  if (attach?.detach.state === 'sent') return false;
   const attachment = presentVolume(disk, seen).attachments.find((each) => each.instanceId === instanceId);
   // An attachment that is newer than the mount is another one than the mount was made on.
   if (attachment) return confirmed !== undefined && attachment.attachedAt > (confirmed.askedAt ?? confirmed.at);
@@ -30,7 +32,7 @@ export function planDetectPull(disk: Disk, seen: Observed, now: Instant): Decisi
   if (state !== 'running' && state !== 'hibernated') return done();
   const message = `${disk.volumeId} left ${mount.instanceId}, where it was mounted at ${mount.path}, and we did not detach it. Writes may be lost, so the filesystem is checked before it is mounted again.`;
   return update(
-    { ...disk, mount: { ...mount, confirmed: undefined }, needsCheck: true },
+    { ...disk, mount: unconfirmed(mount), needsCheck: true },
     { note: { reason: 'DetachedWhileMounted', message } },
   );
 }

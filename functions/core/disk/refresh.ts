@@ -42,7 +42,7 @@ function learned(disk: Disk, volume: SeenVolume, now: Instant): Partial<Disk> {
     attachedTo: holder && { instanceId: holder.instanceId, device: holder.device },
     ...(foreign.length > 0 && {
       foreignAttachAt: Math.max(disk.foreignAttachAt ?? 0, ...foreign.map((each) => each.attachedAt)),
-      blank: disk.blank && 'exposed',
+      contents: disk.contents === 'data' ? 'data' : 'attachedRaw',
       // The consent was for what the volume held before.
       formatConsentAt: undefined,
     }),

@@ -1,7 +1,7 @@
+import type { VolumeSelector } from '../api/spec.js';
 import { isSharedWithCluster } from '../ebs/managing-service.js';
 import type { SeenVolume } from '../ebs/seen.js';
 import { hasTag, TAG } from '../ebs/tags.js';
-import type { VolumeSelector } from '../ebs/types.js';
 
 export const isKept = ({ tags }: SeenVolume): boolean => hasTag(tags, TAG.keep) || isSharedWithCluster(tags);
 

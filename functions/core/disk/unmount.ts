@@ -1,59 +1,18 @@
 import type { SeenInstance } from '../ebs/seen.js';
 import { type Decision, done, update, wait } from '../reconcile/decision.js';
-import { LINK } from '../reconcile/links.js';
-import { type Observed, recordsOf } from '../reconcile/observed.js';
-import { keyOf, type RecordKey, type Records } from '../reconcile/records.js';
+import type { Observed } from '../reconcile/observed.js';
+import { keyOf, type RecordKey } from '../reconcile/records.js';
 import type { Instant } from '../util/time.js';
-import { attachAt } from './attachments.js';
 import { askHost, refused } from './command.js';
 import type { Disk } from './record.js';
+import { volumesOn, withStoppedServices } from './restart.js';
 
 /** Forgets the mount. If one may have happened unconfirmed, the volume can no longer count as untouched. */
 export function withoutMount(disk: Disk): Disk {
   if (!disk.mount) return disk;
   const { instanceId, services } = disk.mount;
-  const stopped = services && { instanceId, services };
-  const blank = disk.blank === 'untouched' && disk.possibleMounts !== undefined ? 'maybeMounted' : disk.blank;
-  return { ...disk, mount: undefined, command: undefined, blank, stopped };
-}
-
-/** It is still mounted, but the host has to be asked again. */
-export const withMountOutdated = (disk: Disk): Disk =>
-  disk.mount?.confirmed
-    ? { ...disk, mount: { ...disk.mount, confirmed: { ...disk.mount.confirmed, request: '' } } }
-    : disk;
-
-export const volumesOn = (instanceId: string, seen: Observed): Records['Volume'][] =>
-  recordsOf(seen.links(LINK.host(instanceId)), seen).filter((each) => each !== undefined);
-
-/** Those that the volume may have started there, even by a command whose outcome is yet to be stored. */
-function servicesOn(instanceId: string, { disk, intent }: Records['Volume']): string[] {
-  const sent =
-    intent?.action.type === 'SendCommand' && intent.action.instanceId === instanceId && intent.action.request;
-  return [
-    ...((disk?.mount?.instanceId === instanceId && disk.mount.services) || []),
-    ...(sent && sent.operation === 'mount' ? sent.services : []),
-  ];
-}
-
-/**
- * Has the volumes that share a stopped service send their mounts again, which starts it. Their requests may not change
- * by themselves, since a volume can come and go between two looks of theirs.
- */
-export function planTellSharers(disk: Disk, seen: Observed): Decision<Disk> {
-  if (!disk.stopped) return done();
-  const { instanceId, services } = disk.stopped;
-  const attach = attachAt(disk, instanceId);
-  // Under force, the services stop only as the disk is pulled.
-  if (attach?.detach?.force && attach.goneAt === undefined) return done();
-  const sharing = seen.instance(instanceId)?.state === 'terminated' ? [] : volumesOn(instanceId, seen);
-  const also = sharing.flatMap((before) => {
-    const { disk: theirs } = before;
-    if (!theirs || theirs.volumeId === disk.volumeId) return [];
-    if (!servicesOn(instanceId, before).some((each) => services.includes(each))) return [];
-    return { before, after: { ...before, disk: { ...theirs, servicesStopped: true as const } } };
-  });
-  return update({ ...disk, stopped: undefined }, also.length > 0 ? { also } : {});
+  const contents = disk.contents === 'blank' && disk.possibleMounts > 0 ? 'maybeMounted' : disk.contents;
+  return withStoppedServices({ ...disk, mount: undefined, command: undefined, contents }, instanceId, services);
 }
 
 /**
@@ -61,7 +20,9 @@ export function planTellSharers(disk: Disk, seen: Observed): Decision<Disk> {
  * who takes a service's volumes away one by one does not want it started in between.
  */
 function membersOn(instanceId: string, seen: Observed): RecordKey[] | undefined {
-  const staying = volumesOn(instanceId, seen).filter(({ member, host }) => member && host?.instanceId === instanceId);
+  const staying = volumesOn(instanceId, seen).filter(
+    ({ role, host }) => role.type === 'member' && host?.instanceId === instanceId,
+  );
   return staying.length > 0 ? staying.map(keyOf) : undefined;
 }
 

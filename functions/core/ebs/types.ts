@@ -17,11 +17,3 @@ export const performanceOf = ({ type, sizeGiB, iops, throughput }: Performance):
   iops,
   throughput,
 });
-
-/** A volume must match every part. A tag's value of `*` matches any value. */
-export interface VolumeSelector {
-  tags?: Tags;
-  types?: VolumeType[];
-  zones?: string[];
-  unclaimed?: true;
-}

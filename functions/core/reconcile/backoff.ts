@@ -35,7 +35,7 @@ export function nextBackoff(
   now: Instant,
 ): { count: number; delayMs: number } {
   const key = keyOfError(error);
-  const last = record.setbacks?.[key];
+  const last = record.backoffs[key];
   const count = (last && isRecent(last, now) ? last.count : 0) + 1;
   const longestMs = Math.min(
     FIRST_BACKOFF_MS * 2 ** (count - 1),
@@ -56,7 +56,7 @@ export function backOffFor<R extends BaseRecord<string>>(
   { count, delayMs }: { count: number; delayMs: number },
   now: Instant,
 ): R {
-  const recent = Object.entries(record.setbacks ?? {}).filter(([, each]) => isRecent(each, now));
+  const recent = Object.entries(record.backoffs).filter(([, each]) => isRecent(each, now));
   const backoff = { reason: error.reason, message: error.message, count, retryAt: now + delayMs };
-  return { ...record, setbacks: { ...Object.fromEntries(recent), [keyOfError(error)]: backoff } };
+  return { ...record, backoffs: { ...Object.fromEntries(recent), [keyOfError(error)]: backoff } };
 }

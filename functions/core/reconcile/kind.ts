@@ -8,6 +8,7 @@ import type { Instant } from '../util/time.js';
 import type { Action, Remark } from './actions.js';
 import type { StepError } from './backoff.js';
 import type { Failure, Outcome } from './call-outcome.js';
+import type { Codec } from './codec.js';
 import type { Step } from './decision.js';
 import type { ApplyTerms, Draft } from './draft.js';
 import type { LinkEntry } from './links.js';
@@ -18,6 +19,7 @@ import type { RequestResult } from './request-result.js';
 import type { VolumeTrigger } from './trigger.js';
 
 export interface KindDefinition<R extends BaseRecord<string>> {
+  codec: Codec<R>;
   /** The planner: a pure function that says what the record needs next. */
   plan: Step<R>;
   /** The record, updated with what the outcome of one of its calls teaches. */

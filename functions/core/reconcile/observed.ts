@@ -1,5 +1,6 @@
+import type { VolumeSelector } from '../api/spec.js';
 import type { SeenCommand, SeenInstance, SeenModification, SeenSnapshot, SeenVolume } from '../ebs/seen.js';
-import type { Tags, VolumeSelector } from '../ebs/types.js';
+import type { Tags } from '../ebs/types.js';
 import type { Instant } from '../util/time.js';
 import type { Link } from './links.js';
 import type { RecordKey, RecordKind, Records } from './records.js';

@@ -1,12 +1,9 @@
 import type { OutboxEvent } from '../api/events.js';
-import type { Reason } from '../api/reasons.js';
+import { isBlocked, type Reason } from '../api/reasons.js';
 import type { Phase } from '../api/views.js';
 import type { Tags } from '../ebs/types.js';
 import type { Instant } from '../util/time.js';
 import type { Action, ActionType } from './actions.js';
-
-/** Of every item in the table. Raise it, with a migration, when older code could misread what newer code stores. */
-export const FORMAT_VERSION = 1;
 
 /** Records that wait for a token queue by action, so that a pass loads only as many as it can serve. */
 export type Lane = 'main' | ActionType;
@@ -21,6 +18,7 @@ export interface Progress {
   returns: number;
 }
 
+/** What the API displays about a record. Nothing decides by it: a planner that needs to know reads `lastPlan`. */
 export interface Status {
   phase: Phase;
   reason?: Reason;
@@ -50,6 +48,26 @@ export interface Backoff {
   retryAt: Instant;
 }
 
+/** How the planner's last run ended, and for which generation of the spec. */
+export type LastPlan = { generation: number } & (
+  | { result: 'converged' }
+  | { result: 'unfinished'; reason: Reason; message?: string }
+);
+
+/** Whether all of the record's current spec held when it was last planned. */
+export const isConverged = ({ lastPlan, generation }: BaseRecord<string>): boolean =>
+  lastPlan.result === 'converged' && lastPlan.generation === generation;
+
+/** What the planner was doing or waiting for when it last ran. Undefined if it had nothing left to do. */
+export const waitOf = ({ lastPlan }: BaseRecord<string>): { reason: Reason; message?: string } | undefined =>
+  lastPlan.result === 'unfinished' ? lastPlan : undefined;
+
+/** The same, but only if a person may have to act. */
+export function blockOf(record: BaseRecord<string>): ReturnType<typeof waitOf> {
+  const waiting = waitOf(record);
+  return waiting && isBlocked(waiting.reason) ? waiting : undefined;
+}
+
 export interface BaseRecord<Kind extends string> {
   kind: Kind;
   name: string;
@@ -57,12 +75,14 @@ export interface BaseRecord<Kind extends string> {
   generation: number;
   createdAt: Instant;
   labels?: Tags;
+  lastPlan: LastPlan;
   status: Status;
   intent?: Intent;
-  setbacks?: Record<string, Backoff>;
+  /** By action, as `retryKey` names it. */
+  backoffs: Record<string, Backoff>;
   due?: { lane: Lane; at: Instant };
-  /** It came with many others, so it gives way to a record that came alone. */
-  bulk?: true;
+  /** The record came in a large request, so it gives way to records that came alone. */
+  isBulk: boolean;
   /** The stored item's. A record that was never stored has none. */
   revision?: string;
   /** Events to store, as items of their own, in the same transaction as this record. */
@@ -73,12 +93,24 @@ export const dueAt = (at: Instant): { lane: Lane; at: Instant } => ({ lane: 'mai
 
 export function newRecord<Kind extends string>(kind: Kind, name: string, uid: string, now: Instant): BaseRecord<Kind> {
   const status: Status = { phase: 'Pending', reason: 'Accepted', since: now, observedGeneration: 0, history: [] };
-  return { kind, name, uid, generation: 1, createdAt: now, status, due: dueAt(now) };
+  const lastPlan: LastPlan = { generation: 0, result: 'unfinished', reason: 'Accepted' };
+  return {
+    kind,
+    name,
+    uid,
+    generation: 1,
+    createdAt: now,
+    lastPlan,
+    status,
+    backoffs: {},
+    isBulk: false,
+    due: dueAt(now),
+  };
 }
 
 /** A person changed what they want: look again at once, whatever was backing off. */
 export function revised<R extends BaseRecord<string>>(record: R, now: Instant): R {
-  return { ...record, generation: record.generation + 1, setbacks: undefined, due: dueAt(now) };
+  return { ...record, generation: record.generation + 1, backoffs: {}, due: dueAt(now) };
 }
 
 const HISTORY_ENTRIES = 16;

@@ -28,3 +28,6 @@ export type SweepTask = keyof typeof SCHEDULE_MINUTES;
 
 /** The table's key, and its one sparse, keys-only index. */
 export const TABLE = { partitionKey: 'kind', sortKey: 'name', index: 'due', lane: 'lane', dueAt: 'dueAt' } as const;
+
+/** The format of the table's own rows, such as links and the lease, and the number that the API's `status` reports. */
+export const FORMAT_VERSION = 1;

@@ -7,11 +7,11 @@ import type { BaseRecord } from './record.js';
 /** An action that is backing off becomes a wait, with the reason that it last failed for. */
 export function heldBack<R extends BaseRecord<string>>(decision: Decision<R>, record: R, now: Instant): Decision<R> {
   if (decision.type === 'wait' && decision.retry !== undefined) {
-    const { reason, message } = record.setbacks?.[decision.retry] ?? decision;
+    const { reason, message } = record.backoffs[decision.retry] ?? decision;
     return { ...decision, reason, message, retry: undefined };
   }
   if (decision.type !== 'act') return decision;
-  const backoff = record.setbacks?.[retryKey(decision.action)];
+  const backoff = record.backoffs[retryKey(decision.action)];
   if (!backoff || backoff.retryAt <= now) return decision;
   return wait(backoff.reason, backoff.message, { until: backoff.retryAt, by: decision.by });
 }

@@ -34,7 +34,7 @@ export function decideApply(
   const sameSpec = before !== undefined && record.generation === before.generation;
   const same = sameSpec && equal(before.labels ?? {}, metadata.labels ?? {});
   const relabelled = sameSpec && declared.passesLabelsOn ? revised(record, now) : record;
-  const after = { ...relabelled, labels: metadata.labels, bulk: terms.bulk || undefined };
+  const after = { ...relabelled, labels: metadata.labels, isBulk: terms.bulk === true };
   if (!same) problems.push(...itemSizeProblems(after, declared.extraBytes(after)));
   const size = declared.declaredSize(after);
   const applied = {

@@ -5,7 +5,7 @@ import { type Action, definitionOf } from '../reconcile/actions.js';
 import { MAX_BACKOFF_MS } from '../reconcile/backoff.js';
 import { retryKey, type Wait } from '../reconcile/decision.js';
 import { progressAfter } from '../reconcile/progress.js';
-import { announced, dueAt, type Intent, noted, type Status } from '../reconcile/record.js';
+import { announced, dueAt, type Intent, type LastPlan, noted, type Status } from '../reconcile/record.js';
 import type { AnyRecord, RecordKey } from '../reconcile/records.js';
 import { type Instant, MINUTE, SECOND } from '../util/time.js';
 import { kindOf } from './kinds.js';
@@ -43,8 +43,14 @@ function withStatus(
   const blocked = newlyBlocked ? { reason, since: now } : reason === undefined ? undefined : old.blocked;
   const status = { ...old, phase, reason, message, since, blocked, observedGeneration: record.generation };
 
+  const { generation } = record;
+  const lastPlan: LastPlan =
+    phase === 'Ready'
+      ? { generation, result: 'converged' }
+      : { generation, result: 'unfinished', reason: reason ?? 'Accepted', message };
   let next: AnyRecord = {
     ...record,
+    lastPlan,
     status: { ...status, progress: progressAfter(record, status, rules.stagedWork(record), now) },
   };
   if (newlyBlocked) next = noted(next, reason, message ?? '', now);
@@ -68,8 +74,7 @@ function nextReadAt({ reason, until, by = Infinity }: Wait, since: Instant, now:
 
 function doing(record: AnyRecord, action: Action): Pick<Status, 'reason' | 'message'> {
   // A retry keeps showing why the last try failed.
-  if (record.status.reason && record.setbacks?.[retryKey(action)]?.reason === record.status.reason)
-    return record.status;
+  if (record.status.reason && record.backoffs[retryKey(action)]?.reason === record.status.reason) return record.status;
   const work = kindOf(record).status.stagedWork(record);
   return work ? { reason: 'Migrating', message: work.description } : definitionOf(action).doing(action);
 }
@@ -107,7 +112,7 @@ export function conclude({ record, next }: Plan, now: Instant, intentId?: string
         return { ...withStatus(record, false, doing(record, action), now), intent, due: dueAt(intent.expiresAt) };
       }
       const message = `Queued for ${action.type}: EC2 allows only a few such calls a second.`;
-      const queued = record.due?.lane === action.type ? record.due : { lane: action.type, at: record.bulk ? now : 0 };
+      const queued = record.due?.lane === action.type ? record.due : { lane: action.type, at: record.isBulk ? now : 0 };
       return { ...withStatus(record, false, { reason: 'Paced', message }, now), due: queued };
     }
   }

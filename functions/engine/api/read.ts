@@ -9,18 +9,16 @@ import {
 } from '../../core/api/operations.js';
 import type { TrashView, View } from '../../core/api/views.js';
 import { hasAllTags } from '../../core/ebs/tags.js';
-import type { Sighting } from '../../core/kinds/sighting/record.js';
 import { withoutReplacementSuffix } from '../../core/kinds/volume/model/migration.js';
 import type { Control } from '../../core/reconcile/control.js';
 import { LINK } from '../../core/reconcile/links.js';
-import { FORMAT_VERSION } from '../../core/reconcile/record.js';
-import { VERSION } from '../../core/reconcile/settings.js';
+import { FORMAT_VERSION, VERSION } from '../../core/reconcile/settings.js';
 import { toIso } from '../../core/util/time.js';
 import { Loader } from '../loader/loader.js';
 import { sourcesOf } from '../loader/sources.js';
 import type { Item, Ports } from '../ports.js';
 import { AUDIT_KEY, type AuditReport } from '../store/audit-report.js';
-import { bodyIfReadable, toRecord } from '../store/items.js';
+import { bodyIfReadable, isReadable, toRecord } from '../store/items.js';
 import { linksUnder } from '../store/links.js';
 import { listedViewOf, storedKind, viewOf } from './row-view.js';
 
@@ -103,7 +101,7 @@ export async function inventory(
 ): Promise<Page<InventoryEntry>> {
   const page = volumeIds ? { items: volumeIds } : await knownVolumeIds(ports, nextToken);
   const rows = await ports.store.get(page.items.map((name) => ({ kind: 'Sighting', name })));
-  const sightings = rows.map((row) => bodyIfReadable<Sighting>(row));
+  const sightings = rows.map((row) => (row && isReadable(row) ? toRecord<'Sighting'>(row) : undefined));
   const items = await new Loader(sourcesOf(ports), ports.settings, control).decide((seen) => {
     const owners = seen.owners(page.items);
     return page.items.map((volumeId, index): InventoryEntry => {

@@ -1,7 +1,8 @@
 import pMap from 'p-map';
+import type { VolumeSelector } from '../../core/api/spec.js';
 import type { SeenCommand, SeenInstance, SeenModification, SeenSnapshot, SeenVolume } from '../../core/ebs/seen.js';
 import { TAG } from '../../core/ebs/tags.js';
-import type { Tags, VolumeSelector } from '../../core/ebs/types.js';
+import type { Tags } from '../../core/ebs/types.js';
 import { LINK, type Link } from '../../core/reconcile/links.js';
 import type { RecordKey } from '../../core/reconcile/records.js';
 import type { Filters, Item, OnSkipped, Ports, Skipped } from '../ports.js';

@@ -3,8 +3,8 @@ import { isGoing, type SeenVolume } from '../../core/ebs/seen.js';
 import { TAG } from '../../core/ebs/tags.js';
 import { auditSnapshot } from '../../core/kinds/deletion/expiry.js';
 import { moved } from '../../core/kinds/pool/plan.js';
+import { newSighting } from '../../core/kinds/sighting/record.js';
 import type { Control } from '../../core/reconcile/control.js';
-import { newRecord } from '../../core/reconcile/record.js';
 import { type AnyRecord, keyOf } from '../../core/reconcile/records.js';
 import { hasDrifted, isUnderWay } from '../../core/registry/drift.js';
 import { isRecordKind, KINDS, RECORD_KINDS } from '../../core/registry/kinds.js';
@@ -136,7 +136,7 @@ export async function runAudit(ports: Ports, table: Table, control: Control): Pr
   const newlyIdle = control.paused
     ? []
     : unowned.filter(({ id, state }) => state === 'available' && !census.sighted.has(id));
-  await pMap(newlyIdle, ({ id }) => table.commit([{ after: { ...newRecord('Sighting', id, id, now), bulk: true } }]), {
+  await pMap(newlyIdle, ({ id }) => table.commit([{ after: newSighting(id, now) }]), {
     concurrency: 16,
   });
 

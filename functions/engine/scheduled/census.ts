@@ -55,7 +55,7 @@ export class Census {
     if (record.kind === 'Pool') this.pools.push(record);
     for (const id of kindOf(record).accountsFor(record, this.now)) this.accounted.add(id);
     if (isStuck(record, this.now)) this.stuck.push(idOf(record));
-    if (record.status.phase === 'Lost') this.lost++;
+    if (kindOf(record).status.phase(record, false) === 'Lost') this.lost++;
     return record;
   }
 

@@ -1,58 +1,40 @@
+import * as z from 'zod';
 import { ApiError } from '../../core/api/errors.js';
 import type { KindDefinition } from '../../core/reconcile/kind.js';
 import type { AnyRecord } from '../../core/reconcile/records.js';
-import { isRecordKind, KINDS } from '../../core/registry/kinds.js';
+import { isRecordKind, KINDS, kindOf } from '../../core/registry/kinds.js';
 import type { Item, Key } from '../ports.js';
 
 // A row is damaged when something other than our code has written it, such as an edit in the DynamoDB console.
 // We never guess what the row said, and never take it for an absent record: its volume stays owned, and kept.
 
-type Test = (value: unknown) => boolean;
+const key = z.object({ kind: z.string(), name: z.string() });
 
-const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-const isText: Test = (value) => typeof value === 'string';
-const isNumber: Test = (value) => typeof value === 'number';
-const isList: Test = Array.isArray;
+/** The rows that are not records. A record is parsed by its kind's codec. */
+const BOOKKEEPING: Record<string, z.ZodType> = {
+  Link: z.object({ name: z.string(), owner: key }),
+  Notice: z.object({ id: z.string(), type: z.string(), at: z.number() }),
+  WakeUp: z.array(key),
+};
+const anyObject = z.object({});
 
-function having(fields: Record<string, Test>): Test {
-  const tests = Object.entries(fields);
-  return (value) => isObject(value) && tests.every(([field, test]) => test(value[field]));
+/** A row is often examined several times, and nobody changes a body in place, so each body is parsed only once. */
+const decoded = new WeakMap<object, AnyRecord | undefined>();
+
+/** The record in a row, or undefined if the body is not that of the row's kind and name. */
+export function decodeRow({ kind, name, body }: Item): AnyRecord | undefined {
+  if (!isRecordKind(kind) || typeof body !== 'object' || body === null) return undefined;
+  if (!decoded.has(body)) decoded.set(body, kindOf({ kind }).codec.decode(body));
+  const record = decoded.get(body);
+  return record?.kind === kind && record.name === name ? record : undefined;
 }
 
-const isKey = having({ kind: isText, name: isText });
-const isDisk = having({ volumeId: isText, performance: isObject, attaches: isList });
-const RECORD = { uid: isText, generation: isNumber, status: having({ phase: isText, history: isList }) };
-
-/** Only the outline of each kind's body, since every read of every row is checked. */
-const RECORDS: Record<string, Test> = {
-  Volume: having({ ...RECORD, spec: isObject, charges: isList, disk: (disk) => disk === undefined || isDisk(disk) }),
-  Disposal: having({
-    ...RECORD,
-    disk: isDisk,
-    snapshots: isObject,
-    charges: isList,
-    keepSnapshotMs: isNumber,
-    deleteAfter: isNumber,
-  }),
-  Pool: having({ ...RECORD, spec: isObject, usedGiB: isNumber }),
-  VolumeSet: having({ ...RECORD, spec: having({ templates: isObject }), known: isObject }),
-  SweepPolicy: having({ ...RECORD, spec: having({ selector: isObject }), disposals: isList }),
-  Sighting: having({ ...RECORD, createdAt: isNumber }),
-  Tombstone: having({ ...RECORD, request: isObject }),
-};
-const OTHERS: Record<string, Test> = {
-  Link: having({ name: isText, owner: isKey }),
-  Notice: having({ id: isText, type: isText, at: isNumber }),
-  WakeUp: (body) => Array.isArray(body) && body.every(isKey),
-};
-
-/** Whether the row has a format number, and the body that its kind has in this release. */
-export function isWellFormed({ kind, name, format, body }: Item): boolean {
-  if (!(format >= 1)) return false;
-  const isRecord = RECORDS[kind];
-  if (!isRecord) return (OTHERS[kind] ?? isObject)(body);
-  return isObject(body) && body.kind === kind && body.name === name && isRecord(body);
+/** Whether the row has a format number, and the body that its kind has in this version. */
+export function isWellFormed(item: Item): boolean {
+  if (!(item.format >= 1)) return false;
+  return isRecordKind(item.kind)
+    ? decodeRow(item) !== undefined
+    : (BOOKKEEPING[item.kind] ?? anyObject).safeParse(item.body).success;
 }
 
 /** The audit also removes damaged rows that are not records, such as links. */

@@ -1,13 +1,17 @@
 import { ApiError } from '../../core/api/errors.js';
 import type { Reason } from '../../core/api/reasons.js';
-import { FORMAT_VERSION } from '../../core/reconcile/record.js';
 import type { AnyRecord, RecordKind, Records } from '../../core/reconcile/records.js';
+import { FORMAT_VERSION } from '../../core/reconcile/settings.js';
+import { isRecordKind, KINDS, kindOf } from '../../core/registry/kinds.js';
 import type { Item, Key, Ports } from '../ports.js';
-import { damaged, isWellFormed } from './damage.js';
+import { damaged, decodeRow, isWellFormed } from './damage.js';
 
 export const idOf = ({ kind, name }: Key): string => `${kind}/${name}`;
 
-export const isNewer = (item: Item): boolean => item.format > FORMAT_VERSION;
+/** Each kind of record has a format number of its own. The other rows have the table's. */
+const formatOf = (kind: string): number => (isRecordKind(kind) ? KINDS[kind].codec.format : FORMAT_VERSION);
+
+export const isNewer = (item: Item): boolean => item.format > formatOf(item.kind);
 
 export const isReadable = (item: Item): boolean => !isNewer(item) && isWellFormed(item);
 
@@ -30,7 +34,8 @@ export const bodyIfReadable = <Body>(item: Item | undefined): Body | undefined =
   item && isReadable(item) ? bodyOf<Body>(item) : undefined;
 
 export function toRecord<Kind extends RecordKind = RecordKind>(item: Item): Records[Kind] {
-  return { ...bodyOf<Records[Kind]>(item), revision: item.revision, due: item.due };
+  if (!isReadable(item)) throw unreadable(item);
+  return { ...decodeRow(item), revision: item.revision, due: item.due } as Records[Kind];
 }
 
 export function newItem<Body>(
@@ -39,12 +44,11 @@ export function newItem<Body>(
   body: Body,
   due?: Item['due'],
 ): Item<Body> {
-  return { kind, name, revision: ports.randomId(), format: FORMAT_VERSION, due, body };
+  return { kind, name, revision: ports.randomId(), format: formatOf(kind), due, body };
 }
 
 export function toItem(ports: Pick<Ports, 'randomId'>, record: AnyRecord): Item {
-  const { revision: _revision, outbox: _outbox, due, ...body } = record;
-  return newItem(ports, record, body, due);
+  return newItem(ports, record, kindOf(record).codec.encode(record), record.due);
 }
 
 /** Every item of a kind, a page at a time. */
@@ -66,5 +70,5 @@ export async function allOf(ports: Pick<Ports, 'store'>, kind: string, prefix?: 
 export const newerFormat = (kind: string, name: string, format: number): ApiError =>
   new ApiError(
     'NewerFormat',
-    `${kind}/${name} is stored in format ${format}, and this release reads only ${FORMAT_VERSION}. It is left alone. Deploy the newer release again.`,
+    `${kind}/${name} is stored in format ${format}, and this release reads only ${formatOf(kind)}. It is left alone. Deploy the newer release again.`,
   );

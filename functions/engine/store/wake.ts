@@ -14,7 +14,7 @@ const KEYS_A_WAKE_UP = 100;
 /** A record that is due now may be in the middle of a pass that looked too early, so it is written to all the same. */
 function woken(record: AnyRecord, now: Instant): AnyRecord | undefined {
   const { intent, due } = record;
-  const soon = now + (record.bulk ? LONGEST_ROUND_MS : SECOND / 2);
+  const soon = now + (record.isBulk ? LONGEST_ROUND_MS : SECOND / 2);
   const imminent = due && (due.lane !== 'main' || (due.at > now && due.at <= soon));
   return intent || imminent ? undefined : { ...record, due: dueAt(now) };
 }

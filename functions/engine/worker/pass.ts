@@ -2,10 +2,11 @@ import { ApiError } from '../../core/api/errors.js';
 import type { Action } from '../../core/reconcile/actions.js';
 import { withOutcome } from '../../core/reconcile/after-call.js';
 import type { Outcome } from '../../core/reconcile/call-outcome.js';
+import { flagOf } from '../../core/reconcile/codec.js';
 import type { Control } from '../../core/reconcile/control.js';
 import { wait } from '../../core/reconcile/decision.js';
 import type { RateLimiter } from '../../core/reconcile/rate-limiter.js';
-import type { AnyRecord } from '../../core/reconcile/records.js';
+import { type AnyRecord, keyOf } from '../../core/reconcile/records.js';
 import { conclude, parentToWake } from '../../core/registry/conclude.js';
 import { kindOf } from '../../core/registry/kinds.js';
 import { type Plan, plan } from '../../core/registry/plan.js';
@@ -14,7 +15,7 @@ import { HOUR, type Instant, SECOND } from '../../core/util/time.js';
 import { Loader } from '../loader/loader.js';
 import { sourcesOf } from '../loader/sources.js';
 import { type Item, type Key, type Ports, ReadError } from '../ports.js';
-import { entryOf } from '../store/due.js';
+import { type Entry, entryOf } from '../store/due.js';
 import { idOf, isNewer, isReadable, reasonOf, toRecord } from '../store/items.js';
 import type { Table } from '../store/table.js';
 import { makeDue } from '../store/wake.js';
@@ -63,7 +64,7 @@ async function fulfil({ ports, table, limiter }: WorkerContext, record: AnyRecor
 async function carryOut(worker: WorkerContext, before: AnyRecord, planned: Plan, now: Instant): Promise<void> {
   const { ports, table, limiter } = worker;
   const { next, also = [], wake = [] } = planned;
-  const hasToken = next.type === 'act' && limiter.take(next.action.type, ports.clock.now(), before.bulk);
+  const hasToken = next.type === 'act' && limiter.take(next.action.type, ports.clock.now(), before.isBulk);
   const action = hasToken ? next.action : undefined;
   // Before the first await, so that the next record to be planned sees it.
   if (action?.type === 'AttachVolume') worker.devices.claim(action, ports.clock.now());
@@ -108,7 +109,7 @@ function planFor(record: AnyRecord, error: unknown, { log }: Ports): Plan {
 }
 
 /** Runs work on some keys so that its error, or its slowness, holds up nothing else. */
-async function guarded({ ports, queue }: WorkerContext, keys: Key[], work: () => Promise<void>): Promise<void> {
+async function guarded({ ports, queue }: WorkerContext, keys: Entry[], work: () => Promise<void>): Promise<void> {
   try {
     await work();
   } catch (error) {
@@ -163,7 +164,7 @@ export async function runPass(worker: WorkerContext, keys: Key[], control: Contr
 
   const records = items.filter(({ kind }) => kind !== 'Notice').map((item) => toRecord(item));
   // Tokens go to whoever asks first.
-  records.sort((a, b) => Number(a.bulk ?? false) - Number(b.bulk ?? false));
+  records.sort((a, b) => Number(a.isBulk) - Number(b.isBulk));
   await new Loader(sourcesOf(ports), ports.settings, control).decideEach(
     records,
     (record, seen) => plan(record, worker.devices.over(seen, now), now),
@@ -176,7 +177,7 @@ export async function runPass(worker: WorkerContext, keys: Key[], control: Contr
             return carryOut(worker, record, planFor(record, error, ports), now);
           },
         );
-      tasks.push(guarded(worker, [record], work));
+      tasks.push(guarded(worker, [{ ...keyOf(record), bulk: flagOf(record.isBulk) }], work));
     },
   );
   await Promise.all(tasks);

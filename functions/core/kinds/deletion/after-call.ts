@@ -15,23 +15,33 @@ export const attachedUnseen = (deletion: Deletion, at: Instant): Deletion => ({
   disk: { ...deletion.disk, foreignAttachAt: at },
 });
 
+/** EC2 has accepted our DeleteVolume. */
+export function accepted(deletion: Deletion, now: Instant): Deletion {
+  const { stage } = deletion;
+  return {
+    ...deletion,
+    stage: { state: 'accepted', intendedAt: 'intendedAt' in stage ? stage.intendedAt : now, acceptedAt: now },
+  };
+}
+
 export function deletionAfterCall(deletion: Deletion, action: Action, outcome: Outcome, now: Instant): Deletion {
   const refusal = outcome.ok ? undefined : outcome.failure.kind;
-  const { snapshots, replacedBy, disk } = deletion;
+  const { snapshots, replacedBy, disk, stage } = deletion;
   if (action.type === 'DeleteVolume') {
-    if (outcome.ok) return { ...deletion, deleteAcceptedAt: now };
+    if (outcome.ok) return accepted(deletion, now);
     // R6: a delete refused as in use voids the snapshot. Mutation: never.
     return refusal === 'volumeInUse' ? attachedUnseen(deletion, now) : deletion;
   }
   if (action.type === 'DeleteSnapshot') {
     const gone = outcome.ok || refusal === 'notFound';
     const next = { ...deletion, snapshots: seriesAfter(snapshots, action, outcome, now) };
-    const expired = gone && deletion.deletedAt !== undefined;
-    return expired ? { ...next, expired: [...(deletion.expired ?? []), action.snapshotId] } : next;
+    return gone && 'goneAt' in stage
+      ? { ...next, stage: { ...stage, expired: [...(stage.expired ?? []), action.snapshotId] } }
+      : next;
   }
   if (action.type === 'CreateTags' && outcome.ok) {
     if (action.resourceId === disk.volumeId)
-      return { ...deletion, replacedBy: replacedBy && { ...replacedBy, tagged: true } };
+      return { ...deletion, replacedBy: replacedBy && { ...replacedBy, isTagged: true } };
     const expiresAt = Date.parse(action.tags[TAG.expiresAt] ?? '');
     return {
       ...deletion,
@@ -51,7 +61,10 @@ export function deletionAfterEvent(
   { attached }: VolumeTrigger,
   now: Instant,
 ): Deletion | undefined {
-  const voids = attached && deletion.snapshots.current && deletion.deleteAcceptedAt === undefined;
+  const voids =
+    attached &&
+    deletion.snapshots.current &&
+    !('acceptedAt' in deletion.stage && deletion.stage.acceptedAt !== undefined);
   // R6: an attachment in an event voids the snapshot. Mutation: never.
   return voids ? { ...attachedUnseen(deletion, now), due: deletion.intent ? deletion.due : dueAt(now) } : undefined;
 }

@@ -10,13 +10,13 @@ import { completedSnapshotId } from '../snapshot/series-record.js';
 import { isKeptSnapshot } from '../snapshot/tags.js';
 import { asFlag } from './advice.js';
 import { holdOn } from './holds.js';
-import type { Deletion } from './record.js';
+import { type Deletion, type InTrash, trashEntryOf } from './record.js';
 
 /** How long a deleted volume stays in the trash: as long as its snapshot, and an hour at least. */
 export const trashMs = (deletion: Deletion): number => Math.max(deletion.keepSnapshotMs, HOUR);
 
-function trashMessage(deletion: Deletion, seen: Observed): string {
-  const { name, expiresAt = 0, snapshots, disk } = deletion;
+function trashMessage(deletion: Deletion, expiresAt: Instant, seen: Observed): string {
+  const { name, snapshots, disk } = deletion;
   const snapshotId = completedSnapshotId(snapshots);
   if (!snapshotId) return `${name} is gone, with no final snapshot.`;
   const kept = `Snapshot ${snapshotId} is kept until ${toIso(expiresAt)}.`;
@@ -24,19 +24,24 @@ function trashMessage(deletion: Deletion, seen: Observed): string {
   return `${kept} To bring the volume back, run: ebsctl restore ${name}${asFlag(deletion, seen)}`;
 }
 
-export function planExpiry(deletion: Deletion, seen: Observed, now: Instant): Decision<Deletion> {
-  const { name, expiresAt = 0, snapshots } = deletion;
-  if (now < expiresAt) return wait('InTrash', trashMessage(deletion, seen), { until: expiresAt });
+export function planExpiry(
+  deletion: Deletion,
+  { expiresAt, restoringAs, expired }: InTrash,
+  seen: Observed,
+  now: Instant,
+): Decision<Deletion> {
+  const { name, snapshots } = deletion;
+  if (now < expiresAt) return wait('InTrash', trashMessage(deletion, expiresAt, seen), { until: expiresAt });
   // A restore that the previous release began has no link to say that it waits.
-  const restored = deletion.restoringAs === undefined ? undefined : seen.record('Volume', deletion.restoringAs);
-  if (restored?.restoreFrom && !restored.disk && !restored.leaving && !restored.failure) {
+  const restored = restoringAs === undefined ? undefined : seen.record('Volume', restoringAs);
+  if (restored?.source.from === 'restore' && !restored.disk && restored.lifecycle.state === 'active') {
     return wait('InTrash', `Its snapshot is kept until ${restored.name} has been restored.`, { until: now + HOUR });
   }
   const left = snapshotsIn(snapshots, name, seen).filter(
     (each) =>
       !isKeptSnapshot(each) &&
-      // R7: expiry takes duplicates too. Mutation: use !deletion.expired?.length.
-      !deletion.expired?.includes(each.id),
+      // R7: expiry takes duplicates too. Mutation: use !expired?.length.
+      !expired?.includes(each.id),
   );
   const holds = left.map((each) => holdOn(each, seen, now));
   const due = left.find((_, index) => !holds[index]);
@@ -79,7 +84,7 @@ export function auditSnapshot(
   if (hold) {
     if (tableInDoubt || expiresAt >= hold.until) return undefined;
     // The disposal may be moving the same tag, and must not be undercut.
-    const promised = own ? (own.expiresAt ?? now + own.keepSnapshotMs + DAY) : 0;
+    const promised = own ? (trashEntryOf(own)?.expiresAt ?? now + own.keepSnapshotMs + DAY) : 0;
     const movedTo = Math.max(Math.min(hold.until, now + 2 * TAG_LEAD_MS), promised);
     return { type: 'CreateTags', resourceId: snapshotId, tags: { [TAG.expiresAt]: toIso(movedTo) } };
   }

@@ -4,8 +4,9 @@ import { LINK } from '../../reconcile/links.js';
 import { type Observed, recordsOf } from '../../reconcile/observed.js';
 import { DAY, type Instant } from '../../util/time.js';
 import { neededSnapshotIds } from '../volume/model/links.js';
-import type { Volume } from '../volume/model/record.js';
+import { replacementFor, type Volume } from '../volume/model/record.js';
 import { hasLostVolume } from './last-copy.js';
+import { trashEntryOf, wasDeleteTried } from './record.js';
 
 /** Why one of our snapshots must not expire yet, whatever its tag or its disposal says (R18). */
 export interface Hold {
@@ -26,7 +27,7 @@ function restoreHold({ id }: SeenSnapshot, seen: Observed): Hold | undefined {
   const waiting = recordsOf(seen.links(LINK.hold(id)), seen).find(
     (record) => record && neededSnapshotIds(record).includes(id),
   );
-  return waiting && openEnded(`until ${waiting.successorOf ?? waiting.name} has been restored`);
+  return waiting && openEnded(`until ${replacementFor(waiting) ?? waiting.name} has been restored`);
 }
 
 /** The record that has the snapshot's volume, and the one that had it before a shrink, a move or a restore. */
@@ -42,13 +43,13 @@ function recordsBehind({ volumeId, tags, startedAt }: SeenSnapshot, seen: Observ
 }
 
 function recordHold(record: Volume, snapshot: SeenSnapshot, seen: Observed): Hold | undefined {
-  const { name, migration, unswitchedMove, lastMigration, status } = record;
+  const { name, migration, unswitchedMove, lastMigration, lastPlan } = record;
   if (hasLostVolume(record, seen)) return openEnded(`while ${name} has no working volume`);
   const seriesId = snapshot.tags[TAG.disposal]?.split('/')[1];
   if (migration && 'snapshots' in migration && migration.snapshots.id === seriesId)
     return openEnded(`while ${name} moves`);
   if (!unswitchedMove || unswitchedMove.snapshotsId !== seriesId) return undefined;
-  const isAdvised = status.phase !== 'Ready' && lastMigration?.message.includes(snapshot.id);
+  const isAdvised = lastPlan.result !== 'converged' && lastMigration?.message.includes(snapshot.id);
   return isAdvised
     ? openEnded(`until ${name} is Ready again`)
     : { why: `for a day after the move of ${name}`, until: unswitchedMove.endedAt + UNSWITCHED_MOVE_MS };
@@ -57,8 +58,8 @@ function recordHold(record: Volume, snapshot: SeenSnapshot, seen: Observed): Hol
 /** A volume that someone else deleted has no final snapshot, so its earlier ones stay as long as that one would have. */
 function trashHold({ volumeId }: SeenSnapshot, seen: Observed): Hold | undefined {
   const deletion = seen.record('Disposal', volumeId);
-  if (deletion?.disk.missingSince === undefined || deletion.deleteIntendedAt !== undefined) return undefined;
-  return { why: `while ${volumeId} is in the trash`, until: deletion.expiresAt ?? Infinity };
+  if (deletion?.disk.missingSince === undefined || wasDeleteTried(deletion)) return undefined;
+  return { why: `while ${volumeId} is in the trash`, until: trashEntryOf(deletion)?.expiresAt ?? Infinity };
 }
 
 /** The hold that lasts longest, if the snapshot has any. */

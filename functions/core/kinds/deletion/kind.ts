@@ -7,15 +7,17 @@ import { type KindDefinition, PLAIN_STATUS } from '../../reconcile/kind.js';
 import { LINK } from '../../reconcile/links.js';
 import { deletionAfterCall, deletionAfterEvent } from './after-call.js';
 import { planDeletion } from './plan.js';
-import { accountsForVolume, type Deletion } from './record.js';
+import { accountsForVolume, type Deletion, isGone } from './record.js';
+import { DELETION_CODEC } from './stored.js';
 
 export const DELETION: KindDefinition<Deletion> = {
+  codec: DELETION_CODEC,
   plan: planDeletion,
   afterCall: deletionAfterCall,
   afterError: backOff,
   afterVolumeEvent: deletionAfterEvent,
   links: ({ former }) => (former ? [[LINK.trash(former.name)]] : []),
-  claimedVolumeId: ({ name, deletedAt }) => (deletedAt === undefined ? name : undefined),
+  claimedVolumeId: (deletion) => (isGone(deletion) ? undefined : deletion.name),
   accountsFor: (deletion, now) => (accountsForVolume(deletion, now) ? [deletion.name] : []),
   charges: ({ charges }) => charges,
   status: {
@@ -24,7 +26,7 @@ export const DELETION: KindDefinition<Deletion> = {
     eventDetail: ({ former, disk }) => ({ name: former?.name, uid: former?.uid, ...eventPlace(disk) }),
     parent: ({ former, cause }) =>
       former && (cause === 'delete' || cause === 'rollback') ? { kind: 'Volume', name: former.name } : undefined,
-    news: ({ deletedAt }) => String(deletedAt),
+    news: (deletion) => String(isGone(deletion)),
   },
   damagedRow: {
     removedBy: 'person',

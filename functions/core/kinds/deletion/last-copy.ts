@@ -5,17 +5,17 @@ import type { Change, Records } from '../../reconcile/records.js';
 import { equal } from '../../util/equal.js';
 import { beforeDestroy, spareName } from './advice.js';
 import { isRetained, keepSnapshotMs } from './protection.js';
-import { type Counterpart, type Deletion, keepRemedy } from './record.js';
+import { type Counterpart, type Deletion, keepRemedy, wasDeleteTried } from './record.js';
 
 /** One miss is enough, since all that follows from this is that something is kept. */
-export const hasLostVolume = ({ disk, lost }: Records['Volume'], seen: Observed): boolean =>
-  disk !== undefined && (lost === true || !isUsable(disk.volumeId, seen));
+export const hasLostVolume = ({ disk, binding }: Records['Volume'], seen: Observed): boolean =>
+  disk !== undefined && (binding === 'lost' || !isUsable(disk.volumeId, seen));
 
 export const counterpartIn = (record: Records['Volume'], volumeId: string): Counterpart => ({
   volumeId,
   record: { name: record.name, uid: record.uid },
   keepSnapshotMs: keepSnapshotMs(record),
-  retained: isRetained(record) || record.leaving?.mode === 'release',
+  retained: isRetained(record) || record.lifecycle.state === 'releasing',
 });
 
 /** Format 1 disposals of a replaced volume may lack the field, and hold all that it says in others. */
@@ -23,6 +23,11 @@ export function counterpartOf({ counterpart, replacedBy, former, keepSnapshotMs 
   if (counterpart || !replacedBy || !former) return counterpart;
   const record = { name: former.name, uid: former.uid };
   return { volumeId: replacedBy.volumeId, record, keepSnapshotMs, retained: former.spec.reclaimPolicy === 'Retain' };
+}
+
+export function counterpartHeldBy(record: Records['Volume' | 'Disposal']): Counterpart | undefined {
+  if (record.kind === 'Disposal') return counterpartOf(record);
+  return record.role.type === 'replacement' ? record.role.counterpart : undefined;
 }
 
 /**
@@ -34,9 +39,13 @@ export function retainLeftovers({ name, uid }: { name: string; uid?: string }, s
   return owners.flatMap((owner): Change[] => {
     if (!owner || owner.name === name) return [];
     const before = seen.record(owner.kind === 'Disposal' ? 'Disposal' : 'Volume', owner.name);
-    const counterpart = before?.kind === 'Disposal' ? counterpartOf(before) : before?.counterpart;
+    const counterpart = before && counterpartHeldBy(before);
     if (!before || !counterpart || counterpart.retained || (uid && counterpart.record.uid !== uid)) return [];
-    return [{ before, after: { ...before, counterpart: { ...counterpart, retained: true } } }];
+    const retained = { ...counterpart, retained: true };
+    if (before.kind === 'Disposal') return [{ before, after: { ...before, counterpart: retained } }];
+    return before.role.type === 'replacement'
+      ? [{ before, after: { ...before, role: { ...before.role, counterpart: retained } } }]
+      : [];
   });
 }
 
@@ -48,7 +57,8 @@ export function planLastCopy(deletion: Deletion, seen: Observed): Decision<Delet
   const counterpart = counterpartOf(deletion);
   const wasAskedFor = deletion.confirmedAt > deletion.createdAt;
   if (!counterpart || isUsable(counterpart.volumeId, seen)) return done();
-  const deletedByUs = seen.record('Disposal', counterpart.volumeId)?.deleteIntendedAt !== undefined;
+  const ofCounterpart = seen.record('Disposal', counterpart.volumeId);
+  const deletedByUs = ofCounterpart && wasDeleteTried(ofCounterpart);
   if (wasAskedFor || deletedByUs) return done();
 
   const named = seen.record('Volume', counterpart.record.name);
@@ -63,7 +73,7 @@ export function planLastCopy(deletion: Deletion, seen: Observed): Decision<Delet
   if (!record?.disk) return counterpart.retained ? remove() : done();
 
   const { name } = deletion;
-  if (!record.lost && !seen.volume(counterpart.volumeId)) {
+  if (record.binding !== 'lost' && !seen.volume(counterpart.volumeId)) {
     return wait('VolumeNotVisible', `EC2 does not show ${counterpart.volumeId}, so we keep its copy ${name} for now.`);
   }
   const cause = `${counterpart.volumeId} is gone or has failed, so ${name} may be the last copy of ${record.name}.`;

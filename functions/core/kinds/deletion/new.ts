@@ -1,9 +1,10 @@
 import type { Disk } from '../../disk/record.js';
+import { withoutAnnouncement } from '../../disk/restart.js';
 import type { Observed } from '../../reconcile/observed.js';
 import { newRecord } from '../../reconcile/record.js';
 import type { Change } from '../../reconcile/records.js';
 import type { Instant } from '../../util/time.js';
-import type { Deletion } from './record.js';
+import { type Deletion, isGone } from './record.js';
 
 export type DeletionTerms = Pick<Deletion, 'cause' | 'keepSnapshotMs'> & Partial<Deletion>;
 
@@ -12,7 +13,9 @@ export function newDeletion(disk: Disk, terms: DeletionTerms, seen: Observed, no
   const id = now.toString(36);
   const after: Deletion = {
     ...newRecord('Disposal', disk.volumeId, `${disk.volumeId}-${id}`, now),
-    disk: { ...disk, command: undefined, stopped: undefined },
+    disk: { ...withoutAnnouncement(disk), command: undefined },
+    goal: 'delete',
+    stage: { state: 'pending' },
     charges: [],
     confirmedAt: now,
     deleteAfter: now,
@@ -20,5 +23,5 @@ export function newDeletion(disk: Disk, terms: DeletionTerms, seen: Observed, no
     ...terms,
   };
   const earlier = seen.record('Disposal', disk.volumeId);
-  return { before: earlier?.deletedAt === undefined ? undefined : earlier, after };
+  return { before: earlier && isGone(earlier) ? earlier : undefined, after };
 }

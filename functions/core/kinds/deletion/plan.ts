@@ -20,9 +20,10 @@ import { CONSISTENCY_WINDOW_MS, DAY, type Instant, MINUTE, toIso } from '../../u
 import { planSnapshot, voided } from '../snapshot/series.js';
 import { completedSnapshotId } from '../snapshot/series-record.js';
 import { asFlag, beforeDestroy, keepAdvice } from './advice.js';
+import { accepted } from './after-call.js';
 import { planExpiry, trashMs } from './expiry.js';
 import { planLastCopy } from './last-copy.js';
-import type { Deletion } from './record.js';
+import { type Deletion, trashEntryOf, wasDeleteTried } from './record.js';
 
 /** After a pause this long, an attachment could have come and gone unseen since the snapshot. */
 const BLIND_MS = 30 * MINUTE;
@@ -31,31 +32,39 @@ const commandFor = ({ cause, former, name }: Deletion): string =>
   cause === 'delete' && former ? `ebsctl delete ${former.name}` : `ebsctl destroy ${name}`;
 
 function gone(deletion: Deletion, now: Instant): Decision<Deletion> {
-  if (deletion.retain) return remove();
+  if (deletion.goal === 'detach') return remove();
   const { name: volumeId, former, snapshots } = deletion;
   const snapshotId = completedSnapshotId(snapshots);
-  const next = { ...deletion, deletedAt: now, expiresAt: now + trashMs(deletion), charges: [] };
+  const { stage } = deletion;
+  const entry = { goneAt: now, expiresAt: now + trashMs(deletion) };
+  const next: Deletion = {
+    ...deletion,
+    charges: [],
+    stage: 'intendedAt' in stage ? { ...stage, ...entry, state: 'deleted' } : { ...entry, state: 'vanished' },
+  };
   const detail = { name: former?.name, uid: former?.uid, volumeId, snapshotId, reason: deletion.cause };
-  const message = deletion.deleteIntendedAt
+  const message = wasDeleteTried(deletion)
     ? `Deleted ${volumeId}.`
     : `${volumeId} is gone, though we did not delete it.`;
   return update(announced(next, { type: 'Volume Deleted', at: now, detail }), { note: { reason: 'Deleted', message } });
 }
 
 const planGone: Step<Deletion> = (deletion, seen, now) => {
-  const { deleteAcceptedAt, deleteIntendedAt, disk } = deletion;
+  const { stage, disk } = deletion;
   const volume = seen.volume(disk.volumeId);
   // One miss is enough once EC2 has taken our delete, or if no read can be older than the volume.
   const expected =
-    deleteAcceptedAt !== undefined || (deleteIntendedAt !== undefined && now >= disk.boundAt + CONSISTENCY_WINDOW_MS);
+    stage.state === 'accepted' || (stage.state === 'intended' && now >= disk.boundAt + CONSISTENCY_WINDOW_MS);
   if (expected && (!volume || volume.state === 'deleted')) return gone(deletion, now);
-  if (deleteAcceptedAt === undefined && deleteIntendedAt !== undefined && volume && isGoing(volume)) {
-    return update({ ...deletion, deleteAcceptedAt: now });
-  }
-  if (deleteAcceptedAt !== undefined) {
-    const back = volume && !isGoing(volume) && now >= deleteAcceptedAt + CONSISTENCY_WINDOW_MS;
+  if (stage.state === 'intended' && volume && isGoing(volume)) return update(accepted(deletion, now));
+  if (stage.state === 'accepted') {
+    const back = volume && !isGoing(volume) && now >= stage.acceptedAt + CONSISTENCY_WINDOW_MS;
     if (!back) return wait('Deleting', `EC2 is deleting ${disk.volumeId}.`);
-    return update({ ...deletion, deleteAcceptedAt: undefined, snapshots: voided(deletion.snapshots) });
+    return update({
+      ...deletion,
+      stage: { state: 'intended', intendedAt: stage.intendedAt },
+      snapshots: voided(deletion.snapshots),
+    });
   }
   const look = within(planRefresh(disk, seen, now), (next) => ({ ...deletion, disk: next }));
   return look.type === 'done' && !liveVolume(disk.volumeId, seen) ? gone(deletion, now) : look;
@@ -69,13 +78,13 @@ const planWatch: Step<Deletion> = (deletion, seen, now) => {
 
   const { current } = deletion.snapshots;
   if (!current) return done();
-  const lookedAt = Math.max(deletion.lookedAt ?? 0, current.requestedAt);
+  const watchedAt = Math.max(deletion.watchedAt ?? 0, current.requestedAt);
   // R6: an attachment in a read voids the snapshot. Mutation: use false.
   const isAttached = volume.attachments.length > 0 || volume.state === 'in-use';
   if (
     isAttached ||
     // R6: a long gap between looks voids the snapshot. Mutation: drop.
-    now > lookedAt + BLIND_MS ||
+    now > watchedAt + BLIND_MS ||
     hasTag(volume.tags, TAG.keep)
   ) {
     const note = {
@@ -84,12 +93,12 @@ const planWatch: Step<Deletion> = (deletion, seen, now) => {
     };
     return update({ ...deletion, snapshots: voided(deletion.snapshots) }, { note });
   }
-  return now > lookedAt + MINUTE ? update({ ...deletion, lookedAt: now }) : done();
+  return now > watchedAt + MINUTE ? update({ ...deletion, watchedAt: now }) : done();
 };
 
 /** A sweep has only a policy's word, so any sign that someone wants the volume ends it. */
 const planSweepStands: Step<Deletion> = (deletion, seen) => {
-  const { sweep, disk, deleteIntendedAt } = deletion;
+  const { sweep, disk } = deletion;
   if (!sweep) return done();
   const policy = seen.record('SweepPolicy', sweep.policy);
   const volume = presentVolume(disk, seen);
@@ -102,7 +111,7 @@ const planSweepStands: Step<Deletion> = (deletion, seen) => {
     policy.generation !== sweep.generation ||
     !selects(policy.spec.selector, volume, seen.settings.deployment);
   if (!wanted) return done();
-  if (deleteIntendedAt === undefined) return remove();
+  if (!wasDeleteTried(deletion)) return remove();
   return wait(
     'NeedsConfirmation',
     `The sweep of ${volume.id} stopped after its delete was first tried. To go on, ${beforeDestroy(deletion, seen)}run: ebsctl destroy ${volume.id}`,
@@ -114,7 +123,7 @@ const planAllowed: Step<Deletion> = (deletion, seen, now) => {
   // R15: an older disposal needs confirming. Mutation: never.
   if (deletion.confirmedAt < seen.tableChangedAt) {
     // What was asked for a retained volume is only a detach, so that command would do more than go on.
-    const aim = deletion.retain ? 'To delete the volume, which was to be kept' : 'To go on';
+    const aim = deletion.goal === 'detach' ? 'To delete the volume, which was to be kept' : 'To go on';
     const remedy = `${aim}, ${beforeDestroy(deletion, seen)}run: ${commandFor(deletion)}. ${keepAdvice(deletion, seen)}`;
     return wait('NeedsConfirmation', `This was asked for before the table was restored or adopted. ${remedy}`, {
       until: now + DAY,
@@ -126,14 +135,14 @@ const planAllowed: Step<Deletion> = (deletion, seen, now) => {
 
 const planNotPaused: Step<Deletion> = ({ former }, seen) => {
   const record = former && seen.record('Volume', former.name);
-  return record?.paused && record.uid === former?.uid
+  return record?.isPaused && record.uid === former?.uid
     ? wait('Paused', `To go on, run: ebsctl resume ${record.name}`)
     : done();
 };
 
 /** So that nobody mistakes it for the volume in service, should the table be lost. */
 const planMarkReplaced: Step<Deletion> = ({ replacedBy, name, disk }, seen) =>
-  replacedBy && !replacedBy.tagged && hasRoomFor(presentVolume(disk, seen).tags, TAG.replacedBy)
+  replacedBy && !replacedBy.isTagged && hasRoomFor(presentVolume(disk, seen).tags, TAG.replacedBy)
     ? act({ type: 'CreateTags', resourceId: name, tags: { [TAG.replacedBy]: replacedBy.volumeId } })
     : done();
 
@@ -141,30 +150,30 @@ const planDetached: Step<Deletion> = (deletion, seen, now) => {
   const command = commandFor(deletion);
   // That tag stops the delete, as a later step says, so whoever has attached the volume may keep it.
   const hasKeepTag = hasTag(presentVolume(deletion.disk, seen).tags, TAG.keep);
-  const consent = hasKeepTag && deletion.consent ? { ...deletion.consent, foreign: undefined } : deletion.consent;
+  const consent = hasKeepTag && deletion.consent ? { ...deletion.consent, foreign: false } : deletion.consent;
   const terms = {
     // Someone else's attachment is left alone until the grace period is over, since a restore could not bring it back.
     consent: now >= deletion.deleteAfter ? consent : undefined,
-    tolerateForeign: now < deletion.deleteAfter || deletion.retain || hasKeepTag,
+    tolerateForeign: now < deletion.deleteAfter || deletion.goal === 'detach' || hasKeepTag,
     needCertainty: deletion.keepSnapshotMs > 0,
     remedies: { foreign: `${command} --detach`, force: `aws ec2 detach-volume --force --volume-id ${deletion.name}` },
   };
-  const release = within(planDetach(deletion.disk, terms, seen, now), (disk) => ({ ...deletion, disk }));
-  if (release.type !== 'done' || !deletion.retain) return release;
-  if (!deletion.replacedBy || deletion.replacedBy.tagged) return remove();
+  const detach = within(planDetach(deletion.disk, terms, seen, now), (disk) => ({ ...deletion, disk }));
+  if (detach.type !== 'done' || deletion.goal === 'delete') return detach;
+  if (!deletion.replacedBy || deletion.replacedBy.isTagged) return remove();
   // Left without that tag, it would pass for an idle volume.
   const cause = `${deletion.name} has ${MAX_TAGS} tags, so there is no room for ${TAG.replacedBy}.`;
   return wait('CallFailed', `${cause} Remove one of them.`);
 };
 
 const planNotKept: Step<Deletion> = (deletion, seen) => {
-  const { disk, cause, deleteIntendedAt } = deletion;
+  const { disk, cause } = deletion;
   const volume = presentVolume(disk, seen);
   const hasKeep = hasTag(volume.tags, TAG.keep);
   // What would have refused a destroy also stops it later.
   if (!hasKeep && !(cause === 'destroy' && isKept(volume))) return done();
   const tag = hasKeep ? `the tag ${TAG.keep}` : 'a tag that shares it with a Kubernetes cluster';
-  const copy = deleteIntendedAt === undefined ? asFlag(deletion, seen) : ' --snapshot ID --as NAME';
+  const copy = !wasDeleteTried(deletion) ? asFlag(deletion, seen) : ' --snapshot ID --as NAME';
   const remedy = `Remove the tag to let it go, or run: ebsctl restore ${disk.volumeId}${copy}`;
   return wait('KeepTag', `${disk.volumeId} has ${tag}. ${remedy}`);
 };
@@ -197,7 +206,8 @@ const planFinalSnapshot: Step<Deletion> = (deletion, seen, now) => {
   if (snapshot.type !== 'done') return within(snapshot, (next) => ({ ...deletion, snapshots: next }));
 
   // The tag is what expires it if the table is lost, so it must not fall short of what was promised.
-  const { snapshotId, expiresAt = Infinity } = snapshots.current ?? {};
+  const snapshotId = completedSnapshotId(snapshots);
+  const { expiresAt = Infinity } = snapshots.current ?? {};
   if (!snapshotId || expiresAt >= now + keepMs) return done();
   return act({ type: 'CreateTags', resourceId: snapshotId, tags: { [TAG.expiresAt]: toIso(now + keepMs + DAY) } });
 };
@@ -210,7 +220,7 @@ const planDelete: Step<Deletion> = (deletion, seen, now) => {
     {
       ...deletion,
       // R8: the delete intent is stored. Mutation: drop.
-      deleteIntendedAt: deletion.deleteIntendedAt ?? now,
+      stage: deletion.stage.state === 'pending' ? { state: 'intended', intendedAt: now } : deletion.stage,
     },
   );
 };
@@ -233,5 +243,6 @@ const STEPS = [
 ];
 
 export function planDeletion(deletion: Deletion, seen: Observed, now: Instant): Decision<Deletion> {
-  return runSteps(deletion.deletedAt === undefined ? STEPS : [planExpiry], deletion, seen, now);
+  const entry = trashEntryOf(deletion);
+  return runSteps(entry ? [() => planExpiry(deletion, entry, seen, now)] : STEPS, deletion, seen, now);
 }

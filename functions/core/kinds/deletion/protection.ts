@@ -1,9 +1,12 @@
 import { effectiveSpec } from '../../api/effective-spec.js';
 import { DEFAULTS } from '../../api/spec.js';
+import type { Disk } from '../../disk/record.js';
 import type { Records } from '../../reconcile/records.js';
 import { toMs } from '../../util/duration.js';
 
-export function isRetained(volume: Records['Volume']): boolean {
+export function isRetained(
+  volume: Pick<Records['Volume'], 'spec' | 'defaults'> & { disk?: Pick<Disk, 'origin'> },
+): boolean {
   const imported = volume.spec.volumeId !== undefined || volume.disk?.origin === 'imported';
   // Only its own manifest can make an imported volume deletable, never a pool's default.
   return imported ? volume.spec.reclaimPolicy !== 'Delete' : effectiveSpec(volume).reclaimPolicy === 'Retain';

@@ -1,6 +1,7 @@
 import type { VolumeSpec } from '../../api/spec.js';
 import type { TrashView } from '../../api/views.js';
-import type { Consent, Disk } from '../../disk/record.js';
+import type { Consent } from '../../disk/consent.js';
+import type { Disk } from '../../disk/record.js';
 import { TAG } from '../../ebs/tags.js';
 import type { Tags } from '../../ebs/types.js';
 import type { BaseRecord } from '../../reconcile/record.js';
@@ -9,8 +10,8 @@ import { CONSISTENCY_WINDOW_MS, type Instant } from '../../util/time.js';
 import type { SnapshotSeries } from '../snapshot/series-record.js';
 
 /** Once no stale read can show it, a volume that we deleted has come back from the Recycle Bin, and has no owner. */
-export const accountsForVolume = ({ deletedAt }: Deletion, now: Instant): boolean =>
-  deletedAt === undefined || now < deletedAt + CONSISTENCY_WINDOW_MS;
+export const accountsForVolume = ({ stage }: Deletion, now: Instant): boolean =>
+  !('goneAt' in stage) || now < stage.goneAt + CONSISTENCY_WINDOW_MS;
 
 /**
  * The other volume of a migration: the original of a copy that never went into service, or the successor of a volume
@@ -23,6 +24,34 @@ export interface Counterpart {
   keepSnapshotMs: number;
   retained: boolean;
 }
+
+/** A volume that is gone, and whose entry stays in the trash until `expiresAt`. */
+export interface InTrash {
+  goneAt: Instant;
+  expiresAt: Instant;
+  /** The record that is being restored from the final snapshot. */
+  restoringAs?: string;
+  /** Snapshots that we have deleted, and that reads may still show. */
+  expired?: string[];
+}
+
+export type DeletionStage =
+  /** Only at this stage can the deletion be cancelled (R8). */
+  | { state: 'pending' }
+  /** We have stored the intent to call DeleteVolume, so the call may take effect at any time. */
+  | { state: 'intended'; intendedAt: Instant }
+  | { state: 'accepted'; intendedAt: Instant; acceptedAt: Instant }
+  | ({ state: 'deleted'; intendedAt: Instant; acceptedAt?: Instant } & InTrash)
+  /** Someone else deleted the volume before we tried to. */
+  | ({ state: 'vanished' } & InTrash);
+
+export const wasDeleteTried = ({ stage }: Deletion): boolean => 'intendedAt' in stage;
+
+/** The deletion's entry in the trash, once its volume is gone. */
+export const trashEntryOf = ({ stage }: Deletion): (DeletionStage & InTrash) | undefined =>
+  'goneAt' in stage ? stage : undefined;
+
+export const isGone = ({ stage }: Deletion): boolean => 'goneAt' in stage;
 
 /** The one way out for a volume. Its name is the volume's id. */
 export interface Deletion extends BaseRecord<'Disposal'> {
@@ -40,28 +69,22 @@ export interface Deletion extends BaseRecord<'Disposal'> {
   keepSnapshotMs: number;
   /** The policy, as it stood, that swept it. */
   sweep?: { policy: string; uid: string; generation: number };
-  replacedBy?: { volumeId: string; tagged?: true };
+  replacedBy?: { volumeId: string; isTagged: boolean };
   counterpart?: Counterpart;
-  /** Only detach it, and then leave it unclaimed. */
-  retain?: true;
+  /** With `detach`, the volume is only detached, and then left unclaimed. */
+  goal: 'delete' | 'detach';
+  stage: DeletionStage;
 
   snapshots: SnapshotSeries;
   /** The last look that would have shown an attachment. */
-  lookedAt?: Instant;
-  /** From here on it cannot be cancelled (R8). */
-  deleteIntendedAt?: Instant;
-  deleteAcceptedAt?: Instant;
-  deletedAt?: Instant;
-  expiresAt?: Instant;
-  /** The record that is being restored from its snapshot. */
-  restoringAs?: string;
-  /** Snapshots that we have deleted, and that reads may still show. */
-  expired?: string[];
+  watchedAt?: Instant;
 }
 
 /** R8: once its delete has been tried, a restore cannot take it back. */
-export const keepRemedy = ({ name, deleteIntendedAt }: Deletion, flags = ''): string =>
-  deleteIntendedAt === undefined ? `To keep it, run: ebsctl restore ${name}${flags}` : `To keep it, tag it ${TAG.keep}`;
+export const keepRemedy = (deletion: Deletion, flags = ''): string =>
+  !wasDeleteTried(deletion)
+    ? `To keep it, run: ebsctl restore ${deletion.name}${flags}`
+    : `To keep it, tag it ${TAG.keep}`;
 
 declare module '../../reconcile/records.js' {
   interface Records {

@@ -4,12 +4,20 @@ import { statusOf } from '../../reconcile/status-view.js';
 import { formatDuration } from '../../util/duration.js';
 import { type Instant, toIso } from '../../util/time.js';
 import { completedSnapshotId } from '../snapshot/series-record.js';
-import type { Deletion } from './record.js';
+import { type Deletion, type DeletionStage, isGone, trashEntryOf } from './record.js';
 
 const iso = (at: Instant | undefined): string | undefined => (at === undefined ? undefined : toIso(at));
 
+const TRASH_PHASES: Record<DeletionStage['state'], TrashView['status']['phase']> = {
+  pending: 'Pending',
+  intended: 'Deleting',
+  accepted: 'Deleting',
+  deleted: 'Deleted',
+  vanished: 'Deleted',
+};
+
 export function toTrashView(deletion: Deletion): TrashView {
-  const { name, labels, former, cause, disk, snapshots, deleteIntendedAt, deletedAt } = deletion;
+  const { name, labels, former, cause, disk, snapshots, stage } = deletion;
   const { reason, message, nextAttemptAt, history } = statusOf(deletion);
   return {
     apiVersion: API_VERSION,
@@ -17,15 +25,15 @@ export function toTrashView(deletion: Deletion): TrashView {
     metadata: { name, labels, createdAt: toIso(deletion.createdAt) },
     spec: { volumeId: name, name: former?.name, cause, keepSnapshotFor: formatDuration(deletion.keepSnapshotMs) },
     status: {
-      phase: deletedAt !== undefined ? 'Deleted' : deleteIntendedAt !== undefined ? 'Deleting' : 'Pending',
+      phase: TRASH_PHASES[stage.state],
       reason,
       message,
-      nextAttemptAt: deletedAt === undefined ? nextAttemptAt : undefined,
+      nextAttemptAt: isGone(deletion) ? undefined : nextAttemptAt,
       sizeGiB: disk.performance.sizeGiB,
       zone: disk.zone,
-      deleteAfter: deletion.retain ? undefined : toIso(deletion.deleteAfter),
+      deleteAfter: deletion.goal === 'detach' ? undefined : toIso(deletion.deleteAfter),
       snapshotId: completedSnapshotId(snapshots),
-      expiresAt: iso(deletion.expiresAt),
+      expiresAt: iso(trashEntryOf(deletion)?.expiresAt),
       history,
     },
   };

@@ -7,9 +7,11 @@ import { toGiB } from '../../util/quantity.js';
 import { planPool } from './plan.js';
 import type { Pool } from './record.js';
 import { deletePool, draftPool } from './requests.js';
+import { POOL_CODEC } from './stored.js';
 
 export const POOL: KindDefinition<Pool> & DeclaredKind<'Pool'> = {
   ...OWNS_NO_VOLUME,
+  codec: POOL_CODEC,
   plan: planPool,
   afterCall: (pool) => pool,
   afterError: backOff,

@@ -12,18 +12,18 @@ export function moved(pool: Pool, deltaGiB: number, now: Instant): Pool | undefi
   const usedGiB = Math.max(0, pool.usedGiB + deltaGiB);
   if (deltaGiB > 0 && capacity !== undefined && usedGiB > toGiB(capacity)) return undefined;
   return deltaGiB < 0 && capacity !== undefined
-    ? { ...pool, usedGiB, roomAt: now, due: dueAt(now) }
+    ? { ...pool, usedGiB, waiters: { state: 'toTell', since: now }, due: dueAt(now) }
     : { ...pool, usedGiB };
 }
 
 /** Wakes as many of those who wait as now fit. The rest keep trying with backoff, so a lost wake-up only costs time. */
 export function planPool(pool: Pool, seen: Observed): Decision<Pool> {
-  if (pool.roomAt === undefined) return done();
+  if (pool.waiters.state === 'told') return done();
   let leftGiB = freeGiB(pool);
   const wake = seen.links(LINK.waiting(pool.name)).flatMap(({ owner, sizeGiB = 0 }) => {
     if (sizeGiB > leftGiB) return [];
     leftGiB -= sizeGiB;
     return [owner];
   });
-  return update({ ...pool, roomAt: undefined }, wake.length > 0 ? { wake } : undefined);
+  return update({ ...pool, waiters: { state: 'told' } }, wake.length > 0 ? { wake } : undefined);
 }

@@ -7,8 +7,8 @@ export interface Pool extends BaseRecord<'Pool'> {
   spec: PoolSpec;
   /** Changed only in the transaction that changes a charge. */
   usedGiB: number;
-  /** Space came back or the capacity changed, and those who wait have not been told. */
-  roomAt?: Instant;
+  /** When space comes back or the capacity changes, the volumes that wait for room have to be woken. */
+  waiters: { state: 'told' } | { state: 'toTell'; since: Instant };
 }
 
 export const freeGiB = (pool: Pool): number =>

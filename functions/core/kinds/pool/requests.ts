@@ -12,7 +12,7 @@ import type { Pool } from './record.js';
 export function findPool(name: string, terms: ApplyTerms, seen: Observed, now: Instant): Pool | undefined {
   const manifest = terms.pools.get(name);
   return manifest
-    ? { ...newRecord('Pool', name, '', now), spec: manifest.spec, usedGiB: 0 }
+    ? { ...newRecord('Pool', name, '', now), spec: manifest.spec, usedGiB: 0, waiters: { state: 'told' } }
     : seen.record('Pool', name);
 }
 
@@ -44,5 +44,8 @@ export function draftPool(
   const base = old ? revised(old, now) : { ...newRecord('Pool', name, terms.uid, now), usedGiB: 0 };
   const isLate = base.usedGiB > 0 && !equal(old?.spec.defaults ?? {}, spec.defaults ?? {});
   const message = `The volumes that are in ${name} already keep the defaults that they were made with. To change one, apply its own manifest.`;
-  return { record: { ...base, spec, roomAt: now }, warnings: isLate ? [specProblem('defaults', message)] : [] };
+  return {
+    record: { ...base, spec, waiters: { state: 'toTell', since: now } },
+    warnings: isLate ? [specProblem('defaults', message)] : [],
+  };
 }

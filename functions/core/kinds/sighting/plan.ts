@@ -14,7 +14,7 @@ import { CONSISTENCY_WINDOW_MS, DAY, HOUR, type Instant, SECOND, toIso } from '.
 import { newDeletion } from '../deletion/new.js';
 import type { SweepPolicy } from '../sweep-policy/record.js';
 import { ripeAt, sweepState } from '../sweep-policy/state.js';
-import type { Sighting } from './record.js';
+import type { Mark, Sighting } from './record.js';
 
 /** A policy with more matches shows new marks at the next audit, since many wake-ups of one item would collide. */
 const PROMPT_MATCHES = 10;
@@ -40,7 +40,10 @@ function mark(sighting: Sighting, policy: SweepPolicy, volume: SeenVolume, now: 
     deleteAfter: toIso(deleteAfter),
     message,
   };
-  const marked = { ...sighting, mark: { policy: name, uid, generation, at: now, deleteAfter } };
+  const marked: Sighting = {
+    ...sighting,
+    sweep: { state: 'marked', mark: { policy: name, uid, generation, at: now, deleteAfter } },
+  };
   const isPrompt = (policy.summary?.matched ?? 0) <= PROMPT_MATCHES;
   const wake = isPrompt ? [{ kind: 'SweepPolicy', name } as const] : [];
   return update(announced(marked, { type: 'Volume Marked', at: now, detail }), { wake });
@@ -48,15 +51,16 @@ function mark(sighting: Sighting, policy: SweepPolicy, volume: SeenVolume, now: 
 
 function planStartDeletion(
   sighting: Sighting,
+  standing: Mark,
   policy: SweepPolicy,
   volume: SeenVolume,
   seen: Observed,
   now: Instant,
 ): Decision<Sighting> {
-  const recent = policy.disposals.filter((at) => at > now - DAY);
-  const turn = recent.indexOf(sighting.turnAt ?? -1);
+  const recent = policy.deletions.filter((at) => at > now - DAY);
+  const turn = sighting.sweep.state === 'counted' ? recent.indexOf(sighting.sweep.countedAt) : -1;
   const today = recent.filter((_, index) => index !== turn);
-  const counted = { before: policy, after: { ...policy, disposals: [...today, now] } };
+  const counted = { before: policy, after: { ...policy, deletions: [...today, now] } };
   const maxPerDay = policy.spec.maxPerDay ?? DEFAULTS.sweep.maxPerDay;
   if (today.length >= maxPerDay) {
     return wait('DailyLimit', `The policy ${policy.name} has made its ${maxPerDay} disposals of the day.`, {
@@ -65,7 +69,8 @@ function planStartDeletion(
   }
   if (!isHandedOver(volume, seen)) {
     // Counted before it is tagged, or every ripe volume would be taken over at once, and most left waiting with our tag.
-    if (turn < 0) return update({ ...sighting, turnAt: now }, { also: [counted] });
+    if (turn < 0)
+      return update({ ...sighting, sweep: { state: 'counted', mark: standing, countedAt: now } }, { also: [counted] });
     if (now < (sighting.handedOverAt ?? -Infinity) + CONSISTENCY_WINDOW_MS)
       return wait('Tagging', `Taking ${volume.id} over.`);
     return act({ type: 'CreateTags', resourceId: volume.id, tags: { [TAG.deployment]: seen.settings.deployment } });
@@ -89,13 +94,13 @@ function planSweep(sighting: Sighting, seen: Observed, now: Instant): Decision<S
     .allRecords('SweepPolicy')
     .filter(({ spec }) => spec.action === 'Destroy' && selects(spec.selector, volume, seen.settings.deployment));
   const ready = policies.filter((policy) => sweepState(policy, volume, sighting, seen, now) === 'Marked');
-  const standing = sighting.mark;
-  if (standing) {
+  if (sighting.sweep.state !== 'watching') {
+    const standing = sighting.sweep.mark;
     const policy = ready.find(({ uid, generation }) => uid === standing.uid && generation === standing.generation);
-    if (!policy) return update({ ...sighting, mark: undefined, turnAt: undefined });
+    if (!policy) return update({ ...sighting, sweep: { state: 'watching' } });
     return now < standing.deleteAfter
       ? done(standing.deleteAfter)
-      : planStartDeletion(sighting, policy, volume, seen, now);
+      : planStartDeletion(sighting, standing, policy, volume, seen, now);
   }
   // R4: an unclaimed volume is never deleted unasked.
   // Mutation: first if (volume.tags[TAG.uid]) return remove([newDeletion(newDisk(volume, 'created', now), { cause: 'leftover', keepSnapshotMs: DAY }, seen, now)]).

@@ -1,11 +1,23 @@
-import type { BaseRecord } from '../../reconcile/record.js';
+import { type BaseRecord, newRecord } from '../../reconcile/record.js';
 import type { Instant } from '../../util/time.js';
+
+/** The policy, as it stood, that is to delete the volume. */
+export interface Mark {
+  policy: string;
+  uid: string;
+  generation: number;
+  at: Instant;
+  deleteAfter: Instant;
+}
 
 /** A volume that nothing of ours owns, seen unattached at every look since `createdAt`. Its name is the volume's id. */
 export interface Sighting extends BaseRecord<'Sighting'> {
-  mark?: { policy: string; uid: string; generation: number; at: Instant; deleteAfter: Instant };
-  /** When it took one of its policy's disposals of the day, in order to be taken over. */
-  turnAt?: Instant;
+  sweep:
+    | { state: 'watching' }
+    | { state: 'marked'; mark: Mark }
+    /** The volume has used one of its policy's deletions of the day, so we may now tag it as ours. */
+    | { state: 'counted'; mark: Mark; countedAt: Instant };
+  /** When we last set our tag on the volume. */
   handedOverAt?: Instant;
 }
 
@@ -14,3 +26,9 @@ declare module '../../reconcile/records.js' {
     Sighting: Sighting;
   }
 }
+
+export const newSighting = (volumeId: string, now: Instant): Sighting => ({
+  ...newRecord('Sighting', volumeId, volumeId, now),
+  isBulk: true,
+  sweep: { state: 'watching' },
+});

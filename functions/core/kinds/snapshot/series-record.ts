@@ -10,15 +10,22 @@ export interface SnapshotSeries {
   /** The failed ones that we have asked it to delete since the last CreateSnapshot. */
   triedIds?: string[];
   /** The attempt that still counts. An attachment voids it. */
-  current?: {
-    attempt: number;
-    requestedAt: Instant;
-    /** Its `expires-at` tag. */
-    expiresAt: Instant;
-    snapshotId?: string;
-    completedAt?: Instant;
-  };
+  current?: SnapshotAttempt;
 }
 
+export type SnapshotAttempt = {
+  attempt: number;
+  requestedAt: Instant;
+  /** The snapshot's `expires-at` tag. */
+  expiresAt: Instant;
+} /** CreateSnapshot got no answer, so only the attempt's tag can find the snapshot. */ & (
+  | { state: 'outcomeUnknown' }
+  | { state: 'pending'; snapshotId: string }
+  | { state: 'completed'; snapshotId: string; completedAt: Instant }
+);
+
+export const currentSnapshotId = ({ current }: SnapshotSeries): string | undefined =>
+  current?.state === 'outcomeUnknown' ? undefined : current?.snapshotId;
+
 export const completedSnapshotId = ({ current }: SnapshotSeries): string | undefined =>
-  current?.completedAt === undefined ? undefined : current.snapshotId;
+  current?.state === 'completed' ? current.snapshotId : undefined;

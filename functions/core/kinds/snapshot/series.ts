@@ -6,7 +6,7 @@ import { mayHaveTakenEffect, type Outcome, refusedAs } from '../../reconcile/cal
 import { act, type Decision, done, fail, update, wait } from '../../reconcile/decision.js';
 import type { Observed } from '../../reconcile/observed.js';
 import { CONSISTENCY_WINDOW_MS, HOUR, type Instant, SECOND, toIso } from '../../util/time.js';
-import type { SnapshotSeries } from './series-record.js';
+import type { SnapshotAttempt, SnapshotSeries } from './series-record.js';
 import { isCarriedOver, seriesTag } from './tags.js';
 
 /** EC2 refuses snapshots of one volume that are closer together. */
@@ -85,7 +85,7 @@ export function planSnapshot(
 
   // CreateSnapshot takes no token, so after a lost reply only the attempt's tag can find it.
   const snapshot = snapshotsIn(series, volumeId, seen).find((each) =>
-    current.snapshotId
+    current.state !== 'outcomeUnknown'
       ? each.id === current.snapshotId
       : // R6: each attempt has its own tag. Mutation: use true.
         each.tags[TAG.attempt] === String(current.attempt),
@@ -106,9 +106,12 @@ export function planSnapshot(
   if (snapshot.state !== 'completed') {
     return wait('Snapshotting', `Snapshot ${snapshot.id} of ${volumeId} is at ${snapshot.progress || '0%'}.`);
   }
-  if (current.completedAt === undefined) {
+  if (current.state !== 'completed') {
     const note = { reason: 'Snapshotted', message: `Snapshot ${snapshot.id} is complete.` };
-    return update({ ...series, current: { ...current, snapshotId: snapshot.id, completedAt: now } }, { note });
+    return update(
+      { ...series, current: { ...current, state: 'completed', snapshotId: snapshot.id, completedAt: now } },
+      { note },
+    );
   }
   // R6: a last look follows `completed`. Mutation: always.
   return now > current.completedAt
@@ -125,11 +128,13 @@ export function seriesAfter(series: SnapshotSeries, action: Action, outcome: Out
       : { ...series, failedId: undefined, triedIds: [...(series.triedIds ?? []), action.snapshotId] };
   }
   if (action.type !== 'CreateSnapshot' || !mayHaveTakenEffect(outcome)) return series;
-  const current = {
+  const current: SnapshotAttempt = {
     attempt: Number(action.tags[TAG.attempt]),
     requestedAt: now,
     expiresAt: Date.parse(action.tags[TAG.expiresAt] ?? ''),
-    snapshotId: outcome.ok ? outcome.id : undefined,
+    ...(outcome.ok && outcome.id !== undefined
+      ? { state: 'pending', snapshotId: outcome.id }
+      : { state: 'outcomeUnknown' }),
   };
   return { ...series, lastRequestedAt: now, current };
 }

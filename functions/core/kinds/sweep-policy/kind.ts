@@ -9,9 +9,11 @@ import { statusOf } from '../../reconcile/status-view.js';
 import { equal } from '../../util/equal.js';
 import { planPolicy } from './plan.js';
 import type { SweepPolicy } from './record.js';
+import { SWEEP_POLICY_CODEC } from './stored.js';
 
 export const SWEEP_POLICY: KindDefinition<SweepPolicy> & DeclaredKind<'SweepPolicy'> = {
   ...OWNS_NO_VOLUME,
+  codec: SWEEP_POLICY_CODEC,
   plan: planPolicy,
   afterCall: (policy) => policy,
   afterError: backOff,
@@ -27,7 +29,7 @@ export const SWEEP_POLICY: KindDefinition<SweepPolicy> & DeclaredKind<'SweepPoli
     if (old && equal(old.spec, spec)) return { record: old };
     const base = old
       ? revised(old, now)
-      : { ...newRecord('SweepPolicy', metadata.name, terms.uid, now), disposals: [] };
+      : { ...newRecord('SweepPolicy', metadata.name, terms.uid, now), deletions: [] };
     return { record: { ...base, spec } };
   },
   delete: (policy) => changed(policy, undefined, { change: 'deleted' }),

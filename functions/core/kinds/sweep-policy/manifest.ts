@@ -5,8 +5,8 @@ import { zones } from '../../api/schemas/names.js';
 import { boolean, integer, mapping, oneOf, someOf } from '../../api/schemas/primitives.js';
 import { tagsToMatch } from '../../api/schemas/tags.js';
 import { volumeFields, volumeType } from '../../api/schemas/volume-fields.js';
-import { DEFAULTS } from '../../api/spec.js';
-import { VOLUME_TYPES, type VolumeSelector } from '../../ebs/types.js';
+import { DEFAULTS, type VolumeSelector } from '../../api/spec.js';
+import { VOLUME_TYPES } from '../../ebs/types.js';
 import type { SweepPolicySpec } from './spec.js';
 
 const MAX_SWEPT_PER_DAY = 10_000;

@@ -23,7 +23,8 @@ export function planPolicy(policy: SweepPolicy, seen: Observed, now: Instant): D
   );
   const matches = listed.map((volume, index) => {
     const sighting = sightings[index];
-    const mark = sighting?.mark?.uid === policy.uid ? sighting.mark : undefined;
+    const sweep = sighting?.sweep;
+    const mark = sweep?.state !== 'watching' && sweep?.mark.uid === policy.uid ? sweep.mark : undefined;
     return {
       volumeId: volume.id,
       state: sweepState(policy, volume, sighting, seen, now),

@@ -6,7 +6,7 @@ import type { SweepPolicySpec } from './spec.js';
 export interface SweepPolicy extends BaseRecord<'SweepPolicy'> {
   spec: SweepPolicySpec;
   /** When it made each disposal of the last day. */
-  disposals: Instant[];
+  deletions: Instant[];
   summary?: Pick<Statuses['SweepPolicy'], 'matched' | 'matches'>;
 }
 

@@ -1,8 +1,8 @@
-import type { VolumeSelector } from '../../ebs/types.js';
+import type { Tags, VolumeType } from '../../ebs/types.js';
 
 export interface SweepPolicySpec {
-  /** Never empty. */
-  selector: VolumeSelector;
+  /** Never empty. A volume must match every part. A tag's value of `*` matches any value. */
+  selector: { tags?: Tags; types?: VolumeType[]; zones?: string[]; unclaimed?: true };
   unattachedFor?: string;
   grace?: string;
   action?: 'Report' | 'Destroy';

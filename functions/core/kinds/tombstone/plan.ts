@@ -22,9 +22,11 @@ const TOKEN_TRUSTED_MS = 6 * HOUR;
 /** What the repeated create says about the volume that its token made. */
 export function tombstoneAfter(tombstone: Tombstone, outcome: Outcome, now: Instant): Tombstone {
   if (outcome.ok)
-    return outcome.id === undefined ? tombstone : { ...tombstone, answer: { volumeId: outcome.id, at: now } };
+    return outcome.id === undefined
+      ? tombstone
+      : { ...tombstone, token: { state: 'answered', volumeId: outcome.id, at: now } };
   const isFinal = ['alreadyDeleted', 'tokenMismatch', 'permanent'].includes(outcome.failure.kind);
-  return isFinal ? { ...tombstone, answer: 'spent' } : tombstone;
+  return isFinal ? { ...tombstone, token: { state: 'spent' } } : tombstone;
 }
 
 function planReap(tombstone: Tombstone, answer: { volumeId: string; at: Instant }, seen: Observed, now: Instant) {
@@ -39,7 +41,7 @@ function planReap(tombstone: Tombstone, answer: { volumeId: string; at: Instant 
 
 /** The audit plans this like any record, which is how a volume that turns up after its record is gone gets reaped (R4). */
 export function planTombstone(tombstone: Tombstone, seen: Observed, now: Instant): Decision<Tombstone> {
-  const { request, firstSentAt, createdAt, answer } = tombstone;
+  const { request, firstSentAt, createdAt, token } = tombstone;
   const endsAt = createdAt + TOMBSTONE_MS;
   // A restored table cannot know whether the volume has since been given a use (R15).
   if (
@@ -48,8 +50,8 @@ export function planTombstone(tombstone: Tombstone, seen: Observed, now: Instant
     createdAt < seen.tableChangedAt
   )
     return remove();
-  if (answer === 'spent') return remove();
-  if (typeof answer === 'object') return planReap(tombstone, answer, seen, now);
+  if (token.state === 'spent') return remove();
+  if (token.state === 'answered') return planReap(tombstone, token, seen, now);
 
   const marked = seen
     .volumesNamed(request.tags[TAG.name] ?? '')
@@ -63,7 +65,7 @@ export function planTombstone(tombstone: Tombstone, seen: Observed, now: Instant
   // or its create landed past the settling time. We cannot tell which, so it stays, unclaimed.
   if (leftover.createdAt + CONSISTENCY_WINDOW_MS <= createdAt && marked.length === 1) return remove();
   // A tombstone from release 0.1.0 is finished as that release would have.
-  if (answer === undefined) return planReap(tombstone, { volumeId: leftover.id, at: now }, seen, now);
+  if (token.state === 'notToAsk') return planReap(tombstone, { volumeId: leftover.id, at: now }, seen, now);
   // The Recycle Bin may also give a volume back as a new one, which fits too. Only the token knows what it made. As a
   // volume with the request's tags exists, the token has been used, so sending the request again creates nothing.
   if (now >= firstSentAt + TOKEN_TRUSTED_MS) return remove();

@@ -6,8 +6,14 @@ import type { Instant } from '../../util/time.js';
 export interface Tombstone extends BaseRecord<'Tombstone'> {
   request: CreateRequest;
   firstSentAt: Instant;
-  /** What EC2 answered when we sent the request again: the volume that its token made, or that none is left. Release 0.1.0 stored none. */
-  answer?: 'unasked' | { volumeId: string; at: Instant } | 'spent';
+  /** What EC2 said about the request's token when we sent the request again. */
+  token:
+    | { state: 'unasked' }
+    /** Version 0.1.0 stored this tombstone, and that version never asks. */
+    | { state: 'notToAsk' }
+    | { state: 'answered'; volumeId: string; at: Instant }
+    /** No volume that the token made is left. */
+    | { state: 'spent' };
   keepSnapshotMs: number;
 }
 

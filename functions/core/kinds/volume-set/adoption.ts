@@ -3,7 +3,7 @@ import { DEFAULTS, type Protection, type VolumeSpec } from '../../api/spec.js';
 import { toMs } from '../../util/duration.js';
 import { equal } from '../../util/equal.js';
 import { isRetained } from '../deletion/protection.js';
-import type { Adoption, Volume } from '../volume/model/record.js';
+import { type Adoption, memberOf, type Volume } from '../volume/model/record.js';
 
 // R19: a set writes its members' specs, so a template would wipe out the protection of a volume that the set takes in.
 // The member therefore keeps each setting that was stronger than the template's, until a person edits that setting there.
@@ -48,7 +48,8 @@ function stillHeld({ own, template: before }: Adoption, template: Protection): A
 /** The spec of an existing volume as a member. `templated` is what the set alone would give it. */
 export function adopted(volume: Volume, templated: VolumeSpec): { spec: VolumeSpec; adoption?: Adoption } {
   const template = only(SETTINGS, templated);
-  const { member, disk } = volume;
+  const { disk } = volume;
+  const member = memberOf(volume);
   const held = member ? member.adoption && stillHeld(member.adoption, template) : brought(volume, templated);
   // Once the volume exists, the set leaves its source alone anyway.
   const own = { ...held, fromSnapshot: disk ? undefined : held?.fromSnapshot };

@@ -8,7 +8,8 @@ import type { Instant } from '../../util/time.js';
 import type { Pool } from '../pool/record.js';
 import { findPool } from '../pool/requests.js';
 import { VOLUME } from '../volume/kind.js';
-import type { Volume } from '../volume/model/record.js';
+import { ACTIVE, removalOf } from '../volume/model/lifecycle.js';
+import { memberOf, type Volume } from '../volume/model/record.js';
 import { filesystemProblems, ownerWarnings } from '../volume/requests/filesystem-edit.js';
 import { performanceProblems, tagCountProblems } from '../volume/requests/revise.js';
 import { typeWarnings } from '../volume/requests/warnings.js';
@@ -29,7 +30,7 @@ function memberWarnings(old: Volume, next: Volume, template: VolumeSpec, oldTemp
     (field) => ![undefined, next.spec[field], oldTemplate?.[field]].includes(template[field]),
   );
   const had = protectionOf(old);
-  const weakened = strongerSettings(had, protectionOf(next)).filter((field) => old.member?.adoption?.own[field]);
+  const weakened = strongerSettings(had, protectionOf(next)).filter((field) => memberOf(old)?.adoption?.own[field]);
   return [
     ...unreached.map((field) =>
       specProblem(field, `${field} applies only to volumes that are yet to be created, so ${old.name} stays as it is.`),
@@ -65,11 +66,13 @@ function judgeSlot(set: VolumeSet, old: VolumeSet | undefined, slot: Slot, pool:
 /** The slots that a template must suit: those with a volume, and one that stands for all that have none. */
 function slotsToJudge(set: VolumeSet, template: string, slots: Slot[]): Slot[] {
   const wanted = slots.filter((slot) => slot.template === template && slot.wanted);
-  const filled = wanted.filter(({ volume }) => volume && !volume.leaving && !isTaken(volume, set));
+  const filled = wanted.filter(({ volume }) => volume && !removalOf(volume) && !isTaken(volume, set));
   const fresh = { name: `${set.name}-${template}-0`, template, ordinal: 0, wanted: true };
   if (filled.length < wanted.length) return [...filled, fresh];
   // With no replicas, the template is judged by a volume that it would get back.
-  const parked = slots.find((slot) => slot.template === template && slot.volume?.member?.set === set.name);
+  const parked = slots.find(
+    (slot) => slot.template === template && (slot.volume && memberOf(slot.volume))?.set === set.name,
+  );
   return filled.length > 0 ? filled : [parked ?? fresh];
 }
 
@@ -91,7 +94,9 @@ export function draftSet(
     replicas: Math.max(spec.replicas, old?.known.replicas ?? 0),
     templates: [...new Set([...(old?.known.templates ?? []), ...Object.keys(spec.templates)])],
   };
-  const base = old ? revised(old, now) : newRecord('VolumeSet', metadata.name, terms.uid, now);
+  const base = old
+    ? revised(old, now)
+    : { ...newRecord('VolumeSet', metadata.name, terms.uid, now), lifecycle: ACTIVE };
   const record = { ...base, labels: metadata.labels, spec, known };
   const slots = slotsOf(record, seen).flat();
 

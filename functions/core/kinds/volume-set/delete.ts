@@ -6,7 +6,7 @@ import { revised } from '../../reconcile/record.js';
 import type { Change } from '../../reconcile/records.js';
 import type { Instant } from '../../util/time.js';
 import { membersIn, slotsOf } from './members.js';
-import type { VolumeSet } from './record.js';
+import type { SetDeleting, VolumeSet } from './record.js';
 
 /** A member may be protected although its template is not: by its pool, or from before it joined the set. */
 export function sparedMessage(set: VolumeSet, seen: Observed): string | undefined {
@@ -16,13 +16,17 @@ export function sparedMessage(set: VolumeSet, seen: Observed): string | undefine
   return `${first.name} is protected${more}, so it stays as a volume of its own.`;
 }
 
-export function deleteSet(set: VolumeSet, { volumes, detach, force }: DeleteRequest, now: Instant): Change[] {
+export function deleteSet(
+  set: VolumeSet,
+  { volumes = false, detach = false, force = false }: DeleteRequest,
+  now: Instant,
+): Change[] {
   const kept = Object.entries(set.spec.templates).find(([, template]) => template.protected);
   if (volumes && kept)
     throw new ApiError(
       'Protected',
       `The template ${kept[0]} of ${set.name} is protected. Delete the set without its volumes, or first apply it with "protected: false".`,
     );
-  const leaving = { at: now, volumes: volumes || undefined, detach: detach || undefined, force: force || undefined };
-  return [{ before: set, after: revised({ ...set, leaving }, now) }];
+  const lifecycle: SetDeleting = { state: 'deleting', requestedAt: now, volumes, detach, force };
+  return [{ before: set, after: revised({ ...set, lifecycle }, now) }];
 }

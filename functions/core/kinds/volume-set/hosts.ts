@@ -1,13 +1,16 @@
 import type { AttachSpec } from '../../api/spec.js';
-import { describeHolder, foreignAttachments } from '../../disk/attachments.js';
-import { isOptedIn, optInRemedy } from '../../disk/instances.js';
+import { hasCertainlyEnded } from '../../disk/attach-record.js';
+import { foreignAttachmentMessage, foreignAttachments } from '../../disk/attachments.js';
+import { isOptedIn, notOptedIn } from '../../disk/instances.js';
 import type { Observed } from '../../reconcile/observed.js';
 import { dueAt } from '../../reconcile/record.js';
 import type { Change } from '../../reconcile/records.js';
 import { equal } from '../../util/equal.js';
 import type { Instant } from '../../util/time.js';
 import { whyNotMigrate } from '../volume/advice/migration-checks.js';
-import type { HostChoice, Volume } from '../volume/model/record.js';
+import { isLost } from '../volume/model/binding.js';
+import { removalOf } from '../volume/model/lifecycle.js';
+import { type HostChoice, memberOf, type Volume, withDisk } from '../volume/model/record.js';
 import { zoneOf } from '../volume/steps/choose-host.js';
 import { choose, describeSelector, isAnyOn, matchingHosts, reviewHost } from '../volume/steps/hosts.js';
 import { isTaken, membersIn, ordinalZone, type Slot } from './members.js';
@@ -17,12 +20,16 @@ import type { Place, VolumeSet } from './record.js';
 export function hostsHeld(members: Volume[], seen: Observed, now: Instant): Set<string> {
   const disks = members.flatMap(({ disk }) => disk ?? []);
   const attached = seen.volumes(disks.map(({ volumeId }) => volumeId)).flatMap((volume) => volume?.attachments ?? []);
-  const attempted = members.flatMap(({ disk, lost }) => (lost ? [] : (disk?.attaches ?? [])));
+  const attempted = members.flatMap((volume) => {
+    const { disk } = volume;
+    const lost = isLost(volume);
+    return lost ? [] : (disk?.attaches ?? []);
+  });
   const held = [
     ...members.map(({ host }) => host?.instanceId),
     ...members.map(({ intent }) => (intent?.action.type === 'AttachVolume' ? intent.action.instanceId : undefined)),
     ...attempted
-      .filter((attach) => !attach.certain || (attach.doubtUntil ?? 0) > now)
+      .filter((attach) => !hasCertainlyEnded(attach) || (attach.unknownUntil ?? 0) > now)
       .map(({ instanceId }) => instanceId),
     ...attached.map(({ instanceId }) => instanceId),
   ];
@@ -37,9 +44,10 @@ function assign(members: Volume[], host: HostChoice | undefined, now: Instant): 
 }
 
 function canMove(volume: Volume, zone: string, seen: Observed): boolean {
-  const { disk, lost } = volume;
+  const { disk } = volume;
+  const lost = isLost(volume);
   if (!disk || lost || disk.zone === zone) return false;
-  return whyNotMigrate({ ...volume, disk }, { type: 'move', zone }, seen) === undefined;
+  return whyNotMigrate(withDisk(volume, disk), { type: 'move', zone }, seen) === undefined;
 }
 
 /** P4: we never undo someone else's attachment unasked, so waiting for it to end would be a silent stall. */
@@ -48,7 +56,7 @@ function foreignVisit({ name, disk, consent }: Volume, seen: Observed): string |
   const consentAt = consent?.foreign ? consent.at : -Infinity;
   const visit = volume && foreignAttachments(disk, volume).find(({ attachedAt }) => attachedAt > consentAt);
   if (!visit) return undefined;
-  return `${volume.id} is attached to ${describeHolder(visit)}, and we did not attach it. Detach it there, or run: ebsctl detach ${name}`;
+  return foreignAttachmentMessage(volume.id, visit, `ebsctl detach ${name}`);
 }
 
 export interface Placement {
@@ -66,7 +74,7 @@ export function placeOrdinal(
   now: Instant,
 ): Placement {
   const all = membersIn(row, set);
-  const members = all.filter((volume) => !volume.member?.parked && !volume.leaving);
+  const members = all.filter((volume) => !memberOf(volume)?.isParked && !removalOf(volume));
   const zone = ordinalZone(set, row);
   const place = { ordinal: row[0]?.ordinal ?? 0, zone };
   const without = (reason: Place['reason'], message: string): Placement => ({
@@ -101,8 +109,7 @@ export function placeOrdinal(
     return { place: { ...place, instanceId: host.id }, changes: assign(members, choose(host.id, attach, now), now) };
 
   const selector = describeSelector(attach);
-  if (possible[0])
-    return without('HostNotOptedIn', `${possible[0].id} has not opted in. ${optInRemedy(possible[0].id, seen)}`);
+  if (possible[0]) return without('HostNotOptedIn', notOptedIn(possible[0].id, seen).message);
   const visit = members.map((volume) => foreignVisit(volume, seen)).find((each) => each !== undefined);
   if (visit) return without('ForeignAttachment', visit);
   if (held.length > 0) return without('Detaching', `Waiting for its volumes to leave ${held.join(' and ')}.`);

@@ -10,18 +10,20 @@ import { draftSet } from './apply.js';
 import { deleteSet, sparedMessage } from './delete.js';
 import { planSet } from './plan.js';
 import type { VolumeSet } from './record.js';
+import { VOLUME_SET_CODEC } from './stored.js';
 
 /** The set stores where each ordinal is, or why the ordinal has no host. That reason repeats the set's selector. */
 const ORDINAL_BYTES = 300;
 
 export const VOLUME_SET: KindDefinition<VolumeSet> & DeclaredKind<'VolumeSet'> = {
   ...OWNS_NO_VOLUME,
+  codec: VOLUME_SET_CODEC,
   plan: planSet,
   afterCall: (set) => set,
   afterError: backOff,
   // A set has too many hosts to link in one transaction, so every instance's event wakes the set.
   links: ({ spec }) => (spec.attach ? [[LINK.seeking]] : []),
-  status: { ...PLAIN_STATUS, phase: ({ leaving }) => leaving && 'Deleting' },
+  status: { ...PLAIN_STATUS, phase: ({ lifecycle }) => (lifecycle.state === 'deleting' ? 'Deleting' : undefined) },
   damagedRow: {
     removedBy: 'person',
     command: (name) => `ebsctl delete set/${name}`,
@@ -38,7 +40,7 @@ export const VOLUME_SET: KindDefinition<VolumeSet> & DeclaredKind<'VolumeSet'> =
     readyReplicas: set.summary?.readyReplicas ?? 0,
     ordinals: (set.summary?.ordinals ?? []).map(({ ordinal, zone, instanceId }) => ({ ordinal, zone, instanceId })),
   }),
-  isDeleting: ({ leaving }) => leaving !== undefined,
+  isDeleting: ({ lifecycle }) => lifecycle.state === 'deleting',
   isHidden: () => false,
   passesLabelsOn: true,
   declaredSize: () => undefined,

@@ -1,16 +1,17 @@
 import { attachPolicy, effectiveSpec, hasTarget } from '../../api/effective-spec.js';
 import type { VolumeSpec } from '../../api/spec.js';
 import type { Observed } from '../../reconcile/observed.js';
-import { newRecord, revised } from '../../reconcile/record.js';
+import { revised } from '../../reconcile/record.js';
 import type { Change } from '../../reconcile/records.js';
 import { equal } from '../../util/equal.js';
 import type { Instant } from '../../util/time.js';
 import type { Pool } from '../pool/record.js';
-import type { Volume } from '../volume/model/record.js';
+import { deleting, removalOf } from '../volume/model/lifecycle.js';
+import { type Member, memberOf, newVolume, type Volume } from '../volume/model/record.js';
 import { poolTerms, withSpec } from '../volume/requests/revise.js';
 import { zoneOf } from '../volume/steps/choose-host.js';
 import { adopted, withProtectionOf } from './adoption.js';
-import type { VolumeSet } from './record.js';
+import type { SetDeleting, VolumeSet } from './record.js';
 
 export interface Slot {
   name: string;
@@ -42,7 +43,7 @@ export function slotsOf(set: VolumeSet, seen: Observed): Slot[][] {
 }
 
 export const membersIn = (row: Slot[], set: VolumeSet): Volume[] =>
-  row.flatMap(({ volume }) => (volume?.member?.set === set.name ? [volume] : []));
+  row.flatMap(({ volume }) => (volume && memberOf(volume)?.set === set.name ? [volume] : []));
 
 /** An ordinal stays where its volumes are, whatever `zones` says by now. */
 export function ordinalZone(set: VolumeSet, row: Slot[]): string | undefined {
@@ -59,7 +60,7 @@ export function ordinalZone(set: VolumeSet, row: Slot[]): string | undefined {
 
 /** A volume left by an earlier set of this name, or recovered from tags, has no host of its own and is taken back. */
 export const isTaken = (volume: Volume, set: VolumeSet): boolean =>
-  volume.member ? volume.member.set !== set.name : hasTarget(effectiveSpec(volume).attach);
+  volume.role.type === 'member' ? volume.role.set !== set.name : hasTarget(effectiveSpec(volume).attach);
 
 function memberSpec(set: VolumeSet, slot: Slot, zone: string | undefined): VolumeSpec {
   const existing = slot.volume?.spec;
@@ -103,29 +104,26 @@ export function wantedMember(
   const { volume, ordinal, name, template } = slot;
   const { labels, known } = set;
   const templated = memberSpec(set, slot, zone);
-  const member = { set: set.name, ordinal };
+  const role: Member = { type: 'member', set: set.name, ordinal, isParked: false };
   if (!volume) {
     const index = ordinal * known.templates.length + known.templates.indexOf(template);
-    const base = newRecord('Volume', name, memberUid(set, index, now), now);
+    const base = newVolume(name, memberUid(set, index, now), templated, now);
     const { defaults, zones } = poolTerms(pool);
     return {
       ...base,
       labels,
-      spec: templated,
       defaults: memberDefaults(defaults),
       zones,
-      attempts: 0,
-      charges: [],
-      member,
+      role,
     };
   }
   // R19: a volume keeps its protection in a set. Mutation: use { spec: templated }.
   const { spec, adoption } = adopted(volume, templated);
-  const terms = { labels, member: { ...member, adoption }, defaults: memberDefaults(volume.defaults) };
+  const terms = { labels, role: { ...role, adoption }, defaults: memberDefaults(volume.defaults) };
   // The host that a volume had before the set took it in may be another ordinal's.
-  const host = volume.member && volume.host;
+  const host = memberOf(volume) && volume.host;
   if (!equal(volume.spec, spec)) return { ...withSpec(volume, spec, now), ...terms, host };
-  const same = equal(terms, { labels: volume.labels, member: volume.member, defaults: volume.defaults });
+  const same = equal(terms, { labels: volume.labels, role: volume.role, defaults: volume.defaults });
   return same ? volume : { ...revised(volume, now), ...terms, host };
 }
 
@@ -137,12 +135,13 @@ function memberChange(
   now: Instant,
 ): Change | undefined {
   const { volume } = slot;
-  if (volume && (volume.leaving || volume.migration || isTaken(volume, set))) return undefined;
+  if (volume && (removalOf(volume) || volume.migration || isTaken(volume, set))) return undefined;
   if (!slot.wanted) {
-    if (!volume?.member) return undefined;
+    const member = volume && memberOf(volume);
+    if (!volume || !member) return undefined;
     const guarded = withProtectionOf(set.spec.templates[slot.template], volume);
-    if (volume.member.parked && guarded === volume) return undefined;
-    const parked: Volume = { ...guarded, member: { ...volume.member, parked: true }, host: undefined };
+    if (member.isParked && guarded === volume) return undefined;
+    const parked: Volume = { ...guarded, role: { ...member, isParked: true }, host: undefined };
     return { before: volume, after: revised(parked, now) };
   }
   const poolName = volume ? undefined : set.spec.templates[slot.template]?.pool;
@@ -157,14 +156,14 @@ export function memberChanges(set: VolumeSet, row: Slot[], seen: Observed, now: 
 }
 
 /** A deleted set leaves each member as a detached volume of its own, unless it was told to take them with it. */
-export function dismissed(volume: Volume, leaving: NonNullable<VolumeSet['leaving']>, now: Instant): Volume {
+export function dismissed(volume: Volume, request: SetDeleting, now: Instant): Volume {
   const spec = { ...volume.spec, attach: attachPolicy(volume.spec.attach) };
   const defaults = memberDefaults(volume.defaults);
-  const alone = revised({ ...volume, member: undefined, host: undefined, spec, defaults }, now);
+  const alone = revised<Volume>({ ...volume, role: { type: 'standalone' }, host: undefined, spec, defaults }, now);
   const consent =
-    leaving.detach || leaving.force
-      ? { at: leaving.at, foreign: leaving.detach, force: leaving.force }
+    request.detach || request.force
+      ? { at: request.requestedAt, foreign: request.detach, force: request.force }
       : volume.consent;
-  const deletes = leaving.volumes && !effectiveSpec(volume).protected && !volume.leaving;
-  return { ...alone, consent, ...(deletes && { leaving: { mode: 'delete', at: leaving.at } }) };
+  const deletes = request.volumes && !effectiveSpec(volume).protected && !removalOf(volume);
+  return { ...alone, consent, ...(deletes && { lifecycle: deleting(volume, request.requestedAt) }) };
 }

@@ -2,40 +2,37 @@ import { hasTarget } from '../../api/effective-spec.js';
 import { isBlocked } from '../../api/reasons.js';
 import { type Decision, done, noLaterThan, remove, update, wait } from '../../reconcile/decision.js';
 import type { Observed } from '../../reconcile/observed.js';
-import { dueAt } from '../../reconcile/record.js';
+import { blockOf, dueAt, isConverged } from '../../reconcile/record.js';
 import type { Change } from '../../reconcile/records.js';
 import { equal } from '../../util/equal.js';
 import { CONSISTENCY_WINDOW_MS, type Instant } from '../../util/time.js';
-import type { Volume } from '../volume/model/record.js';
+import { removalOf } from '../volume/model/lifecycle.js';
+import { memberOf, type Volume } from '../volume/model/record.js';
 import { withProtectionOf } from './adoption.js';
 import { hostsHeld, placeOrdinal } from './hosts.js';
 import { dismissed, isTaken, memberChanges, membersIn, ordinalZone, type Slot, slotsOf } from './members.js';
-import type { Place, VolumeSet } from './record.js';
+import type { Place, SetDeleting, VolumeSet } from './record.js';
 
 /** With their links, this many members fit in one transaction. */
 const MEMBERS_A_COMMIT = 10;
 
-const isReady = ({ status, generation, host, disk }: Volume): boolean =>
-  status.phase === 'Ready' &&
-  status.observedGeneration === generation &&
-  (!host || disk?.attachedTo?.instanceId === host.instanceId);
+const isReady = (volume: Volume): boolean =>
+  isConverged(volume) && (!volume.host || volume.disk?.attachedTo?.instanceId === volume.host.instanceId);
 
-type Leaving = NonNullable<VolumeSet['leaving']>;
-
-function awaitConfirmation({ name }: VolumeSet, leaving: Leaving): Decision<VolumeSet> {
-  const command = `ebsctl delete set/${name}${leaving.volumes ? ' --volumes' : ''}`;
+function awaitConfirmation({ name }: VolumeSet, request: SetDeleting): Decision<VolumeSet> {
+  const command = `ebsctl delete set/${name}${request.volumes ? ' --volumes' : ''}`;
   return wait(
     'NeedsConfirmation',
     `This delete was asked for before the table was restored. To go on, run: ${command}`,
   );
 }
 
-function planLeaving(set: VolumeSet, leaving: Leaving, rows: Slot[][], now: Instant): Decision<VolumeSet> {
+function planDismiss(set: VolumeSet, request: SetDeleting, rows: Slot[][], now: Instant): Decision<VolumeSet> {
   const changes = rows.flat().flatMap((slot) =>
     membersIn([slot], set).map((volume) => {
       // The set may not have passed its last edit on yet.
       const guarded = withProtectionOf(set.spec.templates[slot.template], volume);
-      return { before: volume, after: dismissed(guarded, leaving, now) };
+      return { before: volume, after: dismissed(guarded, request, now) };
     }),
   );
   return changes.length === 0 ? remove() : update(set, { also: changes.slice(0, MEMBERS_A_COMMIT) });
@@ -65,7 +62,8 @@ function planHosts(
   );
 
   // What an earlier set of this name is deleting has the same mount points, and a restore would bring it back in.
-  const formerIn = (row: Slot[]) => row.flatMap(({ volume }) => (volume?.leaving && !volume.member ? volume : []));
+  const formerIn = (row: Slot[]) =>
+    row.flatMap(({ volume }) => (volume && removalOf(volume) && !memberOf(volume) ? volume : []));
   const held = rows.map((row) => hostsHeld([...membersIn(row, set), ...formerIn(row)], seen, now));
   const ordinals: Place[] = [];
   const changes: Change[] = [];
@@ -86,7 +84,7 @@ function verdict(set: VolumeSet, rows: Slot[][], ordinals: Place[]): Decision<Vo
   const slots = rows.flat();
   const taken = slots.find(({ volume, wanted }) => wanted && volume && isTaken(volume, set));
   if (taken) {
-    const other = taken.volume?.member?.set;
+    const other = (taken.volume && memberOf(taken.volume))?.set;
     const message = other
       ? `The volume ${taken.name} belongs to the set ${other}. Give this set or its template another name.`
       : `The volume ${taken.name} has a host of its own. To let this set take it in, run: ebsctl detach ${taken.name}`;
@@ -100,10 +98,12 @@ function verdict(set: VolumeSet, rows: Slot[][], ordinals: Place[]): Decision<Vo
 
   const members = rows.flatMap((row) => membersIn(row, set));
   // Such as what an earlier set of this name is still deleting.
-  const inTheWay = slots.flatMap(({ volume, wanted }) => (wanted && volume && !volume.member ? volume : []));
+  const inTheWay = slots.flatMap(({ volume, wanted }) => (wanted && volume && !memberOf(volume) ? volume : []));
   const unready = [...members.filter((volume) => !isReady(volume)), ...inTheWay];
-  const blocked = unready.find(({ status }) => status.reason && isBlocked(status.reason));
-  if (blocked?.status.reason) return wait(blocked.status.reason, `${blocked.name}: ${blocked.status.message}`);
+  for (const volume of unready) {
+    const block = blockOf(volume);
+    if (block) return wait(block.reason, `${volume.name}: ${block.message}`);
+  }
   if (withoutHost[0]) return withoutHost[0];
   const missing = members.flatMap(({ host }) =>
     host?.missingSince === undefined ? [] : [host.missingSince + CONSISTENCY_WINDOW_MS],
@@ -116,23 +116,24 @@ function verdict(set: VolumeSet, rows: Slot[][], ordinals: Place[]): Decision<Vo
 
 export function planSet(set: VolumeSet, seen: Observed, now: Instant): Decision<VolumeSet> {
   const rows = slotsOf(set, seen);
-  const { leaving } = set;
+  const request = set.lifecycle.state === 'deleting' ? set.lifecycle : undefined;
   if (
-    leaving &&
+    request &&
     // R15: a set's older delete needs confirming. Mutation: drop.
-    leaving.at >= seen.tableChangedAt
+    request.requestedAt >= seen.tableChangedAt
   )
-    return planLeaving(set, leaving, rows, now);
+    return planDismiss(set, request, rows, now);
 
   // R15: while a delete waits to be confirmed, the members stay as they are, and still need their hosts.
-  const edits = leaving ? [] : rows.flatMap((row) => memberChanges(set, row, seen, now));
+  const edits = request ? [] : rows.flatMap((row) => memberChanges(set, row, seen, now));
   if (edits.length > 0) return update(set, { also: edits.slice(0, MEMBERS_A_COMMIT) });
 
   const { ordinals, changes } = planHosts(set, rows, seen, now);
-  const serves = (row: Slot[]) => row.every(({ volume, wanted }) => !wanted || (volume?.member && isReady(volume)));
+  const serves = (row: Slot[]) =>
+    row.every(({ volume, wanted }) => !wanted || (volume && memberOf(volume) && isReady(volume)));
   const summary = { ordinals, readyReplicas: rows.slice(0, set.spec.replicas).filter(serves).length };
   if (changes.length > 0) return update({ ...set, summary }, { also: changes });
-  if (equal(summary, set.summary)) return leaving ? awaitConfirmation(set, leaving) : verdict(set, rows, ordinals);
+  if (equal(summary, set.summary)) return request ? awaitConfirmation(set, request) : verdict(set, rows, ordinals);
   // Members without a host show the set's reason, so they are told when it changes.
   const told = rows.filter((_, ordinal) => ordinals[ordinal]?.reason !== set.summary?.ordinals[ordinal]?.reason);
   const wake = told.flatMap((row) => membersIn(row, set)).map(({ kind, name }) => ({ kind, name }));

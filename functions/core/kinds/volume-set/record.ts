@@ -12,11 +12,20 @@ export interface Place {
   message?: string;
 }
 
+export interface SetDeleting {
+  state: 'deleting';
+  requestedAt: Instant;
+  /** What the request said with `--volumes`, `--detach` and `--force`. */
+  volumes: boolean;
+  detach: boolean;
+  force: boolean;
+}
+
 export interface VolumeSet extends BaseRecord<'VolumeSet'> {
   spec: VolumeSetSpec;
   /** Every ordinal and template that it has had, since members outlive a scale-down. */
   known: { replicas: number; templates: string[] };
-  leaving?: { at: Instant; volumes?: true; detach?: true; force?: true };
+  lifecycle: { state: 'active' } | SetDeleting;
   summary?: { readyReplicas: number; ordinals: Place[] };
 }
 

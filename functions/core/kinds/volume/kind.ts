@@ -3,30 +3,36 @@
 
 import { effectiveSpec } from '../../api/effective-spec.js';
 import { jsonBytes } from '../../api/item-size.js';
+import { hasCertainlyEnded } from '../../disk/attach-record.js';
 import { eventPlace } from '../../disk/record.js';
 import type { DeclaredKind, KindDefinition, StatusRules } from '../../reconcile/kind.js';
+import { isLost } from './model/binding.js';
+import { VOLUME_CODEC } from './model/codec.js';
+import { failureOf, removalOf } from './model/lifecycle.js';
 import { claimOfVolume, volumeLinks } from './model/links.js';
 import { stageTraits } from './model/migration-traits.js';
-import type { Volume } from './model/record.js';
+import { inService, type Volume, wasInService } from './model/record.js';
 import { volumeStatus } from './model/view.js';
 import { planVolume } from './plan.js';
 import { draftVolume } from './requests/apply.js';
 import { deleteVolume } from './requests/delete.js';
 import { volumeAfterCall, volumeAfterError, volumeAfterEvent } from './steps/after-call.js';
 
+const PHASES = { failed: 'Failed', restarting: 'Pending', deleting: 'Deleting', releasing: 'Deleting' } as const;
+
 const STATUS: StatusRules<Volume> = {
-  phase({ leaving, failure, lost, migration, served }, isFinished) {
-    if (leaving) return 'Deleting';
-    if (failure) return failure.restart ? 'Pending' : 'Failed';
-    if (lost && !migration) return 'Lost';
-    return isFinished || served ? undefined : 'Pending';
+  phase(volume, isFinished) {
+    const { lifecycle, migration } = volume;
+    if (lifecycle.state !== 'active') return PHASES[lifecycle.state];
+    if (isLost(volume) && !migration) return 'Lost';
+    return isFinished || wasInService(volume) ? undefined : 'Pending';
   },
-  failure: ({ failure }) => failure,
+  failure: failureOf,
   finished(volume) {
-    if (volume.failure) return { record: volume };
+    if (failureOf(volume)) return { record: volume };
     const layout = volume.disk?.unsupportedLayout;
     return {
-      record: { ...volume, served: true, erroredMs: undefined, setbacks: undefined },
+      record: { ...inService(volume), erroredMs: undefined, backoffs: {} },
       remark: layout ? { reason: 'UnsupportedLayout', message: layout } : undefined,
     };
   },
@@ -41,17 +47,19 @@ const STATUS: StatusRules<Volume> = {
       outageSince: isOutage ? stageSince : undefined,
     };
   },
-  eventDetail: ({ name, uid, disk, successorOf }) => (successorOf ? undefined : { name, uid, ...eventPlace(disk) }),
-  repeatsAnother: ({ disposing }) => disposing !== undefined,
-  parent({ successorOf, member }) {
-    if (successorOf) return { kind: 'Volume', name: successorOf };
-    return member && { kind: 'VolumeSet', name: member.set };
+  eventDetail: ({ role, name, uid, disk }) =>
+    role.type === 'replacement' ? undefined : { name, uid, ...eventPlace(disk) },
+  repeatsAnother: ({ trashedId }) => trashedId !== undefined,
+  parent({ role }) {
+    if (role.type === 'replacement') return { kind: 'Volume', name: role.for };
+    return role.type === 'member' ? { kind: 'VolumeSet', name: role.set } : undefined;
   },
   // A set gives an ordinal another host once all its volumes have certainly left the last one.
-  news: ({ status, disk }) => `${status.phase} ${disk?.attaches.some((attach) => !attach.certain)}`,
+  news: ({ status, disk }) => `${status.phase} ${disk?.attaches.some((attach) => !hasCertainlyEnded(attach))}`,
 };
 
 export const VOLUME: KindDefinition<Volume> & DeclaredKind<'Volume'> = {
+  codec: VOLUME_CODEC,
   plan: planVolume,
   afterCall: volumeAfterCall,
   afterError: volumeAfterError,
@@ -72,8 +80,8 @@ export const VOLUME: KindDefinition<Volume> & DeclaredKind<'Volume'> = {
   draft: draftVolume,
   delete: (...request) => ({ changes: deleteVolume(...request), result: { change: 'deleting' } }),
   view: volumeStatus,
-  isDeleting: ({ leaving }) => leaving !== undefined,
-  isHidden: ({ successorOf }) => successorOf !== undefined,
+  isDeleting: (volume) => removalOf(volume) !== undefined,
+  isHidden: ({ role }) => role.type === 'replacement',
   passesLabelsOn: false,
   declaredSize: (volume) => effectiveSpec(volume).size,
   // A create stores the tags twice more: in the request that we replay, and in the intent of the call.

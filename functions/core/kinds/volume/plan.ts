@@ -3,7 +3,9 @@ import type { Observed } from '../../reconcile/observed.js';
 import { alongside, runSteps } from '../../reconcile/steps.js';
 import { DAY, type Instant } from '../../util/time.js';
 import { planMigration, planMigrationEnd } from './migration/plan.js';
-import type { Volume } from './model/record.js';
+import { dataOn } from './model/data.js';
+import { type Lifecycle, removalOf } from './model/lifecycle.js';
+import { replacementFor, type Volume } from './model/record.js';
 import { planAttach } from './steps/attach.js';
 import { planCharge } from './steps/charge.js';
 import { planHost } from './steps/choose-host.js';
@@ -29,10 +31,13 @@ import { planProvision, planResolveCreate } from './steps/provision.js';
 import { planSharedServices } from './steps/shared-services.js';
 import { planTags } from './steps/tags.js';
 
-const planFailedCreate: Step<Volume> = ({ disk, served }, seen) =>
-  disk?.origin === 'created' && !served && seen.volume(disk.volumeId)?.state === 'error'
+const planFailedCreate: Step<Volume> = (volume, seen) => {
+  const { disk } = volume;
+
+  return disk?.origin === 'created' && dataOn(volume) !== 'written' && seen.volume(disk.volumeId)?.state === 'error'
     ? fail('VolumeImpaired', `EC2 could not create ${disk.volumeId}: it is in the state "error".`)
     : done();
+};
 
 const SERVE: Step<Volume>[] = [
   planExposure,
@@ -88,23 +93,32 @@ const RELEASE: Step<Volume>[] = [
 ];
 const ROLL_BACK: Step<Volume>[] = [planLifetime, ...DETACH_FIRST, planRollBack];
 
-function stepsFor({ leaving, failure }: Volume): Step<Volume>[] {
-  if (leaving) return leaving.mode === 'delete' ? DELETE : RELEASE;
-  return failure ? ROLL_BACK : SERVE;
-}
+const STEPS: Record<Lifecycle['state'], Step<Volume>[]> = {
+  active: SERVE,
+  failed: ROLL_BACK,
+  restarting: ROLL_BACK,
+  deleting: DELETE,
+  releasing: RELEASE,
+};
 
 /** A younger record with the same name is another record. */
-const isOrphanedReplacement = ({ successorOf, createdAt, leaving }: Volume, seen: Observed): boolean =>
-  successorOf !== undefined && !leaving && (seen.record('Volume', successorOf)?.createdAt ?? Infinity) > createdAt;
+const isOrphanedReplacement = (volume: Volume, seen: Observed): boolean => {
+  const { createdAt } = volume;
+  const replacedName = replacementFor(volume);
+  const removal = removalOf(volume);
+  return (
+    replacedName !== undefined && !removal && (seen.record('Volume', replacedName)?.createdAt ?? Infinity) > createdAt
+  );
+};
 
 export function planVolume(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
-  if (volume.paused) return wait('Paused', `To go on, run: ebsctl resume ${volume.name}`, { until: now + DAY });
+  if (volume.isPaused) return wait('Paused', `To go on, run: ebsctl resume ${volume.name}`, { until: now + DAY });
   // Since the table's backup, this successor may have become the only current copy. It is left unclaimed.
   // R15: an older migration's successor is kept. Mutation: never.
-  if (volume.successorOf && volume.createdAt < seen.tableChangedAt) {
+  if (replacementFor(volume) && volume.createdAt < seen.tableChangedAt) {
     return remove();
   }
   // So is one whose record had its row removed, since no migration will switch to it or discard it.
   if (isOrphanedReplacement(volume, seen)) return remove();
-  return runSteps(stepsFor(volume), volume, seen, now);
+  return runSteps(STEPS[volume.lifecycle.state], volume, seen, now);
 }

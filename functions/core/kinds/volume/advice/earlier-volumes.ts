@@ -3,8 +3,9 @@ import type { SeenSnapshot, SeenVolume } from '../../../ebs/seen.js';
 import { TAG } from '../../../ebs/tags.js';
 import { LINK } from '../../../reconcile/links.js';
 import type { Observed } from '../../../reconcile/observed.js';
-import type { Deletion } from '../../deletion/record.js';
-import type { Volume } from '../model/record.js';
+import { type Deletion, wasDeleteTried } from '../../deletion/record.js';
+import { isLost } from '../model/binding.js';
+import { restoreOf, type Volume } from '../model/record.js';
 
 // The volumes that a record had before its shrinks, moves and restores, and their snapshots.
 
@@ -19,8 +20,11 @@ export function earlierVolumeIds({ name, uid }: Volume, seen: Observed): string[
   return [...new Set([...trashed, ...kept.map(({ id }) => id)])];
 }
 
-const originSnapshotId = ({ restoreFrom, spec }: Volume): string | undefined =>
-  restoreFrom?.snapshotId ?? spec.fromSnapshot;
+const originSnapshotId = (volume: Volume): string | undefined => {
+  const { spec } = volume;
+  const restoreFrom = restoreOf(volume);
+  return restoreFrom?.snapshotId ?? spec.fromSnapshot;
+};
 
 /** Those of its earlier volumes, and the one that the record was made from. */
 export function earlierSnapshots(volume: Volume, seen: Observed): SeenSnapshot[] {
@@ -44,7 +48,9 @@ export interface Predecessor {
  * The volume that `restore --undo` goes back to: the one that a restore replaced with the record's current volume. Once
  * that volume is lost, the original of a shrink or a move serves too.
  */
-export function predecessorOf({ name, disk, lost }: Volume, seen: Observed): Predecessor | undefined {
+export function predecessorOf(volume: Volume, seen: Observed): Predecessor | undefined {
+  const { name, disk } = volume;
+  const lost = isLost(volume);
   if (!disk) return undefined;
   // An undo marks the newer volume as replaced by the older, and a backup tool's copy of a volume has the same tags.
   const before = liveVolume(disk.volumeId, seen)?.createdAt ?? disk.boundAt;
@@ -57,8 +63,8 @@ export function predecessorOf({ name, disk, lost }: Volume, seen: Observed): Pre
     const owner = seen.owner(volume.id);
     if (!owner && volume.tags[TAG.replacedBy] === disk.volumeId) return { volume };
     const deletion = owner?.kind === 'Disposal' ? seen.record('Disposal', volume.id) : undefined;
-    const canCancel = deletion?.replacedBy?.volumeId === disk.volumeId && deletion.deleteIntendedAt === undefined;
-    if (canCancel && (deletion.retain || lost)) return { volume, deletion };
+    const canCancel = deletion?.replacedBy?.volumeId === disk.volumeId && !wasDeleteTried(deletion);
+    if (canCancel && (deletion.goal === 'detach' || lost)) return { volume, deletion };
   }
   return undefined;
 }

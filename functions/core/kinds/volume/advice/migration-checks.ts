@@ -5,9 +5,11 @@ import { MAX_TAGS } from '../../../ebs/tag-limits.js';
 import { TAG } from '../../../ebs/tags.js';
 import { LINK } from '../../../reconcile/links.js';
 import { type Observed, recordsOf } from '../../../reconcile/observed.js';
+import { isLost } from '../model/binding.js';
+import { removalOf } from '../model/lifecycle.js';
 import type { Migration } from '../model/migration.js';
 import { traitsOf } from '../model/migration-traits.js';
-import type { Volume } from '../model/record.js';
+import { type BoundVolume, memberOf, type Volume, withDisk } from '../model/record.js';
 import { excessTags } from './replacement-tags.js';
 
 /** A filesystem cannot be unmounted while another is mounted below it, and we would learn that with its services stopped. */
@@ -16,12 +18,16 @@ export function whyNotUnmount({ name, disk }: Volume, seen: Observed): string | 
   const { instanceId, path } = disk.mount;
   const inner = recordsOf(seen.links(LINK.host(instanceId)), seen).find((other) => {
     const mount = other?.disk?.mount;
-    const isLeaving = other?.leaving || other?.lost || (other?.migration && traitsOf(other.migration).detachesOriginal);
+    const isLeaving =
+      (other && removalOf(other)) ||
+      (other && isLost(other)) ||
+      (other?.migration && traitsOf(other.migration).detachesOriginal);
     return !isLeaving && mount?.instanceId === instanceId && mount.path.startsWith(`${path}/`);
   });
   if (!inner) return undefined;
-  const remedy = inner.member
-    ? `First give it a path outside ${path} in the set ${inner.member.set}.`
+  const member = memberOf(inner);
+  const remedy = member
+    ? `First give it a path outside ${path} in the set ${member.set}.`
     : `First give it a path outside ${path}, or run: ebsctl detach ${inner.name}`;
   return `${inner.name} is mounted at ${inner.disk?.mount?.path}, below ${path}, so ${name} cannot be unmounted. ${remedy}`;
 }
@@ -39,7 +45,7 @@ export function whyNotRootVolume(
 }
 
 export function whyNotMigrate(
-  volume: Volume & { disk: Disk },
+  volume: BoundVolume,
   { type, zone }: { type: Migration['type']; zone: string },
   seen: Observed,
 ): string | undefined {
@@ -78,7 +84,7 @@ export function whyNotMigrate(
 
 /** P4: the command that moves a volume, or what is in its way. */
 export function moveRemedy(volume: Volume, disk: Disk, zone: string, seen: Observed): string {
-  const obstacle = whyNotMigrate({ ...volume, disk }, { type: 'move', zone }, seen);
+  const obstacle = whyNotMigrate(withDisk(volume, disk), { type: 'move', zone }, seen);
   return obstacle
     ? `It cannot be moved there as it is. ${obstacle}`
     : `To copy it there, run: ebsctl move ${volume.name} --zone ${zone}`;

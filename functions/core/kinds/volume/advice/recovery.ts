@@ -7,7 +7,10 @@ import { hasTag, TAG } from '../../../ebs/tags.js';
 import type { Observed } from '../../../reconcile/observed.js';
 import { toIso } from '../../../util/time.js';
 import { spareName } from '../../deletion/advice.js';
+import { counterpartHeldBy } from '../../deletion/last-copy.js';
+import { wasDeleteTried } from '../../deletion/record.js';
 import { isKeptSnapshot } from '../../snapshot/tags.js';
+import { isLost } from '../model/binding.js';
 import type { Volume } from '../model/record.js';
 import { earlierSnapshots, newestCompleted, predecessorOf } from './earlier-volumes.js';
 import { unprotectRemedy } from './unprotect.js';
@@ -20,7 +23,7 @@ function snapshotRemedy(volume: Volume, disk: Disk, seen: Observed): string | un
   if (!snapshot) return undefined;
   const source = `${snapshot.id}, taken at ${toIso(snapshot.startedAt)}`;
   if (whyNotRecreate(disk)) return `To use ${source}, apply a new volume with "fromSnapshot: ${snapshot.id}".`;
-  const flag = own && volume.lost ? '' : ` --snapshot ${snapshot.id}`;
+  const flag = own && isLost(volume) ? '' : ` --snapshot ${snapshot.id}`;
   return `To bring it back from ${source}, run: ebsctl restore ${volume.name}${flag}.`;
 }
 
@@ -30,10 +33,11 @@ function copyRemedy({ name, uid }: Volume, seen: Observed): string | undefined {
     const owner = seen.owner(id);
     const holder =
       owner?.kind === 'Disposal' ? seen.record('Disposal', id) : owner && seen.record('Volume', owner.name);
-    if (holder?.counterpart?.record.uid !== uid) continue;
+    const counterpart = holder?.kind === 'Volume' ? counterpartHeldBy(holder) : holder?.counterpart;
+    if (!holder || counterpart?.record.uid !== uid) continue;
     const copy = `${id} is a copy, which may be incomplete or out of date`;
     if (holder.kind === 'Volume') return `${copy}. It is about to show in: ebsctl get trash.`;
-    if (holder.cause === 'rollback' && holder.deleteIntendedAt === undefined) {
+    if (holder.cause === 'rollback' && !wasDeleteTried(holder)) {
       return `${copy}. To look at it, run: ebsctl restore ${id} --as ${spareName(id, seen)}.`;
     }
   }

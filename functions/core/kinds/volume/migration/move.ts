@@ -2,7 +2,7 @@ import { effectiveSpec } from '../../../api/effective-spec.js';
 import type { Reason } from '../../../api/reasons.js';
 import { DEFAULTS } from '../../../api/spec.js';
 import { planDetach } from '../../../disk/detach.js';
-import type { Disk } from '../../../disk/record.js';
+import type { Contents, Disk } from '../../../disk/record.js';
 import { liveVolume, planQuiet, presentVolume } from '../../../disk/refresh.js';
 import { type Decision, done, update, type Wait, within } from '../../../reconcile/decision.js';
 import type { Observed } from '../../../reconcile/observed.js';
@@ -10,7 +10,7 @@ import { heldBack } from '../../../reconcile/steps.js';
 import { toMs } from '../../../util/duration.js';
 import { DAY, type Instant, MINUTE, toIso } from '../../../util/time.js';
 import { planSnapshot, voided } from '../../snapshot/series.js';
-import type { SnapshotSeries } from '../../snapshot/series-record.js';
+import { currentSnapshotId, type SnapshotSeries } from '../../snapshot/series-record.js';
 import { newestCompleted } from '../advice/earlier-volumes.js';
 import { whyNotMigrate } from '../advice/migration-checks.js';
 import type { Volume } from '../model/record.js';
@@ -59,7 +59,7 @@ const SNAPSHOT_TRIES = 3;
 
 function planStageSnapshot(volume: Moving, seen: Observed, now: Instant): Decision<Volume> {
   const { disk, migration, name } = volume;
-  const backoff = migration.snapshots.current ? undefined : volume.setbacks?.CreateSnapshot;
+  const backoff = migration.snapshots.current ? undefined : volume.backoffs.CreateSnapshot;
   const giveUpAt = migration.stageSince + toMs(effectiveSpec(volume).giveUpAfter ?? DEFAULTS.giveUpAfter);
   // The services may be down meanwhile, so it cannot try for ever.
   if (backoff && backoff.count >= SNAPSHOT_TRIES && now >= giveUpAt) {
@@ -73,14 +73,14 @@ function planStageSnapshot(volume: Moving, seen: Observed, now: Instant): Decisi
 
 /** Up to when we know that nobody has attached the original since its final snapshot began. */
 const watchedUntil = ({ migration }: Moving): Instant =>
-  Math.max(migration.lookedAt ?? 0, migration.snapshots.current?.requestedAt ?? 0);
+  Math.max(migration.watchedAt ?? 0, migration.snapshots.current?.requestedAt ?? 0);
 
 /** R6: the final snapshot stands for the volume only while we watch the volume stay detached. */
 function planWatch(volume: Moving, seen: Observed, now: Instant): Decision<Volume> | undefined {
   const { migration, disk } = volume;
   if (!migration.snapshots.current || now <= watchedUntil(volume) + MINUTE) return undefined;
   if (now <= watchedUntil(volume) + UNWATCHED_MS)
-    return update({ ...volume, migration: { ...migration, lookedAt: now } });
+    return update({ ...volume, migration: { ...migration, watchedAt: now } });
   // The id names the successor, and one that was made from the old snapshot is on its way out.
   const again = { ...migration, id: now.toString(36), snapshots: voided(migration.snapshots) };
   const message = `We have not watched ${disk.volumeId} since ${toIso(watchedUntil(volume))}, so we take another snapshot.`;
@@ -102,7 +102,7 @@ function planCreate(volume: Moving, fromSnapshot: string, seen: Observed, now: I
 
   const { disk, migration } = volume;
   const { filesystem, filesystemGiB, needsCheck } = disk;
-  const data = { blank: blankAfter(disk, replacement.disk, seen), filesystem, filesystemGiB, needsCheck };
+  const data = { contents: contentsAfter(disk, replacement.disk, seen), filesystem, filesystemGiB, needsCheck };
   // The move's snapshots expire together with the original's final snapshot. If the original is gone, the move's last snapshot is that final one.
   const snapshots = liveVolume(disk.volumeId, seen) ? voided(migration.snapshots) : migration.snapshots;
   return switchTo(
@@ -121,7 +121,7 @@ function planMoveWithoutOriginal(volume: Moving, seen: Observed, now: Instant): 
   const visited = (disk.foreignAttachAt ?? 0) >= current.requestedAt;
   if (visited || (disk.missingSince ?? now) > watchedUntil(volume) + UNWATCHED_MS) return undefined;
   if (migration.stage === 'finalSnapshot') return planFinalSnapshot(volume, seen, now);
-  return current.snapshotId ? planCreate(volume, current.snapshotId, seen, now) : undefined;
+  return current.state !== 'outcomeUnknown' ? planCreate(volume, current.snapshotId, seen, now) : undefined;
 }
 
 function planStage(volume: Moving, seen: Observed, now: Instant): Decision<Volume> {
@@ -140,9 +140,9 @@ function planStage(volume: Moving, seen: Observed, now: Instant): Decision<Volum
       return obstacle ? giveUp(volume, obstacle) : restart('detaching');
     }
     case 'detaching': {
-      const release = planDetach(disk, detachTerms(volume, true), seen, now);
+      const detach = planDetach(disk, detachTerms(volume, true), seen, now);
       // R6: a move's snapshot waits out stale reads after someone's attach. Mutation: never.
-      const quiet = release.type === 'done' ? planQuiet(disk, now) : release;
+      const quiet = detach.type === 'done' ? planQuiet(disk, now) : detach;
       return quiet.type === 'done' ? restart('finalSnapshot') : within(quiet, (next) => ({ ...volume, disk: next }));
     }
     case 'finalSnapshot': {
@@ -152,7 +152,8 @@ function planStage(volume: Moving, seen: Observed, now: Instant): Decision<Volum
       return planWatch(volume, seen, now) ?? planFinalSnapshot(volume, seen, now);
     }
     case 'creating': {
-      const { snapshotId: fromSnapshot, requestedAt = 0 } = migration.snapshots.current ?? {};
+      const fromSnapshot = currentSnapshotId(migration.snapshots);
+      const { requestedAt = 0 } = migration.snapshots.current ?? {};
       if (
         !fromSnapshot ||
         // R6: an attachment after the last snapshot ends the move. Mutation: drop.
@@ -166,9 +167,9 @@ function planStage(volume: Moving, seen: Observed, now: Instant): Decision<Volum
 }
 
 /** A move copies every block, so its successor is as blank as the original. A restored table cannot vouch for that (R15). */
-function blankAfter(disk: Disk, replacement: Disk, seen: Observed): Disk['blank'] {
-  if (!disk.blank || disk.boundAt < seen.tableChangedAt) return undefined;
-  return (disk.foreignAttachAt ?? replacement.foreignAttachAt) === undefined ? disk.blank : 'exposed';
+function contentsAfter(disk: Disk, replacement: Disk, seen: Observed): Contents {
+  if (disk.contents === 'data' || disk.boundAt < seen.tableChangedAt) return 'data';
+  return (disk.foreignAttachAt ?? replacement.foreignAttachAt) === undefined ? disk.contents : 'attachedRaw';
 }
 
 export const MOVE: MigrationDefinition<'move'> = {

@@ -3,6 +3,7 @@ import { type Decision, done, update, wait } from '../../../reconcile/decision.j
 import type { Observed } from '../../../reconcile/observed.js';
 import { announced } from '../../../reconcile/record.js';
 import { DAY, type Instant } from '../../../util/time.js';
+import { undoOf } from '../model/migration.js';
 import { stageTraits, traitsOf } from '../model/migration-traits.js';
 import type { Volume } from '../model/record.js';
 import { migrationOf } from './registry.js';
@@ -13,9 +14,9 @@ const isMigrating = (volume: Volume): volume is Migrating =>
 
 /** A cancel has no original to go back to, and a delete needs a volume to retain or to take its final snapshot of. */
 function mustStillSwitch(volume: Migrating, seen: Observed): boolean {
-  const { ending, requestedAt } = volume.migration;
+  const { requestedAt } = volume.migration;
   const { isLast } = stageTraits(volume.migration);
-  const isSound = ending?.result !== 'Failed' && requestedAt >= seen.tableChangedAt;
+  const isSound = undoOf(volume.migration)?.result !== 'Failed' && requestedAt >= seen.tableChangedAt;
   return isLast && isSound && !liveVolume(volume.disk.volumeId, seen);
 }
 
@@ -30,11 +31,11 @@ export function planMigrationEnd(volume: Volume, seen: Observed, now: Instant): 
   }
   const { migration, name, uid } = volume;
   if (!migration) return done();
-  const { result, message } = migration.ending ?? { result: 'Cancelled', message: 'The volume is being deleted.' };
+  const { result, message } = undoOf(migration) ?? { result: 'Cancelled', message: 'The volume is being deleted.' };
   const ended: Volume = {
     ...volume,
     migration: undefined,
-    setbacks: undefined,
+    backoffs: {},
     lastMigration: { type: migration.type, result, message },
     ...('snapshots' in migration && { unswitchedMove: { snapshotsId: migration.snapshots.id, endedAt: now } }),
   };
@@ -53,7 +54,7 @@ export function planMigrationEnd(volume: Volume, seen: Observed, now: Instant): 
 export function planMigration(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
   if (!isMigrating(volume)) return done();
   const { migration, disk, name } = volume;
-  if (migration.ending) return planMigrationEnd(volume, seen, now);
+  if (undoOf(migration)) return planMigrationEnd(volume, seen, now);
   // R15: an older migration needs confirming. Mutation: never.
   if (migration.requestedAt < seen.tableChangedAt) {
     const remedy = `Check which volume is in service. Then run: ebsctl ${migration.type} ${name} --cancel, and ask again if you still want it.`;

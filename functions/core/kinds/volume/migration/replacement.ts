@@ -1,13 +1,13 @@
 import { effectiveSpec } from '../../../api/effective-spec.js';
-import { isBlocked } from '../../../api/reasons.js';
 import type { VolumeSpec } from '../../../api/spec.js';
-import type { Consent, Disk } from '../../../disk/record.js';
+import type { Consent } from '../../../disk/consent.js';
+import type { Disk } from '../../../disk/record.js';
 import { liveVolume } from '../../../disk/refresh.js';
 import { fitPerformance } from '../../../ebs/limits.js';
 import { hasTag, TAG } from '../../../ebs/tags.js';
 import { type Decision, type Update, update, wait } from '../../../reconcile/decision.js';
 import type { Observed } from '../../../reconcile/observed.js';
-import { dueAt, newRecord } from '../../../reconcile/record.js';
+import { blockOf, dueAt, waitOf } from '../../../reconcile/record.js';
 import type { Change } from '../../../reconcile/records.js';
 import { formatGiB } from '../../../util/quantity.js';
 import { DAY, type Instant, MINUTE } from '../../../util/time.js';
@@ -15,9 +15,11 @@ import { counterpartIn } from '../../deletion/last-copy.js';
 import { newDeletion } from '../../deletion/new.js';
 import type { Deletion } from '../../deletion/record.js';
 import { replacementTags } from '../advice/replacement-tags.js';
+import { isLost, rebound } from '../model/binding.js';
 import { termsOf } from '../model/deletion-terms.js';
+import { deleting } from '../model/lifecycle.js';
 import { type Migration, replacementName } from '../model/migration.js';
-import type { Volume } from '../model/record.js';
+import { type BoundVolume, inService, memberOf, newVolume, type Volume } from '../model/record.js';
 import { wantedTags } from '../model/spec.js';
 
 /** How long the volume that was replaced stays in the trash, where `restore` can take it back as it is. */
@@ -44,7 +46,7 @@ export function atStage<M extends Migration>(
 }
 
 export const giveUp = (volume: Migrating, message: string): Decision<Volume> =>
-  update({ ...volume, migration: { ...volume.migration, ending: { result: 'Failed', message } } });
+  update({ ...volume, migration: { ...volume.migration, course: { state: 'undoing', result: 'Failed', message } } });
 
 type Wanted = Pick<VolumeSpec, 'attach' | 'fromSnapshot'> & { zone: string; sizeGiB: number };
 
@@ -64,24 +66,22 @@ function spawn(volume: Migrating, { sizeGiB, ...placement }: Wanted, seen: Obser
   const { giveUpAfter } = effectiveSpec(volume);
   const { encrypted, kmsKeyId, performance, features } = volume.disk;
   const { type, iops, throughput } = fitPerformance({ ...performance, sizeGiB });
-  const replacement: Volume = {
-    ...newRecord('Volume', replacementName(volume, volume.migration), replacementUid(volume, now), now),
+  const spec: VolumeSpec = {
     // Until the switch it holds only a copy, which needs no snapshot of its own.
-    spec: {
-      ...placement,
-      size: formatGiB(sizeGiB),
-      type,
-      iops,
-      throughput,
-      encrypted,
-      kmsKeyId,
-      tags: replacementTags(volume, lastSeenTags(volume.disk, placement.fromSnapshot, seen)),
-      giveUpAfter,
-      keepSnapshotFor: '0',
-    },
-    attempts: 0,
-    charges: [],
-    successorOf: volume.name,
+    ...placement,
+    size: formatGiB(sizeGiB),
+    type,
+    iops,
+    throughput,
+    encrypted,
+    kmsKeyId,
+    tags: replacementTags(volume, lastSeenTags(volume.disk, placement.fromSnapshot, seen)),
+    giveUpAfter,
+    keepSnapshotFor: '0',
+  };
+  const replacement: Volume = {
+    ...newVolume(replacementName(volume, volume.migration), replacementUid(volume, now), spec, now),
+    role: { type: 'replacement', for: volume.name },
     // R22: a copy has the original's features. Mutation: drop.
     features,
   };
@@ -99,21 +99,22 @@ export function readyReplacement(
 ): Decision<Volume> | Replacement {
   const replacement = seen.record('Volume', replacementName(volume, volume.migration));
   if (!replacement) return spawn(volume, wanted, seen, now);
-  const { disk, status, intent } = replacement;
-  if (status.phase === 'Failed' || status.phase === 'Lost')
-    return giveUp(volume, `The new volume failed: ${status.message}`);
-  if (disk && status.reason === 'VolumeImpaired')
+  const { disk, lifecycle, intent } = replacement;
+  const waiting = waitOf(replacement);
+  if (lifecycle.state === 'failed') return giveUp(volume, `The new volume failed: ${lifecycle.message}`);
+  if (isLost(replacement)) return giveUp(volume, `The new volume failed: ${waiting?.message}`);
+  if (disk && waiting?.reason === 'VolumeImpaired')
     return giveUp(volume, `The new volume failed: ${disk.volumeId} is in the state "error".`);
-  if (disk && status.phase === 'Ready' && !intent && liveVolume(disk.volumeId, seen)) return { ...replacement, disk };
-  const blockedBy = status.reason && isBlocked(status.reason) ? status.reason : undefined;
-  return blockedBy
-    ? wait(blockedBy, `The new volume waits: ${status.message}`)
+  if (replacement.disk && !waiting && !intent && liveVolume(replacement.disk.volumeId, seen)) return replacement;
+  const block = blockOf(replacement);
+  return block
+    ? wait(block.reason, `The new volume waits: ${block.message}`)
     : wait('Migrating', 'Preparing the new volume.');
 }
 
 /** One that was given before the migration was for some other attachment. */
 export const forceConsent = ({ consent }: Volume, { requestedAt }: Migration): Consent | undefined =>
-  consent?.force && consent.at >= requestedAt ? { at: consent.at, force: true } : undefined;
+  consent?.force && consent.at >= requestedAt ? { at: consent.at, foreign: false, force: true } : undefined;
 
 /** Sends the successor to the trash, which deletes it only if the original is still there (R18). */
 export function discardReplacement(
@@ -129,8 +130,12 @@ export function discardReplacement(
     ...before,
     // Once someone else has had it, it may hold more than a copy.
     spec: before.disk?.foreignAttachAt ? { ...before.spec, keepSnapshotFor: undefined } : before.spec,
-    counterpart: volume.disk && mayBeLastCopy() ? counterpartIn(volume, volume.disk.volumeId) : undefined,
-    leaving: { mode: 'delete', at: now },
+    role: {
+      type: 'replacement',
+      for: volume.name,
+      counterpart: volume.disk && mayBeLastCopy() ? counterpartIn(volume, volume.disk.volumeId) : undefined,
+    },
+    lifecycle: deleting(before, now),
     consent: forceConsent(volume, migration),
     due: dueAt(now),
   };
@@ -139,7 +144,7 @@ export function discardReplacement(
 
 /** Gives the record's volume to a disposal, because another takes its place. */
 export function setAside(
-  volume: Volume & { disk: Disk },
+  volume: BoundVolume,
   successorId: string,
   more: Partial<Deletion>,
   seen: Observed,
@@ -147,7 +152,7 @@ export function setAside(
 ): Change {
   const terms = {
     ...termsOf(volume, 'replaced'),
-    replacedBy: { volumeId: successorId },
+    replacedBy: { volumeId: successorId, isTagged: false },
     counterpart: counterpartIn(volume, successorId),
     deleteAfter: now + REPLACED_GRACE_MS,
     ...more,
@@ -156,17 +161,15 @@ export function setAside(
 }
 
 /** The record, with another volume in the place of the one that it has. */
-export function placedIn(volume: Volume & { disk: Disk }, disk: Disk): Volume {
+export function placedIn(volume: BoundVolume, disk: Disk): Volume {
   const { spec } = volume;
   return {
-    ...volume,
+    ...rebound(inService(volume), { binding: 'bound', disk }),
     spec: spec.zone === undefined ? spec : { ...spec, zone: disk.zone },
-    disk,
-    lost: undefined,
-    served: true,
+
     // A member keeps its host: only the set may change that.
-    host: disk.zone === volume.disk.zone || volume.member ? volume.host : undefined,
-    setbacks: undefined,
+    host: disk.zone === volume.disk.zone || memberOf(volume) ? volume.host : undefined,
+    backoffs: {},
     // Both were about the old volume.
     fillWarning: undefined,
     refusal: undefined,
@@ -176,7 +179,7 @@ export function placedIn(volume: Volume & { disk: Disk }, disk: Disk): Volume {
 /** What differs between the types of migration at the switch. */
 export interface SwitchTerms {
   /** What we know of the data that the replacement now holds. */
-  data: Pick<Disk, 'blank' | 'filesystem' | 'filesystemGiB' | 'needsCheck'>;
+  data: Pick<Disk, 'contents' | 'filesystem' | 'filesystemGiB' | 'needsCheck'>;
   /** The deletion, if any, that takes the original. */
   original: Change[];
 }

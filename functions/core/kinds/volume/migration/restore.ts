@@ -14,10 +14,10 @@ function planRestore(volume: Migrating<'restore'>, seen: Observed, now: Instant)
   if (!('kind' in replacement)) return replacement;
 
   const { volumeId, filesystem } = replacement.disk;
-  const data = { blank: undefined, filesystem, filesystemGiB: undefined, needsCheck: true } as const;
+  const data = { contents: 'data', filesystem, filesystemGiB: undefined, needsCheck: true } as const;
   // A restore goes back in time, so the original may hold the only copy of later writes. It is detached and kept.
   const original = liveVolume(volume.disk.volumeId, seen)
-    ? [setAside(volume, volumeId, { retain: true }, seen, now)]
+    ? [setAside(volume, volumeId, { goal: 'detach' }, seen, now)]
     : [];
   return switchTo(volume, replacement, { data, original }, seen);
 }

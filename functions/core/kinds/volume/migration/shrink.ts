@@ -1,6 +1,7 @@
 import { effectiveSpec } from '../../../api/effective-spec.js';
 import type { Reason } from '../../../api/reasons.js';
-import { attachAt, steadyAttachment, withAttach } from '../../../disk/attachments.js';
+import { detachingSince } from '../../../disk/attach-record.js';
+import { attachAt, steadyAttachment, withDetachWanted } from '../../../disk/attachments.js';
 import { askHost, commandKey, refused } from '../../../disk/command.js';
 import { isEnding } from '../../../disk/instances.js';
 import type { Disk } from '../../../disk/record.js';
@@ -11,8 +12,10 @@ import type { Observed } from '../../../reconcile/observed.js';
 import { announced } from '../../../reconcile/record.js';
 import { toGiB } from '../../../util/quantity.js';
 import { CONSISTENCY_WINDOW_MS, type Instant } from '../../../util/time.js';
-import { replacementName } from '../model/migration.js';
-import type { Volume } from '../model/record.js';
+import { isLost } from '../model/binding.js';
+import { removalOf } from '../model/lifecycle.js';
+import { replacementName, undoOf } from '../model/migration.js';
+import { memberOf, type Volume } from '../model/record.js';
 import { trimmed } from '../steps/charge.js';
 import { detachTerms } from '../steps/detach.js';
 import { reviewHost } from '../steps/hosts.js';
@@ -42,27 +45,27 @@ function planCopy(
   now: Instant,
 ): Decision<Volume> {
   const { disk, migration } = volume;
-  const { instanceId, successorOnHost } = migration;
+  const { instanceId, replacementOnHost } = migration;
   const successorDevice = replacement.disk.attachedTo?.device;
-  if (!successorOnHost) {
+  if (!replacementOnHost) {
     // The copy formats it, and a probe would not find what someone has written to the raw device.
     if (replacement.disk.foreignAttachAt)
       return giveUp(volume, `Someone attached the new volume ${replacement.disk.volumeId}.`);
     if (!successorDevice) return giveUp(volume, 'The new volume is not attached.');
     const pair = { successorId: replacement.disk.volumeId, successorDevice };
-    return update(atStage({ ...volume, migration: { ...migration, successorOnHost: pair } }, 'copying', now));
+    return update(atStage({ ...volume, migration: { ...migration, replacementOnHost: pair } }, 'copying', now));
   }
 
   const operation = migration.stage === 'cutover' ? 'cutover' : 'copy';
-  const request = { operation, volumeId: disk.volumeId, device, ...successorOnHost } as const;
+  const request = { operation, volumeId: disk.volumeId, device, ...replacementOnHost } as const;
   const answer = askHost(disk, instanceId, request, seen, now);
-  const withDisk = (changed: Disk): Shrinking => ({ ...volume, disk: changed });
-  if (answer.type !== 'report') return within(answer, withDisk);
+  const onVolume = (changed: Disk): Shrinking => ({ ...volume, disk: changed });
+  if (answer.type !== 'report') return within(answer, onVolume);
 
   const { report } = answer;
-  const idle = withDisk(answer.disk);
+  const idle = onVolume(answer.disk);
   if (!report.ok) {
-    if (PASSING.includes(report.reason)) return within(refused(answer.disk, instanceId, request, report), withDisk);
+    if (PASSING.includes(report.reason)) return within(refused(answer.disk, instanceId, request, report), onVolume);
     // After a reboot, nobody knows what was written where.
     if (report.reason === 'Rebooted') {
       // R14: the engine starts over after a reboot. Mutation: first return update(atStage(idle, 'switching', now)).
@@ -71,7 +74,7 @@ function planCopy(
     return giveUp(idle, `${report.reason}: ${report.message}`);
   }
   if (report.stage === 'copied' || report.stage === 'verified') {
-    const next = { ...atStage(idle, report.stage === 'copied' ? 'cutover' : 'switching', now), setbacks: undefined };
+    const next = { ...atStage(idle, report.stage === 'copied' ? 'cutover' : 'switching', now), backoffs: {} };
     return update(next, { note: { reason: 'Migrating', message: `The new volume is ${report.stage}.` } });
   }
 
@@ -80,7 +83,7 @@ function planCopy(
   const subject = {
     ...idle,
     migration: { ...migration, percent: report.percent },
-    ...(stopped && { setbacks: undefined }),
+    ...(stopped && { backoffs: {} }),
   };
   const share = report.percent === undefined ? '' : `, ${Math.round(report.percent)}%`;
   const progress = `${report.stage ?? 'copying'}${share}`;
@@ -96,13 +99,13 @@ function switchToSmaller(volume: Shrinking, replacement: Replacement, seen: Obse
     performance: { sizeGiB },
   } = replacement.disk;
   // Someone may have grown the replacement since the copy formatted it, so the filesystem has the migration's size.
-  const data = { blank: undefined, filesystem, filesystemGiB: migration.sizeGiB, needsCheck: disk.needsCheck };
+  const data = { contents: 'data', filesystem, filesystemGiB: migration.sizeGiB, needsCheck: disk.needsCheck } as const;
   const switched = switchTo(volume, replacement, { data, original: [setAside(volume, volumeId, {}, seen, now)] }, seen);
   const declared = effectiveSpec(volume).size;
   const shrunk: Volume = {
     ...switched.subject,
     charges: trimmed(charges, sizeGiB),
-    growths: undefined,
+    growths: [],
     fill: undefined,
     shrunkFrom: declared !== undefined && toGiB(declared) > sizeGiB ? declared : undefined,
   };
@@ -125,28 +128,30 @@ function planSwitch(volume: Shrinking, replacement: Replacement, seen: Observed,
 
 /** A copy can take hours, and a host's replacement must not wait for it. A set reviews its members' hosts itself. */
 function isHostLeaving(volume: Shrinking, seen: Observed, now: Instant): boolean {
-  const { host, member, migration } = volume;
+  const { host, migration } = volume;
+  const member = memberOf(volume);
   if (host?.instanceId !== migration.instanceId) return true;
   return !member && 'over' in reviewHost(host, effectiveSpec(volume).attach ?? {}, seen, now);
 }
 
 /** R18: the original is gone. If the copy was verified, and nothing can have been written since, the copy takes over. */
 function planShrinkWithoutOriginal(volume: Shrinking, seen: Observed, now: Instant): Decision<Volume> | undefined {
-  const { disk, migration, leaving } = volume;
-  const { stage, stageSince, requestedAt, instanceId, successorOnHost, ending } = migration;
-  if (stage !== 'switching' || !successorOnHost) return undefined;
+  const { disk, migration } = volume;
+  const removal = removalOf(volume);
+  const { stage, stageSince, requestedAt, instanceId, replacementOnHost } = migration;
+  if (stage !== 'switching' || !replacementOnHost) return undefined;
   const visited = (disk.foreignAttachAt ?? 0) > requestedAt;
   if (visited || (disk.missingSince ?? now) > stageSince + UNWATCHED_MS) return undefined;
   // An abort, which puts the original back in service, is preceded by this mark on our attach.
   const attach = attachAt(disk, instanceId);
-  if ((ending || leaving) && (!attach || attach.releasingSince !== undefined)) return undefined;
+  if ((undoOf(migration) || removal) && attach?.detach.state !== 'notWanted') return undefined;
 
   // It need not be `Ready`: its host may have gone with the original.
   const replacement = seen.record('Volume', replacementName(volume, migration));
-  if (!replacement?.disk || replacement.lost) return undefined;
+  if (!replacement?.disk || isLost(replacement)) return undefined;
   if (replacement.intent || !liveVolume(replacement.disk.volumeId, seen))
     return wait('Migrating', 'Preparing the new volume.');
-  return switchToSmaller(volume, { ...replacement, disk: replacement.disk }, seen, now);
+  return switchToSmaller(volume, replacement, seen, now);
 }
 
 function planShrink(volume: Shrinking, seen: Observed, now: Instant): Decision<Volume> {
@@ -182,9 +187,9 @@ function planShrink(volume: Shrinking, seen: Observed, now: Instant): Decision<V
 /** The successor must be off the host's staging mount before it is detached. */
 function planAbort(volume: Migrating<'shrink'>, seen: Observed, now: Instant): Decision<Volume> {
   const { disk, migration } = volume;
-  const { instanceId, successorOnHost } = migration;
-  if (!successorOnHost) return done();
-  const aborted = { ...volume, migration: { ...migration, successorOnHost: undefined } };
+  const { instanceId, replacementOnHost } = migration;
+  if (!replacementOnHost) return done();
+  const aborted = { ...volume, migration: { ...migration, replacementOnHost: undefined } };
   const host = seen.instance(instanceId);
   // R20: a host that EC2 omits is not gone while EC2 shows the volume attached to it.
   const nothingRuns = host ? isEnding(host) || host.state === 'stopped' : disk.attachedTo?.instanceId !== instanceId;
@@ -194,16 +199,18 @@ function planAbort(volume: Migrating<'shrink'>, seen: Observed, now: Instant): D
 
   // The time that a hung host spends on the abort counts toward `forceDetachAfter`.
   const attach = attachAt(disk, instanceId);
-  if (attach && attach.releasingSince === undefined) {
-    return update({ ...volume, disk: withAttach(disk, { ...attach, releasingSince: now }, now) });
+  if (attach?.detach.state === 'notWanted') {
+    return update({ ...volume, disk: withDetachWanted(disk, attach, now) });
   }
   const { forceAfterMs, remedies } = detachTerms(volume, false);
   const forceAt =
-    forceAfterMs === undefined ? undefined : (attach?.releasingSince ?? migration.stageSince) + forceAfterMs;
+    forceAfterMs === undefined
+      ? undefined
+      : ((attach && detachingSince(attach)) ?? migration.stageSince) + forceAfterMs;
   if (now >= (forceAt ?? Infinity)) return update(aborted);
 
-  const device = disk.mount?.device ?? disk.attachedTo?.device ?? successorOnHost.successorDevice;
-  const request = { operation: 'abort', volumeId: disk.volumeId, device, ...successorOnHost } as const;
+  const device = disk.mount?.device ?? disk.attachedTo?.device ?? replacementOnHost.successorDevice;
+  const request = { operation: 'abort', volumeId: disk.volumeId, device, ...replacementOnHost } as const;
   const answer = askHost(disk, instanceId, request, seen, now);
   if (answer.type !== 'report') {
     const remedy = `To go on without the host, run: ${remedies.force}`;

@@ -2,16 +2,18 @@ import { effectiveSpec, hasTarget } from '../../../api/effective-spec.js';
 import { isOptedIn, notOptedIn } from '../../../disk/instances.js';
 import { hasTag, TAG } from '../../../ebs/tags.js';
 import type { Observed } from '../../../reconcile/observed.js';
-import type { Volume } from '../model/record.js';
+import { undoOf } from '../model/migration.js';
+import { memberOf, type Volume } from '../model/record.js';
 import { describeSelector, matchingHosts } from '../steps/hosts.js';
 import { volumesSharingServices } from '../steps/shared-services.js';
 
 // R21: what a person should hear before agreeing to a migration that nothing forbids.
 
 function hostWarnings(volume: Volume, zone: string, seen: Observed): string[] {
-  const { name, member } = volume;
+  const { name } = volume;
+  const member = memberOf(volume);
   const { attach, mount } = effectiveSpec(volume);
-  if (!attach || !hasTarget(attach) || member?.parked) return [];
+  if (!attach || !hasTarget(attach) || member?.isParked) return [];
   const down = mount?.services?.length ? ` and ${mount.services.join(' and ')} cannot run` : '';
   if (attach.instance) {
     if (seen.instance(attach.instance)?.zone === zone) return [];
@@ -31,7 +33,7 @@ function sharedServiceWarnings(volume: Volume, zone: string, seen: Observed): st
   const { services = [] } = effectiveSpec(volume).mount ?? {};
   return volumesSharingServices(volume, seen).flatMap((other) => {
     const { name, disk, migration } = other;
-    const boundFor = migration && !migration.ending && 'zone' in migration ? migration.zone : disk?.zone;
+    const boundFor = migration && !undoOf(migration) && 'zone' in migration ? migration.zone : disk?.zone;
     if (!disk || boundFor === zone) return [];
     const shared = services.filter((each) => effectiveSpec(other).mount?.services?.includes(each)).join(' and ');
     return `${shared} also needs ${name}, which stays in ${disk.zone}, and cannot run until both volumes are in one zone. Also run: ebsctl move ${name} --zone ${zone}.`;

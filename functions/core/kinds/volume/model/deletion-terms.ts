@@ -6,15 +6,14 @@ import { publicName } from './spec.js';
 
 /** The terms that a record passes on with its volume. */
 export function termsOf(volume: Volume, cause: Deletion['cause']): DeletionTerms {
-  const { uid, spec, defaults, labels, consent, bulk, shrunkFrom, counterpart } = volume;
+  const { uid, spec, defaults, labels, consent, isBulk, shrunkFrom, role } = volume;
   const former = { name: publicName(volume), uid, spec, defaults, shrunkFrom };
   return {
     cause,
     keepSnapshotMs: keepSnapshotMs(volume),
     labels,
     consent,
-    bulk,
-    counterpart,
-    ...(!volume.successorOf && { former }),
+    isBulk,
+    ...(role.type === 'replacement' ? { counterpart: role.counterpart } : { former }),
   };
 }

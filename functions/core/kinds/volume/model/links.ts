@@ -1,12 +1,18 @@
 import { effectiveSpec } from '../../../api/effective-spec.js';
 import { LINK, type LinkEntry } from '../../../reconcile/links.js';
-import type { Volume } from './record.js';
+import { isLost } from './binding.js';
+import { failureOf, removalOf } from './lifecycle.js';
+import { memberOf, restoreOf, type Volume } from './record.js';
 import { hostTarget, importedId } from './spec.js';
 
 export const claimOfVolume = (volume: Volume): string | undefined => volume.disk?.volumeId ?? importedId(volume);
 
 /** The snapshots that a record is being restored from, or was made from if it has since lost its volume. */
-export function neededSnapshotIds({ migration, restoreFrom, spec, disk, lost, failure }: Volume): string[] {
+export function neededSnapshotIds(volume: Volume): string[] {
+  const { migration, spec, disk } = volume;
+  const restoreFrom = restoreOf(volume);
+  const lost = isLost(volume);
+  const failure = failureOf(volume);
   const origin = !disk || lost || failure ? (restoreFrom?.snapshotId ?? spec.fromSnapshot) : undefined;
   const restoring = migration && 'snapshotId' in migration ? migration.snapshotId : undefined;
   return [...new Set([origin, restoring])].filter((id) => id !== undefined);
@@ -18,16 +24,16 @@ export function volumeLinks(volume: Volume): LinkEntry[] {
   const entries: LinkEntry[] = [];
   const hosts = [attach?.instance, volume.host?.instanceId, disk?.mount?.instanceId];
   for (const instanceId of new Set(hosts)) if (instanceId) entries.push([LINK.host(instanceId)]);
-  if (create?.answer && (create.request.kmsKeyId ?? create.snapshotKeyId))
-    entries.push([LINK.creating(create.answer.volumeId)]);
+  if (create?.outcome.state === 'answered' && (create.request.kmsKeyId ?? create.snapshotKeyId))
+    entries.push([LINK.creating(create.outcome.volumeId)]);
   if (pool) entries.push([LINK.pool(pool)]);
   if (wanted) entries.push([LINK.waiting(wanted.pool), { sizeGiB: wanted.sizeGiB }]);
-  if (volume.leaving) return entries;
+  if (removalOf(volume)) return entries;
 
   for (const snapshotId of neededSnapshotIds(volume)) entries.push([LINK.hold(snapshotId)]);
 
   const target = hostTarget(volume);
-  if (target && !attach?.instance && !volume.host && !volume.member) entries.push([LINK.seeking]);
+  if (target && !attach?.instance && !volume.host && !memberOf(volume)) entries.push([LINK.seeking]);
   if (target && mount?.services?.length) {
     entries.push([
       LINK.target(target),
@@ -35,7 +41,7 @@ export function volumeLinks(volume: Volume): LinkEntry[] {
     ]);
   }
   const { instanceId, device } = disk?.attachedTo ?? {};
-  if (autoGrow && disk && instanceId && device && !volume.paused) {
+  if (autoGrow && disk && instanceId && device && !volume.isPaused) {
     entries.push([LINK.sampled, { sample: { volumeId: disk.volumeId, instanceId, device } }]);
   }
   return entries;

@@ -33,7 +33,7 @@ export const MIGRATION_TRAITS: { [Type in Migration['type']]: MigrationTraits<Ex
     detachesOriginal: false,
     refusesRootVolume: 'shrunk',
     stages: { preparing: IN_SERVICE, copying: IN_SERVICE, cutover: OUTAGE, switching: { ...OUTAGE, isLast: true } },
-    view: ({ sizeGiB, successorOnHost }) => ({ targetGiB: sizeGiB, successorId: successorOnHost?.successorId }),
+    view: ({ sizeGiB, replacementOnHost }) => ({ targetGiB: sizeGiB, successorId: replacementOnHost?.successorId }),
   },
   move: {
     copies: 'blocks',

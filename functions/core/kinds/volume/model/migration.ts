@@ -1,13 +1,21 @@
 import type { Instant } from '../../../util/time.js';
 import type { SnapshotSeries } from '../../snapshot/series-record.js';
 
+export interface Undoing {
+  state: 'undoing';
+  result: 'Cancelled' | 'Failed';
+  message: string;
+}
+
+export const undoOf = ({ course }: Migration): Undoing | undefined => (course.state === 'undoing' ? course : undefined);
+
 export type Migration = {
   id: string;
   requestedAt: Instant;
   stageSince: Instant;
   percent?: number;
-  /** Set once it will not switch. What it did is then undone. */
-  ending?: { result: 'Cancelled' | 'Failed'; message: string };
+  /** A migration that is `undoing` will not switch. We undo what it did. */
+  course: { state: 'running' } | Undoing;
 } & (
   | {
       type: 'shrink';
@@ -15,7 +23,7 @@ export type Migration = {
       sizeGiB: number;
       instanceId: string;
       /** From the first `copy` until an `abort` is confirmed. */
-      successorOnHost?: { successorId: string; successorDevice: string };
+      replacementOnHost?: { successorId: string; successorDevice: string };
     }
   | {
       type: 'move';
@@ -23,13 +31,13 @@ export type Migration = {
       zone: string;
       snapshots: SnapshotSeries;
       /** The last read, since the final snapshot began, that would have shown an attachment. */
-      lookedAt?: Instant;
+      watchedAt?: Instant;
     }
   | { type: 'restore'; stage: 'creating'; zone: string; snapshotId: string; sizeGiB: number }
 );
 
 /** No name that a person can choose has a tilde. */
-export const replacementName = (volume: { name: string }, migration: Migration): string =>
+export const replacementName = (volume: { name: string }, migration: { id: string }): string =>
   `${volume.name}~${migration.id}`;
 
 /** As `publicName`, where only the record's name is at hand. */

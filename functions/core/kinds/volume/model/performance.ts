@@ -1,9 +1,12 @@
-import type { VolumeSpec } from '../../../api/spec.js';
+import { effectiveSpec } from '../../../api/effective-spec.js';
+import { DEFAULTS, type VolumeSpec } from '../../../api/spec.js';
 import { delivered, fitPerformance, GP3_BASELINE, type LimitProblem, limitProblems } from '../../../ebs/limits.js';
 import type { Performance } from '../../../ebs/types.js';
+import { toGiB } from '../../../util/quantity.js';
+import { type BoundVolume, restoreOf, type Volume } from './record.js';
 
 /** The nearest to the spec that EC2 accepts. What the spec leaves out stays as it is, across a change of type too. */
-export function wantedPerformance(spec: VolumeSpec, current: Performance, sizeGiB: number): Performance {
+function wantedPerformance(spec: VolumeSpec, current: Performance, sizeGiB: number): Performance {
   const kept = delivered(current);
   return fitPerformance({
     type: spec.type ?? current.type,
@@ -36,4 +39,41 @@ export function lostPerformance(spec: VolumeSpec, current: Performance, sizeGiB:
     const [had = 0, gets = had] = [before[field], after[field]];
     return spec[field] === undefined && gets < had ? [{ field, had, gets }] : [];
   });
+}
+
+/** The least size that the manifest asks for, or 0 if it leaves that to a snapshot or an import. */
+export function declaredGiB(volume: Volume): number {
+  // A pool's default size is for new volumes: an import changes nothing that its own manifest does not ask for.
+  const size = volume.spec.volumeId ? volume.spec.size : effectiveSpec(volume).size;
+  return size === undefined || size === volume.shrunkFrom ? 0 : toGiB(size);
+}
+
+export function targetGiB(volume: Volume): number {
+  const existing = volume.disk?.performance ?? restoreOf(volume)?.performance;
+  return Math.max(declaredGiB(volume), volume.growths.at(-1)?.toGiB ?? 0, existing?.sizeGiB ?? 0);
+}
+
+export interface Desired {
+  /** What the record asks for. A value that nothing states is left out. */
+  asked: Omit<Performance, 'sizeGiB'> & { sizeGiB?: number };
+  /** The nearest to that which EC2 accepts. It has no size while only a snapshot or an import can tell the size. */
+  granted: Desired['asked'];
+}
+
+/**
+ * The size and performance that the record's volume should have, whether that volume exists or is yet to be created.
+ * A step that calls EC2 passes the size that the pools have granted so far.
+ */
+export function desiredPerformance(volume: BoundVolume, sizeGiB?: number): Desired & { granted: Performance };
+export function desiredPerformance(volume: Volume, sizeGiB?: number): Desired;
+export function desiredPerformance(volume: Volume, sizeGiB = targetGiB(volume)): Desired {
+  const { disk, spec } = volume;
+  if (disk) {
+    // A pool's type and performance apply only at creation, so an existing volume goes by its own spec.
+    const granted = wantedPerformance(spec, disk.performance, sizeGiB);
+    return { asked: { ...granted, iops: spec.iops, throughput: spec.throughput }, granted };
+  }
+  const { type = DEFAULTS.type, iops, throughput } = restoreOf(volume)?.performance ?? effectiveSpec(volume);
+  const asked = { type, iops, throughput, sizeGiB: sizeGiB || undefined };
+  return { asked, granted: sizeGiB ? fitPerformance({ ...asked, sizeGiB }) : asked };
 }

@@ -1,46 +1,28 @@
-import type { Reason } from '../../../api/reasons.js';
 import type { Protection, VolumeDefaults, VolumeSpec } from '../../../api/spec.js';
 import type { VolumeStatusView } from '../../../api/views.js';
-import type { Consent, Disk } from '../../../disk/record.js';
+import type { Consent } from '../../../disk/consent.js';
+import type { Disk } from '../../../disk/record.js';
 import type { Features } from '../../../ebs/seen.js';
 import type { Performance } from '../../../ebs/types.js';
-import type { CreateRequest } from '../../../reconcile/actions.js';
-import type { BaseRecord } from '../../../reconcile/record.js';
+import { type BaseRecord, newRecord } from '../../../reconcile/record.js';
 import type { Charge } from '../../../reconcile/records.js';
 import type { Instant } from '../../../util/time.js';
 import type { Counterpart } from '../../deletion/record.js';
+import { type Binding, rebound, UNBOUND } from './binding.js';
+import { ACTIVE, type Lifecycle } from './lifecycle.js';
 import type { Migration } from './migration.js';
 
-export interface Create {
-  request: CreateRequest;
-  /** The KMS key of the request's snapshot. EC2 needs that key too, even if the request names another. */
-  snapshotKeyId?: string;
-  generation: number;
-  firstSentAt: Instant;
-  /** Set once a call may have made a volume. If it did, reads show it by then. */
-  visibleBy?: Instant;
-  answer?: { volumeId: string; at: Instant };
-}
-
+/** The instance that the volume is meant for. */
 export interface HostChoice {
   instanceId: string;
-  /** The attach target that it was chosen for. */
+  /** The attach target that the instance was chosen for. */
   target: string;
   since: Instant;
+  /** Since when DescribeInstances has not shown the instance. */
   missingSince?: Instant;
 }
 
-export interface Leaving {
-  /** `release` removes our tags, and neither detaches nor deletes. */
-  mode: 'delete' | 'release';
-  at: Instant;
-  untagged?: true;
-  untagDoubtUntil?: Instant;
-  /** When we last asked EC2 to tag the last snapshot of a lost, retained volume `keep`. */
-  taggedKeepAt?: Instant;
-}
-
-/** How fast the filesystem fills, in GiB of volume that its bytes or its inodes take up. */
+/** How fast the filesystem fills, in GiB of the volume that its bytes or its inodes take up. */
 export interface Fill {
   at: Instant;
   usedGiB: number;
@@ -49,69 +31,129 @@ export interface Fill {
   warnedAt?: Instant;
 }
 
-export interface Volume extends BaseRecord<'Volume'> {
+/** What a volume brought with it into a set, and keeps in spite of the set's template (R19). */
+export interface Adoption {
+  own: Protection & Pick<VolumeSpec, 'fromSnapshot'>;
+  /** The template's protection when the set last read it, so that we can recognise a person's edit of it. */
+  template: Protection;
+}
+
+/** A member of a set. The set writes its `spec` and its `host`. */
+export interface Member {
+  type: 'member';
+  set: string;
+  ordinal: number;
+  /** The member's ordinal is beyond `replicas`, or its template is gone. */
+  isParked: boolean;
+  adoption?: Adoption;
+}
+
+export type Role =
+  | { type: 'standalone' }
+  | Member
+  /**
+   * A hidden record that only builds the new volume for the migration of the record named `for`. If the migration does
+   * not switch, `counterpart` is the original, which must still exist before this copy is deleted (R18).
+   */
+  | { type: 'replacement'; for: string; counterpart?: Counterpart };
+
+/** A restore from the trash creates this, whatever the spec names as the volume's source. */
+export interface Restore {
+  from: 'restore';
+  snapshotId: string;
+  zone: string;
+  performance: Performance;
+  kmsKeyId?: string;
+}
+
+interface VolumeFields extends BaseRecord<'Volume'> {
   spec: VolumeSpec;
   /** The pool's defaults and zones, as they were when the record was made. */
   defaults?: VolumeDefaults;
   zones?: string[];
-  /** A restore: what to create, whatever the spec names as its source. */
-  restoreFrom?: { snapshotId: string; zone: string; performance: Performance; kmsKeyId?: string };
-  paused?: true;
+  source: { from: 'spec' } | Restore;
+  /** For a replacement or a restore: the features of the volume whose place this one takes. */
+  features?: Features;
+  role: Role;
 
+  lifecycle: Lifecycle;
+  /** `wasMounted` also counts a volume that this one replaced. It means that the services must not run without the volume (R23). */
+  usage: 'unused' | 'wasReady' | 'wasMounted';
+  isPaused: boolean;
+  /** How many different CreateVolume requests we have made. */
   attempts: number;
-  create?: Create;
+  /** The time spent backing off after errors, which is all that counts toward `giveUpAfter` (R17). */
+  erroredMs?: number;
   /** EC2's own words, from an event, on why a create or an attach failed. */
   failureCause?: string;
-  disk?: Disk;
-  lost?: true;
+
   host?: HostChoice;
   consent?: Consent;
 
   charges: Charge[];
-  /** What does not fit in a pool yet. */
+  /** The space that the volume needs, and that its pool does not have yet. */
   wanted?: { pool: string; sizeGiB: number };
-  /** From `grow` and `autoGrow`: sizes that hold whatever the spec says, in rising order. */
-  growths?: { toGiB: number; pool?: string }[];
-  /** The latest requests by a delta, so that a repeat counts once. */
-  requests?: { id: string; sizeGiB: number }[];
-  /** EC2 refused this generation's modification for good. */
-  refusal?: { generation: number; message: string };
-  /** The declared size that a shrink went below. It is ignored until it changes. */
+  /** Sizes from `grow` and `autoGrow`, in rising order. They hold whatever the spec says. */
+  growths: { toGiB: number; pool?: string }[];
+  /** The declared size that a shrink went below. We ignore that size until it changes. */
   shrunkFrom?: string;
+  /** EC2 has refused the modification of this generation for good. */
+  refusal?: { generation: number; message: string };
+  /** The latest requests that must not count twice if they are repeated (R12). */
+  requests: { id: string; sizeGiB: number }[];
   fill?: Fill;
   fillWarning?: string;
 
-  /** It has been `Ready` or mounted, so it may hold data and is never rolled back. */
-  served?: true;
-  /** We have mounted this volume, or one that it replaced, so its services must not run without it (R23). */
-  everMounted?: true;
-  /** Time spent backing off after errors, which is all that counts toward `giveUpAfter` (R17). */
-  erroredMs?: number;
-  failure?: { reason: Reason; message: string; restart?: true };
-  leaving?: Leaving;
-  /** The volume that we handed to a disposal. The name stays taken until it is gone. */
-  disposing?: string;
-
   migration?: Migration;
   lastMigration?: VolumeStatusView['lastMigration'];
-  /** This record only builds a successor for the named volume's migration. The API does not list it. */
-  successorOf?: string;
-  /** On the successor of a migration that did not switch: the original, which must exist before the copy goes. */
-  counterpart?: Counterpart;
-  /** The last move that did not switch. Its snapshots stay for a while, since its messages advised them. */
+  /** The last move that did not switch. Its snapshots stay for a while, because its messages advised restoring one. */
   unswitchedMove?: { snapshotsId: string; endedAt: Instant };
-  /** On a successor or a restore: the features of the volume that it stands in for. */
-  features?: Features;
-  /** The set writes `spec` and `host`. A parked member is beyond `replicas`, or its template is gone. */
-  member?: { set: string; ordinal: number; parked?: true; adoption?: Adoption };
 }
 
-/** What a volume brought with it into a set, and keeps in spite of the set's template (R19). */
-export interface Adoption {
-  own: Protection & Pick<VolumeSpec, 'fromSnapshot'>;
-  /** The template's protection when the set last looked, so that a person's edit of it can be recognised. */
-  template: Protection;
-}
+export type Volume = VolumeFields & Binding;
+
+/** A record that has an EC2 volume, even if that volume is lost. */
+export type BoundVolume = Volume & { disk: Disk };
+
+export const newVolume = (name: string, uid: string, spec: VolumeSpec, now: Instant): Volume => ({
+  ...newRecord('Volume', name, uid, now),
+  ...UNBOUND,
+  spec,
+  source: { from: 'spec' },
+  role: { type: 'standalone' },
+  lifecycle: ACTIVE,
+  usage: 'unused',
+  isPaused: false,
+  attempts: 0,
+  charges: [],
+  growths: [],
+  requests: [],
+});
+
+/** The record, with this as what we know of its volume. A lost volume stays lost. */
+export const withDisk = (volume: Volume, disk: Disk): BoundVolume =>
+  volume.disk ? { ...volume, disk } : rebound(volume, { binding: 'bound', disk });
+
+/** Changes what we know of the record's volume, if it has one. */
+export const mapDisk = (volume: Volume, change: (disk: Disk) => Disk): Volume =>
+  volume.disk ? { ...volume, disk: change(volume.disk) } : volume;
+
+/** The record, no longer waiting for a deletion. */
+export const withoutTrashed = (volume: Volume): Volume =>
+  volume.binding === 'inTrash' ? rebound(volume, UNBOUND) : volume;
+
+export const memberOf = ({ role }: Volume): Member | undefined => (role.type === 'member' ? role : undefined);
+
+/** The name of the record whose migration this hidden record serves. */
+export const replacementFor = ({ role }: Volume): string | undefined =>
+  role.type === 'replacement' ? role.for : undefined;
+
+export const restoreOf = ({ source }: Volume): Restore | undefined => (source.from === 'restore' ? source : undefined);
+
+export const wasInService = ({ usage }: Volume): boolean => usage !== 'unused';
+
+/** The record after it has been `Ready`. */
+export const inService = (volume: Volume): Volume => (wasInService(volume) ? volume : { ...volume, usage: 'wasReady' });
 
 declare module '../../../reconcile/records.js' {
   interface Records {

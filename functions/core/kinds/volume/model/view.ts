@@ -1,9 +1,14 @@
 import type { View, VolumeStatusView } from '../../../api/views.js';
+import { confirmedMount } from '../../../disk/mount-record.js';
 import { statusOf, viewWith } from '../../../reconcile/status-view.js';
 import { toIso } from '../../../util/time.js';
+import { isLost } from './binding.js';
+import { removalOf } from './lifecycle.js';
+import { undoOf } from './migration.js';
 import { traitsOf } from './migration-traits.js';
+import { targetGiB } from './performance.js';
 import type { Volume } from './record.js';
-import { encryptionWarning, targetGiB } from './spec.js';
+import { encryptionWarning } from './spec.js';
 
 export function volumeStatus(volume: Volume): VolumeStatusView {
   const { disk, migration, fillWarning, shrunkFrom } = volume;
@@ -19,22 +24,22 @@ export function volumeStatus(volume: Volume): VolumeStatusView {
   const provisioned = disk?.performance.type.match(/^(gp|io)/) ? disk.performance : undefined;
   return {
     ...statusOf(volume),
-    volumeId: disk?.volumeId ?? (volume.leaving && volume.disposing),
+    volumeId: disk?.volumeId ?? (removalOf(volume) && volume.trashedId),
     sizeGiB: disk?.performance.sizeGiB,
     targetGiB: details?.targetGiB ?? (targetGiB(volume) || undefined),
     type: disk?.performance.type,
     iops: provisioned?.iops,
     throughput: provisioned?.throughput,
     zone: disk?.zone,
-    instanceId: volume.lost ? undefined : disk?.attachedTo?.instanceId,
-    device: volume.lost ? undefined : disk?.attachedTo?.device,
-    mountPath: disk?.mount?.confirmed && disk.mount.path,
+    instanceId: isLost(volume) ? undefined : disk?.attachedTo?.instanceId,
+    device: isLost(volume) ? undefined : disk?.attachedTo?.device,
+    mountPath: confirmedMount(disk)?.path,
     filesystem: disk?.filesystem && { ...disk.filesystem, sampledAt: toIso(disk.filesystem.sampledAt) },
     charges: pooled.size > 0 ? [...pooled].map(([pool, sizeGiB]) => ({ pool, sizeGiB })) : undefined,
     warnings: warnings.length > 0 ? warnings : undefined,
     migration: migration && {
       type: migration.type,
-      stage: migration.ending ? 'undoing' : migration.stage,
+      stage: undoOf(migration) ? 'undoing' : migration.stage,
       percent: migration.percent,
       successorId: details?.successorId,
     },
@@ -43,4 +48,4 @@ export function volumeStatus(volume: Volume): VolumeStatusView {
 }
 
 export const volumeView = (volume: Volume): View<'Volume'> =>
-  viewWith(volume, volumeStatus(volume), volume.leaving !== undefined);
+  viewWith(volume, volumeStatus(volume), removalOf(volume) !== undefined);

@@ -3,11 +3,11 @@ import type { Manifest, VolumeSpec } from '../../../api/spec.js';
 import { newDisk } from '../../../disk/record.js';
 import { type ApplyTerms, type Draft, type SpecProblem, specProblem } from '../../../reconcile/draft.js';
 import type { Observed } from '../../../reconcile/observed.js';
-import { newRecord } from '../../../reconcile/record.js';
 import { equal } from '../../../util/equal.js';
 import type { Instant } from '../../../util/time.js';
 import { findPool } from '../../pool/requests.js';
-import type { Volume } from '../model/record.js';
+import { ACTIVE, failureOf } from '../model/lifecycle.js';
+import { newVolume, restoreOf, type Volume, withDisk, withoutTrashed } from '../model/record.js';
 import { importedId } from '../model/spec.js';
 import { filesystemProblems, ownerWarnings } from './filesystem-edit.js';
 import { whyNotTakeable } from './foreign.js';
@@ -32,7 +32,7 @@ function importProblems(
     ];
   const why = old && importedId(old) === volumeId ? undefined : whyNotTakeable(found, seen);
   if (why) return [specProblem('volumeId', `spec.volumeId cannot be imported: ${why}`)];
-  const adopted = { ...volume, failure: undefined, disk: newDisk(found, 'imported', now) };
+  const adopted = withDisk({ ...volume, lifecycle: ACTIVE }, newDisk(found, 'imported', now));
   const { kmsKeyId, pool } = volume.spec;
   // A key may be named by an alias, which cannot be told from the ARN that EC2 shows.
   return [
@@ -46,13 +46,15 @@ function importProblems(
  * edit of the spec must therefore reach it. A field that is merely left out never turns a restore into a blank volume.
  */
 function withRestoreEdited(old: Volume, next: Volume): Volume {
-  const { restoreFrom, disk, failure, spec } = next;
+  const { disk, spec } = next;
+  const restoreFrom = restoreOf(next);
+  const failure = failureOf(next);
   if (!restoreFrom || (disk && !failure)) return next;
   const edited = <Field extends keyof VolumeSpec>(field: Field) =>
     spec[field] === old.spec[field] ? undefined : spec[field];
-  if (edited('volumeId') ?? edited('fromSnapshot')) return { ...next, restoreFrom: undefined, features: undefined };
+  if (edited('volumeId') ?? edited('fromSnapshot')) return { ...next, source: { from: 'spec' }, features: undefined };
   const kmsKeyId = edited('kmsKeyId') ?? restoreFrom.kmsKeyId;
-  return { ...next, restoreFrom: { ...restoreFrom, zone: spec.zone ?? restoreFrom.zone, kmsKeyId } };
+  return { ...next, source: { ...restoreFrom, zone: spec.zone ?? restoreFrom.zone, kmsKeyId } };
 }
 
 /** R3: an import would forget the create, and leave its volume behind. Once the call has ended, the usual rules decide. */
@@ -89,8 +91,10 @@ export function draftVolume(
 
   let record: Volume;
   if (!old) {
-    const base = newRecord('Volume', manifest.metadata.name, terms.uid, now);
-    record = { ...base, spec, ...poolTerms(pool, spec.volumeId ? undefined : terms.zone), attempts: 0, charges: [] };
+    record = {
+      ...newVolume(manifest.metadata.name, terms.uid, spec, now),
+      ...poolTerms(pool, spec.volumeId ? undefined : terms.zone),
+    };
   } else if (equal(old.spec, spec)) {
     return { record: old, warnings: [...warnings, ...(old.shrunkFrom ? sizeWarnings(old) : [])] };
   } else {
@@ -102,10 +106,10 @@ export function draftVolume(
     problems.push(...suddenEndProblems(old, record, seen, now), ...filesystemProblems(old, record));
     warnings.push(...ownerWarnings(old, record));
     // Space is charged afresh to a new pool. Its defaults are only for new data: a restore keeps those it had (R19).
-    const isNew = !old.disk && !record.restoreFrom;
+    const isNew = !old.disk && !restoreOf(record);
     if (spec.pool !== old.spec.pool) record = { ...record, charges: [], ...(isNew && poolTerms(pool, terms.zone)) };
     // Once its volume has been rolled back, a record may name one to import.
-    if (old.failure && !old.disk) record = { ...record, disposing: undefined };
+    if (failureOf(old) && !old.disk) record = withoutTrashed(record);
   }
   if (problems.length === 0) problems.push(...(importProblems(record, old, seen, now) ?? performanceProblems(record)));
   problems.push(...tagCountProblems(record));

@@ -1,7 +1,8 @@
 import type { Destroyed, RequestOf } from '../../../api/operations.js';
 import { DEFAULTS } from '../../../api/spec.js';
 import { describeHolder } from '../../../disk/attachments.js';
-import { newDisk, withConsent } from '../../../disk/record.js';
+import { withConsent } from '../../../disk/consent.js';
+import { newDisk } from '../../../disk/record.js';
 import { liveVolume } from '../../../disk/refresh.js';
 import { isSharedWithCluster } from '../../../ebs/managing-service.js';
 import { monthlyUsd } from '../../../ebs/prices.js';
@@ -13,7 +14,7 @@ import { changed, type RequestResult, unchanged } from '../../../reconcile/reque
 import { formatDuration, toMs } from '../../../util/duration.js';
 import { type Instant, SECOND } from '../../../util/time.js';
 import { newDeletion } from '../../deletion/new.js';
-import type { Deletion } from '../../deletion/record.js';
+import { type Deletion, wasDeleteTried } from '../../deletion/record.js';
 import { whyNotTakeable } from './foreign.js';
 
 type Terms = Omit<RequestOf<'destroy'>, 'volumeIds'> & { bulk: boolean };
@@ -63,17 +64,17 @@ export function decideDestroy(volumeId: string, terms: Terms, seen: Observed, no
       deleteAfter: terms.grace === undefined ? pending.deleteAfter : deleteAfter,
       keepSnapshotMs: terms.keepSnapshotFor === undefined ? pending.keepSnapshotMs : toMs(terms.keepSnapshotFor),
       sweep: undefined,
-      retain: undefined,
+      goal: 'delete' as const,
       due: dueAt(now),
     };
     // R8: the new terms bind our next try, and cannot call back the last.
-    const warning = pending.deleteIntendedAt === undefined ? '' : ' An earlier try to delete it may still land first.';
+    const warning = !wasDeleteTried(pending) ? '' : ' An earlier try to delete it may still land first.';
     const message = `${volumeId} is in the trash already. ${describeTerms(after, now)}${warning}`;
     return changed(pending, after, { ...facts, change: 'accepted', message });
   }
 
   const keepSnapshotMs = toMs(terms.keepSnapshotFor ?? DEFAULTS.keepSnapshotFor);
-  const deletion = { cause: 'destroy', keepSnapshotMs, deleteAfter, consent, bulk: terms.bulk || undefined } as const;
+  const deletion = { cause: 'destroy', keepSnapshotMs, deleteAfter, consent, isBulk: terms.bulk === true } as const;
   return {
     changes: [newDeletion(newDisk(volume, 'imported', now), deletion, seen, now)],
     result: { ...facts, change: 'accepted', message: describeTerms(deletion, now) },

@@ -3,13 +3,16 @@ import { ApiError } from '../../../api/errors.js';
 import type { RequestOf } from '../../../api/operations.js';
 import { isBlocked, type Reason } from '../../../api/reasons.js';
 import type { View } from '../../../api/views.js';
-import { withConsent } from '../../../disk/record.js';
-import { withMountOutdated } from '../../../disk/unmount.js';
+import { isDetaching } from '../../../disk/attach-record.js';
+import { withConsent } from '../../../disk/consent.js';
+import type { Disk } from '../../../disk/record.js';
+import { withMountOutdated } from '../../../disk/restart.js';
 import type { Observed } from '../../../reconcile/observed.js';
-import { dueAt, revised } from '../../../reconcile/record.js';
+import { dueAt, revised, waitOf } from '../../../reconcile/record.js';
 import { changed, type RequestResult, unchanged } from '../../../reconcile/request-result.js';
 import type { Instant } from '../../../util/time.js';
-import type { Volume } from '../model/record.js';
+import { removalOf, restarted } from '../model/lifecycle.js';
+import { mapDisk, memberOf, type Volume } from '../model/record.js';
 import { volumeView } from '../model/view.js';
 import { assertNotMember, editableVolume, existingVolume } from './guards.js';
 import { withSpec } from './revise.js';
@@ -50,19 +53,21 @@ export function decideDetach(
 ): RequestResult<View<'Volume'>> {
   const volume = existingVolume(name, seen);
   const consent = withConsent(volume.consent, { foreign: true, force }, now);
-  const { spec, defaults, host, disk, member, migration, leaving } = volume;
+  const { spec, defaults, host, disk, migration } = volume;
+  const member = memberOf(volume);
+  const removal = removalOf(volume);
   // Here the spec is not ours to edit, or is not what holds the volume: the command only consents.
-  const { reason } = volume.status;
-  const isDetaching = disk?.attaches.some((each) => each.releasingSince !== undefined && each.goneAt === undefined);
+  const reason = waitOf(volume)?.reason;
+  const isComingOff = disk?.attaches.some(isDetaching);
   // An old host can refuse to let go for any of its reasons, and each such message advises this command.
-  const isHeld = reason !== undefined && (HELD_BY_OTHERS.includes(reason) || (isDetaching && isBlocked(reason)));
+  const isHeld = reason !== undefined && (HELD_BY_OTHERS.includes(reason) || (isComingOff && isBlocked(reason)));
   // An attach that hangs is undone on the very host that the volume is meant for.
-  const isWrongPlace = disk?.attachedTo?.instanceId !== host?.instanceId || (isDetaching && force);
+  const isWrongPlace = disk?.attachedTo?.instanceId !== host?.instanceId || (isComingOff && force);
   const blockedByOthers = host && isHeld && isWrongPlace;
-  const selectorLeft = !host && !spec.attach?.instance && isDetaching;
+  const selectorLeft = !host && !spec.attach?.instance && isComingOff;
   // A member that is being moved or rolled back has to leave even its own host.
   if (member && host && !blockedByOthers && reason !== 'ForeignAttachment') assertNotMember(volume);
-  if (member || migration || leaving || blockedByOthers || selectorLeft)
+  if (member || migration || removal || blockedByOthers || selectorLeft)
     return edited(volume, revised({ ...volume, consent }, now));
 
   const detached = withSpec(volume, { ...spec, attach: attachPolicy(spec.attach) }, now);
@@ -75,20 +80,16 @@ export function decideDetach(
 
 export function decideRetry({ name }: RequestOf<'retry'>, seen: Observed, now: Instant): RequestResult<View<'Volume'>> {
   const volume = existingVolume(name, seen);
-  const failure = volume.failure && { ...volume.failure, restart: true as const };
   // The host is asked again too, in case someone has mended or undone something there.
-  const { disk } = volume;
-  const rechecked =
-    disk && !volume.migration
-      ? {
-          ...withMountOutdated(disk),
-          // SSM can say for hours that a command runs on a host whose agent has died.
-          command: undefined,
-          budgetBackAt: undefined,
-          filesystemGiB: disk.unsupportedLayout ? undefined : disk.filesystemGiB,
-        }
-      : disk;
-  return edited(volume, revised({ ...volume, disk: rechecked, failure, erroredMs: undefined }, now));
+  const recheck = (disk: Disk): Disk => ({
+    ...withMountOutdated(disk),
+    // SSM can say for hours that a command runs on a host whose agent has died.
+    command: undefined,
+    budgetBackAt: undefined,
+    filesystemGiB: disk.unsupportedLayout ? undefined : disk.filesystemGiB,
+  });
+  const rechecked = volume.migration ? volume : mapDisk(volume, recheck);
+  return edited(volume, revised({ ...rechecked, lifecycle: restarted(volume), erroredMs: undefined }, now));
 }
 
 export function decidePause(
@@ -101,9 +102,9 @@ export function decidePause(
   const message = paused
     ? `${name} is paused: nothing changes its volume until you run: ebsctl resume ${name}`
     : `${name} is resumed.`;
-  if (paused === (volume.paused ?? false)) return unchanged({ message });
-  const changes = [{ before: volume, after: revised({ ...volume, paused: paused || undefined }, now) }];
-  const deletion = volume.disposing === undefined ? undefined : seen.record('Disposal', volume.disposing);
+  if (paused === volume.isPaused) return unchanged({ message });
+  const changes = [{ before: volume, after: revised({ ...volume, isPaused: paused }, now) }];
+  const deletion = volume.trashedId === undefined ? undefined : seen.record('Disposal', volume.trashedId);
   return {
     changes: deletion ? [...changes, { before: deletion, after: { ...deletion, due: dueAt(now) } }] : changes,
     result: { message },

@@ -1,17 +1,20 @@
 import { effectiveSpec } from '../../../api/effective-spec.js';
 import { DEFAULTS } from '../../../api/spec.js';
 import type { SpecProblem } from '../../../reconcile/draft.js';
+import { waitOf } from '../../../reconcile/record.js';
+import { failureOf } from '../model/lifecycle.js';
 import type { Volume } from '../model/record.js';
 
 // What an edit of `mount` cannot change once the volume has a filesystem.
 
 function filesystemOf(volume: Volume): string | undefined {
-  const { disk, failure, status } = volume;
+  const { disk } = volume;
+  const failure = failureOf(volume);
   // The host has found something other than we thought, so whoever corrects the spec knows better.
-  if (!disk || failure || status.reason === 'WrongFilesystem') return undefined;
+  if (!disk || failure || waitOf(volume)?.reason === 'WrongFilesystem') return undefined;
   if (disk.filesystem) return disk.filesystem.fsType;
   // The host has not reported yet, but a mount command may have formatted the volume as the old spec said.
-  const isFormatting = disk.blank && disk.possibleMounts !== undefined;
+  const isFormatting = disk.contents !== 'data' && disk.possibleMounts > 0;
   return isFormatting ? (effectiveSpec(volume).mount?.fsType ?? DEFAULTS.fsType) : undefined;
 }
 

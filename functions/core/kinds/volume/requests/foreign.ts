@@ -2,6 +2,7 @@ import { managingService } from '../../../ebs/managing-service.js';
 import { isGoing, type SeenVolume } from '../../../ebs/seen.js';
 import { TAG } from '../../../ebs/tags.js';
 import type { Observed } from '../../../reconcile/observed.js';
+import { waitOf } from '../../../reconcile/record.js';
 import { keepRemedy } from '../../deletion/record.js';
 import { replacementName, withoutReplacementSuffix } from '../model/migration.js';
 
@@ -10,7 +11,7 @@ export function takeBackRemedy(volumeId: string, seen: Observed): string {
   const deletion = seen.record('Disposal', volumeId);
   if (!deletion) return `To keep it, run: ebsctl restore ${volumeId}`;
   const sameName = deletion.former && seen.record('Volume', deletion.former.name);
-  return keepRemedy(deletion, sameName && sameName.disposing !== volumeId ? ' --as NAME' : '');
+  return keepRemedy(deletion, sameName && sameName.trashedId !== volumeId ? ' --as NAME' : '');
 }
 
 /** Why neither an import nor a destroy may take this volume, if there is a reason (P3). */
@@ -34,6 +35,6 @@ export function whyAwaited({ id, tags }: SeenVolume, seen: Observed): string | u
   const name = tags[TAG.name];
   const named = name === undefined ? undefined : seen.record('Volume', name);
   const record = named?.migration ? seen.record('Volume', replacementName(named, named.migration)) : named;
-  const awaited = record?.create && record.uid === tags[TAG.uid] && record.status.reason !== 'AmbiguousVolumes';
+  const awaited = record?.create && record.uid === tags[TAG.uid] && waitOf(record)?.reason !== 'AmbiguousVolumes';
   return awaited ? `${id} is being created for the record ${name}.` : undefined;
 }

@@ -1,9 +1,11 @@
 import { ApiError } from '../../../api/errors.js';
 import type { View } from '../../../api/views.js';
 import type { Observed } from '../../../reconcile/observed.js';
-import { noted, revised } from '../../../reconcile/record.js';
+import { noted, revised, waitOf } from '../../../reconcile/record.js';
 import { changed, type RequestResult } from '../../../reconcile/request-result.js';
 import type { Instant } from '../../../util/time.js';
+import { restarted } from '../model/lifecycle.js';
+import { withDisk } from '../model/record.js';
 import { volumeView } from '../model/view.js';
 import { editableVolume } from './guards.js';
 
@@ -17,18 +19,18 @@ export function decideFormat(
   now: Instant,
 ): RequestResult<View<'Volume'>> {
   const volume = editableVolume(name, seen);
-  const { disk, status, setbacks = {}, failure } = volume;
+  const { disk, backoffs } = volume;
+
   const look = `To see its state, run: ebsctl describe ${name}`;
   if (disk?.volumeId !== volumeId) {
     throw new ApiError('Conflict', `The volume of ${name} is ${disk?.volumeId ?? 'gone'}, not ${volumeId}. ${look}`);
   }
-  if (![status, ...Object.values(setbacks)].some(({ reason }) => reason === 'NoFilesystem')) {
+  if (![waitOf(volume), ...Object.values(backoffs)].some((each) => each?.reason === 'NoFilesystem')) {
     throw new ApiError('Refused', `Only a volume whose mount was refused with NoFilesystem can be formatted. ${look}`);
   }
   const consented = {
-    ...volume,
-    disk: { ...disk, formatConsentAt: now },
-    failure: failure && { ...failure, restart: true as const },
+    ...withDisk(volume, { ...disk, formatConsentAt: now }),
+    lifecycle: restarted(volume),
     erroredMs: undefined,
   };
   const next = noted(revised(consented, now), 'FormatAllowed', `A person agreed that ${volumeId} be formatted.`, now);

@@ -9,8 +9,10 @@ import { changed, type RequestResult, unchanged } from '../../../reconcile/reque
 import { isPercent, toGiB, toPercent } from '../../../util/quantity.js';
 import { type Instant, toIso } from '../../../util/time.js';
 import { freeGiB } from '../../pool/record.js';
+import { isLost } from '../model/binding.js';
+import { failureOf } from '../model/lifecycle.js';
+import { targetGiB } from '../model/performance.js';
 import type { Volume } from '../model/record.js';
-import { targetGiB } from '../model/spec.js';
 import { volumeView } from '../model/view.js';
 import { chargedGiB } from '../steps/charge.js';
 import { nextModificationAt } from '../steps/modify.js';
@@ -20,7 +22,7 @@ import { shrinkRemedy } from './warnings.js';
 const REMEMBERED_REQUESTS = 32;
 
 export const remembering = (volume: Volume, id: string, sizeGiB: number): Volume['requests'] => [
-  ...(volume.requests ?? []).slice(1 - REMEMBERED_REQUESTS),
+  ...volume.requests.slice(1 - REMEMBERED_REQUESTS),
   { id, sizeGiB },
 ];
 
@@ -65,9 +67,9 @@ export function decideGrow(
   const spec = effectiveSpec(volume);
   const poolName = from ?? spec.pool;
   // R12: a repeated growth counts once. Mutation: use undefined.
-  const repeated = volume.requests?.find(({ id }) => id === requestId);
+  const repeated = volume.requests.find(({ id }) => id === requestId);
   if (repeated) return unchanged(growthAnswer(volume, repeated.sizeGiB, poolName, seen, now));
-  if (volume.lost || (volume.failure && !volume.failure.restart))
+  if (isLost(volume) || failureOf(volume)?.state === 'failed')
     throw new ApiError('Refused', `${name} is ${volume.status.phase}. ${volume.status.message}`);
   if (from !== undefined && !seen.record('Pool', from)) throw notFound('Pool', from);
 
@@ -80,7 +82,7 @@ export function decideGrow(
     });
   const sizeGiB = by === undefined ? toGiB(to ?? '') : Math.ceil(currentGiB + deltaGiB(by, currentGiB));
   // Growth that still waits for its pool has changed nothing yet, so `--to` may lower it or name another pool.
-  const committedGiB = Math.max(actualGiB, chargedGiB(volume.charges), targetGiB({ ...volume, growths: undefined }));
+  const committedGiB = Math.max(actualGiB, chargedGiB(volume.charges), targetGiB({ ...volume, growths: [] }));
   const floorGiB = Math.min(currentGiB, volume.wanted ? committedGiB : Infinity);
   if (sizeGiB < floorGiB) {
     throw new ApiError(
@@ -88,7 +90,7 @@ export function decideGrow(
       `--to is ${sizeGiB} GiB, but ${name} has or is headed for ${floorGiB} GiB. ${shrinkRemedy(volume, `${sizeGiB}Gi`)}`,
     );
   }
-  const resourced = floorGiB < currentGiB && from !== undefined && from !== volume.growths?.at(-1)?.pool;
+  const resourced = floorGiB < currentGiB && from !== undefined && from !== volume.growths.at(-1)?.pool;
   if (sizeGiB === currentGiB && !resourced) return unchanged(growthAnswer(volume, sizeGiB, poolName, seen, now));
   const [problem] = limitProblems({
     type: volume.spec.type ?? volume.disk?.performance.type ?? spec.type ?? DEFAULTS.type,
@@ -96,7 +98,7 @@ export function decideGrow(
   });
   if (problem) throw new ApiError('Invalid', problem.message);
 
-  const unpaid = (volume.growths ?? []).filter(({ toGiB }) => toGiB > chargedGiB(volume.charges) && toGiB < sizeGiB);
+  const unpaid = volume.growths.filter(({ toGiB }) => toGiB > chargedGiB(volume.charges) && toGiB < sizeGiB);
   const earlier = unpaid.at(-1)?.pool === from ? unpaid.slice(0, -1) : unpaid;
   // Growths that are paid for already still have to happen, which the larger target sees to.
   const grown = {

@@ -1,12 +1,13 @@
 import { ApiError, beingDeleted, notFound } from '../../../api/errors.js';
 import type { Observed } from '../../../reconcile/observed.js';
-import type { Volume } from '../model/record.js';
+import { removalOf } from '../model/lifecycle.js';
+import { memberOf, replacementFor, type Volume } from '../model/record.js';
 
 export const VOLUME_ID = /^vol-[0-9a-f]+$/;
 
 export function existingVolume(name: string, seen: Observed): Volume {
   const volume = seen.record('Volume', name);
-  if (!volume || volume.successorOf) throw notFound('Volume', name);
+  if (!volume || replacementFor(volume)) throw notFound('Volume', name);
   return volume;
 }
 
@@ -21,11 +22,13 @@ export function assertNotMigrating({ name, migration }: Volume): void {
 /** A volume that can be edited now. */
 export function editableVolume(name: string, seen: Observed): Volume {
   const volume = existingVolume(name, seen);
-  if (volume.leaving) throw beingDeleted(name);
+  if (removalOf(volume)) throw beingDeleted(name);
   assertNotMigrating(volume);
   return volume;
 }
 
-export function assertNotMember({ name, member }: Volume): void {
+export function assertNotMember(volume: Volume): void {
+  const { name } = volume;
+  const member = memberOf(volume);
   if (member) throw new ApiError('Refused', `${name} belongs to the set ${member.set}. Change the set instead.`);
 }

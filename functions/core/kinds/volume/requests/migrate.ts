@@ -2,8 +2,9 @@ import { effectiveSpec } from '../../../api/effective-spec.js';
 import { ApiError } from '../../../api/errors.js';
 import type { RequestOf, ResultOf } from '../../../api/operations.js';
 import { DEFAULTS } from '../../../api/spec.js';
-import { isOptedIn, optInRemedy } from '../../../disk/instances.js';
-import type { Disk, Mount } from '../../../disk/record.js';
+import { isOptedIn, refusesCommands } from '../../../disk/instances.js';
+import type { Mount } from '../../../disk/mount-record.js';
+import type { Disk } from '../../../disk/record.js';
 import { fitPerformance, limitProblems, takesIops } from '../../../ebs/limits.js';
 import { monthlyUsd } from '../../../ebs/prices.js';
 import type { FilesystemUse } from '../../../host/protocol.js';
@@ -16,9 +17,11 @@ import type { Instant } from '../../../util/time.js';
 import { whyNotMigrate, whyNotRootVolume } from '../advice/migration-checks.js';
 import { REPLACED_GRACE_MS } from '../migration/replacement.js';
 import { keepTagWarnings, zoneWarnings } from '../migration/warnings.js';
-import type { Migration } from '../model/migration.js';
+import { isLost } from '../model/binding.js';
+import { failureOf } from '../model/lifecycle.js';
+import { type Migration, undoOf } from '../model/migration.js';
 import { traitsOf } from '../model/migration-traits.js';
-import type { Volume } from '../model/record.js';
+import { type Volume, withDisk } from '../model/record.js';
 import { volumeView } from '../model/view.js';
 import { deltaGiB, remembering } from './grow.js';
 import { editableVolume, existingVolume } from './guards.js';
@@ -33,7 +36,8 @@ const refuse = (message: string) => new ApiError('Refused', message);
 
 const IN_TRASH = `The old volume then stays in the trash for ${formatDuration(REPLACED_GRACE_MS)}.`;
 
-export const begun = (now: Instant) => ({ id: now.toString(36), requestedAt: now, stageSince: now });
+export const begun = (now: Instant) =>
+  ({ id: now.toString(36), requestedAt: now, stageSince: now, course: { state: 'running' } }) as const;
 
 export function migrating(volume: Volume, migration: Migration, message: string, now: Instant): Volume {
   return noted(revised({ ...volume, migration, lastMigration: undefined }, now), 'MigrationRequested', message, now);
@@ -41,7 +45,7 @@ export function migrating(volume: Volume, migration: Migration, message: string,
 
 function idleDisk(volume: Volume): Disk {
   const { name, disk, status } = volume;
-  if (!disk || volume.lost || volume.failure)
+  if (!disk || isLost(volume) || failureOf(volume))
     throw refuse(`${name} is ${status.phase}, with no volume to work on. ${status.message ?? ''}`.trim());
   if (disk.modify && disk.modify.state !== 'applied') {
     throw new ApiError('Conflict', `${name} is being modified. Try again when it is Ready.`, { retryable: true });
@@ -51,7 +55,7 @@ function idleDisk(volume: Volume): Disk {
 
 /** R21 */
 function assertMigratable(volume: Volume, disk: Disk, type: Migration['type'], zone: string, seen: Observed): void {
-  const obstacle = whyNotMigrate({ ...volume, disk }, { type, zone }, seen);
+  const obstacle = whyNotMigrate(withDisk(volume, disk), { type, zone }, seen);
   // R21: a migration that must fail is refused. Mutation: never.
   if (obstacle) throw refuse(obstacle);
 }
@@ -63,12 +67,11 @@ export function shrinkableMount(volume: Volume, seen: Observed): Mount & { volum
   const root = whyNotRootVolume(volume, disk, 'shrink', seen);
   if (root) throw refuse(root);
   if (!effectiveSpec(volume).mount) throw refuse(`${name} has no spec.mount. A shrink copies files, so it needs one.`);
-  if (!disk.mount?.confirmed?.request || disk.mount.instanceId !== volume.host?.instanceId) {
+  if (disk.mount?.state !== 'confirmed' || disk.mount.instanceId !== volume.host?.instanceId) {
     throw refuse(`${name} is not mounted as its spec says. Try again when it is Ready.`);
   }
   const host = seen.instance(disk.mount.instanceId);
-  if (host && !isOptedIn(host, seen))
-    throw refuse(`${host.id} does not let us run commands. ${optInRemedy(host.id, seen)}`);
+  if (host && !isOptedIn(host, seen)) throw refuse(refusesCommands(host.id, seen));
   if (disk.unsupportedLayout) throw refuse(`${name} cannot be shrunk: ${disk.unsupportedLayout}`);
   assertMigratable(volume, disk, 'shrink', disk.zone, seen);
   return { ...disk.mount, volumeId: disk.volumeId };
@@ -130,7 +133,7 @@ function shrinkAnswer(volume: Volume, disk: Disk, sizeGiB: number, warnings: str
 export function repeatedShrink({ name, requestId }: ShrinkRequest, seen: Observed): ResultOf<'shrink'> | undefined {
   const volume = existingVolume(name, seen);
   // R12: a repeated shrink counts once. Mutation: use undefined.
-  const repeated = volume.requests?.find(({ id }) => id === requestId);
+  const repeated = volume.requests.find(({ id }) => id === requestId);
   return (
     repeated &&
     volume.disk &&
@@ -183,7 +186,7 @@ export function decideMove(
   now: Instant,
 ): RequestResult<ResultOf<'move'>> {
   const current = existingVolume(name, seen);
-  if (current.migration?.type === 'move' && current.migration.zone === zone && !current.migration.ending) {
+  if (current.migration?.type === 'move' && current.migration.zone === zone && !undoOf(current.migration)) {
     return unchanged({ volume: volumeView(current), message: `${name} is moving to ${zone} already.` });
   }
   const volume = editableVolume(name, seen);
@@ -221,11 +224,12 @@ export function decideCancel(
     throw refuse(
       `${name} has no shrink, move or restore under way. If one has switched, the original is in: ebsctl get trash`,
     );
-  const ending = migration.ending ?? ({ result: 'Cancelled', message: 'A person cancelled it.' } as const);
-  const after = revised({ ...volume, migration: { ...migration, ending } }, now);
-  const isGone = volume.lost || volume.disk?.missingSince !== undefined;
+  const course =
+    undoOf(migration) ?? ({ state: 'undoing', result: 'Cancelled', message: 'A person cancelled it.' } as const);
+  const after = revised({ ...volume, migration: { ...migration, course } }, now);
+  const isMissing = isLost(volume) || volume.disk?.missingSince !== undefined;
   const rescue =
     traitsOf(migration).copies === 'snapshot' ? '' : ' If its copy is finished, that goes into service all the same.';
-  const next = isGone ? `EC2 does not show the original.${rescue}` : 'The original goes back in service.';
+  const next = isMissing ? `EC2 does not show the original.${rescue}` : 'The original goes back in service.';
   return changed(volume, after, { volume: volumeView(after), message: `Cancelling the ${migration.type}. ${next}` });
 }

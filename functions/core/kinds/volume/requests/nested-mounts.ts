@@ -5,6 +5,7 @@ import { LINK } from '../../../reconcile/links.js';
 import { type Observed, recordsOf } from '../../../reconcile/observed.js';
 import type { AnyRecord, Change } from '../../../reconcile/records.js';
 import { type RequestResult, unchanged } from '../../../reconcile/request-result.js';
+import { removalOf } from '../model/lifecycle.js';
 import type { Volume } from '../model/record.js';
 import { hostTarget } from '../model/spec.js';
 import { selectorTags } from '../steps/hosts.js';
@@ -12,7 +13,7 @@ import { selectorTags } from '../steps/hosts.js';
 type Placed = NamedMount & { target: string; volume: Volume };
 
 function placed(record: AnyRecord | undefined): Placed | undefined {
-  if (record?.kind !== 'Volume' || record.leaving) return undefined;
+  if (record?.kind !== 'Volume' || removalOf(record)) return undefined;
   const [path, target] = [effectiveSpec(record).mount?.path, hostTarget(record)];
   return path && target ? { name: record.name, path, target, volume: record } : undefined;
 }

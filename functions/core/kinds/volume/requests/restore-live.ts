@@ -16,7 +16,8 @@ import { isOwnSnapshot, predecessorOf } from '../advice/earlier-volumes.js';
 import { whyNotMigrate, whyNotUnmount } from '../advice/migration-checks.js';
 import { placedIn, setAside } from '../migration/replacement.js';
 import { keepTagWarnings, zoneWarnings } from '../migration/warnings.js';
-import type { Volume } from '../model/record.js';
+import { isLost } from '../model/binding.js';
+import type { BoundVolume, Volume } from '../model/record.js';
 import { volumeView } from '../model/view.js';
 import { volumeAfterCall, volumeAfterError } from '../steps/after-call.js';
 import { remembering } from './grow.js';
@@ -26,11 +27,10 @@ import { begun, migrating } from './migrate.js';
 
 export type RestoreRequest = RequestOf<'restore'> & { uid: string };
 export type Restoring = RequestResult<ResultOf<'restore'>>;
-type Bound = Volume & { disk: Disk };
 
 export const ifAny = (warnings: string[]): string[] | undefined => (warnings.length > 0 ? warnings : undefined);
 
-function describeReplaced(volume: Bound): string {
+function describeReplaced(volume: BoundVolume): string {
   const { volumeId, mount } = volume.disk;
   const services = mount && effectiveSpec(volume).mount?.services;
   const pause = services?.length ? ` ${services.join(' and ')} will stop for the switch.` : '';
@@ -45,13 +45,14 @@ function describeSource({ id, volumeId, tags }: SeenSnapshot, name: string, seen
 }
 
 export function restoreInPlace(
-  volume: Bound,
+  volume: BoundVolume,
   snapshot: SeenSnapshot,
   request: RestoreRequest,
   seen: Observed,
   now: Instant,
 ): Restoring {
-  const { name, disk, lost } = volume;
+  const { name, disk } = volume;
+  const lost = isLost(volume);
   const zone = request.zone ?? disk.zone;
   const obstacle = whyNotMigrate(volume, { type: 'restore', zone }, seen);
   if (obstacle) throw new ApiError('Refused', obstacle);
@@ -85,10 +86,11 @@ export function restoreInPlace(
 }
 
 /** Both volumes exist, so there is nothing to prepare: the request itself is the switch. */
-export function undoRestore(volume: Bound, request: RestoreRequest, seen: Observed, now: Instant): Restoring {
-  const { name, disk: current, lost } = volume;
+export function undoRestore(volume: BoundVolume, request: RestoreRequest, seen: Observed, now: Instant): Restoring {
+  const { name, disk: current } = volume;
+  const lost = isLost(volume);
   // R12: ruled on again, it would go back one restore further.
-  if (volume.requests?.some(({ id }) => id === request.uid)) {
+  if (volume.requests.some(({ id }) => id === request.uid)) {
     return unchanged({ volume: volumeView(volume), message: `${name} goes back to ${current.volumeId}.` });
   }
   if (!lost && !liveVolume(current.volumeId, seen)) {
@@ -111,13 +113,16 @@ export function undoRestore(volume: Bound, request: RestoreRequest, seen: Observ
     ...known,
     origin: current.origin === 'imported' ? 'imported' : known.origin,
     boundAt: now,
-    blank: undefined,
+    contents: 'data',
     needsCheck: true,
     tagKeys: [...new Set([...known.tagKeys, TAG.replacedBy])],
-    tagged: undefined,
-    tagDoubtUntil: stored?.intent ? stored.intent.expiresAt + CONSISTENCY_WINDOW_MS : known.tagDoubtUntil,
+    tagWrite: { state: 'none' },
+    tagsUnknownUntil: stored?.intent ? stored.intent.expiresAt + CONSISTENCY_WINDOW_MS : known.tagsUnknownUntil,
   };
-  const before = withUnknownOutcome({ afterCall: volumeAfterCall, afterError: volumeAfterError }, volume) as Bound;
+  const before = withUnknownOutcome(
+    { afterCall: volumeAfterCall, afterError: volumeAfterError },
+    volume,
+  ) as BoundVolume;
   const message = `${name} goes back to ${original.id} in ${original.zone}.${lost ? '' : ` ${describeReplaced(volume)}`}`;
   const outcome = `Switched back from ${current.volumeId} to ${original.id} in ${original.zone}.`;
   const switched: Volume = {
@@ -130,7 +135,7 @@ export function undoRestore(volume: Bound, request: RestoreRequest, seen: Observ
     changes: [
       { before: volume, after },
       ...(stored ? [{ before: stored }] : []),
-      ...(lost ? [] : [setAside(before, original.id, { retain: true }, seen, now)]),
+      ...(lost ? [] : [setAside(before, original.id, { goal: 'detach' }, seen, now)]),
     ],
     result: {
       volume: volumeView(after),

@@ -10,14 +10,18 @@ import { hasTag, TAG } from '../../../ebs/tags.js';
 import { withUnknownOutcome } from '../../../reconcile/after-call.js';
 import { LINK } from '../../../reconcile/links.js';
 import type { Observed } from '../../../reconcile/observed.js';
-import { newRecord, noted, revised } from '../../../reconcile/record.js';
+import { noted, revised } from '../../../reconcile/record.js';
 import { changed, unchanged } from '../../../reconcile/request-result.js';
 import { CONSISTENCY_WINDOW_MS, DAY, type Instant, toIso } from '../../../util/time.js';
 import { DELETION } from '../../deletion/kind.js';
-import type { Deletion } from '../../deletion/record.js';
+import { type Deletion, isGone } from '../../deletion/record.js';
+import { completedSnapshotId, currentSnapshotId } from '../../snapshot/series-record.js';
 import { newestCompleted } from '../advice/earlier-volumes.js';
 import { planMigrationEnd } from '../migration/plan.js';
-import type { Volume } from '../model/record.js';
+import { isLost } from '../model/binding.js';
+import { ACTIVE, mayBeUntagged, removalOf, withoutRemoval } from '../model/lifecycle.js';
+import { undoOf } from '../model/migration.js';
+import { inService, newVolume, replacementFor, type Volume, withDisk, withoutTrashed } from '../model/record.js';
 import { volumeView } from '../model/view.js';
 import { VOLUME_ID } from './guards.js';
 import { assertZone } from './migrate.js';
@@ -36,11 +40,11 @@ function completedSnapshot(id: string, seen: Observed): SeenSnapshot {
 
 /** A read that lags must not make a restore pass over the final snapshot, and bring back older data. */
 function assertFinalIsShown({ name, snapshots: { current } }: Deletion, seen: Observed, now: Instant): void {
-  if (!current?.snapshotId) return;
+  if (!current || current.state === 'outcomeUnknown') return;
   const shown = seen.snapshotsOf(name).find(({ id }) => id === current.snapshotId);
   const isLagging = shown
     ? shown.state === 'pending'
-    : now < (current.completedAt ?? current.requestedAt) + CONSISTENCY_WINDOW_MS;
+    : now < (current.state === 'completed' ? current.completedAt : current.requestedAt) + CONSISTENCY_WINDOW_MS;
   if (!isLagging) return;
   const message = `EC2 does not show ${current.snapshotId}, the final snapshot of ${name}, as completed yet. Try again in a few minutes.`;
   throw new ApiError('Conflict', message, { retryable: true });
@@ -78,7 +82,7 @@ function revived(
   return { spec: tamed(spec), defaults: defaults && tamed(defaults) };
 }
 
-function newVolume(
+function restoredRecord(
   source: Origin,
   disk: Disk,
   name: string,
@@ -88,19 +92,16 @@ function newVolume(
   now: Instant,
 ): Volume {
   const sameName = seen.record('Volume', name);
-  if (sameName?.leaving) throw beingDeleted(name);
+  if (sameName && removalOf(sameName)) throw beingDeleted(name);
   if (sameName) throw new ApiError('Conflict', `The name ${name} is in use. Pass --as NAME to restore under another.`);
   const { spec, defaults } = revived(source, keepsHost);
   const pool = spec.pool !== undefined && seen.record('Pool', spec.pool) ? spec.pool : undefined;
   return {
-    ...newRecord('Volume', name, request.uid, now),
+    ...newVolume(name, request.uid, { ...spec, pool }, now),
     labels: source.labels,
-    spec: { ...spec, pool },
     // R19: imported data stays retained, unless a manifest says otherwise.
     defaults: disk.origin === 'imported' ? { ...defaults, reclaimPolicy: 'Retain' } : defaults,
     shrunkFrom: source.shrunkFrom,
-    attempts: 0,
-    charges: [],
   };
 }
 
@@ -134,7 +135,7 @@ function fromSnapshot(
   }
   const zone = request.zone ?? disk.zone;
   const keepsHost = name === origin.name && (zone === disk.zone || !origin.spec.attach?.instance);
-  const base = newVolume({ ...origin, labels: source.labels }, disk, name, keepsHost, request, seen, now);
+  const base = restoredRecord({ ...origin, labels: source.labels }, disk, name, keepsHost, request, seen, now);
   const declared = effectiveSpec(base).tags ?? {};
   const allTags = { ...base.defaults?.tags, ...(source.kind === 'Disposal' && source.tags), ...base.spec.tags };
   // Nobody can take a tag off a volume that is gone, so a refusal would leave no way to the data.
@@ -148,15 +149,14 @@ function fromSnapshot(
     // As defaults, so that applying the old manifest again neither removes them nor shows a difference.
     defaults: { ...base.defaults, tags },
     features: disk.features,
-    restoreFrom: { snapshotId: snapshot.id, zone, performance, kmsKeyId: disk.kmsKeyId },
+    source: { from: 'restore', snapshotId: snapshot.id, zone, performance, kmsKeyId: disk.kmsKeyId },
   };
   const message = `Restoring ${name} in ${zone} from ${snapshot.id}, taken at ${toIso(snapshot.startedAt)}.`;
   // The snapshot must outlast the create.
   const held = source.kind === 'Disposal' &&
-    source.expiresAt !== undefined && {
+    'goneAt' in source.stage && {
       ...source,
-      expiresAt: Math.max(source.expiresAt, now + DAY),
-      restoringAs: name,
+      stage: { ...source.stage, expiresAt: Math.max(source.stage.expiresAt, now + DAY), restoringAs: name },
     };
   return {
     changes: [{ after: noted(volume, 'Restoring', message, now) }, ...(held ? [{ before: source, after: held }] : [])],
@@ -165,7 +165,12 @@ function fromSnapshot(
 }
 
 function takeBack(volume: Volume, now: Instant): Volume {
-  const back = { ...volume, ...revived(volume, true), leaving: undefined, consent: undefined, disposing: undefined };
+  const back = {
+    ...withoutTrashed(volume),
+    ...revived(volume, true),
+    lifecycle: withoutRemoval(volume),
+    consent: undefined,
+  };
   return noted(revised(back, now), 'Restored', 'The deletion was cancelled.', now);
 }
 
@@ -180,12 +185,12 @@ const describing = (spec: VolumeSpec, disk: Disk): VolumeSpec => ({
 /** R8: only while no delete has been intended. */
 function cancelDeletion(stored: Deletion, request: Request, seen: Observed, now: Instant): Restoring {
   const { disk, former, charges, replacedBy, name: volumeId, labels } = withUnknownOutcome(DELETION, stored);
-  const kept = {
+  const kept: Disk = {
     ...disk,
     boundAt: now,
     tagKeys: replacedBy ? [...disk.tagKeys, TAG.replacedBy] : disk.tagKeys,
-    tagged: undefined,
-    blank: undefined,
+    tagWrite: { state: 'none' },
+    contents: 'data',
   };
   const waiting = former && seen.record('Volume', former.name);
   const name = request.as ?? former?.name;
@@ -193,17 +198,15 @@ function cancelDeletion(stored: Deletion, request: Request, seen: Observed, now:
     const message = `${volumeId} is kept, unclaimed. To manage it, run: ebsctl import ${volumeId} --name NAME`;
     return changed(stored, undefined, { message });
   }
-  const own = waiting?.disposing === volumeId && waiting.name === name ? waiting : undefined;
+  const own = waiting?.trashedId === volumeId && waiting.name === name ? waiting : undefined;
   const source = former ?? { spec: { volumeId } };
   const base = own
-    ? { ...takeBack(own, now), failure: undefined }
-    : newVolume({ ...source, labels }, disk, name, name === former?.name, request, seen, now);
+    ? { ...takeBack(own, now), lifecycle: ACTIVE }
+    : restoredRecord({ ...source, labels }, disk, name, name === former?.name, request, seen, now);
   const volume: Volume = {
-    ...base,
+    ...withDisk(inService(base), kept),
     spec: describing(base.spec, disk),
-    disk: kept,
     charges,
-    served: true,
   };
   const message = `The deletion of ${volumeId} is cancelled. It is the volume of ${name}.`;
   return {
@@ -213,24 +216,20 @@ function cancelDeletion(stored: Deletion, request: Request, seen: Observed, now:
 }
 
 function fromTrash(deletion: Deletion, request: Request, seen: Observed, now: Instant): Restoring {
-  const { name: volumeId, deleteIntendedAt, deletedAt, disk, snapshots } = deletion;
+  const { name: volumeId, stage, disk, snapshots } = deletion;
   const asItIs = request.snapshot === undefined && (request.zone ?? disk.zone) === disk.zone;
-  if (
-    // R8: a delete intent bars a cancel. Mutation: drop.
-    deleteIntendedAt === undefined &&
-    deletedAt === undefined &&
-    asItIs
-  )
-    return cancelDeletion(deletion, request, seen, now);
-  if (deleteIntendedAt === undefined && deletedAt === undefined && request.snapshot === undefined) {
+  // R8: a delete intent bars a cancel. Mutation: use !isGone(deletion).
+  const canCancel = stage.state === 'pending';
+  if (canCancel && asItIs) return cancelDeletion(deletion, request, seen, now);
+  if (canCancel && request.snapshot === undefined) {
     const way = `Restore it without --zone, and then run: ebsctl move NAME --zone ${request.zone}`;
     throw new ApiError('Refused', `${volumeId} is still there, in ${disk.zone}. ${way}`);
   }
   // A delete that has not landed may have been refused because the volume is in use, with newer data than any snapshot.
   if (
-    deletedAt === undefined &&
+    !isGone(deletion) &&
     request.snapshot === undefined &&
-    (request.as === undefined || snapshots.current?.completedAt === undefined)
+    (request.as === undefined || !completedSnapshotId(snapshots))
   ) {
     const way = `Once it is gone, run this again to restore its final snapshot. To save the volume itself, tag it ${TAG.keep}.`;
     throw new ApiError('Conflict', `${volumeId} can no longer be taken back as it is. ${way}`, { retryable: true });
@@ -238,7 +237,7 @@ function fromTrash(deletion: Deletion, request: Request, seen: Observed, now: In
   if (request.snapshot === undefined) assertFinalIsShown(deletion, seen, now);
   return fromSnapshot(
     deletion,
-    pickSnapshot(volumeId, snapshots.current?.snapshotId, request, seen),
+    pickSnapshot(volumeId, currentSnapshotId(snapshots), request, seen),
     request,
     seen,
     now,
@@ -246,10 +245,10 @@ function fromTrash(deletion: Deletion, request: Request, seen: Observed, now: In
 }
 
 function inPlace(volume: Volume, request: Request, seen: Observed, now: Instant): Restoring {
-  const { name, disk, leaving } = volume;
-  if (leaving) {
-    if (leaving.mode === 'release' && (leaving.untagged ?? leaving.untagDoubtUntil ?? volume.intent))
-      throw beingDeleted(name);
+  const { name, disk } = volume;
+  const removal = removalOf(volume);
+  if (removal) {
+    if (mayBeUntagged(volume) || (removal.state === 'releasing' && volume.intent)) throw beingDeleted(name);
     const after = takeBack(volume, now);
     const unused = (['snapshot', 'zone', 'as'] as const).filter((flag) => request[flag] !== undefined);
     const warnings = ifAny(unused.map((flag) => `${name} still has its volume, so --${flag} was not used.`));
@@ -265,8 +264,8 @@ function inPlace(volume: Volume, request: Request, seen: Observed, now: Instant)
       'Conflict',
       `${name} exists, and has no volume yet. Delete it first, or pass a volume id with --as NAME.`,
     );
-  if (request.undo) return undoRestore({ ...volume, disk }, request, seen, now);
-  if (!volume.lost && request.snapshot === undefined) {
+  if (request.undo) return undoRestore(withDisk(volume, disk), request, seen, now);
+  if (!isLost(volume) && request.snapshot === undefined) {
     throw new ApiError(
       'Refused',
       `${name} is not deleted or Lost. To take it back to a snapshot, pass --snapshot ID. For an earlier volume of that name, pass its id from: ebsctl get trash`,
@@ -274,13 +273,13 @@ function inPlace(volume: Volume, request: Request, seen: Observed, now: Instant)
   }
   const snapshot = pickSnapshot(disk.volumeId, undefined, request, seen);
   if (request.as !== undefined && request.as !== name) return fromSnapshot(volume, snapshot, request, seen, now);
-  return restoreInPlace({ ...volume, disk }, snapshot, request, seen, now);
+  return restoreInPlace(withDisk(volume, disk), snapshot, request, seen, now);
 }
 
 /** A stuck move advises a cancel and then a restore, which may come before the worker has acted on the cancel. */
 function afterMigration(volume: Volume, request: Request, seen: Observed, now: Instant): Restoring {
   const { migration, disk, name } = volume;
-  const isCancelledMove = migration?.type === 'move' && migration.ending && disk && liveVolume(disk.volumeId, seen);
+  const isCancelledMove = migration?.type === 'move' && undoOf(migration) && disk && liveVolume(disk.volumeId, seen);
   const isInPlace = (request.as ?? name) === name && !request.undo;
   const end = isCancelledMove && isInPlace ? planMigrationEnd(volume, seen, now) : undefined;
   if (end?.type !== 'update') throw stillMigrating(volume);
@@ -290,7 +289,7 @@ function afterMigration(volume: Volume, request: Request, seen: Observed, now: I
 
 function stillMigrating({ name, migration }: Volume): ApiError {
   const state = `${name} is in the middle of a ${migration?.type}`;
-  return migration?.ending
+  return migration && undoOf(migration)
     ? new ApiError('Conflict', `${state}, which is being undone. Try again when it has ended.`, { retryable: true })
     : new ApiError('Conflict', `${state}. Wait for it, or run: ebsctl ${migration?.type} ${name} --cancel`);
 }
@@ -306,14 +305,16 @@ export function decideRestore(request: Request, seen: Observed, now: Instant): R
   const volume = owner?.kind === 'Volume' ? seen.record('Volume', owner.name) : undefined;
   const repeated = alreadyRestored(request.as ?? volume?.name ?? name, request, seen);
   if (repeated) return repeated;
-  if (request.undo && (!volume || volume.successorOf || volume.leaving)) {
+  if (request.undo && (!volume || replacementFor(volume) || removalOf(volume))) {
     throw new ApiError('Refused', `${name} is not a volume in service, so it has nothing to undo.`);
   }
   // The Recycle Bin can give a volume back under its old id, while the trash still has the entry of its deletion.
   // That entry counts only where the record would refuse the request, since the record has the newer data and settings.
-  const wouldRefuse = volume && !volume.lost && !volume.leaving && request.snapshot === undefined && !request.undo;
-  const meansTrash = byId && wouldRefuse && seen.record('Disposal', name)?.deletedAt !== undefined;
-  if (volume && !volume.successorOf && !meansTrash && (volume.disposing === undefined || request.undo))
+  const wouldRefuse =
+    volume && !isLost(volume) && !removalOf(volume) && request.snapshot === undefined && !request.undo;
+  const entry = byId && wouldRefuse ? seen.record('Disposal', name) : undefined;
+  const meansTrash = entry && isGone(entry);
+  if (volume && !replacementFor(volume) && !meansTrash && (volume.trashedId === undefined || request.undo))
     return inPlace(volume, request, seen, now);
 
   const ids = byId ? [name] : seen.links(LINK.trash(name)).map((link) => link.owner.name);

@@ -1,6 +1,6 @@
 import { effectiveSpec } from '../../../api/effective-spec.js';
-import { DEFAULTS, type VolumeSpec } from '../../../api/spec.js';
-import { withMountOutdated } from '../../../disk/unmount.js';
+import type { VolumeSpec } from '../../../api/spec.js';
+import { withMountOutdated } from '../../../disk/restart.js';
 import { limitProblems, newVolumeProblems, takesThroughput } from '../../../ebs/limits.js';
 import type { Performance } from '../../../ebs/types.js';
 import { type SpecProblem, specProblem } from '../../../reconcile/draft.js';
@@ -9,9 +9,10 @@ import { equal } from '../../../util/equal.js';
 import { toGiB } from '../../../util/quantity.js';
 import type { Instant } from '../../../util/time.js';
 import type { Pool } from '../../pool/record.js';
-import { lostPerformance, unmetPerformance } from '../model/performance.js';
-import type { Volume } from '../model/record.js';
-import { targetGiB } from '../model/spec.js';
+import { isLost, rebound, UNBOUND } from '../model/binding.js';
+import { failureOf, restarted } from '../model/lifecycle.js';
+import { desiredPerformance, lostPerformance, targetGiB, unmetPerformance } from '../model/performance.js';
+import { mapDisk, restoreOf, type Volume } from '../model/record.js';
 import { exposedByNow } from '../steps/exposure.js';
 
 /** What a new volume takes from its pool, once. `zone` is the apply's own choice for volumes that name none. */
@@ -22,25 +23,22 @@ export function poolTerms(pool: Pool | undefined, zone?: string): Pick<Volume, '
 
 /** A changed spec starts a failed volume over, and ends the consents and exceptions that the old one had. */
 export function withSpec(volume: Volume, spec: VolumeSpec, now: Instant): Volume {
-  const next = {
-    ...volume,
-    spec,
-    disk: exposedByNow(volume),
-    failure: volume.failure && { ...volume.failure, restart: true as const },
-    erroredMs: undefined,
-  };
-  // A shrink must not begin on the word of the old mount: its successor would get the new one, which may be refused.
-  if (next.disk && !equal(effectiveSpec(volume).mount, effectiveSpec(next).mount))
-    next.disk = withMountOutdated(next.disk);
+  const edited = { ...exposedByNow(volume), spec, lifecycle: restarted(volume), erroredMs: undefined };
+  // A shrink must not rely on the old mount: its replacement would get the new mount, which the host may refuse.
+  const next = equal(effectiveSpec(volume).mount, effectiveSpec(edited).mount)
+    ? edited
+    : mapDisk(edited, withMountOutdated);
   const shrunkFrom = effectiveSpec(next).size === volume.shrunkFrom ? volume.shrunkFrom : undefined;
   return revised({ ...next, shrunkFrom, consent: undefined }, now);
 }
 
 /** What the volume is, or will be whatever the spec says. One that is being rolled back does not count. */
-function fixedFacts({ disk, create, failure }: Volume) {
+function fixedFacts(volume: Volume) {
+  const { disk, create } = volume;
+  const failure = failureOf(volume);
   if (failure && (!disk || disk.origin === 'created')) return undefined;
   if (disk) return disk;
-  if (create?.visibleBy === undefined) return undefined;
+  if (!create || create.outcome.state === 'none') return undefined;
   return {
     zone: create.request.zone,
     encrypted: create.request.encrypted === true,
@@ -67,10 +65,10 @@ export function fixedFieldProblems(volume: Volume, spec: VolumeSpec, isBound = t
     problems.push(specProblem(field, `spec.${field} is ${spec[field]}, but ${why}`));
 
   // A move and a restore both need a record that has its volume.
-  const run = isBound && disk && !volume.failure ? 'Run' : `Once ${name} is Ready, run`;
+  const run = isBound && disk && !failureOf(volume) ? 'Run' : `Once ${name} is Ready, run`;
 
   if (spec.zone !== undefined && spec.zone !== facts.zone) {
-    const moving = volume.lost ? '.' : `, or move the volume. ${run}: ebsctl move ${name} --zone ${spec.zone}`;
+    const moving = isLost(volume) ? '.' : `, or move the volume. ${run}: ebsctl move ${name} --zone ${spec.zone}`;
     refuse('zone', `${name} is in ${facts.zone}. Write that${moving}`);
   }
   if (edited('encrypted') && spec.encrypted !== facts.encrypted) {
@@ -136,18 +134,13 @@ export function performanceProblems(volume: Volume): SpecProblem[] {
   const { disk, spec } = volume;
   const exists = disk && fixedFacts(volume);
   const effective = effectiveSpec(volume);
-  const sizeGiB = targetGiB(exists ? volume : { ...volume, disk: undefined }) || undefined;
-  if (sizeGiB === undefined && !effective.fromSnapshot && !spec.volumeId) {
+  const wanted = desiredPerformance(exists ? volume : rebound(volume, UNBOUND)).asked;
+  if (wanted.sizeGiB === undefined && !effective.fromSnapshot && !spec.volumeId) {
     return [specProblem('size', `spec.size is missing, and no pool gives one. Add one, such as "size: 100Gi".`)];
   }
-  const current = exists ? disk.performance : volume.restoreFrom?.performance;
+  const current = exists ? disk.performance : restoreOf(volume)?.performance;
   if (current) return changeProblems(volume, current);
-  const wanted = {
-    type: effective.type ?? DEFAULTS.type,
-    sizeGiB,
-    iops: effective.iops,
-    throughput: effective.throughput,
-  };
+
   const isNew = !spec.volumeId;
   const found = isNew ? newVolumeProblems(wanted) : limitProblems(wanted);
   return [

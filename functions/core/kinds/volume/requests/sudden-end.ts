@@ -3,7 +3,7 @@ import { isEnding } from '../../../disk/instances.js';
 import type { SpecProblem } from '../../../reconcile/draft.js';
 import type { Observed } from '../../../reconcile/observed.js';
 import { type Instant, toIso } from '../../../util/time.js';
-import type { Volume } from '../model/record.js';
+import { restoreOf, type Volume } from '../model/record.js';
 import { expiresAt } from '../steps/lifetime.js';
 
 interface End {
@@ -43,7 +43,7 @@ function endsOf(volume: Volume, seen: Observed, now: Instant): End[] {
 
 /** An edit asks no question, so one that would delete a volume's data on the spot is taken for a mistake. */
 export function suddenEndProblems(old: Volume, next: Volume, seen: Observed, now: Instant): SpecProblem[] {
-  if (!old.disk && !old.restoreFrom) return [];
+  if (!old.disk && !restoreOf(old)) return [];
   const ends = endsOf(next, seen, now);
   if (ends.length === 0) return [];
   const alreadyDue = endsOf(old, seen, now).map(({ cause }) => cause);

@@ -1,13 +1,13 @@
+import { confirmedMount } from '../../../disk/mount-record.js';
 import { type SpecProblem, specProblem } from '../../../reconcile/draft.js';
-import { lostPerformance } from '../model/performance.js';
+import { declaredGiB, lostPerformance, targetGiB } from '../model/performance.js';
 import type { Volume } from '../model/record.js';
-import { declaredGiB, targetGiB } from '../model/spec.js';
 
 // R22: where a volume will differ from what a reader of its manifest would expect, apply says so.
 
 /** A shrink copies files, so it works only on a volume that we have mounted. */
 export function shrinkRemedy({ name, disk }: Volume, size: string): string {
-  const run = disk?.mount?.confirmed ? 'run' : 'have spec.mount mount it on a host, and then run';
+  const run = confirmedMount(disk) ? 'run' : 'have spec.mount mount it on a host, and then run';
   return `To make it smaller, ${run}: ebsctl shrink ${name} --to ${size}`;
 }
 
@@ -19,7 +19,7 @@ export function sizeWarnings(volume: Volume): SpecProblem[] {
     const message = `${name} was shrunk to ${sizeGiB} GiB, so spec.size ${spec.size} is ignored until you change it.`;
     return [specProblem('size', message)];
   }
-  if (declaredGiB(volume) >= sizeGiB || growths) return [];
+  if (declaredGiB(volume) >= sizeGiB || growths.length > 0) return [];
   const cause = `${name} has ${sizeGiB} GiB and keeps them: spec.size is a minimum.`;
   return [specProblem('size', `${cause} ${shrinkRemedy(volume, spec.size)}`)];
 }

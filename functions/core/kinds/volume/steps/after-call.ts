@@ -9,48 +9,53 @@ import type { VolumeTrigger } from '../../../reconcile/trigger.js';
 import { CONSISTENCY_WINDOW_MS, type Instant } from '../../../util/time.js';
 import { seriesAfter } from '../../snapshot/series.js';
 import { vanishedMessage } from '../advice/vanished.js';
+import { type Create, rebound, UNBOUND, visibleBy } from '../model/binding.js';
 import { canGiveUp, errorBudgetMs, failed } from '../model/give-up.js';
+import { removalOf } from '../model/lifecycle.js';
 import { stageTraits } from '../model/migration-traits.js';
-import type { Volume } from '../model/record.js';
+import { mapDisk, type Volume, withDisk } from '../model/record.js';
 import { trimmed } from './charge.js';
 import { isZoneOpen } from './create-request.js';
 
 export const triesAnotherZone = (volume: Volume, { ofZone }: Failure): boolean => ofZone === true && isZoneOpen(volume);
 
 function afterCreate(volume: Volume, outcome: Outcome, now: Instant): Volume {
+  if (volume.binding !== 'creating') return volume;
   const { create } = volume;
-  if (!create) return volume;
+  const learned = (next: Create['outcome']): Volume => ({ ...volume, create: { ...create, outcome: next } });
+  const earlier = create.outcome.state === 'answered' ? create.outcome : undefined;
+  const windowEndsAt = now + CONSISTENCY_WINDOW_MS;
   if (outcome.ok && outcome.id !== undefined) {
-    const visibleBy = create.answer?.volumeId === outcome.id ? create.visibleBy : now + CONSISTENCY_WINDOW_MS;
-    return { ...volume, create: { ...create, visibleBy, answer: { volumeId: outcome.id, at: now } } };
+    const visibleBy = earlier?.volumeId === outcome.id ? earlier.visibleBy : windowEndsAt;
+    return learned({ state: 'answered', visibleBy, volumeId: outcome.id, at: now });
   }
   if (outcome.ok || outcome.failure.kind === 'outcomeUnknown') {
-    // R1: a create in doubt starts no new attempt. Mutation: use { ...it, create: undefined }.
-    return { ...volume, create: { ...create, visibleBy: now + CONSISTENCY_WINDOW_MS } };
+    // R1: a create with an unknown outcome starts no new attempt. Mutation: use { ...it, binding: 'unbound', create: undefined }.
+    return learned({ ...(earlier ?? { state: 'unknown' }), visibleBy: windowEndsAt });
   }
   // R1: the token is spent. A plain mismatch counts only once the search before this call can be trusted.
   const { kind } = outcome.failure;
   const spent =
     // R1: "already deleted" starts a new attempt. Mutation: drop.
-    kind === 'alreadyDeleted' || (kind === 'tokenMismatch' && now >= (create.visibleBy ?? 0) + CONSISTENCY_WINDOW_MS);
+    kind === 'alreadyDeleted' || (kind === 'tokenMismatch' && now >= (visibleBy(create) ?? 0) + CONSISTENCY_WINDOW_MS);
   // No call with this token has made a volume, so the next attempt is free to ask another zone.
   // R1: a refused replay starts no new attempt. Mutation: always.
-  return spent || triesAnotherZone(volume, outcome.failure) ? { ...volume, create: undefined } : volume;
+  return spent || triesAnotherZone(volume, outcome.failure) ? rebound(volume, UNBOUND) : volume;
 }
 
 function afterUntag(volume: Volume, outcome: Outcome, now: Instant): Volume {
-  const { leaving } = volume;
-  if (leaving?.mode !== 'release') return volume;
-  if (outcome.ok) return { ...volume, leaving: { ...leaving, untagged: true } };
+  const removal = removalOf(volume);
+  if (removal?.state !== 'releasing') return volume;
+  if (outcome.ok) return { ...volume, lifecycle: { ...removal, isUntagged: true } };
   return mayHaveTakenEffect(outcome)
-    ? { ...volume, leaving: { ...leaving, untagDoubtUntil: now + CONSISTENCY_WINDOW_MS } }
+    ? { ...volume, lifecycle: { ...removal, untagUnknownUntil: now + CONSISTENCY_WINDOW_MS } }
     : volume;
 }
 
 export function volumeAfterCall(volume: Volume, action: Action, outcome: Outcome, now: Instant): Volume {
   if (action.type === 'CreateVolume') return afterCreate(volume, outcome, now);
-  const { disk, migration } = volume;
-  const next = { ...volume, disk: disk && diskAfter(disk, action, outcome, now) };
+  const { migration } = volume;
+  const next = { ...mapDisk(volume, (disk) => diskAfter(disk, action, outcome, now)) };
   if (migration && 'snapshots' in migration) {
     next.migration = { ...migration, snapshots: seriesAfter(migration.snapshots, action, outcome, now) };
   }
@@ -65,7 +70,7 @@ export function modificationRefused(volume: Volume, { code, message: cause }: Fa
   const next = {
     ...volume,
     refusal: { generation: volume.generation, message },
-    growths: undefined,
+    growths: [],
     wanted: undefined,
     charges: trimmed(volume.charges, sizeGiB),
   };
@@ -109,6 +114,6 @@ export function volumeAfterEvent(
   const { disk, migration } = volume;
   if (!disk || !migration || !attached) return undefined;
   // R6: a move hears of an attachment by an event too. Mutation: never.
-  if (stageTraits(migration).restsOnSnapshot) return { ...volume, disk: { ...disk, foreignAttachAt: now } };
+  if (stageTraits(migration).restsOnSnapshot) return withDisk(volume, { ...disk, foreignAttachAt: now });
   return undefined;
 }

@@ -1,3 +1,4 @@
+import { type Attach, sentDetach } from '../../../disk/attach-record.js';
 import {
   attachAt,
   avoidingDevice,
@@ -9,7 +10,7 @@ import {
 } from '../../../disk/attachments.js';
 import { hibernated, isOptedIn, notOptedIn } from '../../../disk/instances.js';
 import { ABSENT_MS } from '../../../disk/pulled.js';
-import type { Attach, Disk } from '../../../disk/record.js';
+import type { Disk } from '../../../disk/record.js';
 import { presentVolume } from '../../../disk/refresh.js';
 import type { SeenInstance } from '../../../ebs/seen.js';
 import { act, type Decision, done, fail, retryKey, update, wait } from '../../../reconcile/decision.js';
@@ -17,7 +18,7 @@ import type { Observed } from '../../../reconcile/observed.js';
 import { hash } from '../../../util/equal.js';
 import { CONSISTENCY_WINDOW_MS, type Instant, MINUTE, SECOND } from '../../../util/time.js';
 import { moveRemedy } from '../advice/migration-checks.js';
-import type { Volume } from '../model/record.js';
+import { memberOf, type Volume } from '../model/record.js';
 import { onDisk } from './on-disk.js';
 
 /** Most attaches take seconds. One that takes this long has usually hit a name that the guest never let go of. */
@@ -38,7 +39,7 @@ const slot = (device: string): string => device.replace(/^(\/dev\/)?(sd|xvd)/, '
 function freeDevice(disk: Disk, host: SeenInstance): string | undefined {
   const taken = new Set(Object.keys(host.devices).map(slot));
   const free = (device: string) => !taken.has(slot(device));
-  const untried = (device: string) => free(device) && !disk.badDevices?.includes(`${host.id}:${device}`);
+  const untried = (device: string) => free(device) && !disk.badDevices.includes(`${host.id}:${device}`);
   const names = [ADVISED.filter(untried), FURTHER.filter(untried), ADVISED.filter(free)].find(
     (each) => each.length > 0,
   );
@@ -60,7 +61,7 @@ function planUnfinished(disk: Disk, attach: Attach, volume: Volume, seen: Observ
   const attachment = seenAs(attach, presentVolume(disk, seen));
   if (attachment?.state === 'attaching') {
     if (now < attach.at + STUCK_MS) return attaching;
-    const subject = withAttach(avoidingDevice(disk, instanceId, device), { ...attach, stuck: true }, now);
+    const subject = withAttach(avoidingDevice(disk, instanceId, device), { ...attach, isStuck: true }, now);
     const message = `${volumeId} is stuck attaching to ${instanceId} as ${device}. We detach it and try another name. The instance may have no free slot.`;
     return fail('AttachStuck', message, { retry, subject });
   }
@@ -75,11 +76,11 @@ function planUnfinished(disk: Disk, attach: Attach, volume: Volume, seen: Observ
   if (attach.absentSince === undefined) return update(withAttach(disk, { ...attach, absentSince: now }, now));
   if (now < attach.absentSince + ABSENT_MS) {
     // After a call that got no answer, the status keeps saying so.
-    return { ...attaching, by: attach.absentSince + ABSENT_MS, ...(attach.doubtUntil !== undefined && { retry }) };
+    return { ...attaching, by: attach.absentSince + ABSENT_MS, ...(attach.unknownUntil !== undefined && { retry }) };
   }
 
-  const answeredBefore = attach.absentSince < attach.at + ABSENT_MS && attach.doubtUntil === undefined;
-  if (answeredBefore && (volume.setbacks?.[retry]?.retryAt ?? 0) < attach.at) {
+  const answeredBefore = attach.absentSince < attach.at + ABSENT_MS && attach.unknownUntil === undefined;
+  if (answeredBefore && (volume.backoffs[retry]?.retryAt ?? 0) < attach.at) {
     const cause = volume.failureCause ?? `Check that the role may use the KMS key ${disk.kmsKeyId ?? 'of the volume'}.`;
     return fail(
       'AttachStuck',
@@ -87,9 +88,9 @@ function planUnfinished(disk: Disk, attach: Attach, volume: Volume, seen: Observ
       { retry },
     );
   }
-  if (disk.badDevices?.includes(`${instanceId}:${device}`)) {
+  if (disk.badDevices.includes(`${instanceId}:${device}`)) {
     // A guest can keep a name after a forced detach. The attach is given up, and the next one takes another name.
-    return update(withAttach(disk, { ...attach, stuck: true }, now));
+    return update(withAttach(disk, { ...attach, isStuck: true }, now));
   }
   const host = seen.instance(instanceId);
   if (host?.state === 'hibernated' || host?.state === 'stopping') return notReady(instanceId, host);
@@ -110,10 +111,10 @@ export const planAttach = onDisk((disk, volume, seen, now) => {
       : update(withAttach(disk, { ...attach, absentSince: undefined }, now));
   }
 
-  const doubtUntil = attach?.detach?.doubtUntil ?? 0;
-  if (now < doubtUntil) {
+  const unknownUntil = (attach && sentDetach(attach)?.unknownUntil) ?? 0;
+  if (now < unknownUntil) {
     const message = `Our detach of ${volumeId} from ${instanceId} got no answer and may yet land, so we wait before attaching it there again.`;
-    return wait('Settling', message, { until: doubtUntil });
+    return wait('Settling', message, { until: unknownUntil });
   }
   // No step frees it from the host that it is meant for.
   const unfinished = foreignAttachments(disk, actual).find((each) => each.instanceId === instanceId);
@@ -123,7 +124,7 @@ export const planAttach = onDisk((disk, volume, seen, now) => {
   }
   // The step that frees it sets the pace.
   const waiting = wait('Attaching', `Waiting for ${volumeId} to be free.`, { until: now + MINUTE });
-  if (disk.attaches.some((each) => each.goneAt === undefined && (each !== attach || isBeingUndone(each))))
+  if (disk.attaches.some((each) => each.end.state === 'open' && (each !== attach || isBeingUndone(each))))
     return waiting;
   if (attach && !isBeingUndone(attach)) {
     const elsewhere = actual.attachments.some((each) => each !== seenAs(attach, actual));
@@ -138,7 +139,7 @@ export const planAttach = onDisk((disk, volume, seen, now) => {
   if (!isOptedIn(host, seen)) return notOptedIn(instanceId, seen);
   if (host.zone !== disk.zone) {
     const move = moveRemedy(volume, disk, host.zone, seen);
-    const remedy = volume.member ? `${move.replace(/\.$/, '')}${ORDINAL_REMEDY}` : move;
+    const remedy = memberOf(volume) ? `${move.replace(/\.$/, '')}${ORDINAL_REMEDY}` : move;
     return wait('ZoneMismatch', `${instanceId} is in ${host.zone}, and the volume is in ${disk.zone}. ${remedy}`);
   }
   const device = freeDevice(disk, host);

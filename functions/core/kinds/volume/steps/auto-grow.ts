@@ -10,8 +10,9 @@ import { SCHEDULE_MINUTES } from '../../../reconcile/settings.js';
 import { isPercent, toGiB, toPercent } from '../../../util/quantity.js';
 import { DAY, HOUR, type Instant, MINUTE, toIso } from '../../../util/time.js';
 import { freeGiB } from '../../pool/record.js';
-import type { Fill, Volume } from '../model/record.js';
-import { targetGiB } from '../model/spec.js';
+import { removalOf } from '../model/lifecycle.js';
+import { targetGiB } from '../model/performance.js';
+import { type Fill, type Volume, withDisk } from '../model/record.js';
 import { chargedGiB } from './charge.js';
 import { MODIFICATIONS_A_DAY, nextModificationAt, spentModifications } from './modify.js';
 import { withMountMissing } from './mount-check.js';
@@ -127,12 +128,13 @@ export function withSample(volume: Volume, use: FilesystemUse, seen: Observed, n
   const { sizeGiB } = disk.performance;
   // Until the filesystem has caught up with a growth, it looks fuller than the volume is.
   const growing = (disk.modify && disk.modify.state !== 'applied') || (disk.filesystemGiB ?? sizeGiB) < sizeGiB;
-  if (!rule || growing || disk.unsupportedLayout || volume.migration || volume.leaving) return { ...volume, disk };
+  if (!rule || growing || disk.unsupportedLayout || volume.migration || removalOf(volume))
+    return withDisk(volume, disk);
 
   const fill = nextFill(volume.fill, usedFraction(use) * sizeGiB, now);
   const ceiling = ceilingGiB(volume, rule, disk, seen);
   const warning = fillWarning(disk, fill, ceiling, seen, now);
-  let next: Volume = { ...volume, disk, fill, fillWarning: warning };
+  let next: Volume = { ...withDisk(volume, disk), fill, fillWarning: warning };
   // An estimate that hovers at the edge is announced once.
   if (warning && now > (fill.warnedAt ?? -Infinity) + 6 * HOUR) {
     next = warned({ ...next, fill: { ...fill, warnedAt: now } }, 'WillFill', warning, now);
@@ -141,7 +143,7 @@ export function withSample(volume: Volume, use: FilesystemUse, seen: Observed, n
   const grownGiB = Math.min(wantedGiB(rule, disk, fill, now), ceiling.sizeGiB);
   if (grownGiB <= targetGiB(volume)) return next;
   const growths = [
-    ...(volume.growths ?? []).filter((each) => each.pool !== undefined && each.toGiB > sizeGiB),
+    ...volume.growths.filter((each) => each.pool !== undefined && each.toGiB > sizeGiB),
     { toGiB: grownGiB },
   ];
   const message = `The filesystem is ${Math.round(usedFraction(use) * 100)}% full, so it grows to ${grownGiB} GiB.`;

@@ -4,8 +4,9 @@ import type { Observed } from '../../../reconcile/observed.js';
 import type { Charge } from '../../../reconcile/records.js';
 import { equal } from '../../../util/equal.js';
 import { freeGiB } from '../../pool/record.js';
-import type { Volume } from '../model/record.js';
-import { targetGiB } from '../model/spec.js';
+import { openRequest } from '../model/binding.js';
+import { targetGiB } from '../model/performance.js';
+import { restoreOf, type Volume } from '../model/record.js';
 
 export const chargedGiB = (charges: Charge[]): number => charges.reduce((sum, charge) => sum + charge.sizeGiB, 0);
 
@@ -29,10 +30,10 @@ function added(charges: Charge[], charge: Charge): Charge[] {
 function neededGiB(volume: Volume, seen: Observed): number {
   if (volume.disk && volume.refusal?.generation === volume.generation) return volume.disk.performance.sizeGiB;
   const { fromSnapshot } = effectiveSpec(volume);
-  const sourceId = volume.disk || volume.restoreFrom ? undefined : fromSnapshot;
+  const sourceId = volume.disk || restoreOf(volume) ? undefined : fromSnapshot;
   const sourceGiB = sourceId ? (seen.snapshot(sourceId)?.sizeGiB ?? 0) : 0;
   // A create or a modification that may land keeps its space, whatever the spec says by now.
-  const creating = volume.create?.visibleBy === undefined ? 0 : (volume.create.request.sizeGiB ?? 0);
+  const creating = openRequest(volume)?.sizeGiB ?? 0;
   return Math.max(targetGiB(volume), sourceGiB, creating, volume.disk?.modify?.change.sizeGiB ?? 0);
 }
 
@@ -40,9 +41,9 @@ function neededGiB(volume: Volume, seen: Observed): number {
 function nextCharge(volume: Volume, charged: number, needed: number): Charge {
   const { pool } = effectiveSpec(volume);
   // In one piece, a snapshot's size included: volumes that each held a part could wait for each other for ever.
-  const base = volume.growths?.length ? targetGiB({ ...volume, growths: undefined }) : needed;
+  const base = volume.growths.length ? targetGiB({ ...volume, growths: [] }) : needed;
   if (charged < base) return { pool, sizeGiB: Math.min(base, needed) - charged };
-  const growth = volume.growths?.find((each) => each.toGiB > charged);
+  const growth = volume.growths.find((each) => each.toGiB > charged);
   return { pool: growth?.pool ?? pool, sizeGiB: (growth?.toGiB ?? needed) - charged };
 }
 

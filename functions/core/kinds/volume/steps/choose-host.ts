@@ -1,13 +1,14 @@
 import { effectiveSpec, hasTarget, targetName } from '../../../api/effective-spec.js';
-import { isBlocked } from '../../../api/reasons.js';
 import type { AttachSpec } from '../../../api/spec.js';
 import { hibernated, isEnding, isOptedIn, notOptedIn } from '../../../disk/instances.js';
 import { type Decision, done, fail, update, wait } from '../../../reconcile/decision.js';
 import type { Observed } from '../../../reconcile/observed.js';
+import { blockOf } from '../../../reconcile/record.js';
 import { equal } from '../../../util/equal.js';
 import { CONSISTENCY_WINDOW_MS, type Instant } from '../../../util/time.js';
 import { moveRemedy } from '../advice/migration-checks.js';
-import type { HostChoice, Volume } from '../model/record.js';
+import { openRequest } from '../model/binding.js';
+import { type HostChoice, memberOf, restoreOf, type Volume } from '../model/record.js';
 import { importedId } from '../model/spec.js';
 import { choose, describeSelector, matchingHosts, reviewHost } from './hosts.js';
 import { expire } from './lifetime.js';
@@ -15,10 +16,7 @@ import { volumesSharingServices } from './shared-services.js';
 
 /** The zone that the volume is in, or is bound to be created in. */
 export const zoneOf = (volume: Volume): string | undefined =>
-  volume.disk?.zone ??
-  (volume.create?.visibleBy === undefined ? undefined : volume.create.request.zone) ??
-  volume.restoreFrom?.zone ??
-  effectiveSpec(volume).zone;
+  volume.disk?.zone ?? openRequest(volume)?.zone ?? restoreOf(volume)?.zone ?? effectiveSpec(volume).zone;
 
 function planReview(volume: Volume, host: HostChoice, attach: AttachSpec, seen: Observed, now: Instant) {
   // It was chosen before the zone was known, as when a search finds a volume that the table had forgotten.
@@ -86,14 +84,15 @@ function planSelector(volume: Volume, attach: AttachSpec, seen: Observed, now: I
 
 export function planHost(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
   const { attach } = effectiveSpec(volume);
-  const { host, member } = volume;
+  const { host } = volume;
+  const member = memberOf(volume);
   if (member) {
-    if (host || member.parked || !hasTarget(attach)) return done();
+    if (host || member.isParked || !hasTarget(attach)) return done();
     const set = seen.record('VolumeSet', member.set);
     const place = set?.summary?.ordinals[member.ordinal];
     const message = place?.message ?? `The set ${member.set} has no host for it yet.`;
     // The set wakes it with any news, so while it is blocked on its old host it need not keep looking.
-    const blocked = volume.status.reason !== undefined && isBlocked(volume.status.reason);
+    const blocked = blockOf(volume) !== undefined;
     return wait(place?.reason ?? 'NoHost', message, blocked ? { until: now + CONSISTENCY_WINDOW_MS } : undefined);
   }
   if (!attach || !hasTarget(attach)) return host ? update({ ...volume, host: undefined }) : done();

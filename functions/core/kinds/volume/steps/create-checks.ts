@@ -1,9 +1,10 @@
 import { effectiveSpec } from '../../../api/effective-spec.js';
-import { DEFAULTS } from '../../../api/spec.js';
 import { newVolumeProblems } from '../../../ebs/limits.js';
 import { type Decision, done, fail, wait } from '../../../reconcile/decision.js';
 import type { Observed } from '../../../reconcile/observed.js';
-import type { Create, Volume } from '../model/record.js';
+import type { Create } from '../model/binding.js';
+import { desiredPerformance } from '../model/performance.js';
+import { memberOf, replacementFor, restoreOf, type Volume } from '../model/record.js';
 import { chargedGiB } from './charge.js';
 import { sourceSnapshotId } from './create-request.js';
 
@@ -24,16 +25,16 @@ export function planSnapshotWait(volume: Volume, seen: Observed): Decision<Volum
 /** R22: apply cannot know the size of a snapshot, or what a pool will give a later member of a set. */
 export function planLimits(volume: Volume): Decision<Volume> | undefined {
   // These take their performance from a volume that EC2 has accepted.
-  if (volume.restoreFrom || volume.successorOf) return undefined;
-  const { type = DEFAULTS.type, iops, throughput } = effectiveSpec(volume);
-  const [problem] = newVolumeProblems({ type, iops, throughput, sizeGiB: chargedGiB(volume.charges) || undefined });
+  if (restoreOf(volume) || replacementFor(volume)) return undefined;
+  const [problem] = newVolumeProblems(desiredPerformance(volume, chargedGiB(volume.charges)).asked);
   return problem && fail('SpecNotPossible', problem.message);
 }
 
 /** R22: the setting that was edited while a create was under way, and that EC2 cannot change on its volume. */
 export function outdatedSetting(volume: Volume, { request, generation }: Create): string | undefined {
   if (generation === volume.generation) return undefined;
-  if (volume.restoreFrom) return volume.restoreFrom.kmsKeyId === request.kmsKeyId ? undefined : 'kmsKeyId';
+  const restore = restoreOf(volume);
+  if (restore) return restore.kmsKeyId === request.kmsKeyId ? undefined : 'kmsKeyId';
   const { kmsKeyId, encrypted, fromSnapshot } = effectiveSpec(volume);
   if (kmsKeyId !== undefined && kmsKeyId !== request.kmsKeyId) return 'kmsKeyId';
   if (encrypted === true && !request.encrypted) return 'encrypted';
@@ -44,7 +45,12 @@ export function outdatedSetting(volume: Volume, { request, generation }: Create)
  * R22: a volume that was found by its tags may be a backup tool's copy, with another key. And the key of an import can
  * be edited before we have seen the volume. Only an ARN can be compared.
  */
-export function planFoundKey({ disk, spec: { kmsKeyId, volumeId }, member }: Volume): Decision<Volume> {
+export function planFoundKey(volume: Volume): Decision<Volume> {
+  const {
+    disk,
+    spec: { kmsKeyId, volumeId },
+  } = volume;
+  const member = memberOf(volume);
   if (!disk || member || !kmsKeyId?.includes(':key/') || kmsKeyId === disk.kmsKeyId) return done();
   const isImport = disk.origin === 'imported' && disk.volumeId === volumeId;
   if (!isImport && disk.origin !== 'found') return done();

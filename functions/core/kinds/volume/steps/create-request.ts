@@ -1,11 +1,10 @@
 import { effectiveSpec } from '../../../api/effective-spec.js';
-import { DEFAULTS } from '../../../api/spec.js';
-import { fitPerformance } from '../../../ebs/limits.js';
 import { TAG } from '../../../ebs/tags.js';
 import type { CreateRequest } from '../../../reconcile/actions.js';
 import type { Observed } from '../../../reconcile/observed.js';
 import { hash } from '../../../util/equal.js';
-import type { Volume } from '../model/record.js';
+import { desiredPerformance } from '../model/performance.js';
+import { memberOf, restoreOf, type Volume } from '../model/record.js';
 import { wantedTags } from '../model/spec.js';
 import { chargedGiB } from './charge.js';
 import { zoneOf } from './choose-host.js';
@@ -17,7 +16,8 @@ export const isZoneOpen = (volume: Volume): boolean => !zoneOf(volume) && !volum
 function pickZone(volume: Volume, attempt: number, seen: Observed): string | undefined {
   const fixed = zoneOf(volume);
   if (fixed) return fixed;
-  const { host, member, uid } = volume;
+  const { host, uid } = volume;
+  const member = memberOf(volume);
   if (host) return seen.instance(host.instanceId)?.zone;
   const zones = volume.zones?.length ? volume.zones : seen.zones();
   const first = member ? hash(member.set) + member.ordinal : hash(uid);
@@ -28,18 +28,15 @@ function pickZone(volume: Volume, attempt: number, seen: Observed): string | und
 
 export const sourceSnapshotId = (volume: Volume): string | undefined =>
   // R8: a restore that cannot cancel uses the snapshot. Mutation: drop.
-  volume.restoreFrom?.snapshotId ?? effectiveSpec(volume).fromSnapshot;
+  restoreOf(volume)?.snapshotId ?? effectiveSpec(volume).fromSnapshot;
 
 /** Undefined while the zone cannot be told. */
 export function createRequest(volume: Volume, attempt: number, seen: Observed): CreateRequest | undefined {
   const zone = pickZone(volume, attempt, seen);
   if (!zone) return undefined;
   const spec = effectiveSpec(volume);
-  const { restoreFrom } = volume;
-  const base = restoreFrom?.performance ?? spec;
-  const sizeGiB = chargedGiB(volume.charges) || undefined;
-  const asked = { type: base.type ?? DEFAULTS.type, iops: base.iops, throughput: base.throughput };
-  const { type, iops, throughput } = sizeGiB ? fitPerformance({ ...asked, sizeGiB }) : asked;
+  const restoreFrom = restoreOf(volume);
+  const { type, sizeGiB, iops, throughput } = desiredPerformance(volume, chargedGiB(volume.charges)).granted;
   const kmsKeyId = restoreFrom ? restoreFrom.kmsKeyId : spec.kmsKeyId;
   const encrypted = restoreFrom ? kmsKeyId !== undefined || volume.spec.encrypted === true : spec.encrypted !== false;
   return {

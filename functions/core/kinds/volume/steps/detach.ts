@@ -4,7 +4,8 @@ import type { Disk } from '../../../disk/record.js';
 import type { Step } from '../../../reconcile/decision.js';
 import type { Observed } from '../../../reconcile/observed.js';
 import { toMs } from '../../../util/duration.js';
-import type { Volume } from '../model/record.js';
+import { removalOf } from '../model/lifecycle.js';
+import { memberOf, type Volume } from '../model/record.js';
 import { onDisk } from './on-disk.js';
 
 export function detachTerms(volume: Volume, needCertainty: boolean): DetachTerms {
@@ -14,7 +15,7 @@ export function detachTerms(volume: Volume, needCertainty: boolean): DetachTerms
     consent: volume.consent,
     forceAfterMs: forceAfter === undefined ? undefined : toMs(forceAfter),
     needCertainty,
-    remedies: volume.leaving
+    remedies: removalOf(volume)
       ? { foreign: `ebsctl delete ${name} --detach`, force: `ebsctl delete ${name} --detach --force` }
       : { foreign: `ebsctl detach ${name}`, force: `ebsctl detach ${name} --force` },
   };
@@ -31,10 +32,10 @@ export const planDetachForHost: Step<Volume> = onDisk((disk, volume, seen, now) 
   const { attach } = effectiveSpec(volume);
   // An id that is mistyped, or in another zone, must not take the volume off the host that it is on.
   const unresolved = attach?.instance !== undefined && !volume.host;
-  const serving = disk.attaches.find((each) => each.goneAt === undefined)?.instanceId ?? disk.mount?.instanceId;
+  const serving = disk.attaches.find((each) => each.end.state === 'open')?.instanceId ?? disk.mount?.instanceId;
   const stays = unresolved && serving !== undefined && mayBeServing(serving, disk, seen);
   // A set moves an ordinal only when it is certain that all its volumes have left the old host.
-  const terms = detachTerms(volume, volume.member !== undefined);
+  const terms = detachTerms(volume, memberOf(volume) !== undefined);
   const keep = stays ? serving : volume.host?.instanceId;
   return planDetach(disk, { ...terms, keep, tolerateForeign: !volume.host || !hasTarget(attach) }, seen, now);
 });

@@ -3,6 +3,7 @@ import { TAG } from '../../../ebs/tags.js';
 import type { Observed } from '../../../reconcile/observed.js';
 import type { Instant } from '../../../util/time.js';
 import { unowned } from '../../deletion/unowned.js';
+import { openRequest } from '../model/binding.js';
 import type { Volume } from '../model/record.js';
 import { publicName } from '../model/spec.js';
 
@@ -17,7 +18,7 @@ export function findByTags(
   // Every volume with our uid was made with our name too, so a second search pays only once one may have been retagged.
   const mayExist =
     // R2: a create in doubt is searched for by uid. Mutation: drop.
-    volume.create?.visibleBy !== undefined ||
+    openRequest(volume) !== undefined ||
     // R2: a create that a restored table has forgotten is searched for by uid. Mutation: drop.
     volume.createdAt < seen.tableChangedAt;
   const renamed = mayExist

@@ -1,7 +1,9 @@
 import { effectiveSpec, hasTarget } from '../../../api/effective-spec.js';
+import { isDetaching } from '../../../disk/attach-record.js';
 import { steadyAttachment } from '../../../disk/attachments.js';
 import { askHost, refused } from '../../../disk/command.js';
 import { isOptedIn } from '../../../disk/instances.js';
+import { confirmedMount, unconfirmed } from '../../../disk/mount-record.js';
 import { presentVolume } from '../../../disk/refresh.js';
 import { done, update, wait } from '../../../reconcile/decision.js';
 import { onDisk } from './on-disk.js';
@@ -13,11 +15,11 @@ export const planGrowFilesystem = onDisk((disk, volume, seen, now) => {
 
   const { mount, autoGrow, attach } = effectiveSpec(volume);
   // Without a mount of ours, we reach for a filesystem only where someone asked for it or brought their own.
-  if (mount ? !disk.mount?.confirmed : disk.mount || !(autoGrow || disk.origin === 'imported')) return done();
+  if (mount ? !confirmedMount(disk) : disk.mount || !(autoGrow || disk.origin === 'imported')) return done();
   const instanceId = hasTarget(attach) ? volume.host?.instanceId : disk.attachedTo?.instanceId;
   const device = instanceId && steadyAttachment(disk, presentVolume(disk, seen), instanceId, now)?.device;
-  const leaving = disk.attaches.some((each) => each.releasingSince !== undefined && each.goneAt === undefined);
-  if (!instanceId || !device || leaving) return done();
+  const isComingOff = disk.attaches.some(isDetaching);
+  if (!instanceId || !device || isComingOff) return done();
   const host = seen.instance(instanceId);
   if (!mount && (host?.state !== 'running' || !isOptedIn(host, seen))) return done();
   if (host?.state !== 'running') return wait('HostStopped', `The filesystem is grown when ${instanceId} runs again.`);
@@ -36,5 +38,5 @@ export const planGrowFilesystem = onDisk((disk, volume, seen, now) => {
   if (report.reason === 'UnsupportedLayout') return update({ ...settled, unsupportedLayout: report.message }, { note });
   if (report.reason !== 'NotMounted') return refused(idle, instanceId, request, report);
   if (!idle.mount) return update(settled, { note });
-  return refused({ ...idle, mount: { ...idle.mount, confirmed: undefined } }, instanceId, request, report);
+  return refused({ ...idle, mount: unconfirmed(idle.mount) }, instanceId, request, report);
 });

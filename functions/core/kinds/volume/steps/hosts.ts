@@ -1,7 +1,7 @@
 import { targetName } from '../../../api/effective-spec.js';
 import type { AttachSpec } from '../../../api/spec.js';
 import { isEnding } from '../../../disk/instances.js';
-import { volumesOn } from '../../../disk/unmount.js';
+import { volumesOn } from '../../../disk/restart.js';
 import type { SeenInstance } from '../../../ebs/seen.js';
 import { AUTO_SCALING_GROUP_TAG, hasAllTags, hasTag } from '../../../ebs/tags.js';
 import type { Tags } from '../../../ebs/types.js';

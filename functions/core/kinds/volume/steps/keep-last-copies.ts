@@ -6,6 +6,7 @@ import { retainLeftovers } from '../../deletion/last-copy.js';
 import { keepingTags } from '../../snapshot/tags.js';
 import { earlierSnapshots } from '../advice/earlier-volumes.js';
 import { lastExpiringSnapshot } from '../advice/recovery.js';
+import { removalOf } from '../model/lifecycle.js';
 import type { Volume } from '../model/record.js';
 
 /**
@@ -13,16 +14,17 @@ import type { Volume } from '../model/record.js';
  * a migration's other volume or the newest snapshot of ours, and nothing would hold either once the record has gone too.
  */
 export function planKeepLastCopies(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
-  const { disk, leaving } = volume;
-  if (!disk || !leaving || isUsable(disk.volumeId, seen)) return done();
+  const { disk } = volume;
+  const removal = removalOf(volume);
+  if (!disk || !removal || isUsable(disk.volumeId, seen)) return done();
   const also = retainLeftovers(volume, seen);
   if (also.length > 0) return update(volume, { also });
   const snapshot = lastExpiringSnapshot([...seen.snapshotsOf(disk.volumeId), ...earlierSnapshots(volume, seen)], seen);
   if (!snapshot) return done();
-  const again = (leaving.taggedKeepAt ?? -Infinity) + MINUTE;
+  const again = (removal.taggedKeepAt ?? -Infinity) + MINUTE;
   if (now < again) return wait('Tagging', `Keeping ${snapshot.id}, the last copy of ${volume.name}.`, { by: again });
   return act(
     { type: 'CreateTags', resourceId: snapshot.id, tags: keepingTags(snapshot) },
-    { ...volume, leaving: { ...leaving, taggedKeepAt: now } },
+    { ...volume, lifecycle: { ...removal, taggedKeepAt: now } },
   );
 }

@@ -4,33 +4,35 @@ import { isHandedOver, liveVolume } from '../../../disk/refresh.js';
 import { OUR_VOLUME_TAGS } from '../../../ebs/tags.js';
 import { act, type Decision, done, remove, type Step, update, wait } from '../../../reconcile/decision.js';
 import type { Observed } from '../../../reconcile/observed.js';
+import { waitOf } from '../../../reconcile/record.js';
 import { CONSISTENCY_WINDOW_MS, type Instant, MINUTE } from '../../../util/time.js';
 import { newDeletion } from '../../deletion/new.js';
 import { isRetained, keepSnapshotMs } from '../../deletion/protection.js';
-import type { Deletion } from '../../deletion/record.js';
+import { type Deletion, isGone } from '../../deletion/record.js';
+import { isLost, rebound } from '../model/binding.js';
+import { dataOn } from '../model/data.js';
 import { termsOf } from '../model/deletion-terms.js';
-import type { Volume } from '../model/record.js';
+import { ACTIVE, mayBeUntagged, removalOf } from '../model/lifecycle.js';
+import { replacementFor, restoreOf, type Volume, withoutTrashed } from '../model/record.js';
 import { detachTerms } from './detach.js';
 import { planKeepLastCopies } from './keep-last-copies.js';
 import { onDisk } from './on-disk.js';
 import { planPresence } from './presence.js';
 
 /** R8: a delete cannot be taken back once DeleteVolume may have been sent, or the volume has gone. */
-function isPastRecall({ disposing }: Volume, seen: Observed): boolean {
-  if (disposing === undefined) return false;
-  const deletion = seen.record('Disposal', disposing);
-  return !deletion || (deletion.deleteIntendedAt ?? deletion.deletedAt) !== undefined;
+function isPastRecall({ trashedId }: Volume, seen: Observed): boolean {
+  if (trashedId === undefined) return false;
+  const deletion = seen.record('Disposal', trashedId);
+  return !deletion || deletion.stage.state !== 'pending';
 }
 
 /** R15: a restored table may remember a delete of what has since become the only copy. */
 export function planConfirmed(volume: Volume, seen: Observed): Decision<Volume> {
   // R15: an older delete needs confirming. Mutation: always.
-  if ((volume.leaving?.at ?? Infinity) >= seen.tableChangedAt) return done();
+  if ((removalOf(volume)?.requestedAt ?? Infinity) >= seen.tableChangedAt) return done();
   const { name } = volume;
-  const verb = volume.leaving?.mode === 'release' ? 'release' : 'delete';
-  // A release cannot be taken back once our tags may be off.
-  const mayBeUntagged = volume.leaving?.untagged ?? volume.leaving?.untagDoubtUntil;
-  const isTooLate = mayBeUntagged ?? isPastRecall(volume, seen);
+  const verb = removalOf(volume)?.state === 'releasing' ? 'release' : 'delete';
+  const isTooLate = mayBeUntagged(volume) || isPastRecall(volume, seen);
   const remedy = `To go on, run: ebsctl ${verb} ${name}${isTooLate ? '' : `. To keep it, run: ebsctl restore ${name}`}`;
   return wait('NeedsConfirmation', `This ${verb} was asked for before the table was restored or adopted. ${remedy}`);
 }
@@ -45,7 +47,7 @@ export const planOursIfPresent: Step<Volume> = (volume, seen, now) => {
 export const planDetachAll = onDisk((disk, volume, seen, now) => {
   if (!liveVolume(disk.volumeId, seen)) return done();
   const terms = detachTerms(volume, !isRetained(volume) && keepSnapshotMs(volume) > 0);
-  return planDetach(disk, { ...terms, tolerateForeign: !volume.leaving }, seen, now);
+  return planDetach(disk, { ...terms, tolerateForeign: !removalOf(volume) }, seen, now);
 });
 
 function handOver(
@@ -56,12 +58,14 @@ function handOver(
   now: Instant,
 ) {
   // EC2 cannot snapshot a volume in `error`, and one that never left it has held nothing.
-  const isNew = disk.origin === 'created' && disk.boundAt >= seen.tableChangedAt && !volume.served;
   const isFailedCreate =
-    isNew && seen.volume(disk.volumeId)?.state === 'error' && disk.attaches.length === 0 && !disk.foreignAttachAt;
+    dataOn(volume, seen.tableChangedAt) === 'none' && seen.volume(disk.volumeId)?.state === 'error';
   const all = { ...termsOf(volume, terms.cause), charges: volume.charges, ...terms };
   const deletion = newDeletion(disk, isFailedCreate ? { ...all, keepSnapshotMs: 0 } : all, seen, now);
-  const next = { ...volume, disk: undefined, lost: undefined, host: undefined, charges: [], disposing: disk.volumeId };
+  const next: Volume = rebound(
+    { ...volume, host: undefined, charges: [] },
+    { binding: 'inTrash', trashedId: disk.volumeId },
+  );
   return update(next, { also: [deletion] });
 }
 
@@ -69,14 +73,14 @@ export function planStartDeletion(volume: Volume, seen: Observed, now: Instant):
   const { disk } = volume;
   if (!disk) return done();
   if (isRetained(volume)) return planKeepLastCopies(volume, seen, now);
-  return handOver(volume, disk, { cause: volume.successorOf ? 'rollback' : 'delete' }, seen, now);
+  return handOver(volume, disk, { cause: replacementFor(volume) ? 'rollback' : 'delete' }, seen, now);
 }
 
 /** A name stays taken until its volume is gone. Meanwhile the record says what the disposal says. */
 export function planAwaitDeletion(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
-  const deletion = volume.disposing === undefined ? undefined : seen.record('Disposal', volume.disposing);
-  if (!deletion || deletion.deletedAt !== undefined) return remove();
-  const { reason, message } = deletion.status;
+  const deletion = volume.trashedId === undefined ? undefined : seen.record('Disposal', volume.trashedId);
+  if (!deletion || isGone(deletion)) return remove();
+  const { reason, message } = waitOf(deletion) ?? {};
   // The disposal wakes us when it has news.
   const until = Math.max(deletion.due?.at ?? 0, now) + MINUTE;
   return reason && message
@@ -86,21 +90,22 @@ export function planAwaitDeletion(volume: Volume, seen: Observed, now: Instant):
 
 /** Takes our tags off, and leaves the volume as it is. */
 export function planUntag(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
-  const { disk, leaving } = volume;
-  const volumeId = disk?.volumeId ?? (volume.restoreFrom ? undefined : volume.spec.volumeId);
-  if (!volumeId || leaving?.mode !== 'release') return remove();
+  const { disk } = volume;
+  const removal = removalOf(volume);
+  const volumeId = disk?.volumeId ?? (restoreOf(volume) ? undefined : volume.spec.volumeId);
+  if (!volumeId || removal?.state !== 'releasing') return remove();
   const isPastWindow = now >= (disk?.boundAt ?? volume.createdAt) + CONSISTENCY_WINDOW_MS;
   // The volume may have gone since we last looked, so the record need not be `Lost` yet.
-  const kept = volume.lost || isPastWindow ? planKeepLastCopies(volume, seen, now) : undefined;
+  const kept = isLost(volume) || isPastWindow ? planKeepLastCopies(volume, seen, now) : undefined;
   if (kept && kept.type !== 'done') return kept;
-  if (volume.lost) return remove();
+  if (isLost(volume)) return remove();
   const found = liveVolume(volumeId, seen);
-  if (!leaving.untagged && ((found && isHandedOver(found, seen)) || !isPastWindow)) {
+  if (!removal.isUntagged && ((found && isHandedOver(found, seen)) || !isPastWindow)) {
     return act({ type: 'DeleteTags', resourceId: volumeId, keys: OUR_VOLUME_TAGS });
   }
   // A late call would strip the tags from whoever imports the volume next.
   // R9: an untagging in doubt is not opposed. Mutation: use 0.
-  const until = leaving.untagDoubtUntil ?? 0;
+  const until = removal.untagUnknownUntil ?? 0;
   return now < until
     ? wait('Settling', `A call to untag ${volumeId} got no answer, and may yet land.`, { until })
     : remove();
@@ -108,18 +113,11 @@ export function planUntag(volume: Volume, seen: Observed, now: Instant): Decisio
 
 /** R17: only a volume that we created is disposed of. Either way its space goes back to the pool. */
 export function planRollBack(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
-  const { disk, failure } = volume;
-  // A restored table cannot know that the volume was never used (R15).
-  if (
-    // R17: a rollback disposes only of what we created. Mutation: use disk.
-    disk?.origin === 'created' &&
-    // R15: a rollback keeps an older volume. Mutation: drop.
-    disk.boundAt >= seen.tableChangedAt
-  ) {
-    return handOver(volume, disk, { cause: 'rollback' }, seen, now);
-  }
+  const { disk } = volume;
+  const data = dataOn(volume, seen.tableChangedAt);
+  if (disk && (data === 'none' || data === 'attached')) return handOver(volume, disk, { cause: 'rollback' }, seen, now);
   if (volume.charges.length > 0 || volume.wanted) return update({ ...volume, charges: [], wanted: undefined });
-  if (!failure?.restart) return done();
-  const fresh = { ...volume, failure: undefined, erroredMs: undefined, setbacks: undefined, disposing: undefined };
+  if (volume.lifecycle.state !== 'restarting') return done();
+  const fresh = { ...withoutTrashed(volume), lifecycle: ACTIVE, erroredMs: undefined, backoffs: {} };
   return update(fresh, { note: { reason: 'Restarted', message: 'Starting over.' } });
 }

@@ -3,7 +3,8 @@ import { type Decision, done, type Update, update } from '../../../reconcile/dec
 import type { Observed } from '../../../reconcile/observed.js';
 import { toMs } from '../../../util/duration.js';
 import type { Instant } from '../../../util/time.js';
-import type { Volume } from '../model/record.js';
+import { deleting, removalOf } from '../model/lifecycle.js';
+import { memberOf, type Volume } from '../model/record.js';
 
 /** Starts the deletion that the spec itself asked for. `protected` outranks it. */
 export function expire(volume: Volume, cause: string): Update<Volume> | undefined {
@@ -12,13 +13,13 @@ export function expire(volume: Volume, cause: string): Update<Volume> | undefine
   // Dated by the record, since a restored table may remember a spec that has been changed since (R15).
   // R15: an older ttl needs confirming. Mutation: use Number.MAX_SAFE_INTEGER.
   const at = volume.createdAt;
-  return update({ ...volume, leaving: { mode: 'delete', at } }, { note });
+  return update({ ...volume, lifecycle: deleting(volume, at) }, { note });
 }
 
 /** When the volume's ttl ends. A member of a set has no such time: the set would put a blank volume in its place. */
 export function expiresAt(volume: Volume): Instant | undefined {
   const { ttl } = effectiveSpec(volume);
-  return ttl === undefined || volume.member ? undefined : volume.createdAt + toMs(ttl);
+  return ttl === undefined || memberOf(volume) ? undefined : volume.createdAt + toMs(ttl);
 }
 
 export function planLifetime(volume: Volume, _seen: Observed, now: Instant): Decision<Volume> {
@@ -29,8 +30,10 @@ export function planLifetime(volume: Volume, _seen: Observed, now: Instant): Dec
 
 /** Release 0.1.0 let a pool's ttl expire a member. We call that deletion off if the record still has its volume. */
 export function planExpiredMember(volume: Volume): Decision<Volume> {
-  const { member, disk, leaving, createdAt, defaults } = volume;
-  if (!member || !disk || defaults?.ttl === undefined || leaving?.at !== createdAt) return done();
+  const { disk, createdAt, defaults } = volume;
+  const member = memberOf(volume);
+  const removal = removalOf(volume);
+  if (!member || !disk || defaults?.ttl === undefined || removal?.requestedAt !== createdAt) return done();
   const note = { reason: 'Restored', message: "The deletion was cancelled: a set's volumes do not expire." };
-  return update({ ...volume, leaving: undefined }, { note });
+  return update({ ...volume, lifecycle: removal.before }, { note });
 }

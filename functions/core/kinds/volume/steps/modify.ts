@@ -7,9 +7,8 @@ import { act, type Decision, done, fail, update, wait } from '../../../reconcile
 import type { Observed } from '../../../reconcile/observed.js';
 import { announced } from '../../../reconcile/record.js';
 import { DAY, type Instant, SECOND, toIso } from '../../../util/time.js';
-import { unmetPerformance, wantedPerformance } from '../model/performance.js';
-import type { Volume } from '../model/record.js';
-import { targetGiB } from '../model/spec.js';
+import { desiredPerformance, targetGiB, unmetPerformance } from '../model/performance.js';
+import { type Volume, withDisk } from '../model/record.js';
 import { chargedGiB } from './charge.js';
 
 export const MODIFICATIONS_A_DAY = 4;
@@ -63,7 +62,7 @@ const isRunning = (modification: SeenModification | undefined): boolean =>
 function applied(volume: Volume, disk: Disk, modify: Modify, actual: Performance, now: Instant): Decision<Volume> {
   const { type, sizeGiB, iops, throughput } = actual;
   const performance = { type, sizeGiB, iops, throughput };
-  const next: Volume = { ...volume, disk: { ...disk, performance, modify: { ...modify, state: 'applied' } } };
+  const next: Volume = withDisk(volume, { ...disk, performance, modify: { ...modify, state: 'applied' } });
   const note = { reason: 'Modified', message: `${disk.volumeId} now has ${describeChange(modify.change)}.` };
   if (modify.change.sizeGiB === undefined) return update(next, { note });
   const detail = { name: volume.name, uid: volume.uid, volumeId: disk.volumeId, sizeGiB };
@@ -80,13 +79,13 @@ function planConfirm(volume: Volume, disk: Disk, modify: Modify, seen: Observed,
     ours?.state === 'optimizing' || ours?.state === 'completed' || (isPastWindow && ours?.state !== 'modifying');
   if (usable && agrees(modify.change, actual)) return applied(volume, disk, modify, actual, now);
 
-  const dropped = { ...volume, disk: { ...disk, modify: undefined } };
+  const dropped = withDisk(volume, { ...disk, modify: undefined });
   // A call in doubt may be yet to land, and the failure an earlier call's (R9).
   const isAnswered =
     // R9: a modification in doubt is not taken for failed. Mutation: drop.
-    modify.state !== 'inDoubt' && (ours?.startedAt ?? 0) >= modify.at - 5 * SECOND;
+    modify.state !== 'outcomeUnknown' && (ours?.startedAt ?? 0) >= modify.at - 5 * SECOND;
   const isEarlier =
-    modify.state === 'inDoubt' &&
+    modify.state === 'outcomeUnknown' &&
     disk.modifications.some((at) => at < modify.at && at >= (ours?.startedAt ?? Infinity));
   if (ours?.state === 'failed' && !isEarlier && (isPastWindow || isAnswered)) {
     const message = `EC2 could not modify ${disk.volumeId}, which is unharmed. ${ours.message ?? ''}`.trim();
@@ -96,7 +95,7 @@ function planConfirm(volume: Volume, disk: Disk, modify: Modify, seen: Observed,
     return wait('Modifying', `Changing ${disk.volumeId} to ${describeChange(modify.change)}.`);
   }
   // It never landed, so it cost nothing. Or someone has changed the volume since.
-  const modifications = disk.modifications.filter((at) => modify.state !== 'inDoubt' || at !== modify.at);
+  const modifications = disk.modifications.filter((at) => modify.state !== 'outcomeUnknown' || at !== modify.at);
   return update({ ...dropped, disk: { ...dropped.disk, modifications } });
 }
 
@@ -120,10 +119,7 @@ export function planModify(volume: Volume, seen: Observed, now: Instant): Decisi
   }
 
   // Only paid-for space is asked for. A pool's type and performance are for creation alone.
-  const change = difference(
-    wantedPerformance(volume.spec, disk.performance, chargedGiB(volume.charges)),
-    disk.performance,
-  );
+  const change = difference(desiredPerformance(volume, chargedGiB(volume.charges)).granted, disk.performance);
   // EC2 accepts a change of nothing and still counts it against the budget.
   // R22: a volume that lacks what its spec asks is not Ready. Mutation: first if (!change) return done().
   if (!change) return planUnmet(volume, disk, now);

@@ -2,7 +2,8 @@
 // or a service on it dies. The audit samples each host about once an hour, and these decide what follows.
 
 import { effectiveSpec } from '../../../api/effective-spec.js';
-import { volumesOn, withMountOutdated } from '../../../disk/unmount.js';
+import { confirmedMount } from '../../../disk/mount-record.js';
+import { awaitsRemount, volumesOn, withMountOutdated } from '../../../disk/restart.js';
 import type { Sample, SampledVolume } from '../../../host/sampling.js';
 import { done, update, wait } from '../../../reconcile/decision.js';
 import type { Observed } from '../../../reconcile/observed.js';
@@ -10,7 +11,7 @@ import { dueAt, noted } from '../../../reconcile/record.js';
 import { SCHEDULE_MINUTES } from '../../../reconcile/settings.js';
 import { equal, hash } from '../../../util/equal.js';
 import { HOUR, type Instant, MINUTE } from '../../../util/time.js';
-import type { Volume } from '../model/record.js';
+import { mapDisk, type Volume, withDisk } from '../model/record.js';
 import { onDisk } from './on-disk.js';
 import { volumesSharingServices } from './shared-services.js';
 
@@ -27,11 +28,11 @@ export interface MountToCheck extends SampledVolume {
 
 /** The volume's mount, if it should be in place and nothing of ours is about to change it. */
 export function mountToCheck(volume: Volume): MountToCheck | undefined {
-  const { name, disk, paused, migration, leaving, failure, lost, intent } = volume;
-  if (!disk?.mount?.confirmed?.request || disk.command) return undefined;
-  if (paused || migration || leaving || failure || lost || intent) return undefined;
-  const { instanceId, device, path, services, confirmed } = disk.mount;
-  const hasDeadServices = confirmed.deadServices !== undefined;
+  const { name, disk, binding, lifecycle, isPaused, migration, intent } = volume;
+  if (binding !== 'bound' || disk.mount?.state !== 'confirmed' || disk.command) return undefined;
+  if (lifecycle.state !== 'active' || isPaused || migration || intent) return undefined;
+  const { instanceId, device, path, services, confirmation } = disk.mount;
+  const hasDeadServices = confirmation.deadServices !== undefined;
   return { name, volumeId: disk.volumeId, instanceId, device, path, services, hasDeadServices };
 }
 
@@ -44,18 +45,18 @@ export function isCheckDue({ instanceId, hasDeadServices }: MountToCheck, lastAu
 /** The record after its host has said that the volume is not mounted at its path. The mount is then sent again. */
 export function withMountMissing(volume: Volume, instanceId: string, sentAt: Instant): Volume {
   const { disk } = volume;
-  const { mount } = disk ?? {};
-  if (!disk || mountToCheck(volume)?.instanceId !== instanceId || (mount?.confirmed?.at ?? sentAt) >= sentAt)
+  const mount = confirmedMount(disk);
+  if (!disk || mountToCheck(volume)?.instanceId !== instanceId || (mount?.confirmation.at ?? sentAt) >= sentAt)
     return volume;
   const message = `${mount?.path} is no longer mounted on ${instanceId}, so we mount it again. To keep it unmounted, first run: ebsctl pause ${volume.name}`;
-  return noted({ ...volume, disk: withMountOutdated(disk), due: dueAt(sentAt) }, 'MountMissing', message, sentAt);
+  return noted({ ...mapDisk(volume, withMountOutdated), due: dueAt(sentAt) }, 'MountMissing', message, sentAt);
 }
 
 /** The services that wait for another volume, whose own status says why it is not mounted. */
 function servicesHeldBack(volume: Volume, instanceId: string, seen: Observed): string[] {
   const zone = volume.disk?.zone;
   return [...volumesSharingServices(volume, seen), ...volumesOn(instanceId, seen)]
-    .filter(({ disk, migration }) => migration || (!disk?.mount?.confirmed && (disk?.zone ?? zone) === zone))
+    .filter(({ disk, migration }) => migration || (!confirmedMount(disk) && (disk?.zone ?? zone) === zone))
     .flatMap((other) => [...(effectiveSpec(other).mount?.services ?? []), ...(other.disk?.mount?.services ?? [])]);
 }
 
@@ -68,25 +69,25 @@ export function withCheck(
   sentAt: Instant,
 ): Volume {
   const { disk } = volume;
-  if (!disk?.mount?.confirmed || mountToCheck(volume)?.instanceId !== instanceId) return volume;
-  const { mount } = disk;
-  const { confirmed } = disk.mount;
+  const mount = confirmedMount(disk);
+  if (!disk || !mount || mountToCheck(volume)?.instanceId !== instanceId) return volume;
+  const { confirmation: confirmed } = mount;
   if (!sample?.paths.includes(mount.path)) return withMountMissing(volume, instanceId, sentAt);
-  if (confirmed.at >= sentAt || disk.servicesStopped) return volume;
+  if (confirmed.at >= sentAt || awaitsRemount(disk)) return volume;
 
   const listed = mount.services?.filter((service) => sample.deadServices.includes(service)) ?? [];
   const heldBack = listed.length > 0 ? servicesHeldBack(volume, instanceId, seen) : [];
   const dead = listed.filter((service) => !heldBack.includes(service));
   const deadServices = dead.length > 0 ? dead : undefined;
   if (equal(deadServices, confirmed.deadServices)) return volume;
-  const checked = { ...disk, mount: { ...mount, confirmed: { ...confirmed, deadServices } } };
-  return { ...volume, disk: checked, due: dueAt(sentAt) };
+  const checked = { ...disk, mount: { ...mount, confirmation: { ...confirmed, deadServices } } };
+  return { ...withDisk(volume, checked), due: dueAt(sentAt) };
 }
 
 /** Acts on what has become of a mount since the host confirmed it. */
 export const planMountCheck = onDisk((disk, { name }, seen, now) => {
-  if (!disk.mount?.confirmed?.request) return done();
-  const { instanceId, path, confirmed } = disk.mount;
+  if (disk.mount?.state !== 'confirmed') return done();
+  const { instanceId, path, confirmation: confirmed } = disk.mount;
   const host = seen.instance(instanceId);
   if ((host?.rootAttachedAt ?? -Infinity) > (confirmed.askedAt ?? confirmed.at)) {
     const message = `${instanceId} has a new root volume, without our units, so we set up ${path} again.`;

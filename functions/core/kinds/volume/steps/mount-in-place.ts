@@ -2,6 +2,7 @@
 
 import { effectiveSpec } from '../../../api/effective-spec.js';
 import { attachAt } from '../../../disk/attachments.js';
+import { confirmedPath } from '../../../disk/mount-record.js';
 import type { Disk } from '../../../disk/record.js';
 import { equal } from '../../../util/equal.js';
 import type { Volume } from '../model/record.js';
@@ -16,7 +17,8 @@ export function hostToMountOn(volume: Volume, disk: Disk): string | undefined {
   const { mount } = disk;
   if (!attach?.instance || !mount || mount.path !== declared?.path) return undefined;
   if (!equal(mount.services ?? [], declared.services ?? [])) return undefined;
-  return attachAt(disk, mount.instanceId)?.releasingSince === undefined ? mount.instanceId : undefined;
+  const ours = attachAt(disk, mount.instanceId);
+  return !ours || ours.detach.state === 'notWanted' ? mount.instanceId : undefined;
 }
 
 /** From the path that each volume's spec declares to the path that it has on the host, until it has moved. */
@@ -24,7 +26,7 @@ export function pathsInPlace(volumes: Volume[], instanceId: string): Map<string,
   const pairs = volumes.flatMap((volume): [string, string][] => {
     const [mount, declared] = [volume.disk?.mount, effectiveSpec(volume).mount];
     if (mount?.instanceId !== instanceId || !declared) return [];
-    const actual = mount.earlierPath ?? (mount.confirmed && mount.path);
+    const actual = confirmedPath(mount);
     return actual === undefined ? [] : [[declared.path, actual]];
   });
   return new Map(pairs);

@@ -1,5 +1,5 @@
 import type { MountSpec } from '../../../api/spec.js';
-import type { Disk } from '../../../disk/record.js';
+import type { Contents, Disk } from '../../../disk/record.js';
 import type { MountRequest } from '../../../host/protocol.js';
 import type { Observed } from '../../../reconcile/observed.js';
 import { HOUR, type Instant, MINUTE } from '../../../util/time.js';
@@ -11,26 +11,28 @@ const HOST_SETUP_MS = 30 * MINUTE;
 /** A person judged the volume's contents as they were then, so the consent does not keep. */
 const FORMAT_CONSENT_MS = HOUR;
 
+const FORMAT_RULES: Record<Contents, MountRequest['format']> = {
+  blank: 'ifUnsigned',
+  maybeMounted: 'ifNoise',
+  attachedRaw: 'ifZeroed',
+  data: 'never',
+};
+
 function formatRule(disk: Disk, seen: Observed, now: Instant): MountRequest['format'] {
   // A restored table does not know what has been mounted since its backup (R15).
   const consentAt = disk.formatConsentAt ?? -Infinity;
   if (consentAt >= seen.tableChangedAt && now < consentAt + FORMAT_CONSENT_MS) return 'ifUnsigned';
-  if (
-    !disk.blank ||
-    // R15: an older volume is never formatted. Mutation: drop.
-    disk.boundAt < seen.tableChangedAt
-  )
-    return 'never';
-  if (disk.blank === 'untouched') return 'ifUnsigned';
-  return disk.blank === 'maybeMounted' ? 'ifNoise' : 'ifZeroed';
+  // R15: an older volume is never formatted. Mutation: never.
+  if (disk.boundAt < seen.tableChangedAt) return 'never';
+  return FORMAT_RULES[disk.contents];
 }
 
-/** R23. `Volume.served` will not do: a volume that is only attached is `Ready` too. */
-function servedRule({ everMounted }: Volume, disk: Disk): MountRequest['served'] {
-  // An earlier release stored no `everMounted`, only the figures that a mount reports.
-  if (everMounted || disk.mayHaveServed || (disk.origin === 'created' && disk.filesystem)) return 'yes';
+/** R23. `wasReady` is not enough: a volume that is only attached is `Ready` too. */
+function servedRule({ usage }: Volume, disk: Disk): MountRequest['served'] {
+  // Version 0.1.0 did not store `wasMounted`, only the figures that a mount reports.
+  if (usage === 'wasMounted' || disk.holdsServiceData || (disk.origin === 'created' && disk.filesystem)) return 'yes';
   // R23: a refused mount leaves services alone before the first mount. Mutation: use it ?? 'yes'.
-  return disk.blank === 'maybeMounted' ? 'ifFormatted' : undefined;
+  return disk.contents === 'maybeMounted' ? 'ifFormatted' : undefined;
 }
 
 /** The fields of a mount request that say how to get there. A mount that is in place is not sent again when they change. */
@@ -44,7 +46,7 @@ export function mountTerms(
 ): Pick<MountRequest, 'format' | 'check' | 'existingFiles' | 'served' | 'setupDeadline'> {
   return {
     format: formatRule(disk, seen, now),
-    check: disk.needsCheck === true,
+    check: disk.needsCheck,
     existingFiles: mount.existingFiles === 'Seed' ? 'Seed' : undefined,
     // R23: a refused mount stops the services of a volume that has served. Mutation: use undefined.
     served: mount.services?.length ? servedRule(volume, disk) : undefined,

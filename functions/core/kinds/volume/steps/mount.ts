@@ -2,9 +2,11 @@ import { effectiveSpec } from '../../../api/effective-spec.js';
 import type { MountSpec } from '../../../api/spec.js';
 import { isBeingUndone, steadyAttachment } from '../../../disk/attachments.js';
 import { askHost, COMMAND_DEADLINE_MS, commandKey, refused } from '../../../disk/command.js';
+import { confirmedMount } from '../../../disk/mount-record.js';
 import type { Disk } from '../../../disk/record.js';
 import { presentVolume } from '../../../disk/refresh.js';
-import { isPoweredOff, planUnmountInPlace, withMountOutdated } from '../../../disk/unmount.js';
+import { planRemount, withStoppedServices } from '../../../disk/restart.js';
+import { isPoweredOff, planUnmountInPlace } from '../../../disk/unmount.js';
 import type { HostRefusal, HostReport, MountRequest } from '../../../host/protocol.js';
 import { type Decision, done, fail, type Step, update, wait } from '../../../reconcile/decision.js';
 import { LINK } from '../../../reconcile/links.js';
@@ -12,7 +14,7 @@ import type { Observed } from '../../../reconcile/observed.js';
 import { canonical, hash } from '../../../util/equal.js';
 import type { Instant } from '../../../util/time.js';
 import { canGiveUp } from '../model/give-up.js';
-import type { Volume } from '../model/record.js';
+import { memberOf, type Volume, wasInService, withDisk } from '../model/record.js';
 import { hostToMountOn } from './mount-in-place.js';
 import { withMountNotes } from './mount-notes.js';
 import { mountTerms } from './mount-terms.js';
@@ -34,7 +36,7 @@ const MOUNTED_ALL_THE_SAME: HostRefusal[] = ['ServiceFailed', 'WrongOwner'];
  */
 function withHeldServices(disk: Disk, { notes = [] }: HostReport): Disk {
   const isHeld = notes.some(({ reason }) => ['RanOnRootDisk', 'Seeded', 'FilesMovedAside'].includes(reason));
-  return isHeld ? { ...disk, mayHaveServed: true } : disk;
+  return isHeld ? { ...disk, holdsServiceData: true } : disk;
 }
 
 function afterRefusal(
@@ -48,13 +50,13 @@ function afterRefusal(
   const retry = commandKey(instanceId, request);
   const message = `${instanceId}: ${report.message}`;
   if (MOUNTED_ALL_THE_SAME.includes(reason)) {
-    const mount = disk.mount && { ...disk.mount, earlierPath: undefined };
-    const subject = { ...disk, mount, blank: undefined, formatConsentAt: undefined, mayHaveServed: true } as const;
+    const mount = disk.mount?.state === 'unconfirmed' ? { ...disk.mount, earlierPath: undefined } : disk.mount;
+    const subject = { ...disk, mount, contents: 'data', formatConsentAt: undefined, holdsServiceData: true } as const;
     return fail(reason, message, { retry, excused: true, subject });
   }
-  const subject = { ...withHeldServices(disk, report), possibleMounts: (disk.possibleMounts ?? 1) - 1 || undefined };
+  const subject = { ...withHeldServices(disk, report), possibleMounts: Math.max(0, disk.possibleMounts - 1) };
   if (HOST_IS_BEHIND.includes(reason)) return fail(reason, message, { retry, excused: true, subject });
-  const hopeless = PERMANENT.includes(reason) && canGiveUp({ ...volume, disk: subject });
+  const hopeless = PERMANENT.includes(reason) && canGiveUp(withDisk(volume, subject));
   // A volume that we created goes with the rollback, and there is then nothing to format.
   const mayConsent = reason === 'NoFilesystem' && !(hopeless && disk.origin === 'created');
   const remedy = mayConsent ? ` If nothing on it is needed, run: ebsctl format ${volume.name}` : '';
@@ -79,6 +81,7 @@ function planMounted(disk: Disk, volume: Volume, mount: MountSpec, seen: Observe
     const cause = `${volumeId} is the root volume of ${instanceId}, so we do not mount it at ${mount.path}.`;
     return wait('RootVolume', `${cause} Leave spec.mount out, or import a data volume.`);
   }
+  const member = memberOf(volume);
   const wanted = {
     operation: 'mount',
     volumeId,
@@ -89,21 +92,19 @@ function planMounted(disk: Disk, volume: Volume, mount: MountSpec, seen: Observe
     owner: mount.owner,
     services: mount.services ?? [],
     alsoNeeds: alsoNeeds(volume, disk, mount, seen),
-    member: volume.member && { set: volume.member.set, ordinal: volume.member.ordinal },
+    member: member && { set: member.set, ordinal: member.ordinal },
   } as const;
   const fingerprint = hash(canonical([instanceId, wanted])).toString(36);
-  const confirmed = disk.mount?.confirmed;
-  // A mount that is under way may have run before the stop, so we hear it out and then send another.
-  if (disk.servicesStopped && disk.command?.request.operation !== 'mount') {
-    return update({ ...withMountOutdated(disk), servicesStopped: undefined });
-  }
+  const confirmed = confirmedMount(disk)?.confirmation;
+  const remount = planRemount(disk);
+  if (remount.type !== 'done') return remount;
   // After a stop and a start the host mounts it by itself, and we make sure that it did.
   // Nor does a restored table know what has been unmounted since its backup (R15).
   const unsureSince = Math.max(host?.launchedAt ?? 0, seen.tableChangedAt);
   // A volume that was pulled and attached again between two looks, by a person or a late call of ours, has no mount.
   const isCurrent = confirmed && unsureSince <= confirmed.at && attachedAt <= (confirmed.askedAt ?? confirmed.at);
   const services = mount.services?.length ? mount.services : undefined;
-  if (disk.mount && isCurrent && confirmed.request === fingerprint) {
+  if (disk.mount?.state === 'confirmed' && isCurrent && disk.mount.fingerprint === fingerprint) {
     // An earlier release stored a mount without its services.
     return services && !disk.mount.services ? update({ ...disk, mount: { ...disk.mount, services } }) : done();
   }
@@ -117,25 +118,26 @@ function planMounted(disk: Disk, volume: Volume, mount: MountSpec, seen: Observe
   const askedAt = disk.command && disk.command.deadline - COMMAND_DEADLINE_MS;
   const dropped = disk.mount?.services?.filter((each) => !wanted.services.includes(each)) ?? [];
   const mounted: Disk = {
-    ...idle,
-    ...(dropped.length > 0 && { stopped: { instanceId, services: dropped } }),
+    ...(dropped.length > 0 ? withStoppedServices(idle, instanceId, dropped) : idle),
     mount: {
+      state: 'confirmed',
       instanceId,
       device,
       path: mount.path,
       services,
-      confirmed: { request: fingerprint, at: Math.max(now, host?.launchedAt ?? 0), askedAt },
+      fingerprint,
+      confirmation: { at: Math.max(now, host?.launchedAt ?? 0), askedAt },
     },
-    blank: undefined,
+    contents: 'data',
     formatConsentAt: undefined,
-    needsCheck: undefined,
+    needsCheck: false,
     filesystem: report.filesystem ? { ...report.filesystem, sampledAt: now } : disk.filesystem,
   };
   const checked = disk.needsCheck ? ', after checking the filesystem' : '';
   return update(mounted, {
     // The units of the volumes that share its services may not know of it, or name a path that it has just left.
     wake:
-      wanted.alsoNeeds.length > 0 && (volume.served || !volume.member)
+      wanted.alsoNeeds.length > 0 && (wasInService(volume) || !memberOf(volume))
         ? seen.links(LINK.host(instanceId)).map(({ owner }) => owner)
         : undefined,
     note: {
@@ -158,15 +160,16 @@ export const planMount: Step<Volume> = (volume, seen, now) =>
 
 /** R15: a restored table may know of the attach and not of the mount, which a detach would then pull. */
 export const planForgottenMount = onDisk((disk, volume, { tableChangedAt }) => {
-  if (disk.boundAt >= tableChangedAt || disk.mountDoubtedFor === tableChangedAt) return done();
+  if (disk.boundAt >= tableChangedAt || disk.mountAssumedFor === tableChangedAt) return done();
   const { path, services } = effectiveSpec(volume).mount ?? {};
   const { instanceId, device } = disk.attaches.find((attach) => !isBeingUndone(attach)) ?? {};
-  const assumed = path && instanceId && device ? { instanceId, device, path, services } : undefined;
-  return update({ ...disk, mount: disk.mount ?? assumed, mountDoubtedFor: tableChangedAt });
+  const assumed =
+    path && instanceId && device ? ({ state: 'unconfirmed', instanceId, device, path, services } as const) : undefined;
+  return update({ ...disk, mount: disk.mount ?? assumed, mountAssumedFor: tableChangedAt });
 });
 
 /** Once we have mounted it, it may hold data: no later error may roll it back, and its services need it (R23). */
 export const planServed = (volume: Volume): Decision<Volume> =>
-  (volume.disk?.mount?.confirmed || volume.disk?.mayHaveServed) && !(volume.served && volume.everMounted)
-    ? update({ ...volume, served: true, everMounted: true })
+  (confirmedMount(volume.disk) || volume.disk?.holdsServiceData) && volume.usage !== 'wasMounted'
+    ? update({ ...volume, usage: 'wasMounted' })
     : done();

@@ -4,28 +4,32 @@ import { type Decision, done, update, wait } from '../../../reconcile/decision.j
 import type { Observed } from '../../../reconcile/observed.js';
 import { CONSISTENCY_WINDOW_MS, HOUR, type Instant } from '../../../util/time.js';
 import { recoveryAdvice } from '../advice/recovery.js';
-import type { Volume } from '../model/record.js';
+import { isLost, rebound } from '../model/binding.js';
+import { memberOf, replacementFor, type Volume } from '../model/record.js';
 import { onDisk } from './on-disk.js';
 
 export const planRefreshDisk = onDisk((disk, _volume, seen, now) => planRefresh(disk, seen, now));
 
 /** Later steps run only on a volume that is there and is ours. One that vanished is never replaced (R5). */
 export function planPresence(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
-  const { disk, name, member } = volume;
+  const { disk, name } = volume;
+  const member = memberOf(volume);
   if (!disk) return done();
   const found = liveVolume(disk.volumeId, seen);
   if (!found) {
-    // R5: a missing volume is Lost, and not replaced. Mutation: first return update({ ...volume, disk: undefined }).
-    if (!volume.lost) return update({ ...volume, lost: true });
+    // R5: a missing volume is Lost, and not replaced. Mutation: first return update({ ...volume, binding: 'unbound', disk: undefined }).
+    if (!isLost(volume)) return update(rebound(volume, { binding: 'lost', disk }));
     const remedy = recoveryAdvice(volume, disk, seen);
     return wait('VolumeLost', `${disk.volumeId} is gone, and we did not delete it. ${remedy}`, { until: now + HOUR });
   }
-  if (volume.lost)
-    return update({ ...volume, lost: undefined }, { note: { reason: 'Found', message: `${found.id} is back.` } });
+  if (isLost(volume))
+    return update(rebound(volume, { binding: 'bound', disk }), {
+      note: { reason: 'Found', message: `${found.id} is back.` },
+    });
 
   if (!isHandedOver(found, seen)) {
     const forget =
-      member || volume.successorOf || volume.migration ? '' : `. To forget it, run: ebsctl release ${name}`;
+      member || replacementFor(volume) || volume.migration ? '' : `. To forget it, run: ebsctl release ${name}`;
     return now < disk.boundAt + CONSISTENCY_WINDOW_MS && disk.origin === 'imported'
       ? wait(
           'Settling',

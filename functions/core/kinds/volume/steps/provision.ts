@@ -11,8 +11,10 @@ import { CONSISTENCY_WINDOW_MS, HOUR, type Instant, SECOND } from '../../../util
 import { isRetained, keepSnapshotMs } from '../../deletion/protection.js';
 import { fitsCreate } from '../../tombstone/fit.js';
 import type { Tombstone } from '../../tombstone/record.js';
+import { type Create, openRequest, rebound, UNBOUND, visibleBy } from '../model/binding.js';
 import { canGiveUp } from '../model/give-up.js';
-import type { Create, Volume } from '../model/record.js';
+import { type Failed, removalOf } from '../model/lifecycle.js';
+import { memberOf, replacementFor, restoreOf, type Volume, withDisk } from '../model/record.js';
 import { importedId } from '../model/spec.js';
 import { outdatedSetting, planLimits, planSnapshotWait } from './create-checks.js';
 import { createRequest } from './create-request.js';
@@ -28,21 +30,21 @@ function bind(volume: Volume, found: SeenVolume, origin: Disk['origin'], now: In
   let disk = newDisk(found, origin, now);
   if (origin === 'created') {
     const { [TAG.deployment]: _owner, [TAG.attempt]: _attempt, ...tags } = volume.create?.request.tags ?? {};
-    disk = { ...disk, tagKeys: Object.keys(tags), tagged: { tags: canonical(tags), at: now } };
+    disk = { ...disk, tagKeys: Object.keys(tags), tagWrite: { state: 'set', tags: canonical(tags), at: now } };
     // Whenever its filesystem is made, it has at least this size.
-    if (!found.source) disk = { ...disk, blank: 'untouched', filesystemGiB: found.sizeGiB };
+    if (!found.source) disk = { ...disk, contents: 'blank', filesystemGiB: found.sizeGiB };
   } else {
     disk = { ...disk, filesystemGiB: found.sizeGiB, tagKeys: found.tags[TAG.replacedBy] ? [TAG.replacedBy] : [] };
   }
   const verb = { created: 'Created', found: 'Found', imported: 'Imported' }[origin];
   const note = { reason: verb, message: `${verb} ${found.id} in ${found.zone}.` };
-  const bound = { ...volume, disk, create: undefined, failureCause: undefined };
+  const bound = { ...withDisk(volume, disk), failureCause: undefined };
   const outdated = origin === 'created' && volume.create && canGiveUp(volume) && outdatedSetting(volume, volume.create);
   if (!outdated) return update(bound, { note });
   // Nothing has used the volume yet, so it is rolled back like any that failed, and another is created.
   const message = `${found.id} was created before spec.${outdated} changed, so we replace it.`;
-  const failure = { reason: 'SpecNotPossible', message, restart: true } as const;
-  return update({ ...bound, failure }, { note: { reason: verb, message } });
+  const lifecycle: Failed = { state: 'restarting', reason: 'SpecNotPossible', message };
+  return update({ ...bound, lifecycle }, { note: { reason: verb, message } });
 }
 
 function planImport(volume: Volume, volumeId: string, seen: Observed, now: Instant): Decision<Volume> {
@@ -60,11 +62,12 @@ function planFound(volume: Volume, seen: Observed, now: Instant): Decision<Volum
   const { create } = volume;
   // A restored table cannot know what has been done with the volume since its backup (R15).
   const origin = (create?.firstSentAt ?? now) < seen.tableChangedAt ? 'found' : 'created';
-  if (create?.answer) {
-    const made = liveVolume(create.answer.volumeId, seen);
+  const answer = create?.outcome.state === 'answered' ? create.outcome : undefined;
+  if (answer) {
+    const made = liveVolume(answer.volumeId, seen);
     // Should a person have imported or destroyed it first, a replay would only answer with it again.
-    if (made) return seen.owner(made.id) ? update({ ...volume, create: undefined }) : bind(volume, made, origin, now);
-    if (now < create.answer.at + REPLAY_AFTER_MS) return wait('Creating', `EC2 is creating ${create.answer.volumeId}.`);
+    if (made) return seen.owner(made.id) ? update(rebound(volume, UNBOUND)) : bind(volume, made, origin, now);
+    if (now < answer.at + REPLAY_AFTER_MS) return wait('Creating', `EC2 is creating ${answer.volumeId}.`);
   }
   // R2: a search precedes the first create too. Mutation: use create ? it : { mine: [] }.
   const { mine } = findByTags(volume, seen, now);
@@ -76,14 +79,14 @@ function planFound(volume: Volume, seen: Observed, now: Instant): Decision<Volum
   const [only] = mine;
   // R2: one uid match is bound. Mutation: always.
   if (!only) return undefined;
-  const visibleBy = create?.visibleBy ?? 0;
-  if (create && !create.answer && fitsCreate(only, create.request, create.firstSentAt, visibleBy)) {
+  const shownBy = visibleBy(create) ?? 0;
+  if (create && !answer && fitsCreate(only, create.request, create.firstSentAt, shownBy)) {
     return bind(volume, only, origin, now);
   }
   // It is not what our create would have made, and that one may still turn up.
-  if (now < visibleBy) return undefined;
+  if (now < shownBy) return undefined;
   // R4: it may be a backup tool's copy, which a record that is on its way out would only take with it.
-  return volume.leaving || volume.failure ? undefined : bind(volume, only, 'found', now);
+  return volume.lifecycle.state === 'active' ? bind(volume, only, 'found', now) : undefined;
 }
 
 const replay = (create: Create): Decision<Volume> => act({ type: 'CreateVolume', request: create.request });
@@ -94,31 +97,32 @@ export function planProvision(volume: Volume, seen: Observed, now: Instant): Dec
   if (adoptId) return planImport(volume, adoptId, seen, now);
 
   const { create } = volume;
-  if (create?.visibleBy === undefined) {
+  if (!openRequest(volume)) {
     const { attach, zone } = effectiveSpec(volume);
     // The earlier steps have said what is missing. A named host is checked before anything is made.
-    const needsHost = hasTarget(attach) && (attach?.instance !== undefined || !(zone ?? volume.restoreFrom));
+    const needsHost = hasTarget(attach) && (attach?.instance !== undefined || !(zone ?? restoreOf(volume)));
     if (volume.wanted || (needsHost && !volume.host)) return done();
   }
   const found = planFound(volume, seen, now);
   if (found) return found;
   // R1: while the old request may have made a volume, nothing else may be sent, whatever the spec says by now.
-  if (create?.visibleBy !== undefined) {
-    const outdated = create.generation !== volume.generation && now >= create.visibleBy;
+  if (create && create.outcome.state !== 'none') {
+    const outdated = create.generation !== volume.generation && now >= create.outcome.visibleBy;
     // R1: the request is replayed unchanged.
     // Mutation: first if (!outdated) return replay({ ...create, request: createRequest(volume, volume.attempts, seen) ?? create.request }).
     // R3: an attempt that a new spec outdates leaves a tombstone.
-    // Mutation: first if (outdated) return update({ ...volume, create: undefined }).
-    // R9: a replay with a token does not wait. Mutation: first if (now < create.visibleBy) return wait('Settling', '').
+    // Mutation: first if (outdated) return update(rebound(volume, UNBOUND)).
+    // R9: a replay with a token does not wait. Mutation: first if (now < create.outcome.visibleBy) return wait('Settling', '').
     return outdated ? abandon(volume, create, seen, now) : replay(create);
   }
 
-  const [sameName] = volume.successorOf || volume.restoreFrom ? [] : findByTags(volume, seen, now).nameConflicts;
+  const [sameName] = replacementFor(volume) || restoreOf(volume) ? [] : findByTags(volume, seen, now).nameConflicts;
   // R2: an unclaimed namesake blocks. Mutation: never.
   if (sameName) {
     // A member has no manifest of its own to name a volume in.
-    const using = volume.member
-      ? `run "ebsctl delete set/${volume.member.set}", which keeps the set's volumes; apply ${volume.name} with volumeId: ${sameName.id}; and apply the set again`
+    const member = memberOf(volume);
+    const using = member
+      ? `run "ebsctl delete set/${member.set}", which keeps the set's volumes; apply ${volume.name} with volumeId: ${sameName.id}; and apply the set again`
       : `set spec.volumeId: ${sameName.id}`;
     const remedy = `To use it, ${using}. To start blank, run: ebsctl release ${sameName.id}`;
     return wait('UnclaimedNamesake', `${sameName.id} once had this name, and may hold its data. ${remedy}`);
@@ -133,12 +137,17 @@ export function planProvision(volume: Volume, seen: Observed, now: Instant): Dec
   const request = createRequest(volume, attempts, seen);
   if (!request) return wait('HostNotFound', 'EC2 shows neither its host nor a zone to create it in.');
   const snapshotKeyId = request.snapshotId === undefined ? undefined : seen.snapshot(request.snapshotId)?.kmsKeyId;
-  const next = {
-    ...volume,
-    attempts,
-    create: { request, snapshotKeyId, generation: volume.generation, firstSentAt: now },
+  const next: Create = {
+    request,
+    snapshotKeyId,
+    generation: volume.generation,
+    firstSentAt: now,
+    outcome: { state: 'none' },
   };
-  return act({ type: 'CreateVolume', request }, next);
+  return act(
+    { type: 'CreateVolume', request },
+    rebound({ ...volume, attempts }, { binding: 'creating', create: next }),
+  );
 }
 
 /** R3: should the volume appear after all, the audit knows it by the tombstone. */
@@ -148,29 +157,33 @@ function abandon(volume: Volume, create: Create, seen: Observed, now: Instant): 
     ...newRecord('Tombstone', `${request.token}-${now}`, volume.uid, now),
     request,
     firstSentAt,
-    answer: 'unasked',
+    token: { state: 'unasked' },
     keepSnapshotMs: keepSnapshotMs(volume),
   };
   // A restored table cannot know that the volume has not been used since its backup (R15).
-  const isKept = isRetained(volume) || volume.leaving?.mode === 'release' || firstSentAt < seen.tableChangedAt;
+  const isKept = isRetained(volume) || removalOf(volume)?.state === 'releasing' || firstSentAt < seen.tableChangedAt;
   // R3: a create that never showed leaves a tombstone. Mutation: always.
-  return update({ ...volume, create: undefined }, { also: isKept ? [] : [{ after: tombstone }] });
+  return update(rebound(volume, UNBOUND), { also: isKept ? [] : [{ after: tombstone }] });
 }
 
 /** R3: a record that is to go first learns what became of its create. It makes no new volume to find out. */
 export function planResolveCreate(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
   const { create } = volume;
-  if (!create || volume.disk) return done();
-  if (create.visibleBy === undefined) return update({ ...volume, create: undefined });
+  if (!create) return done();
+  if (create.outcome.state === 'none') return update(rebound(volume, UNBOUND));
   const found = planFound(volume, seen, now);
   // Of several that share the uid, the tombstone takes at most the one that fits it. The rest are reported as unclaimed.
   const ambiguous = found?.type === 'wait' && found.reason === 'AmbiguousVolumes';
   if (found && !ambiguous) return found;
   // R3: a delete settles a create in doubt. Mutation: always.
-  if (now >= create.visibleBy) return abandon(volume, create, seen, now);
-  if (create.answer && now < create.firstSentAt + TOKEN_TRUSTED_MS && !volume.setbacks?.CreateVolume)
+  if (now >= create.outcome.visibleBy) return abandon(volume, create, seen, now);
+  if (
+    create.outcome.state === 'answered' &&
+    now < create.firstSentAt + TOKEN_TRUSTED_MS &&
+    !volume.backoffs.CreateVolume
+  )
     return replay(create);
   const message =
     'Our create may have made a volume that EC2 does not show yet. We wait for it, so that it cannot leak.';
-  return wait('Settling', message, { by: create.visibleBy });
+  return wait('Settling', message, { by: create.outcome.visibleBy });
 }

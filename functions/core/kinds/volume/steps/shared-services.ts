@@ -6,7 +6,9 @@ import { done, type Step, wait } from '../../../reconcile/decision.js';
 import { LINK } from '../../../reconcile/links.js';
 import { type Observed, recordsOf } from '../../../reconcile/observed.js';
 import { CONSISTENCY_WINDOW_MS } from '../../../util/time.js';
-import type { Volume } from '../model/record.js';
+import { isLost } from '../model/binding.js';
+import { removalOf } from '../model/lifecycle.js';
+import { memberOf, type Volume, wasInService } from '../model/record.js';
 import { hostTarget } from '../model/spec.js';
 import { pathsInPlace } from './mount-in-place.js';
 
@@ -25,10 +27,11 @@ export function volumesSharingServices(volume: Volume, seen: Observed): Volume[]
 
 /** P4: a service whose volumes have settled on two hosts starts on neither. */
 export const planSharedServices: Step<Volume> = (volume, seen, now) => {
-  const { host, disk, member } = volume;
+  const { host, disk } = volume;
+  const member = memberOf(volume);
   if (!host || !disk || member) return done();
   const apart = volumesSharingServices(volume, seen).find(
-    (each) => !each.lost && each.host && each.host.instanceId !== host.instanceId && each.disk?.zone === disk.zone,
+    (each) => !isLost(each) && each.host && each.host.instanceId !== host.instanceId && each.disk?.zone === disk.zone,
   );
   if (!apart?.host) return done();
   const certainAt = Math.max(host.since, apart.host.since) + CONSISTENCY_WINDOW_MS;
@@ -42,12 +45,14 @@ export const planSharedServices: Step<Volume> = (volume, seen, now) => {
  * that it is to have there. While a shrink switches, only the second says that the services must wait.
  */
 function mountsOn(instanceId: string, volume: Volume): MountSpec[] {
-  const { disk, host, leaving, served } = volume;
+  const { disk, host } = volume;
+  const removal = removalOf(volume);
+  const served = wasInService(volume);
   const declared = effectiveSpec(volume).mount;
   if (!declared) return [];
   const actual = disk?.mount?.instanceId === instanceId ? [{ ...declared, path: disk.mount.path }] : [];
-  const mayHaveServed = served || disk?.possibleMounts !== undefined;
-  return host?.instanceId === instanceId && mayHaveServed && !leaving ? [...actual, declared] : actual;
+  const mayHaveServed = served || Boolean(disk?.possibleMounts);
+  return host?.instanceId === instanceId && mayHaveServed && !removal ? [...actual, declared] : actual;
 }
 
 /** The mounts that are bound for this volume's host, and those that have yet to leave it. */
@@ -70,7 +75,8 @@ function mountsBeside(volume: Volume, disk: Disk, target: string, services: stri
   const here = otherRecords.flatMap((other) => mountsOn(instanceId, other));
 
   // A member that is being replaced has no link for a while, and its services must wait for it all the same.
-  const set = volume.member && seen.record('VolumeSet', volume.member.set);
+  const member = memberOf(volume);
+  const set = member && seen.record('VolumeSet', member.set);
   const templates = Object.values(set?.spec.templates ?? {}).flatMap(({ mount }) => mount ?? []);
 
   const neighbours = [...records.filter((each) => each !== undefined), ...otherRecords];

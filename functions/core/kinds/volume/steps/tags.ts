@@ -14,15 +14,16 @@ export const planTags = onDisk((disk, volume, seen, now) => {
   if (keys.length > 0) {
     // A late write would bring back a tag that we no longer know for ours.
     // R9: a tagging in doubt is not opposed. Mutation: use 0.
-    const until = disk.tagDoubtUntil ?? 0;
+    const until = disk.tagsUnknownUntil ?? 0;
     if (now < until) return wait('Settling', `A call to tag ${resourceId} got no answer, and may yet land.`, { until });
     return act({ type: 'DeleteTags', resourceId, keys });
   }
 
   // Soon after a write of ours, what we wrote is a better guide than a read.
-  const recent = disk.tagged && now < disk.tagged.at + CONSISTENCY_WINDOW_MS ? disk.tagged : undefined;
-  const holds = recent?.tags
-    ? recent.tags === canonical(tags)
-    : !recent && hasAllTags(presentVolume(disk, seen).tags, tags);
+  const { tagWrite } = disk;
+  const isRecent = tagWrite.state !== 'none' && now < tagWrite.at + CONSISTENCY_WINDOW_MS;
+  const holds = isRecent
+    ? tagWrite.state === 'set' && tagWrite.tags === canonical(tags)
+    : hasAllTags(presentVolume(disk, seen).tags, tags);
   return holds ? done() : act({ type: 'CreateTags', resourceId, tags });
 });

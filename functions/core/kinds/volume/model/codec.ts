@@ -1,0 +1,161 @@
+// Converts between the fields of format 1 and the unions of a `Volume` record, one union at a time.
+
+import { decodeConsent, decodeDisk, encodeConsent, encodeDisk } from '../../../disk/stored.js';
+import { codec, flagOf, unlessEmpty } from '../../../reconcile/codec.js';
+import { decodeBase, encodeBase } from '../../../reconcile/stored-record.js';
+import { CONSISTENCY_WINDOW_MS } from '../../../util/time.js';
+import { type Binding, type Create, UNBOUND } from './binding.js';
+import { ACTIVE, type Active, type Failed, failureOf, type Lifecycle, removalOf } from './lifecycle.js';
+import type { Restore, Role, Volume } from './record.js';
+import { type StoredCreate, type StoredVolume, storedVolume } from './stored.js';
+import { decodeMigration, encodeMigration } from './stored-migration.js';
+
+type LifecycleFields = Pick<StoredVolume, 'failure' | 'leaving'>;
+
+function decodeLifecycle({ failure, leaving }: LifecycleFields): Lifecycle {
+  const before: Active | Failed = failure
+    ? { state: failure.restart ? 'restarting' : 'failed', reason: failure.reason, message: failure.message }
+    : ACTIVE;
+  if (!leaving) return before;
+  const { mode, at: requestedAt, untagged, untagDoubtUntil, taggedKeepAt } = leaving;
+  const requested = { requestedAt, before, taggedKeepAt };
+  if (mode === 'delete') return { state: 'deleting', ...requested };
+  return { state: 'releasing', ...requested, isUntagged: untagged === true, untagUnknownUntil: untagDoubtUntil };
+}
+
+function encodeLifecycle(lifecycle: Lifecycle): LifecycleFields {
+  const [failed, removal] = [failureOf({ lifecycle }), removalOf({ lifecycle })];
+  const failure = failed && {
+    reason: failed.reason,
+    message: failed.message,
+    restart: flagOf(failed.state === 'restarting'),
+  };
+  if (!removal) return { failure };
+  const requested = { at: removal.requestedAt, taggedKeepAt: removal.taggedKeepAt };
+  if (removal.state === 'deleting') return { failure, leaving: { mode: 'delete', ...requested } };
+  return {
+    failure,
+    leaving: {
+      mode: 'release',
+      ...requested,
+      untagged: flagOf(removal.isUntagged),
+      untagDoubtUntil: removal.untagUnknownUntil,
+    },
+  };
+}
+
+function decodeCreate({ visibleBy, answer, ...rest }: StoredCreate): Create {
+  if (answer)
+    return {
+      ...rest,
+      outcome: { state: 'answered', visibleBy: visibleBy ?? answer.at + CONSISTENCY_WINDOW_MS, ...answer },
+    };
+  return { ...rest, outcome: visibleBy === undefined ? { state: 'none' } : { state: 'unknown', visibleBy } };
+}
+
+function encodeCreate({ outcome, ...rest }: Create): StoredCreate {
+  if (outcome.state === 'none') return rest;
+  return {
+    ...rest,
+    visibleBy: outcome.visibleBy,
+    answer: outcome.state === 'answered' ? { volumeId: outcome.volumeId, at: outcome.at } : undefined,
+  };
+}
+
+type BindingFields = Pick<StoredVolume, 'create' | 'disk' | 'lost' | 'disposing'>;
+
+function decodeBinding({ create, disk, lost, disposing }: BindingFields): Binding {
+  if (disk) return { binding: lost ? 'lost' : 'bound', disk: decodeDisk(disk) };
+  if (create) return { binding: 'creating', create: decodeCreate(create) };
+  return disposing === undefined ? UNBOUND : { binding: 'inTrash', trashedId: disposing };
+}
+
+const encodeBinding = ({ binding, create, disk, trashedId }: Binding): BindingFields => ({
+  create: create && encodeCreate(create),
+  disk: disk && encodeDisk(disk),
+  lost: flagOf(binding === 'lost'),
+  disposing: trashedId,
+});
+
+type RoleFields = Pick<StoredVolume, 'member' | 'successorOf' | 'counterpart'>;
+
+function decodeRole({ member, successorOf, counterpart }: RoleFields): Role {
+  if (successorOf !== undefined) return { type: 'replacement', for: successorOf, counterpart };
+  if (!member) return { type: 'standalone' };
+  const { parked, ...rest } = member;
+  return { ...rest, type: 'member', isParked: parked === true };
+}
+
+function encodeRole(role: Role): RoleFields {
+  if (role.type === 'standalone') return {};
+  if (role.type === 'replacement') return { successorOf: role.for, counterpart: role.counterpart };
+  const { type: _type, isParked, ...rest } = role;
+  return { member: { ...rest, parked: flagOf(isParked) } };
+}
+
+function decode(stored: StoredVolume): Volume {
+  const {
+    failure,
+    leaving,
+    create,
+    disk,
+    lost,
+    disposing,
+    member,
+    successorOf,
+    counterpart,
+    restoreFrom,
+    served,
+    everMounted,
+    paused,
+    ...rest
+  } = decodeBase(stored);
+  const { consent, growths = [], requests = [], migration } = stored;
+  return {
+    ...rest,
+    ...decodeBinding({ create, disk, lost, disposing }),
+    lifecycle: decodeLifecycle({ failure, leaving }),
+    role: decodeRole({ member, successorOf, counterpart }),
+    source: restoreFrom ? { ...restoreFrom, from: 'restore' } : { from: 'spec' },
+    usage: everMounted ? 'wasMounted' : served ? 'wasReady' : 'unused',
+    isPaused: paused === true,
+    consent: decodeConsent(consent),
+    growths,
+    requests,
+    migration: migration && decodeMigration(migration),
+  };
+}
+
+const encodeRestore = ({ from: _from, ...rest }: Restore): StoredVolume['restoreFrom'] => rest;
+
+function encode(volume: Volume): StoredVolume {
+  const {
+    binding: _binding,
+    create: _create,
+    disk: _disk,
+    trashedId: _trashedId,
+    lifecycle,
+    role,
+    source,
+    usage,
+    isPaused,
+    ...rest
+  } = encodeBase(volume);
+  const { consent, growths, requests, migration } = volume;
+  return {
+    ...rest,
+    ...encodeBinding(volume),
+    ...encodeLifecycle(lifecycle),
+    ...encodeRole(role),
+    restoreFrom: source.from === 'restore' ? encodeRestore(source) : undefined,
+    served: flagOf(usage !== 'unused'),
+    everMounted: flagOf(usage === 'wasMounted'),
+    paused: flagOf(isPaused),
+    consent: encodeConsent(consent),
+    growths: unlessEmpty(growths),
+    requests: unlessEmpty(requests),
+    migration: migration && encodeMigration(migration),
+  };
+}
+
+export const VOLUME_CODEC = codec(1, storedVolume, decode, encode);

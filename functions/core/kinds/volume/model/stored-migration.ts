@@ -1,0 +1,74 @@
+import * as z from 'zod';
+import { storedNumber, storedText } from '../../../reconcile/codec.js';
+import { decodeSeries, encodeSeries, storedSeries } from '../../snapshot/series-stored.js';
+import type { Migration } from './migration.js';
+
+// A migration as format 1 stores it.
+
+const common = {
+  id: storedText,
+  requestedAt: storedNumber,
+  stageSince: storedNumber,
+  percent: storedNumber.optional(),
+  ending: z.object({ result: z.enum(['Cancelled', 'Failed']), message: storedText }).optional(),
+};
+
+export const storedMigration = z.discriminatedUnion('type', [
+  z.object({
+    ...common,
+    type: z.literal('shrink'),
+    stage: z.enum(['preparing', 'copying', 'cutover', 'switching']),
+    sizeGiB: storedNumber,
+    instanceId: storedText,
+    successorOnHost: z.object({ successorId: storedText, successorDevice: storedText }).optional(),
+  }),
+  z.object({
+    ...common,
+    type: z.literal('move'),
+    stage: z.enum(['snapshotting', 'detaching', 'finalSnapshot', 'creating']),
+    zone: storedText,
+    snapshots: storedSeries,
+    lookedAt: storedNumber.optional(),
+  }),
+  z.object({
+    ...common,
+    type: z.literal('restore'),
+    stage: z.literal('creating'),
+    zone: storedText,
+    snapshotId: storedText,
+    sizeGiB: storedNumber,
+  }),
+]);
+type StoredMigration = z.infer<typeof storedMigration>;
+
+export function decodeMigration({ ending, ...stored }: StoredMigration): Migration {
+  const course: Migration['course'] = ending ? { state: 'undoing', ...ending } : { state: 'running' };
+  switch (stored.type) {
+    case 'shrink': {
+      const { successorOnHost, ...rest } = stored;
+      return { ...rest, course, replacementOnHost: successorOnHost };
+    }
+    case 'move': {
+      const { lookedAt, snapshots, ...rest } = stored;
+      return { ...rest, course, snapshots: decodeSeries(snapshots), watchedAt: lookedAt };
+    }
+    case 'restore':
+      return { ...stored, course };
+  }
+}
+
+export function encodeMigration({ course, ...migration }: Migration): StoredMigration {
+  const ending = course.state === 'undoing' ? { result: course.result, message: course.message } : undefined;
+  switch (migration.type) {
+    case 'shrink': {
+      const { replacementOnHost, ...rest } = migration;
+      return { ...rest, ending, successorOnHost: replacementOnHost };
+    }
+    case 'move': {
+      const { watchedAt, snapshots, ...rest } = migration;
+      return { ...rest, ending, snapshots: encodeSeries(snapshots), lookedAt: watchedAt };
+    }
+    case 'restore':
+      return { ...migration, ending };
+  }
+}

@@ -1,0 +1,102 @@
+import * as z from 'zod';
+import type { Reason } from '../../../api/reasons.js';
+import { storedVolumeDefaults, storedVolumeSpec } from '../../../api/schemas/stored-spec.js';
+import { storedConsent, storedDisk, storedPerformance } from '../../../disk/stored.js';
+import type { Features } from '../../../ebs/seen.js';
+import { storedFlag, storedNumber, storedObject, storedText, storedWord } from '../../../reconcile/codec.js';
+import { storedCharges, storedRecord } from '../../../reconcile/stored-record.js';
+import { storedCounterpart } from '../../deletion/stored.js';
+import { storedCreateRequest } from '../../tombstone/stored.js';
+import type { Migration } from './migration.js';
+import { storedMigration } from './stored-migration.js';
+
+// The fields of a `Volume` record as format 1 stores them. `codec.ts` converts them.
+
+const instant = storedNumber.optional();
+const text = storedText.optional();
+const protection = storedVolumeSpec;
+
+const create = z.object({
+  request: storedCreateRequest,
+  snapshotKeyId: text,
+  generation: storedNumber,
+  firstSentAt: storedNumber,
+  visibleBy: instant,
+  answer: z.object({ volumeId: storedText, at: storedNumber }).optional(),
+});
+
+export const storedVolume = storedRecord('Volume', {
+  spec: storedVolumeSpec,
+  defaults: storedVolumeDefaults.optional(),
+  zones: z.array(storedText).optional(),
+  restoreFrom: z
+    .object({ snapshotId: storedText, zone: storedText, performance: storedPerformance, kmsKeyId: text })
+    .optional(),
+  features: storedObject<Features>().optional(),
+
+  member: z
+    .object({
+      set: storedText,
+      ordinal: storedNumber,
+      parked: storedFlag,
+      adoption: z.object({ own: protection, template: protection }).optional(),
+    })
+    .optional(),
+  successorOf: text,
+  counterpart: storedCounterpart,
+
+  failure: z.object({ reason: storedWord<Reason>(), message: storedText, restart: storedFlag }).optional(),
+  leaving: z
+    .object({
+      mode: z.enum(['delete', 'release']),
+      at: storedNumber,
+      untagged: storedFlag,
+      untagDoubtUntil: instant,
+      taggedKeepAt: instant,
+    })
+    .optional(),
+
+  create: create.optional(),
+  disk: storedDisk.optional(),
+  lost: storedFlag,
+  disposing: text,
+
+  served: storedFlag,
+  everMounted: storedFlag,
+  paused: storedFlag,
+  attempts: storedNumber,
+  erroredMs: storedNumber.optional(),
+  failureCause: text,
+  host: z.object({ instanceId: storedText, target: storedText, since: storedNumber, missingSince: instant }).optional(),
+  consent: storedConsent,
+
+  charges: storedCharges,
+  wanted: z.object({ pool: storedText, sizeGiB: storedNumber }).optional(),
+  growths: z.array(z.object({ toGiB: storedNumber, pool: text })).optional(),
+  shrunkFrom: text,
+  refusal: z.object({ generation: storedNumber, message: storedText }).optional(),
+  requests: z.array(z.object({ id: storedText, sizeGiB: storedNumber })).optional(),
+  fill: z
+    .object({
+      at: storedNumber,
+      usedGiB: storedNumber,
+      recentGiBPerHour: storedNumber,
+      steadyGiBPerHour: storedNumber,
+      warnedAt: instant,
+    })
+    .optional(),
+  fillWarning: text,
+
+  migration: storedMigration.optional(),
+  lastMigration: z
+    .object({
+      type: storedWord<Migration['type']>(),
+      result: z.enum(['Done', 'Cancelled', 'Failed']),
+      message: storedText,
+    })
+    .optional(),
+  unswitchedMove: z.object({ snapshotsId: storedText, endedAt: storedNumber }).optional(),
+});
+
+export type StoredVolume = z.infer<typeof storedVolume>;
+export type StoredCreate = z.infer<typeof create>;
