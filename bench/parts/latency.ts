@@ -1,6 +1,5 @@
-import type { Volume } from '../../functions/core/kinds/volume/model/record.js';
 import { type Instant, SECOND } from '../../functions/core/util/time.js';
-import { bodyOf } from '../../functions/engine/store/items.js';
+import { toRecord } from '../../functions/engine/store/items.js';
 import { type Figure, figure, median } from '../support/figures.js';
 import { Fleet } from '../support/fleet.js';
 
@@ -22,7 +21,7 @@ async function timeOneVolume(fleet: Fleet) {
     const state = volume?.attachments[0]?.state ?? volume?.state;
     if (state && !firstSeen.has(state)) firstSeen.set(state, fleet.now());
     const item = fleet.store.peek({ kind: 'Volume', name });
-    return item !== undefined && bodyOf<Volume>(item).status.phase === 'Ready';
+    return item !== undefined && toRecord(item).status.phase === 'Ready';
   });
   const seconds = (state: string) => ((firstSeen.get(state) ?? Number.NaN) - startedAt) / SECOND;
   return {

@@ -1,7 +1,9 @@
 import { expect, it } from 'vitest';
+import { newAttach } from '../../functions/core/disk/attach-record.js';
 import { planDetach } from '../../functions/core/disk/detach.js';
+import { newDisk } from '../../functions/core/disk/record.js';
 import { HOUR, MINUTE } from '../../functions/core/util/time.js';
-import { kill, ourChanges } from '../engine/ec2-truth.js';
+import { kill, ourChanges } from '../support/ec2-truth.js';
 import { destroy, handedOver, holders, ids } from '../support/fleet.js';
 import { createWorld } from '../support/world.js';
 
@@ -85,7 +87,8 @@ it('keeps a volume that someone attached after the consent to detach it (R10)', 
 
 it('forces only an attach that is older than the consent (R10)', () => {
   const place = { instanceId: 'i-1', device: '/dev/sdf' };
-  const disk = { volumeId: 'vol-1', attaches: [{ ...place, at: HOUR, releasingSince: 2 * HOUR }] };
+  const attach = { ...newAttach(place.instanceId, place.device, HOUR), detach: { state: 'wanted', since: 2 * HOUR } };
+  const disk = { ...newDisk({ id: 'vol-1' }, 'created', 0), attaches: [attach] };
   const seen = {
     volume: () => ({ attachments: [{ ...place, state: 'attached', attachedAt: HOUR }] }),
     instance: () => ({ state: 'running' }),

@@ -4,7 +4,7 @@ import { TAG } from '../../functions/core/ebs/tags.js';
 import { fitsCreate } from '../../functions/core/kinds/tombstone/fit.js';
 import type { CreateRequest } from '../../functions/core/reconcile/actions.js';
 import { HOUR } from '../../functions/core/util/time.js';
-import { hideVolumes } from '../engine/ec2-truth.js';
+import { hideVolumes } from '../support/ec2-truth.js';
 import { backUpTable, ids, unclaimed, useTable } from '../support/fleet.js';
 import { createWorld, timeout } from '../support/world.js';
 

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE } from '../../functions/core/util/time.js';
-import { watch } from '../engine/ec2-truth.js';
+import { watch } from '../support/ec2-truth.js';
 import { ids } from '../support/fleet.js';
 import { createWorld, manifest, refusal } from '../support/world.js';
 

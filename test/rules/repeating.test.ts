@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { watch } from '../engine/ec2-truth.js';
+import { watch } from '../support/ec2-truth.js';
 import { ids } from '../support/fleet.js';
 import { createWorld, never } from '../support/world.js';
 

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { newRecord } from '../../functions/core/reconcile/record.js';
+import { newVolume } from '../../functions/core/kinds/volume/model/record.js';
 import { Table } from '../../functions/engine/store/table.js';
 import { MemoryStore } from '../../sandbox/memory-store.js';
 
@@ -7,7 +7,7 @@ it('takes a plan that saw two revisions of one record for outdated, and stores n
   let ids = 0;
   const table = new Table({ store: new MemoryStore(), clock: { now: () => 0 }, randomId: () => `id-${ids++}` });
   const key = { kind: 'Volume', name: 'data' };
-  await table.commit([{ after: { ...newRecord('Volume', 'data', 'uid', 0), spec: {}, attempts: 0, charges: [] } }]);
+  await table.commit([{ after: newVolume('data', 'uid', {}, 0) }]);
   const older = await table.get(key);
   const newer = await table.update(key, (record) => ({ ...record, attempts: 1 }));
 

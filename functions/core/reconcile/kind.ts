@@ -72,7 +72,7 @@ export interface StatusRules<R> {
   repeatsAnother(record: R): boolean;
   /** The record that waits for this one. It is woken whenever `news`, or the reason in the status, changes. */
   parent(record: R): RecordKey | undefined;
-  news(record: R): string;
+  news(record: R, phase: Phase): string;
 }
 
 export const PLAIN_STATUS = {

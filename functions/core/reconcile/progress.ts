@@ -2,7 +2,7 @@ import { isBlocked, isWorking, type Reason } from '../api/reasons.js';
 import { hash } from '../util/equal.js';
 import { DAY, HOUR, type Instant, MINUTE } from '../util/time.js';
 import type { StagedWork } from './kind.js';
-import type { BaseRecord, Progress, Status } from './record.js';
+import { type BaseRecord, blockOf, type Progress, type Status, waitOf } from './record.js';
 
 // A status that keeps changing is not progress: a throttled create alternates between `Creating` and `Paced` for ever.
 // So an unfinished record remembers the last few steps that it has been at, and only a new step counts.
@@ -58,7 +58,8 @@ export function progressAfter(
 
 /** Whether unfinished work has gone on too long without progress (P4). */
 export function hasStalled(record: BaseRecord<string>, work: StagedWork | undefined, now: Instant): boolean {
-  const { reason, since, progress = { at: since, returns: 0 } } = record.status;
+  const reason = waitOf(record)?.reason;
+  const { since, progress = { at: since, returns: 0 } } = record.status;
   if (!reason || !(isWorking(reason) || isBlocked(reason))) return false;
   if (progress.returns >= RETURNS_OF_A_LOOP && progress.at <= now - QUICK_WORK_MS) return true;
 
@@ -67,3 +68,7 @@ export function hasStalled(record: BaseRecord<string>, work: StagedWork | undefi
     return true;
   return Math.max(since, progress.at) <= now - (SLOW_WORK_MS[reason] ?? QUICK_WORK_MS);
 }
+
+/** Whether the record has needed a person since that time. */
+export const isBlockedSince = (record: BaseRecord<string>, at: Instant): boolean =>
+  blockOf(record) !== undefined && (record.status.blocked?.since ?? Infinity) <= at;

@@ -121,9 +121,9 @@ export function conclude({ record, next }: Plan, now: Instant, intentId?: string
 /** What a record's parent acts on or shows. The steps of a quick delete are not worth a write each. */
 function news(record: AnyRecord | undefined): string {
   if (!record) return '';
-  const { reason } = record.status;
+  const { phase, reason } = record.status;
   const shown = reason && (!isWorking(reason) || reason === 'Snapshotting' || reason === 'Settling') ? reason : '';
-  return `${shown} ${kindOf(record).status.news(record)}`;
+  return `${shown} ${kindOf(record).status.news(record, phase)}`;
 }
 
 /** The record that waits for this one, if it has something new to hear. */

@@ -1,6 +1,6 @@
-import { isBlocked } from '../api/reasons.js';
 import type { Observed } from '../reconcile/observed.js';
-import { hasStalled } from '../reconcile/progress.js';
+import { hasStalled, isBlockedSince } from '../reconcile/progress.js';
+import { waitOf } from '../reconcile/record.js';
 import type { AnyRecord } from '../reconcile/records.js';
 import { equal } from '../util/equal.js';
 import { type Instant, MINUTE } from '../util/time.js';
@@ -24,12 +24,11 @@ export function hasDrifted(record: AnyRecord, seen: Observed, now: Instant): boo
 }
 
 export function isStuck(record: AnyRecord, now: Instant): boolean {
-  const { phase, reason, blocked } = record.status;
   if (record.due?.lane === 'main' && record.due.at < now - STUCK_MS) return true;
-  // A lost record has a count of its own, a failed one has let go, and one that waits for a disposal only repeats it.
-  if (phase === 'Lost' || phase === 'Ready' || (phase === 'Failed' && !record.due)) return false;
   const rules = kindOf(record).status;
+  const phase = rules.phase(record, false);
+  // Lost records are counted separately, and a failed record with no due time has finished its rollback.
+  if (!waitOf(record) || phase === 'Lost' || (phase === 'Failed' && !record.due)) return false;
   if (phase === 'Deleting' && rules.repeatsAnother(record)) return false;
-  if (reason && isBlocked(reason) && (blocked?.since ?? now) <= now - STUCK_MS) return true;
-  return hasStalled(record, rules.stagedWork(record), now);
+  return isBlockedSince(record, now - STUCK_MS) || hasStalled(record, rules.stagedWork(record), now);
 }

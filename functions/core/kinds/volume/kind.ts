@@ -55,7 +55,7 @@ const STATUS: StatusRules<Volume> = {
     return role.type === 'member' ? { kind: 'VolumeSet', name: role.set } : undefined;
   },
   // A set gives an ordinal another host once all its volumes have certainly left the last one.
-  news: ({ status, disk }) => `${status.phase} ${disk?.attaches.some((attach) => !hasCertainlyEnded(attach))}`,
+  news: ({ disk }, phase) => `${phase} ${disk?.attaches.some((attach) => !hasCertainlyEnded(attach))}`,
 };
 
 export const VOLUME: KindDefinition<Volume> & DeclaredKind<'Volume'> = {

@@ -49,3 +49,7 @@ export function volumeStatus(volume: Volume): VolumeStatusView {
 
 export const volumeView = (volume: Volume): View<'Volume'> =>
   viewWith(volume, volumeStatus(volume), removalOf(volume) !== undefined);
+
+/** The status in a sentence, for the message of a refused request. */
+export const quoteStatus = ({ name, status }: Volume, more = ''): string =>
+  `${name} is ${status.phase}${more}. ${status.message ?? ''}`.trim();

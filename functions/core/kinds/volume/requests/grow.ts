@@ -13,7 +13,7 @@ import { isLost } from '../model/binding.js';
 import { failureOf } from '../model/lifecycle.js';
 import { targetGiB } from '../model/performance.js';
 import type { Volume } from '../model/record.js';
-import { volumeView } from '../model/view.js';
+import { quoteStatus, volumeView } from '../model/view.js';
 import { chargedGiB } from '../steps/charge.js';
 import { nextModificationAt } from '../steps/modify.js';
 import { editableVolume } from './guards.js';
@@ -69,8 +69,7 @@ export function decideGrow(
   // R12: a repeated growth counts once. Mutation: use undefined.
   const repeated = volume.requests.find(({ id }) => id === requestId);
   if (repeated) return unchanged(growthAnswer(volume, repeated.sizeGiB, poolName, seen, now));
-  if (isLost(volume) || failureOf(volume)?.state === 'failed')
-    throw new ApiError('Refused', `${name} is ${volume.status.phase}. ${volume.status.message}`);
+  if (isLost(volume) || failureOf(volume)?.state === 'failed') throw new ApiError('Refused', quoteStatus(volume));
   if (from !== undefined && !seen.record('Pool', from)) throw notFound('Pool', from);
 
   const refused = volume.refusal?.generation === volume.generation;

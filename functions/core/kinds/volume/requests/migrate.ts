@@ -22,7 +22,7 @@ import { failureOf } from '../model/lifecycle.js';
 import { type Migration, undoOf } from '../model/migration.js';
 import { traitsOf } from '../model/migration-traits.js';
 import { type Volume, withDisk } from '../model/record.js';
-import { volumeView } from '../model/view.js';
+import { quoteStatus, volumeView } from '../model/view.js';
 import { deltaGiB, remembering } from './grow.js';
 import { editableVolume, existingVolume } from './guards.js';
 
@@ -44,9 +44,8 @@ export function migrating(volume: Volume, migration: Migration, message: string,
 }
 
 function idleDisk(volume: Volume): Disk {
-  const { name, disk, status } = volume;
-  if (!disk || isLost(volume) || failureOf(volume))
-    throw refuse(`${name} is ${status.phase}, with no volume to work on. ${status.message ?? ''}`.trim());
+  const { name, disk } = volume;
+  if (!disk || isLost(volume) || failureOf(volume)) throw refuse(quoteStatus(volume, ', with no volume to work on'));
   if (disk.modify && disk.modify.state !== 'applied') {
     throw new ApiError('Conflict', `${name} is being modified. Try again when it is Ready.`, { retryable: true });
   }
