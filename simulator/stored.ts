@@ -1,6 +1,7 @@
 import type { StoredDeletion } from '../functions/core/kinds/deletion/stored.js';
 import type { StoredPool } from '../functions/core/kinds/pool/stored.js';
 import type { StoredSighting } from '../functions/core/kinds/sighting/stored.js';
+import type { StoredSnapshot } from '../functions/core/kinds/snapshot/stored.js';
 import type { StoredSweepPolicy } from '../functions/core/kinds/sweep-policy/stored.js';
 import type { StoredTombstone } from '../functions/core/kinds/tombstone/stored.js';
 import type { StoredCreate, StoredVolume } from '../functions/core/kinds/volume/model/stored.js';
@@ -23,6 +24,7 @@ export interface Records {
   SweepPolicy: StoredSweepPolicy;
   Sighting: StoredSighting;
   Tombstone: StoredTombstone;
+  Snapshot: StoredSnapshot;
 }
 
 export type RecordKind = keyof Records;

@@ -4,7 +4,7 @@ import { DEPLOYMENT, isOurs, type Stage } from '../stage.js';
 import { allow, isRecent } from './allowances.js';
 import { checkDeleted, checkExpired, declared } from './deletion.js';
 import { isOwned } from './facts.js';
-import { type CallInput, type Landing, subjectOf } from './input.js';
+import { type CallInput, type Landing, subjectOf, touchesTag } from './input.js';
 import { readJournal } from './journal.js';
 import { checkLastCopy } from './last-copy.js';
 import { checkScope } from './scope.js';
@@ -128,6 +128,13 @@ function checkIdle(stage: Stage, landing: Landing): void {
   const { by, action, input } = landing;
   // Samples change nothing, and snapshots still expire.
   if (by !== 'reconcile' || action === 'DeleteSnapshot') return;
+  // R18: the expiry of a held snapshot is moved forward once a day.
+  if (
+    action === 'CreateTags' &&
+    touchesTag(landing, TAG.expiresAt) &&
+    stage.record('Snapshot', subjectOf(landing) ?? '')?.intent
+  )
+    return;
   const id = subjectOf(landing) ?? input.Parameters?.volumeId?.[0];
   const volumeId = id?.startsWith('snap-') ? stage.cloud.ec2.snapshot(id)?.volumeId : id;
   // A sweep has grace periods of its own, and a blocked record its `giveUpAfter`, so their ends may come at any time.

@@ -56,7 +56,7 @@ export function backUp(stage: Stage): () => void {
 
 /** Cuts the end off a row's body, until an operator puts the row right again. */
 function damageRow(stage: Stage): unknown {
-  const kinds = ['Volume', 'Volume', 'Disposal', 'Pool', 'VolumeSet', 'SweepPolicy'];
+  const kinds = ['Volume', 'Volume', 'Disposal', 'Pool', 'VolumeSet', 'SweepPolicy', 'Snapshot'];
   const { store } = stage.deployment;
   const item = stage.dice.pick(kinds.flatMap((kind) => store.items(kind)));
   if (!item || typeof item.body === 'string') return false;

@@ -4,6 +4,7 @@ import type { EventDetail } from '../api/events.js';
 import type { Deleted, RequestOf } from '../api/operations.js';
 import type { Kind, Manifest } from '../api/spec.js';
 import type { Phase, Statuses } from '../api/views.js';
+import type { SeenSnapshot } from '../ebs/seen.js';
 import type { Instant } from '../util/time.js';
 import type { Action, Remark } from './actions.js';
 import type { StepError } from './backoff.js';
@@ -34,12 +35,23 @@ export interface KindDefinition<R extends BaseRecord<string>> {
   claimedVolumeId(record: R): string | undefined;
   /** The volume ids and uid tags by which the audit knows that a volume is not unclaimed. */
   accountsFor(record: R, now: Instant): string[];
+  /** What the record asks of one of our snapshots. `kinds/snapshot/holders.ts` says which records are asked. */
+  holds(record: R, snapshot: SeenSnapshot, seen: Observed, now: Instant): Hold[];
   /** The space that the record takes from pools. */
   charges(record: R): Charge[];
   status: StatusRules<R>;
   /** A damaged row is removed by the audit if its loss only keeps a volume for longer. Otherwise a person decides. */
   damagedRow: { removedBy: 'audit' } | { removedBy: 'person'; command(name: string): string; whatStays: string };
 }
+
+/** A reason why a snapshot must not be deleted before `until`. That time is `Infinity` while nobody can tell it. */
+export type Hold =
+  /** The record took the snapshot, and says in place of the `expires-at` tag when the snapshot's time is up. */
+  | { type: 'owner'; until: Instant }
+  /** The record needs the snapshot even after its time is up (R18). `why` completes "It is kept …". */
+  | { type: 'need'; until: Instant; why: string };
+
+export const neededIndefinitely = (why: string): Hold => ({ type: 'need', until: Infinity, why });
 
 export interface FailedCall<R> {
   action: Action;
@@ -70,6 +82,8 @@ export interface StatusRules<R> {
   eventDetail(record: R): EventDetail | undefined;
   /** The status only repeats that of another record, which sends the events and counts as stuck. */
   repeatsAnother(record: R): boolean;
+  /** Whether the audit counts the record as stuck if it is blocked or overdue for long. */
+  canBeStuck: boolean;
   /** The record that waits for this one. It is woken whenever `news`, or the reason in the status, changes. */
   parent(record: R): RecordKey | undefined;
   news(record: R, phase: Phase): string;
@@ -82,6 +96,7 @@ export const PLAIN_STATUS = {
   stagedWork: () => undefined,
   eventDetail: () => undefined,
   repeatsAnother: () => false,
+  canBeStuck: true,
   parent: () => undefined,
   news: () => '',
 };
@@ -91,6 +106,7 @@ export const OWNS_NO_VOLUME = {
   afterVolumeEvent: () => undefined,
   claimedVolumeId: () => undefined,
   accountsFor: () => [],
+  holds: () => [],
   charges: () => [],
 };
 

@@ -17,6 +17,14 @@ export interface Observed {
   settings: Settings;
   /** What was asked for before this time came from a restored or adopted table (R15). */
   tableChangedAt: Instant;
+  /** The table was restored or adopted, and nobody has resumed the deployment since. */
+  isTableUnconfirmed: boolean;
+
+  /**
+   * Answers several questions that do not depend on each other. What they need is loaded at the same time, where asking
+   * them in turn would load it one read after another.
+   */
+  together<Answers extends unknown[]>(...questions: { [Index in keyof Answers]: () => Answers[Index] }): Answers;
 
   volume(id: string): SeenVolume | undefined;
   volumes(ids: string[]): (SeenVolume | undefined)[];

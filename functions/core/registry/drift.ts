@@ -24,11 +24,18 @@ export function hasDrifted(record: AnyRecord, seen: Observed, now: Instant): boo
 }
 
 export function isStuck(record: AnyRecord, now: Instant): boolean {
-  if (record.due?.lane === 'main' && record.due.at < now - STUCK_MS) return true;
   const rules = kindOf(record).status;
+  if (!rules.canBeStuck) return false;
+  if (record.due?.lane === 'main' && record.due.at < now - STUCK_MS) return true;
   const phase = rules.phase(record, false);
   // Lost records are counted separately, and a failed record with no due time has finished its rollback.
   if (!waitOf(record) || phase === 'Lost' || (phase === 'Failed' && !record.due)) return false;
   if (phase === 'Deleting' && rules.repeatsAnother(record)) return false;
   return isBlockedSince(record, now - STUCK_MS) || hasStalled(record, rules.stagedWork(record), now);
+}
+
+/** A new record as it would be after its first pass, if that pass would find nothing to do. Otherwise it stays due. */
+export function atRest(record: AnyRecord, seen: Observed, now: Instant): AnyRecord {
+  const planned = plan(record, seen, now);
+  return (planned.next.type === 'done' && conclude(planned, now)) || record;
 }

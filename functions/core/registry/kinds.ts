@@ -5,6 +5,7 @@ import type { Kind } from '../api/spec.js';
 import { DELETION } from '../kinds/deletion/kind.js';
 import { POOL } from '../kinds/pool/kind.js';
 import { SIGHTING } from '../kinds/sighting/kind.js';
+import { snapshotKind } from '../kinds/snapshot/kind.js';
 import { SWEEP_POLICY } from '../kinds/sweep-policy/kind.js';
 import { TOMBSTONE } from '../kinds/tombstone/kind.js';
 import { VOLUME } from '../kinds/volume/kind.js';
@@ -24,6 +25,7 @@ export const KINDS: { [K in RecordKind]: KindDefinition<Records[K]> & (K extends
   Tombstone: TOMBSTONE,
   Sighting: SIGHTING,
   SweepPolicy: SWEEP_POLICY,
+  Snapshot: snapshotKind((holder, ...rest) => kindOf(holder).holds(holder, ...rest)),
 };
 
 export const RECORD_KINDS = Object.keys(KINDS) as RecordKind[];
@@ -31,5 +33,6 @@ export const RECORD_KINDS = Object.keys(KINDS) as RecordKind[];
 export const isRecordKind = (kind: string): kind is RecordKind => Object.hasOwn(KINDS, kind);
 
 // TypeScript cannot tell that a record's `kind` selects the entry for that same record, hence the casts.
-export const kindOf = ({ kind }: { kind: RecordKind }) => KINDS[kind] as KindDefinition<AnyRecord>;
+export const kindOf = ({ kind }: { kind: RecordKind }): KindDefinition<AnyRecord> =>
+  KINDS[kind] as KindDefinition<AnyRecord>;
 export const declaredKindOf = ({ kind }: { kind: Kind }) => KINDS[kind] as DeclaredKind<Kind>;

@@ -4,7 +4,7 @@ import type { RequestOf, ResultOf } from '../../core/api/operations.js';
 import { parseDocuments } from '../../core/input/documents.js';
 import { nestedMountChecks } from '../../core/kinds/volume/requests/nested-mounts.js';
 import { type Application, decideApply } from '../../core/registry/apply.js';
-import { unwrap } from '../loader/loader.js';
+import { unwrap } from '../loader/cache.js';
 import { BULK_FROM, type RequestContext, type RequestDecider } from './request-context.js';
 
 const PROBLEMS_SHOWN = 100;

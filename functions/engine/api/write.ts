@@ -15,7 +15,7 @@ import {
 } from '../../core/kinds/volume/requests/migrate.js';
 import { decideRestore } from '../../core/kinds/volume/requests/restore.js';
 import { decideDelete } from '../../core/registry/delete.js';
-import { type Settled, unwrap } from '../loader/loader.js';
+import { type Settled, unwrap } from '../loader/cache.js';
 import { sampleFilesystems } from '../loader/samples.js';
 import type { Ports } from '../ports.js';
 import { syncControl } from '../store/control.js';

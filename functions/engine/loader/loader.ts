@@ -1,109 +1,57 @@
-import { ApiError } from '../../core/api/errors.js';
+// The loader lets pure functions read AWS and the table. A function asks its view, `seen`, for what it needs. If that is
+// not loaded yet, the function is interrupted, the loader reads it, and the function runs again from the start. What
+// many functions ask for is read in one call, and reads that gain nothing from waiting run at the same time.
+
 import type { Control } from '../../core/reconcile/control.js';
 import type { Observed } from '../../core/reconcile/observed.js';
-import type { RecordKind } from '../../core/reconcile/records.js';
 import type { Settings } from '../../core/reconcile/settings.js';
-import { canonical } from '../../core/util/equal.js';
-import { ReadError } from '../ports.js';
-import { idOf, toRecord } from '../store/items.js';
-import type { Facts, Sources } from './sources.js';
+import { FactCache, type FactName, type Need, type Settled, unwrap } from './cache.js';
+import { observedFrom } from './observed.js';
+import { type Sources, UNBATCHED } from './sources.js';
 
-type FactName = keyof Facts;
-
-/** Thrown through a planner that asks for what is not loaded yet. Not an `Error`: it needs no stack, and is thrown often. */
-class NotLoaded {
-  constructor(
-    readonly name: FactName,
-    readonly keys: string[],
-  ) {}
+interface Waiter {
+  needs: Need[];
+  attempt(): void;
 }
 
-/** The store throws the SDK's own errors, which must not pass for a planner's bug. */
-function asReadError(error: Error): Error {
-  if ([ReadError, ApiError, TypeError, RangeError].some((known) => error instanceof known)) return error;
-  const { name: code, message } = error;
-  return new ReadError(
-    { kind: code.startsWith('AccessDenied') ? 'denied' : 'outcomeUnknown', code, message },
-    { cause: error },
-  );
-}
-
-export type Settled<T> = { ok: true; value: T } | { ok: false; error: unknown };
-
-/** One view of AWS and the table, which runs pure functions and loads what they ask for, in batches. */
 export class Loader {
-  private readonly loaded = new Map<FactName, Map<string, unknown>>();
+  private readonly cache = new FactCache();
   private readonly seen: Observed;
+  private readonly order: FactName[];
 
   constructor(
     private readonly sources: Sources,
     settings: Settings,
     control: Control,
   ) {
-    const many = <Name extends FactName>(name: Name, keys: string[]) => this.facts(name, keys);
-    const one = <Name extends FactName>(name: Name, key: string) => many(name, [key])[0] as Facts[Name];
-    const records = <Kind extends RecordKind>(kind: Kind, names: string[]) =>
-      many(
-        'item',
-        names.map((name) => idOf({ kind, name })),
-      ).map((item) => item && toRecord<Kind>(item));
-    this.seen = {
-      settings,
-      tableChangedAt: control.tableChangedAt ?? -Infinity,
-      // R5: an error is no absence.
-      // Mutation: use (id) => { try { return it(id); } catch (error) { if (error instanceof NotLoaded) throw error; } }.
-      volume: (id) => one('volume', id),
-      volumes: (ids) => many('volume', ids),
-      volumesNamed: (name) => one('volumesNamed', name),
-      volumesWithUid: (uid) => one('volumesWithUid', uid),
-      volumesFor: (selector) => one('volumesFor', canonical(selector)),
-      modification: (volumeId) => one('modification', volumeId),
-      snapshot: (id) => one('snapshot', id),
-      snapshotsOf: (volumeId) => one('snapshotsOf', volumeId),
-      instance: (id) => one('instance', id),
-      instances: (ids) => many('instance', ids),
-      instancesTagged: (tags) => one('instancesTagged', canonical(tags)),
-      lifecycleStates: (ids) => many('lifecycleState', ids),
-      zones: () => one('zones', ''),
-      command: (id, instanceId) => one('command', `${id} ${instanceId}`),
-      record: (kind, name) => records(kind, [name])[0],
-      records,
-      allRecords: <Kind extends RecordKind>(kind: Kind) => one('allItems', kind).map((item) => toRecord<Kind>(item)),
-      owner: (volumeId) => one('owner', volumeId),
-      owners: (volumeIds) => many('owner', volumeIds),
-      links: (prefix) => one('links', prefix),
-    };
+    this.seen = observedFrom(this.cache, settings, control);
+    this.order = Object.keys(sources) as FactName[];
   }
 
-  /** Each input's result is reported as soon as it is known, so none waits for a read that it does not need. */
+  /** Each input's result is reported as soon as it is known, so no input waits for the others to finish. */
   async decideEach<Input, Output>(
     inputs: Input[],
     decide: (input: Input, seen: Observed) => Output,
     report: (input: Input, result: Settled<Output>) => void,
   ): Promise<void> {
-    const waiting = new Map<FactName, { inputs: Input[]; keys: Set<string> }>();
+    const waiters = new Set<Waiter>();
     const attempt = (input: Input) => {
-      let value: Output;
-      try {
-        value = decide(input, this.seen);
-      } catch (error) {
-        if (!(error instanceof NotLoaded)) return report(input, { ok: false, error });
-        const batch = waiting.get(error.name) ?? { inputs: [], keys: new Set() };
-        waiting.set(error.name, batch);
-        batch.inputs.push(input);
-        for (const key of error.keys) batch.keys.add(key);
-        return;
-      }
-      report(input, { ok: true, value });
+      const result = this.cache.run(() => decide(input, this.seen));
+      if ('needs' in result) waiters.add({ needs: result.needs, attempt: () => attempt(input) });
+      else report(input, result);
     };
-
     inputs.forEach(attempt);
-    const order = Object.keys(this.sources) as FactName[];
-    for (let name = order.find((each) => waiting.has(each)); name; name = order.find((each) => waiting.has(each))) {
-      const batch = waiting.get(name);
-      waiting.delete(name);
-      await this.load(name, [...(batch?.keys ?? [])]);
-      batch?.inputs.forEach(attempt);
+
+    const reading = new Map<FactName, Promise<FactName>>();
+    while (waiters.size > 0) {
+      for (const need of this.readsToStart([...waiters], reading)) reading.set(need.name, this.read(need));
+      reading.delete(await Promise.race(reading.values()));
+      for (const waiter of [...waiters]) {
+        waiter.needs = waiter.needs.filter((need) => this.cache.missing(need).length > 0);
+        if (waiter.needs.length > 0) continue;
+        waiters.delete(waiter);
+        waiter.attempt();
+      }
     }
   }
 
@@ -128,30 +76,37 @@ export class Loader {
     return unwrap(result as Settled<Output>);
   }
 
-  private facts<Name extends FactName>(name: Name, keys: string[]): Facts[Name][] {
-    const known = this.loaded.get(name);
-    const missing = keys.filter((key) => !known?.has(key));
-    if (missing.length > 0) throw new NotLoaded(name, missing);
-    return keys.map((key) => {
-      const fact = known?.get(key);
-      if (fact instanceof Error) throw asReadError(fact);
-      return fact as Facts[Name];
+  /**
+   * The reads that start now: that of the earliest source which anyone waits for, those that a function asked for
+   * together with it, and those that are not batched. Any other source waits, because more keys may yet join its call.
+   */
+  private readsToStart(waiters: Waiter[], reading: Map<FactName, unknown>): Need[] {
+    const keysBySource = new Map<FactName, Set<string>>();
+    for (const need of waiters.flatMap(({ needs }) => needs)) {
+      const keys = keysBySource.get(need.name) ?? new Set();
+      for (const key of this.cache.missing(need)) keys.add(key);
+      keysBySource.set(need.name, keys);
+    }
+    const earliest = this.order.find((name) => keysBySource.has(name));
+    const companions = waiters.flatMap(({ needs }) => (needs.some(({ name }) => name === earliest) ? needs : []));
+    const starting = new Set([...companions.map(({ name }) => name), ...UNBATCHED]);
+    return this.order.flatMap((name) => {
+      const keys = keysBySource.get(name);
+      return keys && starting.has(name) && !reading.has(name) ? { name, keys: [...keys] } : [];
     });
   }
 
-  private async load(name: FactName, keys: string[]): Promise<void> {
-    const known = this.loaded.get(name) ?? new Map<string, unknown>();
-    this.loaded.set(name, known);
+  /** Never rejects: the error of a failed read is stored in place of each of its facts. */
+  private async read(need: Need): Promise<FactName> {
     try {
-      const facts = await this.sources[name](keys);
-      for (const [index, key] of keys.entries()) known.set(key, facts[index]);
-    } catch (error) {
-      for (const key of keys) known.set(key, error instanceof Error ? error : new Error(String(error)));
+      this.cache.add(need, await this.sources[need.name](need.keys));
+    } catch (cause) {
+      const error = cause instanceof Error ? cause : new Error(String(cause));
+      this.cache.add(
+        need,
+        need.keys.map(() => error),
+      );
     }
+    return need.name;
   }
-}
-
-export function unwrap<T>(result: Settled<T>): T {
-  if (!result.ok) throw result.error;
-  return result.value;
 }

@@ -118,16 +118,24 @@ async function linksAt(ports: Ports, prefix: string): Promise<Link[]> {
   return links.filter(isLink);
 }
 
+/** What the audit has listed anyway, so that a question about it costs no call. */
+export interface Listings {
+  /** Every volume of the region. */
+  volumes: Listed<SeenVolume>;
+  ourSnapshots(): Promise<SeenSnapshot[]>;
+}
+
+/** These cost a call for each key, so nothing is saved by waiting for more keys. */
+export const UNBATCHED: (keyof Facts)[] = ['links', 'allItems', 'instancesTagged', 'volumesFor', 'zones', 'command'];
+
 /**
- * In the order in which they are loaded. It is the order in which planners tend to ask, so that those who ask early wait
- * for those who ask late, and each kind of describe is made once a pass.
- *
- * Given the `region`'s volumes, as the audit has them, no question about volumes costs a call.
+ * The sources stand in the order in which planners tend to ask for them. The loader starts a batched read only when no
+ * planner waits for an earlier source, so each kind of describe is usually made once in a pass.
  */
-export function sourcesOf(ports: Ports, region?: Listed<SeenVolume>): Sources {
+export function sourcesOf(ports: Ports, listings?: Listings): Sources {
   const { store, ec2, groups, hosts, settings } = ports;
   const { deployment } = settings;
-  const volumes = async (filters: Filters) => region ?? listing((skip) => ec2.volumes(filters, skip));
+  const volumes = async (filters: Filters) => listings?.volumes ?? listing((skip) => ec2.volumes(filters, skip));
   const snapshots = (filters: Filters) => listing((skip) => ec2.snapshots(filters, skip));
   const ourTagged = (key: string) => async (values: string[]) => {
     const listed = await volumes({ [`tag:${TAG.deployment}`]: [deployment], [`tag:${key}`]: values });
@@ -155,7 +163,12 @@ export function sourcesOf(ports: Ports, region?: Listed<SeenVolume>): Sources {
     modification: async (ids) =>
       firsts(grouped(ids, await listing((skip) => ec2.modifications(ids, skip)), ({ volumeId }) => volumeId)),
     snapshotsOf: async (ids) => grouped(ids, await snapshots({ 'volume-id': ids }), ({ volumeId }) => volumeId),
-    snapshot: async (ids) => byId(ids, await snapshots({ 'snapshot-id': ids })),
+    snapshot: async (ids) => {
+      const listed = new Map((await listings?.ourSnapshots())?.map((each) => [each.id, each]));
+      const others = ids.filter((id) => !listed.has(id));
+      const described = byId(others, await snapshots({ 'snapshot-id': others }));
+      return ids.map((id) => listed.get(id) ?? described[others.indexOf(id)]);
+    },
     command: oneByOne((key) => hosts.result(...(key.split(' ') as [string, string]))),
   };
 }

@@ -1,14 +1,13 @@
 import pMap from 'p-map';
 import { isGoing, type SeenVolume } from '../../core/ebs/seen.js';
 import { TAG } from '../../core/ebs/tags.js';
-import { auditSnapshot } from '../../core/kinds/deletion/expiry.js';
 import { moved } from '../../core/kinds/pool/plan.js';
 import { newSighting } from '../../core/kinds/sighting/record.js';
 import type { Control } from '../../core/reconcile/control.js';
 import { type AnyRecord, keyOf } from '../../core/reconcile/records.js';
 import { hasDrifted, isUnderWay } from '../../core/registry/drift.js';
 import { isRecordKind, KINDS, RECORD_KINDS } from '../../core/registry/kinds.js';
-import { type Instant, SECOND, toIso } from '../../core/util/time.js';
+import { type Instant, toIso } from '../../core/util/time.js';
 import { Loader } from '../loader/loader.js';
 import { listing, type Sources, sourcesOf } from '../loader/sources.js';
 import type { Item, Ports } from '../ports.js';
@@ -17,6 +16,7 @@ import { bodyIfReadable, idOf, isNewer, isReadable, newItem, pagesOf } from '../
 import type { Table } from '../store/table.js';
 import { makeDue } from '../store/wake.js';
 import { Census } from './census.js';
+import { expireWhilePaused, listOurSnapshots, recordSnapshots } from './snapshots.js';
 
 const LISTED = 100;
 
@@ -81,35 +81,6 @@ async function recountPools(table: Table, census: Census, earlier: string[], now
   return miscounted;
 }
 
-const SNAPSHOTS_AN_AUDIT = 500;
-
-/** A snapshot's own tag expires it when no disposal does, so that losing the table leaks none (P5). */
-async function expireOrphans(ports: Ports, control: Control, sources: Sources, now: Instant): Promise<void> {
-  const { ec2, settings, clock, log } = ports;
-  if (control.paused?.cause === 'Requested') return;
-  const snapshots = await ec2.snapshots(
-    {
-      [`tag:${TAG.deployment}`]: [settings.deployment],
-      'tag-key': [TAG.disposal],
-    },
-    ({ error }) => log.warn('Skipped a snapshot', { error }),
-  );
-  const loader = new Loader(sources, settings, control);
-  const results = await loader.decideAll(snapshots, (snapshot, seen) =>
-    auditSnapshot(snapshot, seen, now, control.paused !== undefined),
-  );
-  // Deletions go first, so that tags which EC2 keeps refusing cannot use up every audit's share.
-  const actions = results
-    .flatMap((result) => (result.ok && result.value) || [])
-    .sort((a, b) => Number(a.type === 'CreateTags') - Number(b.type === 'CreateTags'));
-  for (const [index, action] of actions.slice(0, SNAPSHOTS_AN_AUDIT).entries()) {
-    // Well within EC2's rate, which the worker shares.
-    if (index > 0) await clock.sleep(SECOND / 2);
-    const snapshotId = action.type === 'CreateTags' ? action.resourceId : action.snapshotId;
-    log.info(action.type, { snapshotId, outcome: await ec2.perform(action) });
-  }
-}
-
 async function unownedAmong(volumes: SeenVolume[], census: Census, sources: Sources): Promise<SeenVolume[]> {
   const uncounted = volumes.filter((volume) => !isGoing(volume) && !census.owns(volume));
   if (census.unreadVolumes.size === 0) return uncounted;
@@ -125,7 +96,8 @@ export async function runAudit(ports: Ports, table: Table, control: Control): Pr
   const region = await listing((skip) => ec2.volumes({}, skip));
   const skipped = region.skipped.slice(0, LISTED);
   if (skipped.length > 0) log.warn('Skipped some volumes', { causes: skipped.map(({ error }) => error.message) });
-  const sources = sourcesOf(ports, region);
+  const ourSnapshots = listOurSnapshots(ports);
+  const sources = sourcesOf(ports, { volumes: region, ourSnapshots });
   const census = await takeCensus(ports, table, control, sources, now);
 
   const unowned = await unownedAmong(region.found, census, sources);
@@ -154,7 +126,11 @@ export async function runAudit(ports: Ports, table: Table, control: Control): Pr
     ...(skipped.length > 0 && { skippedVolumeIds: skipped.map(({ id }) => id ?? '(no id)') }),
   };
   await store.write([{ put: newItem<AuditReport>(ports, AUDIT_KEY, { summary, miscounted }) }]);
-  await expireOrphans(ports, control, sources, now);
+  if (control.paused?.cause !== 'Requested') {
+    const unrecorded = (await ourSnapshots()).filter(({ id }) => !census.recordedSnapshots.has(id));
+    await recordSnapshots(ports, table, new Loader(sources, settings, control), unrecorded, now);
+  }
+  if (control.paused?.cause === 'TableChanged') await expireWhilePaused(ports, table, control, sources, now);
   const lastAuditAt = Date.parse(bodyIfReadable<AuditReport>(last)?.summary?.at ?? '') || 0;
   await census.mountChecks.run(ports, table, control, lastAuditAt, now);
   return summary;

@@ -20,6 +20,7 @@ export class Census {
   readonly pools: Pool[] = [];
   readonly charged = new Map<string, number>();
   readonly sighted = new Set<string>();
+  readonly recordedSnapshots = new Set<string>();
   readonly mountChecks = new MountChecks();
   /** The names of the volume records that could not be read. Only their claims tell which volumes they hold. */
   readonly unreadVolumes = new Set<string>();
@@ -34,6 +35,7 @@ export class Census {
   count(item: Item): AnyRecord | undefined {
     if (item.kind === 'Volume') this.volumes++;
     if (item.kind === 'Sighting') this.sighted.add(item.name);
+    if (item.kind === 'Snapshot') this.recordedSnapshots.add(item.name);
     if (!isReadable(item)) return this.countUnread(item);
     try {
       return this.countRecord(toRecord(item));

@@ -26,19 +26,13 @@ export function accepted(deletion: Deletion, now: Instant): Deletion {
 
 export function deletionAfterCall(deletion: Deletion, action: Action, outcome: Outcome, now: Instant): Deletion {
   const refusal = outcome.ok ? undefined : outcome.failure.kind;
-  const { snapshots, replacedBy, disk, stage } = deletion;
+  const { snapshots, replacedBy, disk } = deletion;
   if (action.type === 'DeleteVolume') {
     if (outcome.ok) return accepted(deletion, now);
     // R6: a delete refused as in use voids the snapshot. Mutation: never.
     return refusal === 'volumeInUse' ? attachedUnseen(deletion, now) : deletion;
   }
-  if (action.type === 'DeleteSnapshot') {
-    const gone = outcome.ok || refusal === 'notFound';
-    const next = { ...deletion, snapshots: seriesAfter(snapshots, action, outcome, now) };
-    return gone && 'goneAt' in stage
-      ? { ...next, stage: { ...stage, expired: [...(stage.expired ?? []), action.snapshotId] } }
-      : next;
-  }
+
   if (action.type === 'CreateTags' && outcome.ok) {
     if (action.resourceId === disk.volumeId)
       return { ...deletion, replacedBy: replacedBy && { ...replacedBy, isTagged: true } };

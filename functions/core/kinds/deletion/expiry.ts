@@ -1,19 +1,20 @@
 import { whyNotRecreate } from '../../disk/recreate.js';
-import type { SeenSnapshot } from '../../ebs/seen.js';
-import { TAG } from '../../ebs/tags.js';
-import type { Action } from '../../reconcile/actions.js';
-import { act, type Decision, remove, wait } from '../../reconcile/decision.js';
+import { type Decision, remove, update, wait } from '../../reconcile/decision.js';
 import type { Observed } from '../../reconcile/observed.js';
-import { DAY, HOUR, type Instant, toIso } from '../../util/time.js';
+import { blockOf } from '../../reconcile/record.js';
+import { HOUR, type Instant, MINUTE, toIso } from '../../util/time.js';
+import { giveUpSnapshot, type Snapshot } from '../snapshot/record.js';
 import { snapshotsIn } from '../snapshot/series.js';
 import { completedSnapshotId } from '../snapshot/series-record.js';
 import { isKeptSnapshot } from '../snapshot/tags.js';
 import { asFlag } from './advice.js';
-import { holdOn } from './holds.js';
-import { type Deletion, type InTrash, trashEntryOf } from './record.js';
+import type { Deletion, DeletionStage, InTrash } from './record.js';
 
 /** How long a deleted volume stays in the trash: as long as its snapshot, and an hour at least. */
 export const trashMs = (deletion: Deletion): number => Math.max(deletion.keepSnapshotMs, HOUR);
+
+/** These fit in one transaction with the deletion. Any further snapshots expire by their tags. */
+const SNAPSHOTS_A_COMMIT = 90;
 
 function trashMessage(deletion: Deletion, expiresAt: Instant, seen: Observed): string {
   const { name, snapshots, disk } = deletion;
@@ -24,72 +25,45 @@ function trashMessage(deletion: Deletion, expiresAt: Instant, seen: Observed): s
   return `${kept} To bring the volume back, run: ebsctl restore ${name}${asFlag(deletion, seen)}`;
 }
 
+function planAwaitSnapshots(records: Snapshot[], now: Instant): Decision<Deletion> {
+  const left = records.filter(({ stage }) => stage.state !== 'ended');
+  const deleting = left.find(({ stage }) => stage.state !== 'held');
+  if (deleting) {
+    const { reason = 'Deleting', message = 'Deleting an expired snapshot.' } = blockOf(deleting) ?? {};
+    // The snapshot's record wakes the deletion when it has news.
+    return wait(reason, message, { until: Math.max(deleting.due?.at ?? 0, now) + MINUTE });
+  }
+  const stage = left[0]?.stage;
+  return stage?.state === 'held'
+    ? wait('InTrash', `Its snapshot is kept ${stage.why}.`, { until: now + HOUR })
+    : remove();
+}
+
+/** When its time in the trash is over, a deletion gives its snapshots up, and stays until they are gone. */
 export function planExpiry(
   deletion: Deletion,
-  { expiresAt, restoringAs, expired }: InTrash,
+  entry: DeletionStage & InTrash,
   seen: Observed,
   now: Instant,
 ): Decision<Deletion> {
-  const { name, snapshots } = deletion;
+  const { expiresAt, expired = [] } = entry;
   if (now < expiresAt) return wait('InTrash', trashMessage(deletion, expiresAt, seen), { until: expiresAt });
-  // A restore that the previous release began has no link to say that it waits.
-  const restored = restoringAs === undefined ? undefined : seen.record('Volume', restoringAs);
-  if (restored?.source.from === 'restore' && !restored.disk && restored.lifecycle.state === 'active') {
-    return wait('InTrash', `Its snapshot is kept until ${restored.name} has been restored.`, { until: now + HOUR });
-  }
-  const left = snapshotsIn(snapshots, name, seen).filter(
-    (each) =>
-      !isKeptSnapshot(each) &&
-      // R7: expiry takes duplicates too. Mutation: use !expired?.length.
-      !expired?.includes(each.id),
+
+  // A `kept` record was made anew by the audit, and has yet to be told.
+  const told = seen.records('Snapshot', expired).filter((record) => record !== undefined);
+  const untold = told.filter(({ stage }) => stage.state === 'kept').map(({ name }) => name);
+  if (told.length > 0 && untold.length === 0) return planAwaitSnapshots(told, now);
+
+  const left = snapshotsIn(deletion.snapshots, deletion.name, seen).filter(
+    (each) => !isKeptSnapshot(each) && (!expired.includes(each.id) || untold.includes(each.id)),
   );
-  const holds = left.map((each) => holdOn(each, seen, now));
-  const due = left.find((_, index) => !holds[index]);
-  if (due) return act({ type: 'DeleteSnapshot', snapshotId: due.id });
-  const [hold] = holds;
-  return hold ? wait('InTrash', `Its snapshot is kept ${hold.why}.`, { until: now + HOUR }) : remove();
-}
-
-/** The `expires-at` tag of a held snapshot stays at least this far ahead, and is moved by as much again. */
-const TAG_LEAD_MS = DAY;
-
-/**
- * What the audit does with one of our snapshots. It deletes those that outlived their disposal: it was cancelled, a
- * call landed late, or the table was lost. The tag on a final snapshot is never earlier than what its disposal promised.
- *
- * A hold lives in the table, and the tag is all that counts once the table is lost or an older release is deployed. So
- * the tag of a held snapshot is moved forward.
- */
-export function auditSnapshot(
-  snapshot: SeenSnapshot,
-  seen: Observed,
-  now: Instant,
-  tableInDoubt: boolean,
-): Extract<Action, { type: 'DeleteSnapshot' | 'CreateTags' }> | undefined {
-  const { id: snapshotId, tags, volumeId } = snapshot;
-  const [sourceId, id = ''] = tags[TAG.disposal]?.split('/') ?? [];
-  const expiresAt = Date.parse(tags[TAG.expiresAt] ?? '');
-  const isNear = expiresAt < now + TAG_LEAD_MS;
-  if (
-    !isNear ||
-    // R7: expiry goes by the source volume. Mutation: drop.
-    sourceId !== volumeId ||
-    isKeptSnapshot(snapshot)
-  )
-    return undefined;
-
-  const hold = holdOn(snapshot, seen, now);
-  const deletion = seen.record('Disposal', volumeId);
-  const own = deletion?.snapshots.id === id ? deletion : undefined;
-  if (hold) {
-    if (tableInDoubt || expiresAt >= hold.until) return undefined;
-    // The disposal may be moving the same tag, and must not be undercut.
-    const promised = own ? (trashEntryOf(own)?.expiresAt ?? now + own.keepSnapshotMs + DAY) : 0;
-    const movedTo = Math.max(Math.min(hold.until, now + 2 * TAG_LEAD_MS), promised);
-    return { type: 'CreateTags', resourceId: snapshotId, tags: { [TAG.expiresAt]: toIso(movedTo) } };
-  }
-  const isOrphan = tableInDoubt || !own;
-  return isOrphan && now >= expiresAt && snapshot.state !== 'pending'
-    ? { type: 'DeleteSnapshot', snapshotId }
-    : undefined;
+  // R7: expiry takes duplicates too. Mutation: use it.slice(0, 1).
+  const batch = left.slice(0, SNAPSHOTS_A_COMMIT);
+  if (batch.length === 0) return remove();
+  const ids = batch.map(({ id }) => id);
+  const records = seen.records('Snapshot', ids);
+  const also = batch.flatMap((snapshot, index) =>
+    records[index]?.stage.state === 'ended' ? [] : giveUpSnapshot(records[index], snapshot, 'expired', now),
+  );
+  return update({ ...deletion, stage: { ...entry, expired: [...new Set([...expired, ...ids])] } }, { also });
 }

@@ -6,6 +6,7 @@ import { backOff } from '../../reconcile/backoff.js';
 import { type KindDefinition, PLAIN_STATUS } from '../../reconcile/kind.js';
 import { LINK } from '../../reconcile/links.js';
 import { deletionAfterCall, deletionAfterEvent } from './after-call.js';
+import { deletionHolds } from './holds.js';
 import { planDeletion } from './plan.js';
 import { accountsForVolume, type Deletion, isGone } from './record.js';
 import { DELETION_CODEC } from './stored.js';
@@ -19,6 +20,7 @@ export const DELETION: KindDefinition<Deletion> = {
   links: ({ former }) => (former ? [[LINK.trash(former.name)]] : []),
   claimedVolumeId: (deletion) => (isGone(deletion) ? undefined : deletion.name),
   accountsFor: (deletion, now) => (accountsForVolume(deletion, now) ? [deletion.name] : []),
+  holds: deletionHolds,
   charges: ({ charges }) => charges,
   status: {
     ...PLAIN_STATUS,

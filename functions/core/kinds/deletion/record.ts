@@ -31,7 +31,7 @@ export interface InTrash {
   expiresAt: Instant;
   /** The record that is being restored from the final snapshot. */
   restoringAs?: string;
-  /** Snapshots that we have deleted, and that reads may still show. */
+  /** The snapshots whose records we have told that they have expired. Version 0.1.0 lists those that it has deleted itself. */
   expired?: string[];
 }
 

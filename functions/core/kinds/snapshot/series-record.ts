@@ -5,9 +5,9 @@ export interface SnapshotSeries {
   id: string;
   attempts: number;
   lastRequestedAt?: Instant;
-  /** An attempt that ended in `error`, until we have asked EC2 to delete it. */
+  /** A snapshot that ended in `error`, until we have told its record to delete it. */
   failedId?: string;
-  /** The failed ones that we have asked it to delete since the last CreateSnapshot. */
+  /** The failed snapshots whose records we have told so since the last CreateSnapshot. */
   triedIds?: string[];
   /** The attempt that still counts. An attachment voids it. */
   current?: SnapshotAttempt;

@@ -2,10 +2,11 @@ import type { SeenSnapshot } from '../../ebs/seen.js';
 import { freeTagSlots, limitTags } from '../../ebs/tag-limits.js';
 import { hasTag, TAG } from '../../ebs/tags.js';
 import type { Action } from '../../reconcile/actions.js';
-import { mayHaveTakenEffect, type Outcome, refusedAs } from '../../reconcile/call-outcome.js';
+import { mayHaveTakenEffect, type Outcome } from '../../reconcile/call-outcome.js';
 import { act, type Decision, done, fail, update, wait } from '../../reconcile/decision.js';
 import type { Observed } from '../../reconcile/observed.js';
 import { CONSISTENCY_WINDOW_MS, HOUR, type Instant, SECOND, toIso } from '../../util/time.js';
+import { giveUpSnapshot } from './record.js';
 import type { SnapshotAttempt, SnapshotSeries } from './series-record.js';
 import { isCarriedOver, seriesTag } from './tags.js';
 
@@ -76,9 +77,21 @@ export function planSnapshot(
   now: Instant,
 ): Decision<SnapshotSeries> {
   const { current } = series;
-  // Failed snapshots count against EC2's limit of unfinished ones, which for a hard disk is one.
-  if (series.failedId) return act({ type: 'DeleteSnapshot', snapshotId: series.failedId });
+  if (series.failedId) {
+    const { failedId: id, triedIds = [] } = series;
+    const also = [giveUpSnapshot(seen.record('Snapshot', id), { id, volumeId }, 'failed', now)];
+    return update({ ...series, failedId: undefined, triedIds: [...triedIds, id] }, { also });
+  }
   if (!current) {
+    // Failed snapshots count against EC2's limit of unfinished snapshots, which for a hard disk is one.
+    const inTheWay = seen.records('Snapshot', series.triedIds ?? []).find((each) => each?.stage.state === 'failed');
+    if (inTheWay) {
+      const until = Math.max(inTheWay.due?.at ?? 0, now) + SECOND;
+      return {
+        ...wait('Snapshotting', `Deleting the failed snapshot ${inTheWay.name} of ${volumeId}.`, { until }),
+        retry: 'CreateSnapshot',
+      };
+    }
     const failed = failedUnseen(series, volumeId, seen);
     return failed ? update({ ...series, failedId: failed.id }) : request(series, volumeId, terms, seen, now);
   }
@@ -120,13 +133,6 @@ export function planSnapshot(
 }
 
 export function seriesAfter(series: SnapshotSeries, action: Action, outcome: Outcome, now: Instant): SnapshotSeries {
-  if (action.type === 'DeleteSnapshot') {
-    // A refusal must not hold up the next attempt.
-    const again = refusedAs(outcome) === 'throttled' || refusedAs(outcome) === 'outcomeUnknown';
-    return again
-      ? series
-      : { ...series, failedId: undefined, triedIds: [...(series.triedIds ?? []), action.snapshotId] };
-  }
   if (action.type !== 'CreateSnapshot' || !mayHaveTakenEffect(outcome)) return series;
   const current: SnapshotAttempt = {
     attempt: Number(action.tags[TAG.attempt]),

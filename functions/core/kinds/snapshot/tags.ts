@@ -6,6 +6,21 @@ import type { SnapshotSeries } from './series-record.js';
 
 export const seriesTag = (volumeId: string, series: Pick<SnapshotSeries, 'id'>): string => `${volumeId}/${series.id}`;
 
+/** The id of the series that took the snapshot. */
+export const seriesIdOf = ({ tags }: SeenSnapshot): string | undefined => tags[TAG.disposal]?.split('/')[1];
+
+/** Whether we took the snapshot, and may delete it once its time is up. A copy has the same tags, but another source volume. */
+export function isOursToExpire(snapshot: SeenSnapshot, deployment: string): boolean {
+  const { tags, volumeId } = snapshot;
+  return (
+    tags[TAG.deployment] === deployment &&
+    hasTag(tags, TAG.disposal) &&
+    // R7: expiry goes by the source volume. Mutation: drop.
+    tags[TAG.disposal]?.split('/')[0] === volumeId &&
+    !isKeptSnapshot(snapshot)
+  );
+}
+
 /** As `expires-at`, it does the work of `keep` on a snapshot that has no room for another tag. */
 const NEVER = 'never';
 

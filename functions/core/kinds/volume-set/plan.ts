@@ -38,6 +38,15 @@ function planDismiss(set: VolumeSet, request: SetDeleting, rows: Slot[][], now: 
   return changes.length === 0 ? remove() : update(set, { also: changes.slice(0, MEMBERS_A_COMMIT) });
 }
 
+/** Loads the volumes and hosts of all ordinals at once. Otherwise each ordinal would cost calls of its own. */
+function prefetchHosts(members: Volume[], seen: Observed, now: Instant): void {
+  const hostIds = members.flatMap(({ host }) => host?.instanceId ?? []);
+  seen.together(
+    () => hostsHeld(members, seen, now),
+    () => seen.lifecycleStates(seen.instances(hostIds).flatMap((host) => host?.id ?? [])),
+  );
+}
+
 function planHosts(
   set: VolumeSet,
   rows: Slot[][],
@@ -55,11 +64,7 @@ function planHosts(
   }
 
   const everyone = rows.flatMap((row) => membersIn(row, set));
-  // Asked for together here, so that the ordinals below do not each cost a call.
-  hostsHeld(everyone, seen, now);
-  seen.lifecycleStates(
-    seen.instances(everyone.flatMap(({ host }) => host?.instanceId ?? [])).flatMap((host) => host?.id ?? []),
-  );
+  prefetchHosts(everyone, seen, now);
 
   // What an earlier set of this name is deleting has the same mount points, and a restore would bring it back in.
   const formerIn = (row: Slot[]) =>

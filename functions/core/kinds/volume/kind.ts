@@ -8,6 +8,7 @@ import { eventPlace } from '../../disk/record.js';
 import type { DeclaredKind, KindDefinition, StatusRules } from '../../reconcile/kind.js';
 import { isLost } from './model/binding.js';
 import { VOLUME_CODEC } from './model/codec.js';
+import { volumeHolds } from './model/holds.js';
 import { failureOf, removalOf } from './model/lifecycle.js';
 import { claimOfVolume, volumeLinks } from './model/links.js';
 import { stageTraits } from './model/migration-traits.js';
@@ -50,6 +51,7 @@ const STATUS: StatusRules<Volume> = {
   eventDetail: ({ role, name, uid, disk }) =>
     role.type === 'replacement' ? undefined : { name, uid, ...eventPlace(disk) },
   repeatsAnother: ({ trashedId }) => trashedId !== undefined,
+  canBeStuck: true,
   parent({ role }) {
     if (role.type === 'replacement') return { kind: 'Volume', name: role.for };
     return role.type === 'member' ? { kind: 'VolumeSet', name: role.set } : undefined;
@@ -68,6 +70,7 @@ export const VOLUME: KindDefinition<Volume> & DeclaredKind<'Volume'> = {
   claimedVolumeId: claimOfVolume,
   // While the record creates its volume, only the uid tag ties the two together.
   accountsFor: (volume) => [claimOfVolume(volume) ?? volume.uid],
+  holds: volumeHolds,
   charges: ({ charges }) => charges,
   status: STATUS,
   damagedRow: {

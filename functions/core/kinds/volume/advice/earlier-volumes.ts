@@ -20,6 +20,9 @@ export function earlierVolumeIds({ name, uid }: Volume, seen: Observed): string[
   return [...new Set([...trashed, ...kept.map(({ id }) => id)])];
 }
 
+export const snapshotsOfAll = (volumeIds: string[], seen: Observed): SeenSnapshot[] =>
+  seen.together(...volumeIds.map((id) => () => seen.snapshotsOf(id))).flat();
+
 const originSnapshotId = (volume: Volume): string | undefined => {
   const { spec } = volume;
   const restoreFrom = restoreOf(volume);
@@ -29,8 +32,11 @@ const originSnapshotId = (volume: Volume): string | undefined => {
 /** Those of its earlier volumes, and the one that the record was made from. */
 export function earlierSnapshots(volume: Volume, seen: Observed): SeenSnapshot[] {
   const originId = originSnapshotId(volume);
-  const origin = originId === undefined ? undefined : seen.snapshot(originId);
-  return [...earlierVolumeIds(volume, seen).flatMap((id) => seen.snapshotsOf(id)), ...(origin ? [origin] : [])];
+  const [origin, earlier] = seen.together(
+    () => (originId === undefined ? undefined : seen.snapshot(originId)),
+    () => snapshotsOfAll(earlierVolumeIds(volume, seen), seen),
+  );
+  return [...earlier, ...(origin ? [origin] : [])];
 }
 
 export const isOwnSnapshot = (volume: Volume, { id, volumeId }: SeenSnapshot, seen: Observed): boolean =>

@@ -5,12 +5,13 @@ import type { Observed } from '../../../reconcile/observed.js';
 import type { RequestResult } from '../../../reconcile/request-result.js';
 import { retainLeftovers } from '../../deletion/last-copy.js';
 import { keepingTags } from '../../snapshot/tags.js';
+import { snapshotsOfAll } from '../advice/earlier-volumes.js';
 import { lastExpiringSnapshot } from '../advice/recovery.js';
 
 /** The API may not tag a snapshot, so a person has to. */
 function assertSnapshotsSafe(name: string, volumeId: string, seen: Observed): void {
   const earlierIds = seen.links(LINK.trash(name)).map(({ owner }) => owner.name);
-  const snapshots = [volumeId, ...earlierIds].flatMap((id) => seen.snapshotsOf(id));
+  const snapshots = snapshotsOfAll([volumeId, ...earlierIds], seen);
   const snapshot = lastExpiringSnapshot(snapshots, seen);
   if (!snapshot) return;
   const tags = Object.entries(keepingTags(snapshot)).map(([key, value]) => `Key=${key},Value=${value}`);

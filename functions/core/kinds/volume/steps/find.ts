@@ -13,17 +13,18 @@ export function findByTags(
   seen: Observed,
   now: Instant,
 ): { mine: SeenVolume[]; nameConflicts: SeenVolume[] } {
-  // R2: the search goes by name too. Mutation: use seen.volumesWithUid(volume.uid).
-  const named = seen.volumesNamed(publicName(volume));
   // Every volume with our uid was made with our name too, so a second search pays only once one may have been retagged.
   const mayExist =
     // R2: a create in doubt is searched for by uid. Mutation: drop.
     openRequest(volume) !== undefined ||
     // R2: a create that a restored table has forgotten is searched for by uid. Mutation: drop.
     volume.createdAt < seen.tableChangedAt;
-  const renamed = mayExist
-    ? seen.volumesWithUid(volume.uid).filter((each) => !named.some(({ id }) => id === each.id))
-    : [];
+  const [named, withUid] = seen.together(
+    // R2: the search goes by name too. Mutation: use () => seen.volumesWithUid(volume.uid).
+    () => seen.volumesNamed(publicName(volume)),
+    () => (mayExist ? seen.volumesWithUid(volume.uid) : []),
+  );
+  const renamed = withUid.filter((each) => !named.some(({ id }) => id === each.id));
   const found = unowned([...named, ...renamed], seen, now);
   return {
     mine: found.filter((each) => each.tags[TAG.uid] === volume.uid),

@@ -1,0 +1,35 @@
+import type { SeenSnapshot } from '../../ebs/seen.js';
+import { TAG } from '../../ebs/tags.js';
+import { LINK } from '../../reconcile/links.js';
+import type { Observed } from '../../reconcile/observed.js';
+import type { AnyRecord, RecordKey } from '../../reconcile/records.js';
+
+/** The records whose link `hold/SNAPSHOT_ID/…` names the snapshot. */
+function linkedTo({ id }: SeenSnapshot, seen: Observed): RecordKey[] {
+  // Usually no record has such a link, and then this one query answers for every snapshot.
+  return seen.links(LINK.holds).length === 0 ? [] : seen.links(LINK.hold(id)).map(({ owner }) => owner);
+}
+
+/**
+ * Every record that may hold the snapshot. A record holds one snapshot by a `hold/` link, and every snapshot of its own
+ * volume by its `claim/` link. When the volume is gone or replaced, no claim is left. The entry in the trash then has
+ * the volume's id, and the snapshot's own tag has the name of the record. A record that cannot be read makes this
+ * throw, so the snapshot stays.
+ */
+export function holdersOf(snapshot: SeenSnapshot, seen: Observed): AnyRecord[] {
+  const { volumeId, tags } = snapshot;
+  const [linked, claimant] = seen.together(
+    () => linkedTo(snapshot, seen),
+    () => seen.owner(volumeId),
+  );
+  const name = tags[TAG.name];
+  const keys: RecordKey[] = [
+    { kind: 'Disposal', name: volumeId },
+    ...linked,
+    ...(claimant ? [claimant] : []),
+    ...(name === undefined ? [] : [{ kind: 'Volume', name } as const]),
+  ];
+  const distinct = new Map(keys.map((key) => [`${key.kind}/${key.name}`, key]));
+  const records = seen.together(...[...distinct.values()].map((key) => () => seen.record(key.kind, key.name)));
+  return records.filter((record) => record !== undefined);
+}

@@ -1,0 +1,31 @@
+// A `Snapshot` record stands for one snapshot that we took. Its planner deletes the snapshot when its time is up and no
+// other record holds it. The audit creates the record from the snapshot's tags, so a lost table leaks no snapshot, and a
+// snapshot without our `disposal` tag never gets a record from the audit.
+//
+// `series.ts` is the other half: the steps with which a deletion or a move takes its snapshots.
+
+import { backOff } from '../../reconcile/backoff.js';
+import { type KindDefinition, OWNS_NO_VOLUME, PLAIN_STATUS } from '../../reconcile/kind.js';
+import { heldBack } from '../../reconcile/steps.js';
+import { canonical } from '../../util/equal.js';
+import { type AskHolder, planSnapshotRecord, snapshotAfterCall } from './plan.js';
+import type { Snapshot } from './record.js';
+import { SNAPSHOT_CODEC } from './stored.js';
+
+export const snapshotKind = (ask: AskHolder): KindDefinition<Snapshot> => ({
+  ...OWNS_NO_VOLUME,
+  codec: SNAPSHOT_CODEC,
+  plan: (record, seen, now) => heldBack(planSnapshotRecord(record, ask, seen, now), record, now),
+  afterCall: snapshotAfterCall,
+  afterError: backOff,
+  links: () => [],
+  status: {
+    ...PLAIN_STATUS,
+    // The API does not show this kind. A deletion that waits for the snapshot repeats its status, and is counted.
+    canBeStuck: false,
+    parent: ({ volumeId, stage }) => (stage.state === 'kept' ? undefined : { kind: 'Disposal', name: volumeId }),
+    news: ({ stage }) => canonical(stage),
+  },
+  // The audit then makes a new record from the snapshot's tags.
+  damagedRow: { removedBy: 'audit' },
+});

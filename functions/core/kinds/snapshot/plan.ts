@@ -1,0 +1,96 @@
+import type { SeenSnapshot } from '../../ebs/seen.js';
+import { TAG } from '../../ebs/tags.js';
+import type { Action } from '../../reconcile/actions.js';
+import { type Outcome, refusedAs } from '../../reconcile/call-outcome.js';
+import { act, type Decision, done, remove, update } from '../../reconcile/decision.js';
+import type { KindDefinition } from '../../reconcile/kind.js';
+import type { Observed } from '../../reconcile/observed.js';
+import type { AnyRecord } from '../../reconcile/records.js';
+import { equal } from '../../util/equal.js';
+import { CONSISTENCY_WINDOW_MS, DAY, type Instant, toIso } from '../../util/time.js';
+import { holdersOf } from './holders.js';
+import type { Snapshot } from './record.js';
+import { isOursToExpire } from './tags.js';
+
+/** Asks one record, through the registry of kinds, what it holds. */
+export type AskHolder = KindDefinition<AnyRecord>['holds'];
+
+/** The `expires-at` tag of a held snapshot stays at least this far ahead, and is moved by as much again. */
+const TAG_LEAD_MS = DAY;
+
+const ended = (record: Snapshot, now: Instant): Snapshot => ({ ...record, stage: { state: 'ended', at: now } });
+
+const deleteSnapshot = (record: Snapshot): Decision<Snapshot> =>
+  act({ type: 'DeleteSnapshot', snapshotId: record.name }, record);
+
+/**
+ * A hold lives in the table. Once the table is lost or version 0.1.0 is deployed again, the tag is all that counts. So
+ * we move the tag of a held snapshot forward, and never to a time before `promisedUntil`.
+ */
+function planMoveTag(
+  record: Snapshot,
+  taggedUntil: Instant,
+  neededUntil: Instant,
+  promisedUntil: Instant,
+  now: Instant,
+): Decision<Snapshot> {
+  const mayBeStale = now < (record.retaggedAt ?? -Infinity) + CONSISTENCY_WINDOW_MS;
+  if (mayBeStale || !(taggedUntil < Math.min(neededUntil, now + TAG_LEAD_MS))) return done();
+  const movedTo = Math.max(Math.min(neededUntil, now + 2 * TAG_LEAD_MS), promisedUntil);
+  return act({ type: 'CreateTags', resourceId: record.name, tags: { [TAG.expiresAt]: toIso(movedTo) } });
+}
+
+function planExpire(
+  record: Snapshot,
+  snapshot: SeenSnapshot,
+  ask: AskHolder,
+  seen: Observed,
+  now: Instant,
+): Decision<Snapshot> {
+  const { stage } = record;
+  // A tag that is not a time gives NaN, and NaN is never in the past.
+  const taggedUntil = Date.parse(snapshot.tags[TAG.expiresAt] ?? '');
+  if (stage.state === 'kept' && !(taggedUntil < now + TAG_LEAD_MS)) return done();
+
+  const holds = holdersOf(snapshot, seen).flatMap((holder) => ask(holder, snapshot, seen, now));
+  const owner = holds.find(({ type }) => type === 'owner');
+  const [need] = holds
+    .filter((hold) => hold.type === 'need')
+    .filter(({ until }) => until > now && snapshot.state !== 'error')
+    .sort((a, b) => Number(b.until > a.until) - Number(b.until < a.until));
+  // R18: a snapshot that is needed does not expire. Mutation: never.
+  if (need) {
+    const held = { state: 'held', why: need.why } as const;
+    if (stage.state !== 'kept' && !equal(stage, held)) return update({ ...record, stage: held });
+    return seen.isTableUnconfirmed ? done() : planMoveTag(record, taggedUntil, need.until, owner?.until ?? 0, now);
+  }
+
+  const isTagPast = now >= taggedUntil && snapshot.state !== 'pending';
+  // An unconfirmed table may be out of date, so only the tag counts. No owner ever promises more time than the tag shows.
+  if (seen.isTableUnconfirmed) return isTagPast ? deleteSnapshot(record) : done();
+  if (owner)
+    return stage.state !== 'kept' && now >= owner.until
+      ? deleteSnapshot({ ...record, stage: { state: 'expired' } })
+      : done();
+  return stage.state !== 'kept' || isTagPast ? deleteSnapshot(record) : done();
+}
+
+/** The only planner that calls DeleteSnapshot. A record at rest has no due time: the audit or its owner wakes it. */
+export function planSnapshotRecord(record: Snapshot, ask: AskHolder, seen: Observed, now: Instant): Decision<Snapshot> {
+  const { stage } = record;
+  if (stage.state === 'ended') return now < stage.at + CONSISTENCY_WINDOW_MS ? done() : remove();
+  if (stage.state === 'failed') return deleteSnapshot(record);
+  const snapshot = seen.snapshot(record.name);
+  // If this read was stale, a later audit lists the snapshot and makes a new record for it.
+  if (!snapshot || !isOursToExpire(snapshot, seen.settings.deployment)) return update(ended(record, now));
+  return planExpire(record, snapshot, ask, seen, now);
+}
+
+export function snapshotAfterCall(record: Snapshot, action: Action, outcome: Outcome, now: Instant): Snapshot {
+  if (action.type !== 'DeleteSnapshot') return outcome.ok ? { ...record, retaggedAt: now } : record;
+  const refusal = refusedAs(outcome);
+  if (refusal === undefined || refusal === 'notFound') return ended(record, now);
+  // The next attempt at a snapshot waits while a record is `failed`, and a refusal must not hold that attempt up.
+  const isRefused = refusal !== 'throttled' && refusal !== 'outcomeUnknown';
+  return record.stage.state === 'failed' && isRefused ? ended(record, now) : record;
+}

@@ -1,0 +1,45 @@
+import type { Control } from '../../core/reconcile/control.js';
+import type { Observed } from '../../core/reconcile/observed.js';
+import type { RecordKind } from '../../core/reconcile/records.js';
+import type { Settings } from '../../core/reconcile/settings.js';
+import { canonical } from '../../core/util/equal.js';
+import { idOf, toRecord } from '../store/items.js';
+import type { FactCache, FactName } from './cache.js';
+import type { Facts } from './sources.js';
+
+/** The view that planners get: each of its questions is a lookup in the cache. */
+export function observedFrom(cache: FactCache, settings: Settings, control: Control): Observed {
+  const many = <Name extends FactName>(name: Name, keys: string[]) => cache.get(name, keys);
+  const one = <Name extends FactName>(name: Name, key: string) => many(name, [key])[0] as Facts[Name];
+  const records = <Kind extends RecordKind>(kind: Kind, names: string[]) =>
+    many(
+      'item',
+      names.map((name) => idOf({ kind, name })),
+    ).map((item) => item && toRecord<Kind>(item));
+  return {
+    settings,
+    tableChangedAt: control.tableChangedAt ?? -Infinity,
+    isTableUnconfirmed: control.paused?.cause === 'TableChanged',
+    together: (...questions) => cache.together(questions) as never,
+    volume: (id) => one('volume', id),
+    volumes: (ids) => many('volume', ids),
+    volumesNamed: (name) => one('volumesNamed', name),
+    volumesWithUid: (uid) => one('volumesWithUid', uid),
+    volumesFor: (selector) => one('volumesFor', canonical(selector)),
+    modification: (volumeId) => one('modification', volumeId),
+    snapshot: (id) => one('snapshot', id),
+    snapshotsOf: (volumeId) => one('snapshotsOf', volumeId),
+    instance: (id) => one('instance', id),
+    instances: (ids) => many('instance', ids),
+    instancesTagged: (tags) => one('instancesTagged', canonical(tags)),
+    lifecycleStates: (ids) => many('lifecycleState', ids),
+    zones: () => one('zones', ''),
+    command: (id, instanceId) => one('command', `${id} ${instanceId}`),
+    record: (kind, name) => records(kind, [name])[0],
+    records,
+    allRecords: <Kind extends RecordKind>(kind: Kind) => one('allItems', kind).map((item) => toRecord<Kind>(item)),
+    owner: (volumeId) => one('owner', volumeId),
+    owners: (volumeIds) => many('owner', volumeIds),
+    links: (prefix) => one('links', prefix),
+  };
+}

@@ -1,0 +1,82 @@
+import pMap from 'p-map';
+import type { SeenSnapshot } from '../../core/ebs/seen.js';
+import { TAG } from '../../core/ebs/tags.js';
+import { newSnapshot, type Snapshot } from '../../core/kinds/snapshot/record.js';
+import { isOursToExpire } from '../../core/kinds/snapshot/tags.js';
+import type { Control } from '../../core/reconcile/control.js';
+import { RateLimiter } from '../../core/reconcile/rate-limiter.js';
+import { keyOf } from '../../core/reconcile/records.js';
+import { atRest, hasDrifted } from '../../core/registry/drift.js';
+import { type Instant, SECOND } from '../../core/util/time.js';
+import { Loader } from '../loader/loader.js';
+import type { Sources } from '../loader/sources.js';
+import type { Ports } from '../ports.js';
+import { allOf, isReadable, toRecord } from '../store/items.js';
+import type { Table } from '../store/table.js';
+import { makeDue } from '../store/wake.js';
+import { DeviceClaims } from '../worker/devices.js';
+import { runPass } from '../worker/pass.js';
+import { WorkQueue } from '../worker/work-queue.js';
+
+// The audit's part in the life of a snapshot. The audit calls nothing that changes a snapshot: it only makes sure that
+// each of our snapshots has a record, and that the record's planner runs.
+
+/** Returns a function that lists the snapshots with our tags when it is first called, and then repeats that answer. */
+export function listOurSnapshots({ ec2, settings, log }: Ports): () => Promise<SeenSnapshot[]> {
+  const filters = { [`tag:${TAG.deployment}`]: [settings.deployment], 'tag-key': [TAG.disposal] };
+  let listed: Promise<SeenSnapshot[]> | undefined;
+  return () => {
+    listed ??= ec2.snapshots(filters, ({ error }) => log.warn('Skipped a snapshot', { error }));
+    return listed;
+  };
+}
+
+/** A record that has nothing to do yet is stored at rest, so that it costs the worker no read of EC2. */
+export async function recordSnapshots(
+  { settings }: Ports,
+  table: Table,
+  loader: Loader,
+  snapshots: SeenSnapshot[],
+  now: Instant,
+): Promise<void> {
+  const records = snapshots
+    .filter((snapshot) => isOursToExpire(snapshot, settings.deployment))
+    .map(({ id, volumeId }): Snapshot => ({ ...newSnapshot(id, volumeId, now), isBulk: true }));
+  const results = await loader.decideAll(records, (record, seen) => atRest(record, seen, now));
+  const planned = results.flatMap((result) => (result.ok ? result.value : []));
+  await pMap(planned, (after) => table.commit([{ after }]), { concurrency: 16 });
+}
+
+const SNAPSHOTS_AN_AUDIT = 500;
+/** Two calls a second are well within EC2's rate. */
+const SNAPSHOTS_A_PASS = 50;
+const BETWEEN_PASSES_MS = 25 * SECOND;
+
+/**
+ * A restored or adopted table pauses the worker until a person resumes it, but snapshots must still expire (P5). So the
+ * audit makes the worker's passes itself, for the records of snapshots alone.
+ */
+export async function expireWhilePaused(
+  ports: Ports,
+  table: Table,
+  control: Control,
+  sources: Sources,
+  now: Instant,
+): Promise<void> {
+  const records = (await allOf(ports, 'Snapshot')).filter(isReadable).map((item) => toRecord(item));
+  const results = await new Loader(sources, ports.settings, control).decideAll(records, (record, seen) =>
+    hasDrifted(record, seen, now),
+  );
+  const keys = records
+    .filter((_, index) => results[index]?.ok && results[index].value)
+    .slice(0, SNAPSHOTS_AN_AUDIT)
+    .map(keyOf);
+  await makeDue(ports, table, keys);
+
+  const limiter = new RateLimiter(ports.settings);
+  const worker = { ports, table, limiter, queue: new WorkQueue(ports.store, limiter), devices: new DeviceClaims() };
+  for (let start = 0; start < keys.length; start += SNAPSHOTS_A_PASS) {
+    if (start > 0) await ports.clock.sleep(BETWEEN_PASSES_MS);
+    await runPass(worker, keys.slice(start, start + SNAPSHOTS_A_PASS), control);
+  }
+}
