@@ -75,7 +75,6 @@ export function decideRelease(
   assertNotMember(volume);
   assertNotMigrating(volume);
   const { name, disk, trashedId } = volume;
-  const removal = removalOf(volume);
   const rollback = trashedId === undefined ? undefined : seen.record('Disposal', trashedId);
   if (rollback && !isGone(rollback)) {
     const remedy = `${keepRemedy(rollback, ' --as NAME')}. To let it go, run: ebsctl delete ${name}`;

@@ -23,7 +23,7 @@ import { planPresence } from './presence.js';
 function isPastRecall({ trashedId }: Volume, seen: Observed): boolean {
   if (trashedId === undefined) return false;
   const deletion = seen.record('Disposal', trashedId);
-  return !deletion || deletion.stage.state !== 'pending';
+  return deletion?.stage.state !== 'pending';
 }
 
 /** R15: a restored table may remember a delete of what has since become the only copy. */
