@@ -8,10 +8,10 @@ import { DEEDS } from './people/index.js';
 import type { Hits } from './stage.js';
 import { FEATURES } from './workload/features.js';
 
-/** Fewer runs than this may miss a rare outcome by chance. */
+/** A search must hit every expected outcome if it has this many runs. A shorter search may miss one by chance. */
 export const SEEDS_FOR_COVERAGE = 10_000;
 
-/** What no run can show, and why. */
+/** The status reasons that no run can produce, each with the explanation. */
 export const UNREACHABLE: Partial<Record<Reason, string>> = {
   InternalError: 'A planner threw, which fails the run.',
   NewerFormat: 'Only a later release stores such a record.',
@@ -20,7 +20,7 @@ export const UNREACHABLE: Partial<Record<Reason, string>> = {
   CallInFlight: 'It is never stored: the record goes on showing the call that is under way.',
 };
 
-/** The open questions about AWS that our calls never raise. One that does come up fails its run. */
+/** The quirks (open questions about AWS) that our calls never depend on. If a call does, its run fails. */
 export const NEVER_ASKED: Partial<Record<keyof Quirks, string>> = {
   replayInOtherZone: 'A replay is the stored request, zone and all (R1).',
   tagKeyLength: 'The API refuses a key that is longer than the lower limit.',
@@ -30,7 +30,10 @@ export const NEVER_ASKED: Partial<Record<keyof Quirks, string>> = {
   detachRootCode: 'We never detach a root volume.',
   gp2ToGp3: 'A change of type sends IOPS and throughput too.',
 };
-/** These come up too seldom to be required. We ask for less than a snapshot's size only while EC2 does not show it. */
+/**
+ * These quirks come up too rarely to require a hit. For example, we ask for a volume smaller than its snapshot only
+ * while DescribeSnapshots does not show the snapshot.
+ */
 const SELDOM_ASKED = ['sizeBelowSnapshot'];
 const QUIRKS = Object.entries({ ...QUIRK_CHOICES, missingResource: ['denied', 'notFound'] });
 
@@ -46,7 +49,7 @@ const READS = [...DESCRIBED.map((what) => `Describe${what}`), 'GetCommandInvocat
 const CALLS = [...ACTION_TYPES, ...READS, 'write', 'get', 'list', 'due', 'tableId', 'PutEvents', 'Invoke'];
 const OPERATIONS = ['mount', 'unmount', 'grow', 'copy', 'cutover', 'abort'];
 
-/** By group, all that a long enough run must hit. */
+/** By group: every outcome that a long enough search must hit. */
 const EXPECTED: Record<string, string[]> = {
   feature: FEATURES.map(({ name }) => name),
   fault: [
@@ -82,7 +85,7 @@ export const neverHit = (hits: Hits): string[] =>
 const withReasons = (title: string, reasons: object): string =>
   [title, ...Object.entries(reasons).map(([name, why]) => `  ${name}: ${why}`)].join('\n');
 
-/** A paragraph for each group. An allowance that is never needed is no failure. */
+/** Formats the hit counts, with a paragraph for each group. Allowances are listed, but need not have been used. */
 export function describeHits(hits: Hits): string {
   const groups = Object.entries({ ...EXPECTED, allowance: Object.keys(ALLOWANCES) }).map(([group, names]) => {
     const lines = names.map((name) => `${String(hits.get(`${group}: ${name}`) ?? 0).padStart(10)}  ${name}`);

@@ -1,4 +1,4 @@
-/** Choices that the seed decides. */
+/** Makes random choices, all of which the run's seed determines. */
 export class Dice {
   constructor(readonly random: () => number) {}
 
@@ -6,12 +6,12 @@ export class Dice {
     return probability > 0 && this.random() < probability;
   }
 
-  /** Both ends included. */
+  /** Returns a whole number from `low` to `high`, inclusive. */
   between(low: number, high: number): number {
     return low + Math.floor(this.random() * (high - low + 1));
   }
 
-  /** As likely to be milliseconds as minutes, since there are races at every scale. */
+  /** Returns a duration that is as likely to be milliseconds as minutes, because races occur at every time scale. */
   spanMs(low: number, high: number): number {
     return Math.round(low * (high / low) ** this.random());
   }

@@ -14,7 +14,8 @@ export interface BatchResult {
   failures: (Violation & { seed: number })[];
 }
 
-// Most errors here are faults on purpose, and their stacks cost much of a run. A replay keeps them.
+// Most errors here are injected faults, and capturing their stack traces takes much of a run's time. A replay with
+// `--seed` does not load this file, so it keeps the stack traces.
 Error.stackTraceLimit = 0;
 
 const roles = rolesOf(workerData);

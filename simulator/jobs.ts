@@ -7,14 +7,14 @@ import { synthesizeTemplates } from './templates.js';
 
 const SEEDS_A_BATCH = 50;
 
-/** A bundle runs several times faster than tsx's modules, which name every closure as they make it. */
+/** Bundles job.ts. The bundle runs several times faster than under tsx, which names every closure as it is created. */
 async function bundleJob(): Promise<string> {
   const entry = fileURLToPath(new URL('job.ts', import.meta.url));
   const { outputFiles } = await build({ entryPoints: [entry], bundle: true, write: false, platform: 'node' });
   return outputFiles[0]?.text ?? '';
 }
 
-/** Shares the seeds among `jobs` threads. It stops early if `onBatch` answers false. */
+/** Shares the seeds among `jobs` threads. Stops early if `onBatch` returns false. */
 export async function runSeeds(
   { from, count, only }: Batch,
   jobs: number,

@@ -1,3 +1,7 @@
+// The simulator runs the real engine against the model of AWS, with random requests and injected faults, and checks
+// that the promises in docs/architecture.md hold. A seed determines a whole run, so any failure can be replayed. This
+// file is the command `npm run simulate`, and run.ts has the phases of one run. See docs/testing.md.
+
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { describeHits, neverHit, SEEDS_FOR_COVERAGE } from './coverage.js';
 import { rolesOf } from './faults/iam.js';

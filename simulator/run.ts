@@ -12,12 +12,13 @@ import { isOurs, type Setting, Stage, type Violation } from './stage.js';
 import { drawFeatures } from './workload/features.js';
 import { letWork, pass, perform, performAny, takeStep } from './workload/steps.js';
 
-// One run: draw the features and the faults, let people work under them, stop both, and see the account come to rest.
+// One run of the simulator. We draw the features and the faults, and let people work while the faults strike. Then we
+// stop both the people and the faults, and check that the account converges.
 
 const CONVERGE_MS = 30 * MINUTE;
-/** Long enough for an audit, and for whatever it wakes. */
+/** Long enough for one audit, and for any work that the audit triggers. */
 const WATCH_MS = 10 * MINUTE + 10 * SECOND;
-/** Work that gets nowhere counts as stuck after half an hour, at the next audit. */
+/** Work that makes no progress for half an hour is counted as stuck by the next audit, so this is long enough. */
 const STALL_MS = 50 * MINUTE;
 
 function setStormy(stage: Stage, isStormy: boolean): void {
@@ -35,19 +36,22 @@ async function calm(stage: Stage): Promise<void> {
   stage.ambushes.length = 0;
   stage.traps.clear();
   stage.certain.clear();
-  // Requests and table writes that are under way land first.
+  // We first let the requests and table writes that are under way take effect.
   await pass(stage, 45 * SECOND);
   for (const repair of stage.repairs.splice(0)) repair();
   stage.ask('resume', {});
   for (const { name, paused } of stage.records('Volume')) if (paused) stage.ask('resume', { name });
 }
 
-/** A sweep has grace periods of its own, so its end may come at any time. Until then only its safety is checked. */
+/**
+ * Whether a sweep is about to delete a volume, or has just begun to. A sweep follows its own grace periods, so it can
+ * act at any time. Until it has finished, we check only its safety and not convergence.
+ */
 const isSweeping = (stage: Stage): boolean =>
   stage.records('Sighting').some(({ mark }) => mark && mark.deleteAfter < stage.now + CONVERGE_MS) ||
   stage.records('Disposal').some(({ sweep, createdAt }) => sweep && createdAt > stage.now - CONSISTENCY_WINDOW_MS);
 
-/** Whether the account is at rest, and stays so for a whole audit. */
+/** Whether the account has converged, and stays converged for a whole audit interval. */
 async function rests(stage: Stage): Promise<boolean> {
   const { journal } = stage.cloud;
   const known = journal.length;
@@ -64,7 +68,7 @@ async function comeToRest(stage: Stage): Promise<undefined> {
   if (stage.hasUnannouncedChange) await pass(stage, HOUR);
   stage.hasUnannouncedChange = false;
   const deadline = stage.now + CONVERGE_MS;
-  // Most runs come to rest once the late calls have landed, and the time that is left would show nothing new.
+  // Most runs converge as soon as the late calls have taken effect. Waiting until the deadline would show nothing new.
   await pass(stage, CONSISTENCY_WINDOW_MS);
   if (await rests(stage)) return stage.say(() => 'converged');
 
@@ -83,7 +87,10 @@ async function converge(stage: Stage): Promise<void> {
   if (!stage.violation) await checkAdvice(stage);
 }
 
-/** Grace periods end, budgets come back and snapshots expire, in half of the runs under faults again. */
+/**
+ * Skips ahead by days, so that grace periods end, the limit on modifications resets and snapshots expire. In half of
+ * the runs, the faults then strike again.
+ */
 async function daysLater(stage: Stage): Promise<void> {
   const { dice, weather } = stage;
   stopFunctions(stage, dice.pick([1.2, 10]) * DAY);
@@ -104,7 +111,7 @@ async function daysLater(stage: Stage): Promise<void> {
   await converge(stage);
 }
 
-/** Someone asks for something, and EC2 then throttles every call that would change anything. */
+/** A person makes a request, and EC2 then throttles every mutating call. The audit must report the work as stuck. */
 async function stall(stage: Stage): Promise<void> {
   stage.spell = { fault: 'throttled', until: stage.now + STALL_MS };
   stage.say(() => 'every mutating call is throttled');
@@ -129,7 +136,7 @@ async function setUp(stage: Stage): Promise<void> {
   weather.recycleBinMs = stage.has('Recycle Bin') ? DAY : 0;
   const { quirks, maxLagMs, cloudTrail, recycleBinMs } = weather;
   Object.assign(cloud.config, { quirks, maxLagMs, cloudTrail, recycleBinMs });
-  // A worker polls while a snapshot runs, and that is much of a run's cost. Most runs can do with quick snapshots.
+  // A worker polls while a snapshot is pending, which takes much of a run's CPU time. So most runs get fast snapshots.
   if (dice.chance(0.75)) cloud.config.latencies.snapshot = [3 * SECOND, 5 * SECOND, 12 * SECOND];
   stage.say(() => `features: ${features.map(({ name }) => name).join(', ')}`);
   if (stage.print) for (const line of describeWeather(weather)) stage.say(() => line);
@@ -140,7 +147,7 @@ async function setUp(stage: Stage): Promise<void> {
   stage.isBusy = true;
   if (dice.chance(0.2)) setStormy(stage, true);
   for (const deed of features.flatMap(({ setUp = [] }) => setUp)) {
-    // A set can adopt only what is there before it.
+    // A set can adopt only volumes that already exist, so a run that tests adoption creates its set later.
     if (deed === 'change a set' && stage.has('adoption')) continue;
     if (dice.chance(0.9) && perform(stage, deed)) await pass(stage, 100);
   }
@@ -149,7 +156,7 @@ async function setUp(stage: Stage): Promise<void> {
   if (dice.chance(0.8)) await letWork(stage);
 }
 
-/** Whether days could still change something: we have a volume or snapshot on its way out. */
+/** Whether skipping days could change anything: we have a deletion in the trash, or a snapshot that will expire. */
 const hasLeftovers = (stage: Stage): boolean =>
   stage.records('Disposal').length > 0 || stage.cloud.ec2.snapshots().some(({ createdBy }) => isOurs(createdBy));
 
@@ -157,7 +164,7 @@ async function play(stage: Stage): Promise<void> {
   const { dice } = stage;
   await setUp(stage);
   const steps = dice.between(2, 8);
-  // Steps in fair weather get further, to the states in which faults are rarely tried.
+  // Some runs start the faults late. Steps without faults get further, and reach states that faults would rarely meet.
   const stormFrom = dice.pick([0, dice.between(0, steps - 1)]);
   for (let step = 0; step < steps && !stage.violation; step++) {
     if (step === stormFrom && !stage.isStormy) setStormy(stage, true);
@@ -170,7 +177,7 @@ async function play(stage: Stage): Promise<void> {
   if (!stage.violation && dice.chance(hasLeftovers(stage) ? 0.3 : 0.05)) await daysLater(stage);
 }
 
-/** One whole run. */
+/** Runs one seed from start to finish, and returns the first violation, if any. */
 export async function runSeed(seed: number, setting: Setting): Promise<Violation | undefined> {
   const stage = new Stage(seed, setting);
   try {

@@ -27,29 +27,29 @@ export const isOurs = (actor: string | undefined): boolean => actor?.startsWith(
 export type Hits = Map<string, number>;
 
 export interface Violation {
-  /** The promise or rule, and the way in which it broke. Failures are grouped by it. */
+  /** The promise or rule, and how it was violated. A search groups its failures by this text. */
   check: string;
   detail: string;
 }
 
-/** What people need to know of a feature. Which of their deeds it allows is the workload's business. */
+/** The part of a feature that deeds need to know. workload/features.ts adds which deeds the feature allows. */
 export interface FeatureInUse {
   name: string;
-  /** Its part of a Volume's manifest. Edits, pool defaults and set templates draw from it too. */
+  /** Draws the feature's part of a Volume's manifest. Edits, pool defaults and set templates use this too. */
   fields?(stage: Stage, soFar: VolumeSpec, name: string): VolumeSpec;
 }
 
 export interface Setting {
   roles: Roles;
-  /** A run adds to it. */
+  /** The coverage counts, to which the run adds. */
   hits?: Hits;
-  /** Violations of other checks do not count, so that a frequent one does not hide a rare one. */
+  /** If set, only checks with a matching name count, so that a frequent violation does not hide a rare violation. */
   only?: RegExp;
-  /** Is given a line for all that happens. */
+  /** If set, receives a line of trace for everything that happens. */
   print?: (line: string) => void;
 }
 
-/** All that one run shares: the account, the deployment under test, the dice, and what has been found. */
+/** The state of one run: the account, the deployment under test, the random choices, and the checker's findings. */
 export class Stage {
   readonly rig: Rig;
   readonly cloud: Cloud;
@@ -63,31 +63,31 @@ export class Stage {
   neighbour?: Deployment;
   violation?: Violation;
 
-  /** What this run's people use. */
+  /** The features that people use in this run. */
   features: FeatureInUse[] = [];
-  /** Whether people are still at work. Once they have stopped, the account has to come to rest. */
+  /** Whether people are still acting. Once they have stopped, the account must converge. */
   isBusy = false;
-  /** A fault that strikes every call of one action, or every mutating call, until then. */
+  /** A fault that hits every call of one action, or every mutating call, up to the time `until`. */
   spell?: { fault: 'malformed' | 'throttled'; action?: string; until: Instant };
   /** Something has changed on a host that only the engine's hourly check will find. */
   hasUnannouncedChange = false;
-  /** By the text that a damaged row now has: the body that it had. The checker goes on judging by that. */
+  /** Maps the text of a damaged row to the body that the row had before. The checker goes on using that body. */
   readonly damaged = new Map<unknown, unknown>();
-  /** People who wait for a record's next change of phase, reason or stage. */
+  /** Callbacks that wait for a record to change its reason or its migration's stage. Each change runs the next one. */
   readonly watchers: (() => void)[] = [];
   /** Whether faults strike now. */
   isStormy = false;
-  /** No function runs until then, and those that were running are dead. */
+  /** No function runs before `until`, and the functions that were running at `from` are killed. */
   outage = { from: -Infinity, until: -Infinity };
-  /** People who wait for our next mutating call, to act just before or after it. */
+  /** Callbacks that wait for our mutating calls, to act just before or after a call. Each call runs the next one. */
   readonly ambushes: (() => void)[] = [];
-  /** By action: someone who waits for our next such call. */
+  /** By AWS action: a callback that runs just before our next call of that action. */
   readonly traps = new Map<string, (input: CallInput) => unknown>();
-  /** Each strikes at its next chance. */
+  /** Faults that will each strike at their next opportunity, whatever their rate. */
   readonly certain = new Set<keyof Weather['rates']>();
-  /** Each ends a trouble that must not outlast the faults. */
+  /** Callbacks that run when the faults stop. Each repairs a problem that must not last beyond that time. */
   readonly repairs: (() => void)[] = [];
-  /** Set while a request's function starts, which is how its calls are told from another's. */
+  /** Set while the `api` function starts on a request, so that we can link that invocation's calls to the request. */
   starting?: ApiRequest;
   private readonly startedAt: Instant;
   private readonly hits: Hits;
@@ -143,7 +143,7 @@ export class Stage {
     this.hits.set(name, (this.hits.get(name) ?? 0) + times);
   }
 
-  /** Rolls for a fault, and counts it if it strikes. */
+  /** Decides at random whether a fault strikes, and counts the fault if it does. */
   strikes(fault: keyof Weather['rates'], weight = 1): boolean {
     if (!this.isStormy) return false;
     if (!this.dice.chance(this.weather.rates[fault] * weight) && !this.certain.delete(fault)) return false;
@@ -151,7 +151,7 @@ export class Stage {
     return true;
   }
 
-  /** Takes a function, so that a run with no trace builds no text. */
+  /** Adds a line to the trace. `line` is a function, so that a run without a trace builds no text. */
   say(line: () => string): undefined {
     if (!this.print || this.violation) return;
     const seconds = (this.now - this.startedAt) / SECOND;
@@ -159,7 +159,7 @@ export class Stage {
     this.print(`${time.padStart(11)}  ${line()}`);
   }
 
-  /** The first one ends the run. */
+  /** Reports a violation. The first violation ends the run. */
   fail(check: string, detail: string): undefined {
     if (this.violation || this.only?.test(check) === false) return;
     this.say(() => `VIOLATION ${check}: ${detail}`);
@@ -170,7 +170,7 @@ export class Stage {
     this.clock.at(this.now + delayMs, run);
   }
 
-  /** What is stored. It shares the table's objects, and so lacks `due` and `revision`. */
+  /** Returns a record as stored. The result is the table's own object, so it has no `due` or `revision`. */
   record<Kind extends RecordKind>(kind: Kind, name: string): Records[Kind] | undefined {
     return this.bodyOf(this.deployment.store.peek({ kind, name })) as Records[Kind] | undefined;
   }
@@ -183,11 +183,11 @@ export class Stage {
     return typeof item?.body === 'string' ? this.damaged.get(item.body) : item?.body;
   }
 
-  /** Sends a request and does not wait. Like `ebsctl`, it repeats one that AWS did not answer. */
+  /** Sends an API request without waiting for it. Like `ebsctl`, this retries if the answer is `Unavailable`. */
   ask<Op extends OperationName>(op: Op, fields: RequestOf<Op>, then?: (result: ResultOf<Op>) => void, tries = 3): void {
     if (this.now < this.outage.until) return;
     const request = JSON.parse(JSON.stringify({ op, ...fields })) as ApiRequest;
-    // Deleting a damaged row only removes it, and the checker has no account of rows that are removed by hand.
+    // Deleting a damaged record only removes its row. The checker cannot follow such a removal, so we skip the request.
     if (request.op === 'delete' && typeof this.deployment.store.peek(request)?.body === 'string') return;
     this.say(() => `person asks ${JSON.stringify(request)}`);
     this.starting = request;

@@ -5,7 +5,10 @@ import { resolveTemplate, type Template } from '../sandbox/wire/template.js';
 import { KEY } from './people/props.js';
 import { DEPLOYMENT, NEIGHBOUR, TAKE_OVER } from './stage.js';
 
-/** The stacks of both deployments, for their roles. It loads CDK, so a search calls it once and its threads never. */
+/**
+ * Synthesizes the stacks of both deployments, to get their IAM roles. Loading CDK is slow, so a search calls this once
+ * and passes the result to its threads.
+ */
 export function synthesizeTemplates(): ResolvedTemplate[] {
   const { config } = new Rig().cloud;
   return [DEPLOYMENT, NEIGHBOUR].map((deployment) =>

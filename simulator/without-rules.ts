@@ -88,11 +88,11 @@ function printTable(clauses: Clause[], verdicts: Map<Clause, Verdict>): void {
   }
 }
 
-// Unlike a signal's default, an exit removes the copies.
+// By default a signal ends Node without running the exit handlers, which remove the scratch copies. So we call exit.
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(2));
 
 async function main(): Promise<number> {
-  // From a copy, since the working tree may change during the run.
+  // We read the clauses from a copy, because the working tree may change during the run.
   const scratch = copyOf(packagePath());
   const named = select(findClauses(scratch.root), command.args);
   const selected = options.sample ? drawn(named, options.sample) : named;

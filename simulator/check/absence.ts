@@ -2,7 +2,8 @@ import type { Stage } from '../stage.js';
 import type { Volume } from '../stored.js';
 import { isRecent } from './allowances.js';
 
-// R20. Reads may lag, fail or be garbled, but nothing that exists may be declared gone.
+// Checks R20. Describe calls may lag, fail or return a malformed reply. Even so, we must never declare that a volume or
+// a host is gone while it exists.
 
 export const isRunning = ({ cloud }: Stage, instanceId: string | undefined): boolean =>
   cloud.ec2.instance(instanceId ?? '')?.state === 'running';

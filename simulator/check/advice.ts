@@ -3,7 +3,7 @@ import type { ApiRequest } from '../../functions/core/api/operations.js';
 import type { Stage } from '../stage.js';
 import { allow, isRecent } from './allowances.js';
 
-// P4: a command that a message advises must succeed in the state that the message describes.
+// Checks P4. If a status message advises a command, that command must succeed in the state that the message describes.
 
 export interface Advice {
   record: string;
@@ -12,15 +12,15 @@ export interface Advice {
   request: ApiRequest;
 }
 
-/** `then: ebsctl ...` is for the state after the command before it, so it is left out. */
+/** Skips a command that follows "then:", because that command is meant to work only after the one before it has run. */
 const COMMAND = /(?<!then:? (?:run: )?)ebsctl ([a-z]+(?: [\w/-]+)?(?: --[a-z-]+(?: (?!--|and\b|or\b)[\w-]+)?)*)/g;
-/** The message leaves these for the reader to fill in. */
+/** Words in an advised command that the reader has to replace with a real value. */
 const PLACEHOLDER = /\b(ID|NAME|ZONE)\b/;
 const AS_NAMED = ['attach', 'detach', 'move', 'restore', 'retry', 'release', 'resume', 'grow', 'format'];
 
 const toField = (flag: string): string => flag.replace(/-(\w)/g, (_, letter: string) => letter.toUpperCase());
 
-/** The API request that `ebsctl` sends for a command, if the command changes something. */
+/** Returns the API request that `ebsctl` sends for a command, or undefined if the command changes nothing. */
 export function toRequest(command: string): ApiRequest | undefined {
   const [words = '', ...flags] = command.split(' --');
   const [op = '', name] = words.split(' ');
@@ -36,13 +36,13 @@ export function toRequest(command: string): ApiRequest | undefined {
   return AS_NAMED.includes(op) ? { op, name, ...fields } : undefined;
 }
 
-/** What the messages tell people to run just now. */
+/** Returns the commands that the records' status messages currently tell people to run. */
 export function adviceOf(stage: Stage): Advice[] {
   const volumes = stage.records('Volume').filter(({ successorOf }) => !successorOf);
   return [...volumes, ...stage.records('Disposal'), ...stage.records('VolumeSet')].flatMap((record) =>
     [...(record.status.message ?? '').matchAll(COMMAND)].flatMap(([, command = '']) => {
       const request = PLACEHOLDER.test(command) ? undefined : toRequest(command);
-      // `ebsctl format` asks which volume the record has, and consents for that one.
+      // `ebsctl format` first reads which volume the record has, and then sends consent to format that volume.
       if (request?.op === 'format') request.volumeId ??= stage.record('Volume', request.name)?.disk?.volumeId ?? '';
       return request ? { record: `${record.kind}/${record.name}`, reason: record.status.reason, command, request } : [];
     }),
@@ -55,7 +55,7 @@ function refusalIn(answer: Answer<unknown>): string | undefined {
   return items.find(({ change }) => change === 'refused')?.message;
 }
 
-/** Tries each command on a copy of the table that no worker reads, so the run goes on as if nobody had asked. */
+/** Tries each advised command on a copy of the table. No worker reads the copy, so the run is not affected. */
 export async function checkAdvice(stage: Stage): Promise<void> {
   const { settings, store } = stage.deployment;
   for (const { record, reason, command, request } of adviceOf(stage)) {

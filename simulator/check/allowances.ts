@@ -4,7 +4,10 @@ import type { Attachment } from '../../sandbox/model/records.js';
 import { isOurs, type Stage } from '../stage.js';
 import type { CallInput } from './input.js';
 
-/** The limits of the promises. Nothing else excuses a violation, and each use is counted. */
+/**
+ * The known limits of the promises in docs/architecture.md, each with its reason. The checker excuses a violation only
+ * through one of these allowances, and counts each use.
+ */
 export const ALLOWANCES = {
   'tag just changed': 'A read may be a settling time old. IAM refuses the call all the same.',
   'unseen attachment': 'EC2 has no conditional delete, and an attachment can come and go between two looks.',
@@ -39,7 +42,7 @@ export const ALLOWANCES = {
   'our tags were removed': 'Nothing leaks only while its tags survive.',
 } as const;
 
-/** Answers with `applies`, and counts the use. */
+/** Returns `applies`, and counts a use of the allowance if it is true. */
 export function allow(stage: Stage, name: keyof typeof ALLOWANCES, applies: boolean): boolean {
   if (applies) {
     stage.hit(`allowance: ${name}`);
@@ -54,14 +57,20 @@ export const isRecent = (stage: Stage, at: Instant | undefined): boolean =>
 export const justRetagged = (stage: Stage, id: string, key: string): boolean =>
   allow(stage, 'tag just changed', isRecent(stage, stage.ledger.retaggedAt.get(`${id} ${key}`)));
 
-/** The leftover of a tombstone whose replay got this answer must still be reported. */
+/**
+ * Call this when EC2 refuses a request as invalid. If the request repeated a tombstone's CreateVolume, we can no longer
+ * prove that the leftover volume is ours. That volume may then stay, but the audit must still report it.
+ */
 export function noteRefusedForGood(stage: Stage, { ClientToken }: CallInput): void {
   const tombstone = stage.records('Tombstone').find(({ request }) => request.token === ClientToken);
   if (allow(stage, 'replay was refused for good', tombstone !== undefined))
     stage.ledger.keptUids.add(tombstone?.request.tags[TAG.uid] ?? '');
 }
 
-/** One that had lasted a settling time when we looked was there to be seen, whatever we stored. */
+/**
+ * Whether we may have missed someone else's attachment. An attachment that had already lasted a whole consistency
+ * window at the time of our read was visible to us, so it counts as seen whatever we stored.
+ */
 function wasUnseen(stage: Stage, attachment: Attachment, lookedAt: Instant): boolean {
   const { attachedBy, attachedAt, volumeId } = attachment;
   const detach = stage.cloud.journal.find(
@@ -72,7 +81,7 @@ function wasUnseen(stage: Stage, attachment: Attachment, lookedAt: Instant): boo
   return attachedAt > (stage.ledger.of(volumeId).noticedUpTo ?? -Infinity);
 }
 
-/** The writes that a copy lacks, less those through an attachment that we never saw. */
+/** Returns the writes that a copy lacks, except for those made through an attachment that we could not have seen. */
 export function lostWrites(stage: Stage, writes: readonly string[], copy: readonly string[], lookedAt: Instant) {
   const held = new Set(copy);
   const missing = writes.filter((id) => !held.has(id));

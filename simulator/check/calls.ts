@@ -1,3 +1,8 @@
+// This folder holds the checker, which compares what the product does with the model's true state and with what people
+// asked for. It runs at each mutating AWS call (this file), at each write to the table (commits.ts), and after the
+// faults have stopped (convergence.ts). ledger.ts holds what the checker remembers, and allowances.ts what it excuses.
+// P1 to P5 and R1 to R23 are the promises and rules in docs/architecture.md.
+
 import { TAG } from '../../functions/core/ebs/tags.js';
 import type { Volume } from '../../sandbox/model/cloud.js';
 import { DEPLOYMENT, isOurs, type Stage } from '../stage.js';
@@ -10,7 +15,7 @@ import { checkLastCopy } from './last-copy.js';
 import { checkScope } from './scope.js';
 import { checkOrdinals } from './sets.js';
 
-/** To be called if EC2 takes the call. */
+/** The part of a check that runs only if EC2 accepts the call. */
 type Verdict = (reply: CallInput) => void;
 
 function checkCreated(stage: Stage, { input, sentAt }: Landing, volumeId: string): void {
@@ -44,12 +49,13 @@ function checkCreated(stage: Stage, { input, sentAt }: Landing, volumeId: string
       stage.fail('R1: made two volumes for one record', `${id} and ${volumeId}`);
   }
   const record = stage.records('Volume').find((each) => each.uid === uid);
-  // A create that lands after its record gave it up makes a leftover, which never serves under that name.
+  // If CreateVolume takes effect after the record has abandoned the create, the volume is only a leftover. It is never
+  // used under the record's name, so it cannot cause a name conflict.
   if (record?.create && !record.successorOf && !input.SnapshotId)
     checkNamesakes(stage, record.name, uid, record.create.firstSentAt);
 }
 
-/** R2: a blank disk must not take the name of one that may hold the data. */
+/** R2: we must not create a blank volume under the name of an unclaimed volume that may hold the data. */
 function checkNamesakes(stage: Stage, name: string, uid: string, firstSentAt: number): void {
   for (const { id, tags, createdAt, data, deletedAt } of stage.cloud.ec2.volumes()) {
     const isNamesake = tags[TAG.deployment] === DEPLOYMENT && tags[TAG.name] === name && tags[TAG.uid] !== uid;
@@ -88,9 +94,10 @@ function checkDetach(stage: Stage, volume: Volume, { InstanceId, Force }: CallIn
       if (!allow(stage, 'attachment just replaced', hadLeave && isRecent(stage, attachedAt)))
         stage.fail("R10: undid someone else's attachment without consent", where);
     }
-    // A detach that is under way already has been judged.
+    // If the volume is already detaching, we judged the DetachVolume call that started the detach.
     if (!isOurMount || Force || attachment.state !== 'attached') return;
-    // Once we have sent a forced detach with consent, a gentle one that asks what became of it risks nothing more.
+    // After a forced DetachVolume that had consent, we may send an unforced DetachVolume to learn the outcome. The
+    // second call adds no risk.
     const { attaches = [] } = (stage.record('Disposal', volume.id) ?? holder)?.disk ?? {};
     if (isForceAllowed && attaches.some((each) => each.instanceId === instanceId && each.detach?.force)) return;
     const isInherited = attachedAt <= Math.max(ledger.tableChangedAt, ledger.of(volume.id).changedHandsAt ?? 0);
@@ -107,7 +114,8 @@ function checkModify(stage: Stage, volume: Volume, input: CallInput): Verdict {
   const isNoOp =
     Size === actual.sizeGiB && VolumeType === actual.type && Iops === actual.iops && Throughput === actual.throughput;
   const { modifiedByOthersAt, changedHandsAt, ceilingGiB } = stage.ledger.of(volume.id);
-  // A record that took the volume over, or came from a backup, knows as little of the last call as of a person's.
+  // If a record has just taken the volume over, or came from a restored table, it does not know about our last
+  // ModifyVolume. So we treat those moments like a modification by a person.
   const unknownAt = Math.max(modifiedByOthersAt ?? 0, changedHandsAt ?? 0, stage.ledger.tableChangedAt);
   return () => {
     if (isNoOp && !allow(stage, 'volume just modified', isRecent(stage, unknownAt)))
@@ -117,7 +125,7 @@ function checkModify(stage: Stage, volume: Volume, input: CallInput): Verdict {
   };
 }
 
-/** P1 and P5: it has to expire even if the table is lost. */
+/** P1 and P5: a snapshot that we create must expire even if the table is lost. */
 function checkSnapshotMade(stage: Stage, snapshotId: string): void {
   const { tags = {} } = stage.cloud.ec2.snapshot(snapshotId) ?? {};
   if (tags[TAG.deployment] !== DEPLOYMENT || !tags[TAG.disposal] || !Date.parse(tags[TAG.expiresAt] ?? ''))
@@ -126,9 +134,9 @@ function checkSnapshotMade(stage: Stage, snapshotId: string): void {
 
 function checkIdle(stage: Stage, landing: Landing): void {
   const { by, action, input } = landing;
-  // Samples change nothing, and snapshots still expire.
+  // Two kinds of call are expected after convergence: commands that only sample a host, and DeleteSnapshot on expiry.
   if (by !== 'reconcile' || action === 'DeleteSnapshot') return;
-  // R18: the expiry of a held snapshot is moved forward once a day.
+  // R18: while a record needs a snapshot, we call CreateTags once a day to postpone the snapshot's expiry.
   if (
     action === 'CreateTags' &&
     touchesTag(landing, TAG.expiresAt) &&
@@ -137,7 +145,8 @@ function checkIdle(stage: Stage, landing: Landing): void {
     return;
   const id = subjectOf(landing) ?? input.Parameters?.volumeId?.[0];
   const volumeId = id?.startsWith('snap-') ? stage.cloud.ec2.snapshot(id)?.volumeId : id;
-  // A sweep has grace periods of its own, and a blocked record its `giveUpAfter`, so their ends may come at any time.
+  // A sweep deletes when its grace period ends, and a blocked record rolls back after `giveUpAfter`. Either can happen
+  // after convergence.
   const { sweep, cause, createdAt = 0 } = stage.record('Disposal', volumeId ?? '') ?? {};
   if ((sweep || cause === 'rollback') && createdAt >= (stage.ledger.convergedAt ?? Infinity)) return;
   const isRetry = [...stage.records('Volume'), ...stage.records('Disposal')].some(
@@ -146,7 +155,7 @@ function checkIdle(stage: Stage, landing: Landing): void {
   if (!isRetry) stage.fail('P5: a mutating call after convergence', `${action} ${id ?? ''}`);
 }
 
-/** Judges a mutating call against the truth, just before it lands. */
+/** Checks a mutating call against the model's true state, just before the call takes effect. */
 export function checkCall(stage: Stage, landing: Landing): Verdict | undefined {
   const { action, input, deployment, sentAt } = landing;
   readJournal(stage);

@@ -34,7 +34,10 @@ function count(stage: Stage, { before, after }: Stored): undefined {
   if (reason) stage.hit(`reason: ${reason}`);
 }
 
-/** Those that had long been there when their record gave its create up. One that comes later must be reaped. */
+/**
+ * Excuses a volume whose CreateVolume took effect late, if the volume was already a consistency window old when its
+ * record abandoned the create. A volume that appears after that must be deleted.
+ */
 function excuseLateVolumes(stage: Stage, uid: string): void {
   for (const id of stage.ledger.made.get(uid) ?? []) {
     const history = stage.ledger.of(id);
@@ -45,7 +48,7 @@ function excuseLateVolumes(stage: Stage, uid: string): void {
   }
 }
 
-/** A leftover that someone has attached may hold data from then on, so we only report it. */
+/** If someone attaches the leftover volume of a create, it may hold data. So we expect a report and no deletion. */
 function excuseUsedLeftovers(stage: Stage, uid: string): void {
   for (const id of stage.ledger.made.get(uid) ?? []) {
     const history = stage.ledger.of(id);
@@ -70,7 +73,7 @@ function checkOverdraft(stage: Stage, before: Pool | undefined, { name, usedGiB,
     stage.fail('Pools: overdrawn', `${name} has given ${usedGiB} GiB of ${spec.capacity}`);
 }
 
-/** Judges one transaction of the table, and learns from it which volume people know by which name. */
+/** Checks one transaction on the table, and notes in the ledger which volume people know by which name. */
 export function checkCommit(stage: Stage, changes: Stored[], request: ApiRequest | undefined): void {
   const { ledger } = stage;
   readJournal(stage);

@@ -13,7 +13,10 @@ import { missingSetting } from './settings.js';
 
 type Findings = Generator<Violation>;
 
-/** A service waits for each volume that lists it and is not mounted. That volume's record says what is wrong. */
+/**
+ * Whether a service is down for no good reason. A service may wait for any volume that lists it and is not mounted,
+ * because that volume's record says what is wrong.
+ */
 function isWronglyDown(stage: Stage, service: string, instanceId: string): boolean {
   const { runningServices, units, mounts } = stage.cloud.hosts.host(instanceId);
   if (runningServices.has(service)) return false;
@@ -22,8 +25,8 @@ function isWronglyDown(stage: Stage, service: string, instanceId: string): boole
     const { disk, host, status, migration } = record;
     const volumeId = disk?.volumeId ?? '';
     if (status.phase === 'Ready') return false;
-    // An edit that is blocked leaves the volume mounted as it was, and that is no reason for an outage.
-    // But we start no service on a volume that someone is detaching.
+    // A blocked edit leaves the volume mounted as before, so it does not excuse a stopped service. A detach by someone
+    // else does excuse it, because we start no service on a volume that is being detached.
     if (mounts.has(volumeId) && !migration && !isBeingPulled(stage, volumeId) && status.reason !== 'ServiceFailed')
       return false;
     const { mount, attach } = declared(record);
@@ -35,7 +38,7 @@ function isWronglyDown(stage: Stage, service: string, instanceId: string): boole
   return !stage.records('Volume').some(holdsItBack) && !lacksAMember(stage, service, instanceId);
 }
 
-/** What the spec asks for and the truth lacks. */
+/** Names the first thing that the spec asks for and that EC2 or the host does not have. */
 function shortfall(stage: Stage, record: VolumeRecord, volume: Volume): string | undefined {
   const { ec2, hosts } = stage.cloud;
   const { size, tags = {}, attach, mount } = declared(record);
@@ -64,7 +67,10 @@ function shortfall(stage: Stage, record: VolumeRecord, volume: Volume): string |
   return isGrown || layout !== 'whole' ? undefined : 'the size of its filesystem';
 }
 
-/** A record may wait for its disposal, its successor or the rest of its ordinal, if that is truly blocked. */
+/**
+ * Whether a record has a real reason to wait. Either the record itself is truly blocked, or something that it depends
+ * on is: its deletion, its replacement, or another member of its set with the same ordinal.
+ */
 function isHeldUp(stage: Stage, record: VolumeRecord): boolean {
   const { disposing, member, name } = record;
   const others = stage
@@ -156,7 +162,7 @@ function* findings(stage: Stage): Findings {
   yield* leaks(stage);
 }
 
-/** P1, P4 and P5: the first thing that keeps the account from being at rest. */
+/** P1, P4 and P5: returns the first finding that shows that the account has not converged. */
 export function unconverged(stage: Stage): Violation | undefined {
   return findings(stage).next().value;
 }

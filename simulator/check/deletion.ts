@@ -10,10 +10,12 @@ import { allow, lostWrites } from './allowances.js';
 import { sweepsOf } from './sweeps.js';
 import { wishOf } from './wishes.js';
 
-/** A request's own clock starts before its write lands. */
+/**
+ * The API reads the clock before its write takes effect, so a wait can end this much sooner than the ledger expects.
+ */
 const REQUEST_MS = MINUTE;
 
-/** A record's manifest over its pool's defaults, as `ebsctl describe` shows them. */
+/** Returns a record's spec with its pool's defaults filled in, as `ebsctl describe` shows it. */
 export function declared({ spec, defaults }: VolumeRecord): VolumeSpec {
   if (!defaults) return spec;
   const own = Object.entries(spec).filter(([, value]) => value !== undefined);
@@ -24,11 +26,17 @@ export function declared({ spec, defaults }: VolumeRecord): VolumeSpec {
 export const keepMsOf = (record: VolumeRecord): number =>
   toMs(declared(record).keepSnapshotFor ?? DEFAULTS.keepSnapshotFor);
 
-/** Keeping a volume loses nothing, so here the engine's own reading is enough. Deleting one needs the wish. */
+/**
+ * Whether we may keep a record's volume. Keeping a volume loses no data, so here we also accept the engine's own
+ * decision. A deletion, in contrast, must agree with what people asked for (see wishes.ts).
+ */
 export const mayRetain = (stage: Stage, record: VolumeRecord): boolean =>
   wishOf(stage, record.uid).isRetained || isRetained(record);
 
-/** Whether a person has asked for its end: by a request, by a `ttl`, or with the host `hostId`. */
+/**
+ * Whether a person has asked for the record's deletion: by a request, by a `ttl` that has ended, or by `onHostGone:
+ * Delete` when the host `hostId` is terminated.
+ */
 export function isDoomed(stage: Stage, record: VolumeRecord, hostId?: string): boolean {
   if (stage.ledger.doomed.has(record.uid)) return true;
   const { isProtected, expiresAt = Infinity, endsWithHost } = wishOf(stage, record.uid);
@@ -41,7 +49,10 @@ export function isDoomed(stage: Stage, record: VolumeRecord, hostId?: string): b
 const awaits = ({ request }: Create, { tags }: Volume): boolean =>
   [TAG.uid, TAG.attempt].every((key) => request.tags[key] === tags[key]);
 
-/** A record can bind a volume and give it up in one write. As after any rollback, a later release is not about that one. */
+/**
+ * A record can bind a volume and roll it back in a single write, so the ledger never sees the record hold the volume.
+ * We note the rollback here, because a later `ebsctl release` of the record does not cover that volume.
+ */
 export function noteRollback(stage: Stage, volumeId: string): void {
   const history = stage.ledger.of(volumeId);
   const volume = stage.cloud.ec2.volume(volumeId);
@@ -58,26 +69,30 @@ export function noteTrashed(stage: Stage, volumeId: string): void {
   stage.ledger.of(volumeId).makersKeepMs = maker && keepMsOf(maker);
 }
 
-/** One entry for each ground that there is to delete the volume: how long its snapshot must then be kept. */
+/**
+ * Returns an entry for each valid reason to delete the volume. The entry is how long the final snapshot must be kept.
+ */
 function grounds(stage: Stage, volume: Volume, sentAt: Instant): number[] {
   const { holder, wasReady, wasMounted, wasGivenUp, destroy, overtaken, replaced } = stage.ledger.of(volume.id);
   const found = sweepsOf(stage, volume).map(({ keepSnapshotFor }) => toMs(keepSnapshotFor ?? DEFAULTS.keepSnapshotFor));
   if (destroy && stage.now >= destroy.notBefore - REQUEST_MS) found.push(destroy.keepMs);
   if (overtaken && sentAt <= overtaken.sentBy) found.push(overtaken.keepMs);
   if (replaced && stage.now >= replaced.at + DAY - REQUEST_MS) found.push(replaced.keepMs);
-  // A table that is restored to before a switch gives the record its old volume back, to delete if a person asks.
+  // If the table is restored to a time before a migration's switch, the record holds its original volume again. We may
+  // then delete the original if a person deletes the record.
   const isHeld = holder && (!replaced || replaced.at <= stage.ledger.tableChangedAt);
   const wish = wishOf(stage, holder?.uid);
   if (isHeld && stage.ledger.doomed.has(holder.uid) && !wish.isRetained)
     found.push(Math.max(keepMsOf(holder), wish.keepMs));
   if (wasReady || wasMounted || replaced || !isOurs(volume.createdBy)) return found;
 
-  // A rollback, a successor that was never switched to, or the leftover of a create.
+  // We created this volume, and it was never in use. It may be deleted after a rollback, as a replacement that the
+  // record never switched to, or as the leftover of a create.
   const maker = makerOf(stage, volume);
   const isLeftover = !holder && !stage.records('Volume').some(({ create }) => create && awaits(create, volume));
   if (maker && (wasGivenUp || (isLeftover && !stage.ledger.released.has(maker.uid))))
     found.push(Math.min(keepMsOf(maker), stage.ledger.of(volume.id).makersKeepMs ?? Infinity));
-  // EC2 cannot snapshot a volume whose create failed, and nobody has written to it.
+  // A failed create needs no final snapshot: EC2 cannot snapshot the volume, and nobody has written to it.
   const isUnused = volume.data.writes.every((write) => stage.ledger.writtenThrough.get(write)?.volumeId !== volume.id);
   return stage.ledger.of(volume.id).wasStillborn && isUnused ? found.map(() => 0) : found;
 }
@@ -85,7 +100,7 @@ function grounds(stage: Stage, volume: Volume, sentAt: Instant): number[] {
 const completedOf = (stage: Stage, volumeId: string): Snapshot[] =>
   stage.cloud.ec2.snapshots().filter((each) => each.volumeId === volumeId && each.state === 'completed');
 
-/** P2. Call it with the volume as it was, once EC2 has taken our DeleteVolume. */
+/** Checks P2. Call this after EC2 has accepted our DeleteVolume, and pass the volume as it was before the call. */
 export function checkDeleted(stage: Stage, volume: Volume, sentAt: Instant): undefined {
   const { id, data } = volume;
   if (allow(stage, 'sent before the table changed', sentAt <= stage.ledger.tableChangedAt)) return;
@@ -112,7 +127,7 @@ export function checkDeleted(stage: Stage, volume: Volume, sentAt: Instant): und
   stage.ledger.of(id).promised = { writes: final.data.writes, until: sentAt + keepMs - CONSISTENCY_WINDOW_MS };
 }
 
-/** R7. Call it with the snapshot as it was, once EC2 has taken our DeleteSnapshot. */
+/** Checks R7. Call this after EC2 has accepted our DeleteSnapshot, and pass the snapshot as it was before the call. */
 export function checkExpired(stage: Stage, snapshot: Snapshot): undefined {
   const { id, volumeId } = snapshot;
   const { promised } = stage.ledger.of(volumeId);

@@ -8,20 +8,23 @@ export function isOwned(stage: Stage, volumeId: string): boolean {
   return stage.records('Volume').some(({ disk, spec }) => (disk?.volumeId ?? spec.volumeId) === volumeId);
 }
 
-/** Whether people mean this volume by that name or id. */
+/** Whether `name`, which is a record's name or a volume id, is a way in which people refer to this volume. */
 export const means = ({ ledger }: Stage, name: string, volumeId: string): boolean =>
   name === volumeId || ledger.of(volumeId).names.has(name);
 
-/** Whether a detach of this volume is held up, as it is while its host still has it mounted. */
+/** Whether a detach of this volume is stuck in `busy`, which happens while the host still has the volume mounted. */
 export const isBeingPulled = ({ cloud }: Stage, volumeId: string): boolean =>
   cloud.ec2.volume(volumeId)?.attachments[0]?.state === 'busy';
 
-/** R18: whether a record is lost, or has yet to get a volume from a snapshot of this one. */
+/**
+ * R18: whether this volume's snapshots must be kept. They must if the volume's record is `Lost`, or if a record is
+ * waiting for a new volume to be created from one of the snapshots.
+ */
 export function areSnapshotsNeeded(stage: Stage, volumeId: string): boolean {
   const { names } = stage.ledger.of(volumeId);
   return stage.records('Volume').some(({ name, lost, restoreFrom, disk, spec, migration }) => {
     if (lost && (names.has(name) || disk?.volumeId === volumeId)) return true;
-    // A record whose delete waits to be confirmed (R15) has yet to notice that its volume is gone.
+    // While a record's deletion waits for confirmation (R15), the record does not notice that its volume is gone.
     if (disk?.volumeId === volumeId && !stage.cloud.ec2.volume(volumeId)) return true;
     const source =
       migration?.type === 'restore'

@@ -11,7 +11,7 @@ import { leftSet } from './requests.js';
 import { checkCarriedOver } from './settings.js';
 import { wishOf } from './wishes.js';
 
-// How records come by volumes, and let go of them.
+// Checks how records acquire volumes, switch between them and give them up.
 
 function checkRestored(stage: Stage, { uid, name }: Volume, volumeId: string): void {
   const held = stage.cloud.ec2.volume(volumeId, { deleted: true })?.data.writes ?? [];
@@ -20,7 +20,7 @@ function checkRestored(stage: Stage, { uid, name }: Volume, volumeId: string): v
   stage.hit('check: restored data');
 }
 
-/** `restore --undo` may go only to a volume that the record has had, and keeps the one that it leaves. */
+/** `restore --undo` may switch only to a volume that the record has had before. The volume that it leaves is kept. */
 function checkUndone(stage: Stage, { name }: Volume, oldId: string, newId: string): undefined {
   stage.hit('migration: restore taken back');
   if (!means(stage, name, newId) && stage.ledger.tableChangedAt === -Infinity)
@@ -28,11 +28,11 @@ function checkUndone(stage: Stage, { name }: Volume, oldId: string, newId: strin
   stage.ledger.of(oldId).keptBecause = 'its restore was undone';
 }
 
-/** A record may change volumes only by a migration that a person asked for, and with all of its data. */
+/** A record may switch volumes only in a migration that a person asked for, and the switch must lose no data. */
 function checkSwitch(stage: Stage, before: Volume, oldId: string, newId: string): undefined {
   const { ledger, cloud } = stage;
   if (ledger.undone.delete(before.uid)) return checkUndone(stage, before, oldId, newId);
-  // R18: once the original is gone, its copy goes into service even if the migration was cancelled.
+  // R18: if the original is gone, the record switches to the replacement even if the migration was cancelled.
   const isOrphaned = cloud.ec2.volume(oldId, { deleted: true })?.deletedAt !== undefined;
   const type = ledger.migrations.get(before.uid) ?? (isOrphaned ? before.migration?.type : undefined);
   ledger.migrations.delete(before.uid);
@@ -55,7 +55,7 @@ function checkSwitch(stage: Stage, before: Volume, oldId: string, newId: string)
   if (lost.length > 0) stage.fail(`P2: a ${type} lost writes`, `${newId} lacks ${lost} of ${oldId}`);
 }
 
-/** P3, for a record that had no volume. */
+/** Checks P3 when a record that had no volume binds one. */
 function checkBound(stage: Stage, record: Volume, volumeId: string, request: ApiRequest | undefined): void {
   const { ledger, cloud } = stage;
   const { uid, name, spec, restoreFrom } = record;
@@ -73,7 +73,8 @@ function letGo(stage: Stage, before: Volume, after: Volume | undefined, volumeId
   history.changedHandsAt = stage.now;
   history.wasGivenUp =
     !ledger.released.has(before.uid) && Boolean(before.failure ?? after?.failure ?? before.successorOf);
-  // Its guard stays on its host, and only the hourly check can tell what that does to another volume's service.
+  // A released volume's guard stays on the host, where it can hold back a service that another volume lists. Only the
+  // hourly check of the host notices that.
   if (ledger.released.has(before.uid)) stage.hasUnannouncedChange = true;
   if (ledger.released.has(before.uid)) history.keptBecause = 'it was released';
   else if (!after && mayRetain(stage, before)) history.keptBecause = 'it was retained';
@@ -96,7 +97,7 @@ function take(stage: Stage, { name }: Volume, volumeId: string): void {
   if (rival || (trash && trash.deletedAt === undefined)) stage.fail('P2: a volume has two owners', volumeId);
 }
 
-/** A search groups its failures by these names, so each cause has its own. */
+/** Names the violation. A search groups its failures by name, so each cause has a different name. */
 function whyUnasked(stage: Stage, { uid, member, host }: Volume): string {
   const { isProtected, endsWithHost } = wishOf(stage, uid);
   if (isProtected) return 'R19: began to delete a protected volume';
@@ -130,7 +131,8 @@ function remember(stage: Stage, record: Volume): void {
   if (!history) return;
   history.holder = record;
   history.ceilingGiB = Math.max(...allowedGiB);
-  // A create in doubt can bind a volume that a person has just released by its id.
+  // If the outcome of a CreateVolume is unknown, the record can later bind a volume that a person has just released by
+  // id. That volume still counts as released.
   const isUntagged = !stage.cloud.ec2.volume(disk.volumeId)?.tags[TAG.deployment];
   history.isReleased = ledger.released.has(uid) || (history.isReleased === true && isUntagged);
   if (status.phase === 'Ready' && !successorOf) history.wasReady = true;
@@ -150,7 +152,8 @@ export function followVolume(stage: Stage, before?: Volume, after?: Volume, requ
   }
   if (before && !after && (ledger.released.has(before.uid) || mayRetain(stage, before)))
     ledger.keptUids.add(before.uid);
-  // What an abandoned create may yet make is kept under Retain, and by a restored table.
+  // An abandoned CreateVolume may still produce a volume. That volume may stay if the record is to be retained, or if
+  // the call was sent before the table was restored.
   const abandoned = after?.create || newId ? undefined : before?.create;
   if (before && abandoned && (mayRetain(stage, after ?? before) || abandoned.firstSentAt < ledger.tableChangedAt))
     ledger.keptUids.add(before.uid);

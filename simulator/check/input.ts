@@ -2,7 +2,7 @@ import type { Instant } from '../../functions/core/util/time.js';
 import type { Item } from '../../functions/engine/ports.js';
 import type { AnyRecord } from '../stored.js';
 
-/** The fields of a mutating call that say what it touches. */
+/** The fields of a mutating call's input that say which resources the call changes, and how. */
 export interface CallInput {
   VolumeId?: string;
   SnapshotId?: string;
@@ -32,14 +32,14 @@ export interface Landing {
 export const subjectOf = ({ action, input }: Landing): string | undefined =>
   action === 'CreateVolume' ? undefined : (input.VolumeId ?? input.SnapshotId ?? input.Resources?.[0]);
 
-/** The instances that must have opted in. */
+/** Returns the instances that must carry the opt-in tag for this call to be allowed. */
 export const hostsOf = ({ action, input: { InstanceId, InstanceIds = [] } }: Landing): string[] =>
   action === 'AttachVolume' && InstanceId ? [InstanceId] : InstanceIds;
 
 export const touchesTag = ({ input }: Landing, key: string): boolean =>
   input.Tags?.some(({ Key }) => Key === key) ?? false;
 
-/** One record's part in a write to the table. */
+/** The change that a write to the table makes to one record. */
 export interface Stored {
   before?: AnyRecord;
   after?: AnyRecord;

@@ -13,11 +13,12 @@ function checkFormat(stage: Stage, { ids: [volumeId = ''], input, at }: Mutation
   const { mayFormat } = history;
   history.mayFormat = false;
   if (wiped.length === 0 || mayFormat) return;
-  // The new table never formats a volume from before its time, so this command is the old one's.
+  // After the table is replaced, we never format a volume that is older than the new table. So a command that formats
+  // such a volume was sent under the old table.
   const { tableChangedAt } = stage.ledger;
   const isOlder = (stage.cloud.ec2.volume(volumeId)?.createdAt ?? Infinity) <= tableChangedAt;
   if (allow(stage, 'sent before the table changed', isOlder && at <= tableChangedAt + COMMAND_DEADLINE_MS)) return;
-  // A shrink that starts over wipes its own first copy, which the volume in service still holds.
+  // A shrink that starts over formats its replacement again. That loses nothing if the original still holds the data.
   const { holder } = stage.ledger.of(volumeId);
   const sources = stage.cloud.ec2.volumes().filter(({ id }) => {
     const { wasReady, wasMounted, replaced, holder: owner } = stage.ledger.of(id);
@@ -33,7 +34,7 @@ function checkFormat(stage: Stage, { ids: [volumeId = ''], input, at }: Mutation
   if (lost.length > 0) stage.fail('P2: formatted a volume that held data', `${volumeId} lost ${lost}`);
 }
 
-/** A host that resumes with a disk that it did not have may corrupt it. */
+/** We must not attach a volume to a hibernated host: a host that resumes with an extra disk may corrupt that disk. */
 function checkHibernated(stage: Stage, { ids: [volumeId = '', instanceId = ''] }: Mutation): void {
   const attachment = stage.cloud.ec2.volume(volumeId)?.attachments.find((each) => each.instanceId === instanceId);
   if (!attachment || !isOurs(attachment.attachedBy)) return;
@@ -46,7 +47,7 @@ const isHeld = (stage: Stage, snapshotId: string): boolean =>
   areSnapshotsNeeded(stage, stage.cloud.ec2.snapshot(snapshotId)?.volumeId ?? '') ||
   isNamedByFailedMove(stage, snapshotId);
 
-/** Catches up with what people, hosts and AWS have done. */
+/** Reads the new entries of the model's journal, to check and note what people, hosts and AWS have done. */
 export function readJournal(stage: Stage): void {
   const { ledger, cloud } = stage;
   while (ledger.journalRead < cloud.journal.length) {

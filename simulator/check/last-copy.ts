@@ -3,19 +3,20 @@ import { isOurs, type Stage } from '../stage.js';
 import type { Volume as VolumeRecord } from '../stored.js';
 import { allow } from './allowances.js';
 
-// R18. A write that a program was told had succeeded must stay on some volume or snapshot until a person asks us to
-// let its record go. Deleting a volume in the console is no such request: it may be a cleanup script's mistake.
+// Checks R18. Once a program has been told that a write succeeded, the write must survive on some volume or snapshot
+// until a person asks us to delete or release its record. Deleting the volume in the EC2 console does not count as
+// asking, because that may be a cleanup script's mistake.
 
-/** A volume or snapshot that we have just deleted, as it was. */
+/** A volume or snapshot that we have just deleted, as it was before the call. */
 export interface Removed {
   id: string;
-  /** Its own id, or for a snapshot that of its source. */
+  /** For a volume, its own id. For a snapshot, the id of the volume that it was taken from. */
   volumeId: string;
   writes: readonly string[];
   sentAt: Instant;
 }
 
-/** The writes that are on a volume, and those that are on a volume or in a snapshot. */
+/** Returns the writes that survive the deletion: those on a volume, and those on either a volume or a snapshot. */
 function surviving({ cloud }: Stage, removedId: string) {
   const writesOn = (copies: { id: string; deletedAt?: Instant; data: { writes: readonly string[] } }[]) =>
     copies.flatMap(({ id, deletedAt, data }) => (id === removedId || deletedAt !== undefined ? [] : data.writes));
@@ -24,7 +25,10 @@ function surviving({ cloud }: Stage, removedId: string) {
   return { onVolumes: new Set(onVolumes), anywhere: new Set([...onVolumes, ...inSnapshots]) };
 }
 
-/** No call of EC2's is conditional, so we cannot answer for what changed after our last look could have shown it. */
+/**
+ * EC2 has no conditional delete. So we excuse a deletion if the other copy disappeared too recently for our last read
+ * to be sure to show it.
+ */
 const cameTooLate = (stage: Stage, at: Instant, { sentAt }: Removed): boolean =>
   allow(stage, 'copy became the last just now', sentAt - at < CONSISTENCY_WINDOW_MS);
 
@@ -37,7 +41,7 @@ function checkAwaited(stage: Stage, { uid, name, disk, failure }: VolumeRecord, 
 
 function checkBereft(stage: Stage, { uid, name, disk }: VolumeRecord, removed: Removed): undefined {
   const own = stage.cloud.ec2.volume(disk?.volumeId ?? '', { deleted: true });
-  // Only a restored table names a volume that we deleted, and that deletion was judged when it happened.
+  // A record can name a volume that we deleted only after the table was restored. We checked that deletion at the time.
   if (own?.deletedAt === undefined || isOurs(own.deletedBy)) return;
   const { holder } = stage.ledger.of(removed.volumeId);
   const isOurCopy = holder?.successorOf === name;
@@ -47,7 +51,8 @@ function checkBereft(stage: Stage, { uid, name, disk }: VolumeRecord, removed: R
 
   const { onVolumes, anywhere } = surviving(stage, removed.id);
   const wanted = removed.writes.filter((write) => own.data.writes.includes(write));
-  // A restore's new volume has a snapshot behind it that a person chose, and so is no loss while that snapshot lasts.
+  // The replacement in a restore comes from a snapshot that a person chose. Deleting the replacement loses nothing
+  // while that snapshot exists.
   const source = holder?.spec.fromSnapshot;
   const isRestored = source !== undefined && source === stage.ledger.restores.get(uid)?.snapshotId;
   const isCopyOfGone = isOurCopy && !isRestored && removed.id === removed.volumeId;

@@ -3,12 +3,12 @@ import { CONSISTENCY_WINDOW_MS } from '../../functions/core/util/time.js';
 import { isOurs, type Stage } from '../stage.js';
 import type { Landing } from './input.js';
 
-// R21. A migration must not stop services and then meet a refusal that was certain when it was asked for.
+// Checks R21. A migration must not stop services and then fail on an error that was certain from the start.
 
-/** EC2 gives these for the request alone, whatever the state of the account. */
+/** Error codes that depend only on the request, and not on the state of the account. */
 const FORESEEABLE = /^(TagLimitExceeded|InvalidParameter|MissingParameter)/;
 
-/** Call it when the model itself, and not a fault, has refused a call of ours. */
+/** Call this when the model has refused one of our calls, and not when an injected fault has. */
 export function checkForeseen(stage: Stage, { action, input }: Landing, { name: code }: Error): void {
   if (action !== 'CreateVolume' || !FORESEEABLE.test(code)) return;
   const name = input.TagSpecifications?.[0]?.Tags.find(({ Key }) => Key === TAG.name)?.Value ?? '';

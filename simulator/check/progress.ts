@@ -3,14 +3,19 @@ import type { Instant } from '../../functions/core/util/time.js';
 import { AUDIT_KEY, type AuditReport } from '../../functions/engine/store/audit-report.js';
 import { isOurs, type Stage } from '../stage.js';
 
-/** P4. Call it when no call of ours has been able to change anything since `since`, which is over 40 minutes ago. */
+/**
+ * Checks P4: the audit must count a waiting volume as stuck. Call this when all our mutating calls have failed since
+ * `since`, which must be more than 40 minutes ago.
+ */
 export function checkStuckCount(stage: Stage, since: Instant): void {
   const hasProgressed = stage.cloud.journal.some(({ at, actor }) => at > since && isOurs(actor));
   const waiting = stage.records('Volume').find(({ status, generation, leaving, migration, uid }) => {
     const { phase, reason } = status;
-    // A record can become blocked with no call of ours, as when EC2 stops showing its host. Its wait begins then.
+    // A record can become blocked without any call of ours, for example when EC2 stops listing its host. The record's
+    // wait then starts at that moment, which may be after `since`.
     const isUnfinished = reason !== undefined && (isWorking(reason) || (isBlocked(reason) && status.since <= since));
-    // What a leaving record waits for is its disposal's to say, and that may be a grace period. A migration has hours.
+    // We skip a record that is being deleted or released, because its deletion may be waiting out a grace period. We
+    // skip a migration too, because a migration may take hours.
     const hasWaited = !leaving && !migration && (stage.ledger.askedAt.get(`${uid} ${generation}`) ?? Infinity) <= since;
     return isUnfinished && hasWaited && (phase === 'Pending' || phase === 'Updating');
   });

@@ -19,12 +19,12 @@ export function matches(attach: AttachSpec | undefined, { id, group, tags }: Ins
 interface Case {
   stage: Stage;
   record: VolumeRecord | Deletion;
-  /** Absent for a disposal. */
+  /** The record, if it is a Volume. Undefined if it is a deletion. */
   owner?: VolumeRecord;
   volume?: Volume;
-  /** Those that its spec names, less those that serve another ordinal of its set. */
+  /** The instances that the spec matches, except for those in use by another ordinal of the same set. */
   candidates: Instance[];
-  /** Those that it is attached to. */
+  /** The instances that the volume is attached to. */
   holders: Instance[];
 }
 
@@ -35,7 +35,9 @@ const hasNoUsableHost = ({ candidates, volume, owner }: Case): boolean => {
   return !candidates.some((each) => each.state === 'running' && hasOptedIn(each) && each.zone === (zone ?? each.zone));
 };
 
-/** Someone has moved only some of an ordinal's volumes, so no one host can take them all. */
+/**
+ * Whether an ordinal's volumes are in different zones, because someone moved only some. No host can attach them all.
+ */
 function isSplit({ stage, owner, volume }: Case): boolean {
   const zones = stage
     .records('Volume')
@@ -52,7 +54,10 @@ const isUnreadable = ({ volume }: Case): boolean =>
     ? !['clean', 'dirty'].includes(volume.data.filesystem.condition)
     : volume !== undefined && volume.data.writes.length > 0;
 
-/** After a release or a change of table, even an attachment of ours is one that the record did not make. */
+/**
+ * Whether the volume has an attachment that its record did not make. After a release or a change of table, that can
+ * include an attachment that we made earlier.
+ */
 const isForeign = ({ stage, volume, record }: Case): boolean =>
   volume?.attachments.some(
     ({ attachedBy, attachedAt }) =>
@@ -60,7 +65,10 @@ const isForeign = ({ stage, volume, record }: Case): boolean =>
       attachedAt <= Math.max(record.disk?.boundAt ?? 0, stage.ledger.tableChangedAt + 5 * 60_000),
   ) ?? false;
 
-/** By the guard of a volume that left without an unmount, or for a volume that is on another host. */
+/**
+ * Whether a guard keeps one of the record's services from starting. The guard either belongs to a volume that left the
+ * host without an unmount, or waits for a volume that is attached to another host.
+ */
 function isServiceHeldBack({ stage, holders, owner }: Case): boolean {
   const { hosts } = stage.cloud;
   const wanted = (owner && declared(owner).mount?.services) ?? [];
@@ -83,9 +91,12 @@ function isServiceHeldBack({ stage, holders, owner }: Case): boolean {
   });
 }
 
-/** A volume that stays mounted with no record goes on holding its services to what it was last told. */
+/**
+ * Whether a host has a guard that no record manages. A volume that stays mounted without a record keeps its last guard,
+ * which can go on holding services back.
+ */
 function hasOrphanedGuard({ stage, holders }: Case): boolean {
-  // A record that imports the volume with no `mount` knows as little of the guard.
+  // A record that imports the volume without a `mount` does not manage the guard either.
   const isForgotten = (volumeId: string) =>
     !isOwned(stage, volumeId) || stage.records('Volume').some(({ disk }) => disk?.volumeId === volumeId && !disk.mount);
   return holders.some(({ id }) => {
@@ -98,7 +109,10 @@ function hasOrphanedGuard({ stage, holders }: Case): boolean {
   });
 }
 
-/** A set cannot make a member while another record has its name. The set's status says so. */
+/**
+ * Whether a service waits for a set member that cannot be created, because another record has the member's name. The
+ * set's status reports that name conflict.
+ */
 export function lacksAMember(stage: Stage, service: string, instanceId: string): boolean {
   return stage.records('Volume').some(({ member, host }) => {
     const set = member && host?.instanceId === instanceId ? stage.record('VolumeSet', member.set) : undefined;
@@ -110,7 +124,10 @@ export function lacksAMember(stage: Stage, service: string, instanceId: string):
   });
 }
 
-/** Another volume lists one of its services, is not `Ready`, and is not mounted on this host or is being pulled from it. */
+/**
+ * Whether a service of this record waits for another volume. That volume lists the service, is not `Ready`, and either
+ * is not mounted on this host or is being detached from it.
+ */
 function waitsForAnother({ stage, owner, holders }: Case): boolean {
   const wanted = (owner && declared(owner).mount?.services) ?? [];
   return stage.records('Volume').some((other) => {
@@ -132,20 +149,26 @@ const hasDeadService = ({ stage, holders, owner }: Case): boolean =>
     ),
   );
 
-/** Unwritten blocks of an encrypted volume may read as noise, which cannot be told from a program's raw data. */
+/** Unwritten blocks of an encrypted volume may read as noise, which we cannot tell apart from a program's raw data. */
 const readsAsNoise = ({ stage, volume, record }: Case): boolean =>
   volume?.encrypted === true &&
   stage.weather.quirks.blankEncryptedReads !== 'zeros' &&
   record.disk?.blank === 'exposed';
 
-/** R15. What a person has asked of the new table needs no second word. The ledger forgets what the old one was asked. */
+/**
+ * R15: whether a deletion may wait for confirmation. A request that a person made after the table changed needs no
+ * confirmation. The ledger forgets the requests that were made before the change.
+ */
 function isUnconfirmed({ ledger }: Stage, record: VolumeRecord | Deletion): boolean {
   if (ledger.tableChangedAt === -Infinity) return false;
   if (record.kind === 'Disposal') return (ledger.of(record.name).destroy?.notBefore ?? Infinity) === Infinity;
   return !ledger.toldToGo.has(record.uid);
 }
 
-/** The reasons that may outlast the faults, each with what must then be true. Any other is a stall. */
+/**
+ * The reasons that a record may still show after the faults have stopped, each with a test of whether the reason is
+ * true. A record that shows any other reason has stalled.
+ */
 const TRUTHS: Partial<Record<Reason, (found: Case) => boolean>> = {
   HostStopped: ({ candidates, holders }) => [...candidates, ...holders].some(({ state }) => state === 'stopped'),
   GracePeriod: ({ stage, record }) => record.kind === 'Disposal' && stage.now < record.deleteAfter,
@@ -156,8 +179,8 @@ const TRUTHS: Partial<Record<Reason, (found: Case) => boolean>> = {
   AmbiguousVolumes: (found) => tagged(found, TAG.uid, found.record.uid).length > 1,
   UnclaimedNamesake: (found) => tagged(found, TAG.name, found.record.name).length > 0,
   VolumeImpaired: ({ volume }) => volume?.state === 'error',
-  // EC2 cannot snapshot a volume in `error`, and only the record that made it knows that it holds nothing.
-  // And a volume with 50 tags has no room for one of ours.
+  // A call can keep failing in two cases. A volume with 50 tags has no room for a tag of ours. And EC2 cannot snapshot
+  // a volume in `error`, while only the record that created the volume knows that it is empty and needs no snapshot.
   CallFailed: ({ stage, volume, record }) =>
     Object.keys(volume?.tags ?? {}).length >= 50 ||
     (volume?.state === 'error' &&
@@ -189,7 +212,7 @@ const TRUTHS: Partial<Record<Reason, (found: Case) => boolean>> = {
   RootVolume: ({ volume }) => volume?.isImage === true,
   DetachStuck: ({ stage, volume }) =>
     volume !== undefined && isBeingPulled(stage, volume.id) && stage.cloud.hosts.mountOf(volume.id) !== undefined,
-  // Our ledger cannot know whether EC2 counted a modification that failed.
+  // We cannot know whether EC2 counted a failed modification toward its limit, so every ModifyVolume counts here.
   ModificationBudgetSpent: ({ stage, volume }) =>
     stage.cloud.journal.filter(
       ({ action, ids, at }) => action === 'ModifyVolume' && ids[0] === volume?.id && at > stage.now - DAY,
@@ -197,7 +220,7 @@ const TRUTHS: Partial<Record<Reason, (found: Case) => boolean>> = {
   ModificationRefused: ({ stage, volume }) =>
     stage.weather.rates['call refused for good'] > 0 || volume?.multiAttach === true,
   KeepTag: ({ volume }) => hasTag(volume?.tags ?? {}, TAG.keep),
-  // We format only what we know that we made blank, and a record that found or imported its volume cannot know.
+  // We format only a volume that we know we created blank. A record that found or imported its volume cannot know that.
   NoFilesystem: (found) =>
     !found.volume?.data.filesystem &&
     (isUnreadable(found) ||
@@ -212,7 +235,7 @@ const TRUTHS: Partial<Record<Reason, (found: Case) => boolean>> = {
     [isServiceHeldBack, hasDeadService, hasOrphanedGuard, waitsForAnother, waitsForAMember].some((holds) =>
       holds(found),
     ),
-  // The script names another uid only while the service does not start, and a guard can be what keeps it from starting.
+  // The host script reports a wrong uid only while the service does not start, and a guard can be the cause of that.
   WrongOwner: isServiceHeldBack,
   MountPointInUse: ({ stage, holders, owner, volume }) =>
     holders.some(({ id }) =>
@@ -241,9 +264,9 @@ function caseOf(stage: Stage, record: VolumeRecord | Deletion): Case {
   return { stage, record, owner, volume, candidates, holders };
 }
 
-/** P4: whether what a record says that it waits for is really in its way. */
+/** P4: whether the obstacle that a record's status names really exists. */
 export function isTrulyBlocked(stage: Stage, record: VolumeRecord | Deletion): boolean {
-  // Between two tries a blocked record shows the try.
+  // While a blocked record retries, `status.reason` names the retry and `status.blocked` names the obstacle.
   const reasons = [record.status.reason, record.status.blocked?.reason];
   const found = caseOf(stage, record);
   return reasons.some((reason) => reason && TRUTHS[reason]?.(found));

@@ -11,8 +11,9 @@ import { isOwned, means } from './facts.js';
 import type { Stored } from './input.js';
 import { wishOf } from './wishes.js';
 
-// A request counts from the moment that its function stores anything for it, since the answer may never arrive.
-// What it permits, and for which volume, is taken from the request and not from what was stored.
+// Notes in the ledger what people's API requests permit. The answer to a request may be lost, so a request counts as
+// soon as the `api` function stores anything for it. We take what is permitted, and for which volume, from the request
+// itself and not from what was stored.
 
 type Asked<Op> = ApiRequest & { op: Op };
 
@@ -23,7 +24,7 @@ function consent({ ledger, now }: Stage, volume: Volume, detach?: boolean, force
   ledger.consents.set(uid, { detachUpTo: detach ? now : old?.detachUpTo, force: force || old?.force });
 }
 
-/** A member takes on the terms of its set's delete as it leaves the set. */
+/** When a member leaves a set that is being deleted, the options of the set's delete request apply to the member. */
 export function leftSet(stage: Stage, volume: Volume, set: string): void {
   const request = stage.ledger.setDeletes.get(set);
   if (!request) return;
@@ -41,7 +42,7 @@ function growthAsked(stage: Stage, { by = '0Gi', requestId }: Asked<'grow'>, { u
   ledger.ceilingsGiB.set(uid, Math.ceil(fromGiB + (by.endsWith('%') ? (fromGiB * toPercent(by)) / 100 : toGiB(by))));
 }
 
-/** P2 ends here: what comes back from the trash holds all that its volume did. */
+/** Checks the last part of P2: a volume that is restored from the trash must hold all that the deleted volume held. */
 function restoreAsked(stage: Stage, request: Asked<'restore'>, uid: string, snapshotId: string): undefined {
   const { ledger, cloud } = stage;
   const { volumeId = '', sizeGiB = 0, data } = cloud.ec2.snapshot(snapshotId, { deleted: true }) ?? {};
@@ -67,7 +68,8 @@ function volumeAsked(stage: Stage, request: ApiRequest, before: Volume | undefin
   if (request.op === 'delete') {
     if (before?.leaving || !wishOf(stage, uid).isProtected) ledger.doomed.add(uid);
     consent(stage, after, request.detach, request.force);
-    // The volume of an unfinished create goes to the trash without the record's ever holding it.
+    // If the create had not finished, its volume goes to the trash without the record ever holding it. So we note the
+    // consent on the volume too.
     if (disposing && request.detach) ledger.of(disposing).mayDetachUpTo = stage.now;
     if (disposing && request.force) ledger.of(disposing).mayForce = true;
   }
@@ -94,13 +96,13 @@ function destroyAsked({ ledger, now }: Stage, request: Asked<'destroy'>, volumeI
   const isNew = !stored || stored.deletedAt !== undefined;
   const history = ledger.of(volumeId);
   const { destroy, holder } = history;
-  // Asking again for what is in the trash keeps the terms that it has, unless it names others.
+  // If the volume is already in the trash, a second `destroy` keeps the existing terms unless it names new terms.
   const earlierMs = isNew ? [] : [destroy?.keepMs ?? [], holder ? keepMsOf(holder) : []].flat();
   const keepMs = request.keepSnapshotFor
     ? toMs(request.keepSnapshotFor)
     : Math.min(toMs(DEFAULTS.keepSnapshotFor), ...earlierMs);
   const notBefore = request.grace ? now + toMs(request.grace) : isNew ? now : Math.min(now, destroy?.notBefore ?? now);
-  // R8: new terms cannot call back a delete that is on its way.
+  // R8: new terms cannot stop a DeleteVolume call that is already under way.
   if (!isNew && stored.deleteIntendedAt !== undefined) {
     const leastMs = Math.min(keepMs, history.overtaken?.keepMs ?? keepMs, ...earlierMs);
     history.overtaken = { sentBy: stored.intent?.expiresAt ?? now, keepMs: leastMs };

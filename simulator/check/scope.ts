@@ -6,12 +6,15 @@ import { allow, justRetagged } from './allowances.js';
 import { hostsOf, type Landing, subjectOf, touchesTag } from './input.js';
 import { sweepsOf } from './sweeps.js';
 
-// P3: what we may reach for, and what IAM must then let through.
+// Checks P3: which resources our calls may name, and that IAM allows exactly those calls.
 
 const isDeletion = ({ action }: Landing): boolean => action === 'DeleteVolume' || action === 'DeleteSnapshot';
 const isClaim = (landing: Landing): boolean => landing.action === 'CreateTags' && touchesTag(landing, TAG.deployment);
 
-/** Our tag proves nothing here, since backup tools copy it and a sweep can set it. */
+/**
+ * Checks that we created the volume or were given it. Our deployment tag is no proof, because backup tools copy the tag
+ * and a sweep can set it.
+ */
 function checkEntrusted(stage: Stage, volume: Volume, landing: Landing): undefined {
   const { id, managedBy } = volume;
   const { ledger } = stage;
@@ -28,7 +31,7 @@ function checkEntrusted(stage: Stage, volume: Volume, landing: Landing): undefin
   history.isEntrusted = true;
 }
 
-/** It holds for what we try, not only for what IAM lets through. */
+/** Checks every call that we attempt, including the calls that IAM denies. */
 export function checkScope(stage: Stage, landing: Landing): undefined {
   const { cloud, ledger } = stage;
   const { deployment, action } = landing;
@@ -56,7 +59,10 @@ export function checkScope(stage: Stage, landing: Landing): undefined {
     stage.fail("P3: reached for someone else's snapshot", `${action} on ${id}`);
 }
 
-/** What docs/security.md says of the roles, put apart from their policies. Undefined if the call names what is gone. */
+/**
+ * Whether IAM should allow the call, according to docs/security.md. This is written independently of the roles'
+ * policies, so that it can check them. Returns undefined if the call names a resource that no longer exists.
+ */
 function mayLand({ cloud }: Stage, landing: Landing): boolean | undefined {
   const { deployment, input } = landing;
   const named = [input.VolumeId, input.SnapshotId, input.InstanceId, input.Resources?.[0]];

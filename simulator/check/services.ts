@@ -11,8 +11,9 @@ function termsOf(record: Volume): Served['terms'] {
 }
 
 /**
- * P2: a service that runs without a mount writes to the directory underneath. A volume counts from its first mount on a
- * host, until a person changes where it belongs or it is given another host.
+ * Checks P2: no service may run without its mount, because it would write to the directory underneath. The check starts
+ * when the volume is first mounted on a host. It ends when a person changes `attach` or `mount`, or when the record
+ * gets another host.
  */
 export function checkServices(stage: Stage): void {
   const { served } = stage.ledger;
@@ -34,7 +35,7 @@ export function checkServices(stage: Stage): void {
       stage.ledger.servicesFed.set(uid, fed);
       if (equal(machine.units.get(disk.volumeId)?.services, services)) served.set(uid, now);
     } else if (record.migration?.type === 'move' && !machine.units.has(disk.volumeId)) {
-      // A move takes the volume to another zone, and its unmount has removed our guards from the old host.
+      // A move takes the volume to another zone. Its unmount removes our guards from the old host, so the check ends.
       served.delete(uid);
     } else if (equal(served.get(uid), now)) {
       const running = services.find((service) => machine.runningServices.has(service));
@@ -43,17 +44,19 @@ export function checkServices(stage: Stage): void {
   }
 }
 
-/** The scripts give these after they have looked at the volume, so they could have stopped its services too. */
+/** The host scripts report these reasons after examining the volume, so they had the chance to stop its services. */
 const REFUSALS = ['MountPointNotEmpty', 'NoFilesystem', 'WrongFilesystem', 'FilesystemDamaged', 'MountPointInUse'];
 
-/** R23: once a service has run on a volume, a host that refuses the mount does not run that service either. */
+/**
+ * R23: if a service has run on a volume and a host then refuses to mount the volume, the service must not run there.
+ */
 export function checkRefusal(stage: Stage, before: Volume | undefined, after: Volume): void {
   const { uid, name, host, status, generation, disk } = after;
   const { reason = '' } = status;
   if (!host || !REFUSALS.includes(reason) || reason === before?.status.reason) return;
   if (status.observedGeneration !== generation || stage.cloud.hosts.mountOf(disk?.volumeId ?? '')) return;
   const machine = stage.cloud.hosts.host(host.instanceId);
-  // The volume that a restore replaces may still be mounted there, and the service is then not on the root disk.
+  // During a restore, the original volume may still be mounted at the path. The service is then not on the root disk.
   const occupant = mountAt(machine, declared(after).mount?.path ?? '');
   if (occupant && stage.ledger.of(occupant.volumeId).holder?.uid === uid) return;
   const { runningServices } = machine;

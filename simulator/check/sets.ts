@@ -1,7 +1,10 @@
 import { isOurs, type Stage } from '../stage.js';
 import { allow, isRecent } from './allowances.js';
 
-/** No ordinal is on two hosts, and no host has two of one set. Only an attach of ours can break that. */
+/**
+ * Checks that no ordinal is on two hosts, and that no host has two ordinals of one set. Only our own AttachVolume calls
+ * can violate that, so the check runs after each of them.
+ */
 export function checkOrdinals(stage: Stage, attachedId: string): void {
   const records = stage.records('Volume');
   const subject = records.find(({ disk }) => disk?.volumeId === attachedId);

@@ -3,12 +3,12 @@ import type { Volume } from '../../sandbox/model/cloud.js';
 import type { Stage } from '../stage.js';
 import type { Volume as VolumeRecord } from '../stored.js';
 
-// R22. We deliver a setting or refuse it, and never drop it.
+// Checks R22. We either apply a setting or refuse it, and never ignore it.
 
-/** The first setting of a `Ready` record's own manifest that EC2 or the host does not have. */
+/** Names the first setting in a `Ready` record's own manifest that EC2 or the host does not have. */
 export function missingSetting(stage: Stage, { spec, member, uid }: VolumeRecord, volume: Volume): string | undefined {
   const { type, iops, throughput, encrypted, kmsKeyId, zone, mount } = spec;
-  // A restore brings back a snapshot as it is, in the zone that its request names.
+  // A restore keeps the snapshot's encryption and uses the zone in its request, so these may differ from the manifest.
   const isAsCreated = !stage.ledger.restores.has(uid) && !member;
   const wanted = { type, iops, throughput, ...(isAsCreated && { encrypted, kmsKeyId, zone }) };
   const [field] =
@@ -22,7 +22,7 @@ export function missingSetting(stage: Stage, { spec, member, uid }: VolumeRecord
   return mount.options?.some((option) => !mounted.options.includes(option)) ? 'mount.options' : undefined;
 }
 
-/** A move changes the zone and nothing else, whether or not the manifest names a setting. */
+/** Checks that a move changed only the zone. Other settings must carry over even if the manifest does not name them. */
 export function checkCarriedOver(stage: Stage, { name, spec }: VolumeRecord, original: Volume, copy: Volume): void {
   const isBeingModified = stage.cloud.ec2.modification(original.id) !== undefined;
   const hasOtherType = spec.type !== undefined && spec.type !== original.type;

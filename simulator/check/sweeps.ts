@@ -14,7 +14,7 @@ function selects(stage: Stage, { tags = {}, unclaimed }: SweepPolicySpec['select
   );
 }
 
-/** The policies that may destroy the volume by now. */
+/** Returns the sweep policies that are allowed to destroy the volume by now. */
 export function sweepsOf(stage: Stage, volume: Volume): SweepPolicySpec[] {
   return [...stage.ledger.policies.values()].flat().flatMap(({ spec, since, until }) => {
     const { action, selector, grace = DEFAULTS.sweep.grace, unattachedFor = DEFAULTS.sweep.unattachedFor } = spec;
@@ -24,7 +24,7 @@ export function sweepsOf(stage: Stage, volume: Volume): SweepPolicySpec[] {
   });
 }
 
-/** Call it as a policy moves a volume to the trash. */
+/** Call this when a sweep policy moves a volume to the trash. */
 export function checkDailyLimit(stage: Stage, name: string): void {
   const { ledger, now } = stage;
   const today = [...(ledger.swept.get(name) ?? []).filter((at) => at > now - DAY), now];

@@ -1,7 +1,10 @@
 import type { Stage } from '../stage.js';
 import type { Wish } from './ledger.js';
 
-/** R15: whatever was asked of the old table has to be asked again. `wishes` are those from the time of its backup. */
+/**
+ * R15: after the table is lost or restored, earlier requests no longer count, and people must make them again. `wishes`
+ * holds the wishes from the time of the backup.
+ */
 export function noteTableChanged(stage: Stage, wishes: Map<string, Wish>): void {
   const { ledger } = stage;
   ledger.wishes = wishes;

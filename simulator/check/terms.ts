@@ -4,8 +4,9 @@ import { equal } from '../../functions/core/util/equal.js';
 import type { Stage } from '../stage.js';
 import type { AnyRecord, Volume } from '../stored.js';
 
-// Size, force and imports are judged by the stored spec. This holds that it is a person's word. What protects or ends
-// a volume is not judged by the stored spec at all: see wishes.ts.
+// Other checks trust the stored spec for sizes, forced detaches and imports. So this file checks that those stored
+// fields are what a person applied. The settings that protect or delete a volume are never taken from the stored spec:
+// see wishes.ts.
 
 const termsOf = ({ size, volumeId, attach, autoGrow }: VolumeSpec) => ({
   size,

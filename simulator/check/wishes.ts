@@ -6,8 +6,8 @@ import type { AnyRecord, Volume, VolumeSet } from '../stored.js';
 import { means } from './facts.js';
 import type { Protection, Wish } from './ledger.js';
 
-// R19. A wish is what people have said about the fate of one record's data, worked out from their manifests alone.
-// The engine may store these settings wherever it likes: only a person's edit makes a wish weaker.
+// Supports R19. A wish is what people have said about protecting, keeping and deleting one record's data. We work it
+// out from their manifests alone. So however the engine stores these settings, only a person's edit can weaken a wish.
 
 const NO_WISH: Wish = { isProtected: false, isRetained: false, keepMs: 0 };
 const SETTINGS = { protected: 'isProtected', reclaimPolicy: 'isRetained', keepSnapshotFor: 'keepMs' } as const;
@@ -21,7 +21,7 @@ function protectionIn(spec: VolumeSpec, { defaults, isImported }: Partial<Wish> 
   return { isProtected, isRetained, keepMs: toMs(keepSnapshotFor) };
 }
 
-/** Takes the stronger or the weaker of two values, for each of the fields. */
+/** For each of `fields`, takes the more protective ('stronger') or less protective ('weaker') of the two values. */
 function merged(wish: Wish, other: Protection, fields: typeof FIELDS, take: 'stronger' | 'weaker'): Wish {
   const taken = fields
     .map((field) => SETTINGS[field])
@@ -30,7 +30,10 @@ function merged(wish: Wish, other: Protection, fields: typeof FIELDS, take: 'str
   return { ...wish, ...Object.fromEntries(taken) };
 }
 
-/** An apply can race an edit of the pool, so the record may choose among the versions that people have applied. */
+/**
+ * Returns the pool defaults that apply to a record. An apply can race with an edit of the pool, so we accept any
+ * version of the defaults that a person has applied.
+ */
 function poolDefaults({ ledger }: Stage, { spec, defaults = {} }: Volume): VolumeSpec | undefined {
   const versions = ledger.poolDefaults.get(spec.pool ?? '') ?? [];
   const alike = versions.filter((version) => FIELDS.every((field) => version[field] === defaults[field]));
@@ -41,7 +44,7 @@ function poolDefaults({ ledger }: Stage, { spec, defaults = {} }: Volume): Volum
 
 function applied(stage: Stage, spec: VolumeSpec, before: Volume | undefined, after: Volume): Wish {
   const old = wishOf(stage, after.uid);
-  // A pool's defaults are for a volume that is yet to be made.
+  // A pool's defaults apply only to a volume that has not been created yet.
   const isNew = !before || (!before.disk && before.spec.pool !== spec.pool);
   const defaults = isNew ? poolDefaults(stage, after) : old.defaults;
   const ttl = spec.ttl ?? defaults?.ttl;
@@ -57,7 +60,10 @@ function applied(stage: Stage, spec: VolumeSpec, before: Volume | undefined, aft
 const templateOf = ({ spec }: VolumeSet, { name }: Volume): VolumeSpec | undefined =>
   spec.templates[name.split('-').at(-2) ?? ''];
 
-/** A member never expires. It has what it came with, and what its template gives once that has reached it. */
+/**
+ * Returns the wish for a member of a set. A member never expires. It keeps the protection that it joined with, and
+ * gains the template's protection once the template's setting has reached the member's spec.
+ */
 function inSet(stage: Stage, set: VolumeSet, before: Volume | undefined, after: Volume): Wish {
   const template = templateOf(set, after) ?? {};
   if (!before) {
@@ -80,7 +86,7 @@ function templatesEdited(stage: Stage, before: VolumeSet, after: VolumeSet): voi
   }
 }
 
-/** What comes back is protected as its source was, and nothing in it ends it again. */
+/** A restored volume has the protection that its source had, but not the source's `ttl` or `onHostGone`. */
 function restored(stage: Stage, request: ApiRequest & { op: 'restore' }, after: Volume): Wish {
   const snapshot = stage.cloud.ec2.snapshot(after.restoreFrom?.snapshotId ?? '', { deleted: true });
   const sourceId = after.disk?.volumeId ?? snapshot?.volumeId ?? '';
@@ -103,7 +109,7 @@ function nextWish(stage: Stage, before: Volume | undefined, after: Volume, reque
   return set ? inSet(stage, set, before, after) : wishOf(stage, after.uid);
 }
 
-/** A request counts once its function has stored anything for it, since the answer may never arrive. */
+/** The answer to a request may be lost, so a request counts as soon as the `api` function stores anything for it. */
 export function noteWishes(stage: Stage, before: AnyRecord | undefined, after: AnyRecord, request?: ApiRequest): void {
   const { wishes, poolDefaults: pools } = stage.ledger;
   if (after.kind === 'Pool') {

@@ -1,3 +1,6 @@
+// This folder injects faults between our Lambda functions and AWS. weather.ts chooses a run's faults and their rates.
+// This file makes calls fail and kills functions, and triggers.ts loses, delays and duplicates events.
+
 import type { DescribeVolumesResult } from '@aws-sdk/client-ec2';
 import type { GetCommandInvocationResult } from '@aws-sdk/client-ssm';
 import type { ApiRequest } from '../../functions/core/api/operations.js';
@@ -22,15 +25,18 @@ const TABLE_THROTTLED = new AwsError('ThrottlingException', 'The rate of request
 const TABLE_DENIED = new AwsError('AccessDeniedException', 'The role may not use the table.');
 
 const LAMBDA_TIMEOUT_MS = 15 * MINUTE;
-/** Most calls are a waiting worker's polls. At the full rate, no function would live to make any other. */
+/**
+ * Scales down the fault rate for a waiting worker's polls, which are most of all calls. At the full rate, no function
+ * would survive long enough to make any other call.
+ */
 const POLL_WEIGHT = 0.02;
 const READ_WEIGHT = 0.15;
 const RARE_READS = ['DescribeAvailabilityZones', 'DescribeVolumesModifications'];
-/** A run makes most other mutating calls once at the most. */
+/** These mutating calls are frequent. A run makes most others at most once, so those get a higher fault rate. */
 const COMMON = ['SendCommand', 'PutEvents', 'Invoke'];
 const MODELLED = ['ec2', 'ssm', 'autoscaling'];
 const RARE_WEIGHT = 2.5;
-/** Far more than any run makes, unless something spins. */
+/** A run makes far fewer calls than this, unless a function is stuck in a loop. */
 const MAX_CALLS = 200_000;
 const MAX_MUTATIONS = 600;
 
@@ -43,7 +49,7 @@ interface Process {
 const never = (): Promise<never> => new Promise(() => {});
 const isRead = (action: string): boolean => action.startsWith('Describe') || action.startsWith('Get');
 
-/** Stands between one deployment's functions and AWS, and makes their calls and their processes fail. */
+/** Intercepts the calls from one deployment's functions to AWS. It makes calls fail, and pauses or kills functions. */
 export class Saboteur {
   private readonly processes = new Map<Invocation, Process>();
   private readonly seenCreated = new Set<string | undefined>();
@@ -124,13 +130,19 @@ export class Saboteur {
     trap?.(input as CallInput);
   }
 
-  /** For calls that no tag confines. The rig has no requests for the table and Lambda, so the sandbox checks those. */
+  /**
+   * Checks IAM for a call whose permission does not depend on tags. The rig builds no real requests for DynamoDB or
+   * Lambda, so only the sandbox checks those permissions.
+   */
   private needPermission(call: ExternalCall): void {
     const denial = this.stage.iam(this.deployment.settings.deployment, call);
     if (denial) this.stage.fail('IAM: a role lacks a permission', denial.message);
   }
 
-  /** Only for the count: no volume is created again, so one that shows as `creating` again is an older read. */
+  /**
+   * Counts reads that go backwards, for the coverage report. A volume never returns to `creating`, so a reply that
+   * shows it as `creating` again is older than an earlier reply.
+   */
   private noteOrder(reply: DescribeVolumesResult): DescribeVolumesResult {
     for (const { VolumeId, State } of reply.Volumes ?? []) {
       if (State !== 'creating') this.seenCreated.add(VolumeId);
@@ -139,7 +151,7 @@ export class Saboteur {
     return reply;
   }
 
-  /** A shrink takes some refusals as its end, so they never show as a record's reason. */
+  /** Counts a host's refusal for the coverage report. Some refusals end a shrink and never become a record's reason. */
   private noteRefusal(reply: GetCommandInvocationResult): GetCommandInvocationResult {
     const [, reason] = /"reason":"(\w+)"/.exec(reply.StandardOutputContent ?? '') ?? [];
     if (reason) this.stage.hit(`reason: ${reason}`);
@@ -160,17 +172,18 @@ export class Saboteur {
     return never();
   }
 
-  /** For a call whose answer nobody hears. */
+  /** Sends a call and discards its reply or error. */
   private quietly(send: () => unknown): void {
     (async () => send())().catch(() => {});
   }
 
-  /** What the SDK makes of a 200 with a page of HTML, or with no body. The call itself may well have landed. */
+  /** Imitates what the SDK returns for HTTP 200 with an HTML page or an empty body. The call may still take effect. */
   private malformed({ invocation, action }: ExternalCall, send: () => unknown): unknown {
     if (!isRead(action) && this.stage.dice.chance(0.5)) this.quietly(send);
     if (!this.stage.spell)
       this.stage.say(() => `${invocation.name}#${invocation.serial} gets an empty 200 from ${action}`);
-    // Where a reply has nothing that an adapter needs, the SDK's middleware, which the rig leaves out, refuses it.
+    // If the adapter needs no field of the reply, only the SDK client's middleware rejects a malformed reply. The rig
+    // has no middleware, so we throw the error here.
     if (!isRead(action) && !/^(CreateVolume|CreateSnapshot|SendCommand)$/.test(action)) throw MALFORMED;
     return { $metadata: { httpStatusCode: 200 } };
   }

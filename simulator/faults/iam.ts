@@ -7,7 +7,7 @@ import type { Weather } from './weather.js';
 export const rolesOf = (templates: ResolvedTemplate[]): Roles =>
   new Map(templates.flatMap((template) => [...readRoles(template)]));
 
-/** Answers with IAM's refusal of a call, by the synthesized policy of the function that makes it. */
+/** Evaluates a call against the synthesized policy of the calling function. Returns the error if IAM denies it. */
 export type Iam = (deployment: string, call: ExternalCall) => AwsError | undefined;
 
 export function createIam(cloud: Cloud, weather: Weather, roles: Roles): Iam {

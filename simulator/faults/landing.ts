@@ -12,7 +12,8 @@ import { writeEverywhere } from '../people/programs.js';
 import type { Stage } from '../stage.js';
 import type { AnyRecord } from '../stored.js';
 
-// The moment at which a call takes effect, however late that is. The checker sees the truth just before it.
+// Handles the moment at which a call takes effect, which may be long after the call was sent. The checker sees the
+// model's true state just before that moment.
 
 const isRecord = (kind: string): boolean => !['Link', 'System', 'WakeUp'].includes(kind);
 
@@ -55,7 +56,7 @@ export function landMutation(
   }
 }
 
-/** `request` is the one that the writing function serves, if it is `api`. */
+/** Applies and checks a write to the table. If the `api` function is the writer, `request` is the request it serves. */
 export function landWrite(stage: Stage, writes: Write[], proceed: () => unknown, request?: ApiRequest): unknown {
   const { store } = stage.deployment;
   const keys = writes.map((write) => ('put' in write ? write.put : write.remove)).filter(({ kind }) => isRecord(kind));
@@ -63,7 +64,7 @@ export function landWrite(stage: Stage, writes: Write[], proceed: () => unknown,
   const earlier = keys.map((key) => store.peek(key));
   const answer = proceed() as Promise<boolean>;
   answer.catch((error: Error) => {
-    // The API may find out by trying that what it was asked to store is too large.
+    // The API may learn that a record is too large only by trying to store it, so that refusal is not a violation.
     if (!request || !(error instanceof ApiError)) stage.fail('DynamoDB would refuse a write', error.message);
   });
 

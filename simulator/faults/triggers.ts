@@ -26,7 +26,10 @@ function connectEvents(stage: Stage, deployment: Deployment): void {
   });
 }
 
-/** A tick with nothing due, or a sampler with nothing to sample, reads the table and ends. Most runs are full of them. */
+/**
+ * Whether a scheduled task would only read the table and end: a tick with nothing due, or a sample with no volume to
+ * sample. Most runs are full of such invocations, so we skip them.
+ */
 function isIdle(stage: Stage, { store }: Deployment, task: SweepTask): boolean {
   if (task === 'sample') return !store.items('Link').some(({ name }) => name.startsWith(LINK.sampled));
   return task === 'tick' && !store.items().some(({ due }) => due && due.at <= stage.now + SOON_MS);
@@ -38,14 +41,14 @@ function connectSchedules(stage: Stage, deployment: Deployment): void {
     const fire = () => {
       const downMs = stage.outage.until - stage.now;
       if (downMs <= 0 && !isIdle(stage, deployment, task)) deployment.sweep(task);
-      // It sleeps through an outage, which may grow longer but never shorter.
+      // During an outage, we skip to the first firing after it. An outage can be extended but never shortened.
       stage.after(Math.max(1, Math.ceil(downMs / periodMs)) * periodMs, fire);
     };
     stage.after(stage.dice.between(1, periodMs), fire);
   }
 }
 
-/** Puts a deployment under the faults, and gives it the events and schedules that wake it. */
+/** Injects faults into a deployment's calls, and connects the events and schedules that trigger its functions. */
 export function connect(stage: Stage, deployment: Deployment): void {
   deployment.intercept = new Saboteur(stage, deployment).intercept;
   connectSchedules(stage, deployment);

@@ -4,7 +4,7 @@ import { CONSISTENCY_WINDOW_MS, SECOND } from '../../functions/core/util/time.js
 import { type Fault, type Quirks, randomQuirks } from '../../sandbox/model/cloud.js';
 import type { Dice } from '../dice.js';
 
-/** The highest chance of each fault, for one mutating call or one event. Reads and polls get a part of it. */
+/** The highest probability of each fault, per mutating call or per event. Reads and polls get a fraction of it. */
 export const RATES = {
   'call refused': 0.3,
   'call refused for good': 0.06,
@@ -58,16 +58,16 @@ export interface Weather {
   quirks: Quirks;
   maxLagMs: number;
   maxLateMs: number;
-  /** False for the whole run, its calm part too (P5). */
+  /** If false, no event is delivered in the whole run, even after the faults stop. The schedules must suffice (P5). */
   hasEvents: boolean;
   cloudTrail: boolean;
   recycleBinMs: number;
-  /** AWS does not say how IAM answers a call that is confined by tag, once its resource is gone. */
+  /** AWS does not document how a call fails when its IAM permission depends on a tag and the resource is gone. */
   missingResource: 'denied' | 'notFound';
   buckets: Settings['buckets'];
 }
 
-/** Each run has only some of the faults. With all of them at once, nothing would get far enough to go wrong. */
+/** Turns on only some of the faults. With all of them at once, no operation would get far enough to reveal a bug. */
 function drawRates<Name extends string>(dice: Dice, highest: Record<Name, number>, share: number) {
   const rates = { ...highest };
   for (const name in rates) rates[name] = dice.chance(share) ? highest[name] * (0.2 + 0.8 * dice.random()) : 0;
@@ -86,7 +86,7 @@ export function drawWeather(dice: Dice): Weather {
     modelRates,
     quirks: randomQuirks(dice.random),
     maxLagMs,
-    // The promises assume that a call has landed, and shows in reads, within the settling time.
+    // The promises assume that a call takes effect, and shows in reads, within the consistency window.
     maxLateMs: CONSISTENCY_WINDOW_MS - maxLagMs - 15 * SECOND,
     hasEvents: dice.chance(0.7),
     cloudTrail: dice.chance(0.3),
@@ -102,7 +102,7 @@ export function worsen({ rates, modelRates }: Weather, fault: FaultName): void {
   else Object.assign(modelRates, { [fault]: MODEL_RATES[fault as Fault] });
 }
 
-/** For a trace. */
+/** Describes a run's faults, quirks and settings, for the top of its trace. */
 export function describeWeather({ rates, modelRates, quirks, ...rest }: Weather): string[] {
   const faults = Object.entries({ ...rates, ...modelRates }).filter(([, rate]) => rate > 0);
   return [

@@ -7,9 +7,9 @@ import { NEIGHBOUR, type Stage, TAKE_OVER } from '../stage.js';
 import { writeEverywhere } from './programs.js';
 import { type Deed, forAWhile, KEY, manifest, someHost, someVolume, ZONES } from './props.js';
 
-// What people do in EC2 behind our back.
+// What people do directly in EC2, without going through our API.
 
-/** Answers false if EC2 refused. */
+/** Runs `act`, and returns false if EC2 refused it. */
 export function unlessRefused(act: () => unknown): boolean {
   try {
     act();
@@ -20,7 +20,7 @@ export function unlessRefused(act: () => unknown): boolean {
   }
 }
 
-/** Through the API, so that it takes time and reads can lag behind it. EC2 may well refuse. */
+/** Calls the EC2 API as a person, so the change takes time and reads can lag. Returns false if EC2 refuses. */
 export const byHand = (stage: Stage, action: string, input: object): boolean =>
   unlessRefused(() => stage.cloud.call('ec2', action, input, { actor: 'person' }));
 
@@ -42,7 +42,8 @@ const isFree = ({ state }: Volume): boolean => state === 'available';
 function attach(stage: Stage, { id: VolumeId, zone }: Volume): boolean {
   const { dice } = stage;
   const InstanceId = someHost(stage, (host) => host.zone === zone)?.id;
-  // Not a name that we use: on the same host under the same name, nobody could tell whose attachment it is.
+  // We pick a device name that the product never uses. With the same host and device name, nobody could tell the
+  // person's attachment from ours.
   const Device = `/dev/sd${dice.pick([...'wxyz'])}`;
   if (!byHand(stage, 'AttachVolume', { VolumeId, InstanceId, Device })) return false;
   stage.after(4 * SECOND, () => writeEverywhere(stage));
@@ -67,7 +68,7 @@ export function seedForeign(stage: Stage): void {
     tags: dice.pick([{}, TAKE_OVER, TAKE_OVER, { team: 'x' }]),
     writes: [`old-${dice.between(0, 1e9)}`],
     layout: dice.maybe(0.1, 'lvm'),
-    // Nobody knows whether EKS Auto Mode's volumes show this, or look like any other.
+    // We do not know whether EC2 marks the volumes of EKS Auto Mode as managed, or shows them like any other volume.
     managedBy: dice.maybe(0.08, 'eks.amazonaws.com'),
     filesystem: dice.maybe(0.85, {
       condition: dice.chance(0.85) ? 'clean' : dice.pick(['damaged', 'unsigned'] as const),
@@ -125,7 +126,7 @@ export const CONSOLE = {
   'retag by hand': onVolume((stage, { id }) =>
     stage.dice.chance(0.5) ? tag(stage, id, 'tier', 'other') : untag(stage, id, stage.dice.pick(['tier', TAG.name])),
   ),
-  /** EC2 allows 50, ours included. */
+  /** EC2 allows 50 tags on a volume, including our own tags. */
   'use up the tags of a volume': onVolume((stage, { id, tags }) => {
     const length = 50 - Object.keys(tags).length - stage.dice.pick([0, 0, 1, 3]);
     const Tags = Array.from({ length }, (_, index) => ({ Key: `cost-${index}`, Value: 'x' }));
@@ -145,7 +146,7 @@ export const CONSOLE = {
     tag(stage, id, TAG.keep);
     if (stage.dice.chance(0.5)) forAWhile(stage, () => untag(stage, id, TAG.keep));
   }),
-  /** As a backup tool does: a snapshot with the volume's tags, and a volume from it with them too. */
+  /** Imitates a backup tool, which copies a volume's tags to a snapshot and then to a volume created from it. */
   'copy tags to another volume': onVolume(
     (stage, { id, tags, zone }) => {
       const snapshotId = stage.cloud.ec2.takeSnapshot(id, tags);

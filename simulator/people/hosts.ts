@@ -9,7 +9,7 @@ import type { Volume } from '../stored.js';
 import { byHand, tag, untag } from './console.js';
 import { type Deed, forAWhile, launch, someHost, ZONES } from './props.js';
 
-// What happens to instances, and on them.
+// What happens to EC2 instances, and to the software that runs on them.
 
 export const onHost =
   (act: (stage: Stage, host: Instance) => unknown): Deed =>
@@ -33,7 +33,7 @@ export const onMount =
 export const power = (stage: Stage, verb: string, id: string): boolean =>
   byHand(stage, `${verb}Instances`, { InstanceIds: [id] });
 
-/** What the scripts can answer, and the model has no cause for. */
+/** Refusals that the real host scripts can report, but that nothing in the model causes. So we inject them. */
 const REFUSALS: [[HostRequest['operation'], HostRefusal], ...[HostRequest['operation'], HostRefusal][]] = [
   ['mount', 'HostLocked'],
   ['mount', 'ToolMissing'],
@@ -100,7 +100,7 @@ export const HOSTS = {
     host.brokenServices.add('db');
     forAWhile(stage, () => {
       host.brokenServices.clear();
-      // We never hear of a failure at boot, so whoever mends the service starts it.
+      // The product is not told when a service fails at boot, so the person who repairs the service also starts it.
       if (host.boots > boots && host.isUp) startServices(host, ['db']);
     });
   }),

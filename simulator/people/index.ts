@@ -7,12 +7,12 @@ import { REQUESTS } from './requests.js';
 import { SPELLS } from './spells.js';
 import { TABLE } from './table.js';
 
-// A deed is one thing that happens to the account from outside the engine: a request to our API, an act in the EC2
-// console, trouble on a host, or a spell of bad luck. A deed chooses its own target among what exists at that moment.
-// workload/features.ts says which deeds a run may draw.
+// This folder holds the deeds. A deed is one thing that happens to the account from outside the engine: a request to
+// our API, an action in the EC2 console, a problem on a host, or a fault that lasts for some time. A deed chooses its
+// own target among the resources that exist at that moment. workload/features.ts says which deeds a run may draw.
 
 export const DEEDS = { ...REQUESTS, ...ADVICE, ...CONSOLE, ...HOSTS, ...MACHINES, ...TABLE, ...RACES, ...SPELLS };
 export type DeedName = keyof typeof DEEDS;
 
-/** Whether it happens behind our back, and not through our API. */
+/** Whether the deed changes EC2 or a host directly, without going through our API. */
 export const isOutsideAct = (name: DeedName): boolean => name in CONSOLE || name in HOSTS || name in MACHINES;

@@ -5,9 +5,9 @@ import { byHand } from './console.js';
 import { onHost, onMount, power } from './hosts.js';
 import { apply, type Deed, forAWhile, launch, someFreeName, ZONES } from './props.js';
 
-// What changes on a host without EC2's saying that a volume has left it.
+// Changes on a host that EC2 does not report, because the volume stays attached.
 
-/** Only the hourly check of each host's mounts finds this, so the account gets that long to come to rest. */
+/** Only the hourly check of a host's mounts finds such a change, so the account gets an extra hour to converge. */
 function unannounced(stage: Stage): void {
   stage.hasUnannouncedChange = true;
 }
@@ -19,7 +19,7 @@ function launchBare(stage: Stage, zone: string) {
   return host;
 }
 
-/** The service then cannot read its files, until someone mends that. */
+/** Launches a host on which `postgres` has a different uid. The service cannot read its files until that is fixed. */
 function launchWithOtherUids(stage: Stage, zone: string): string {
   const host = launchBare(stage, zone);
   host.uids.set('postgres', 4242);
@@ -30,7 +30,7 @@ function launchWithOtherUids(stage: Stage, zone: string): string {
   return host.instanceId;
 }
 
-/** A volume may arrive before cloud-init has installed the service's package. */
+/** Launches a host on which a volume may be attached before cloud-init has installed the service's package. */
 function launchSlowly(stage: Stage, zone: string): string {
   const host = launchBare(stage, zone);
   host.isCloudInitRunning = true;
@@ -42,7 +42,7 @@ function launchSlowly(stage: Stage, zone: string): string {
   return host.instanceId;
 }
 
-/** Answers with the record's name, if one was free. */
+/** Returns the new record's name, or undefined if no name was free. */
 function createDatabase(stage: Stage, instance: string, existingFiles?: 'Seed'): string | undefined {
   const name = someFreeName(stage);
   if (name === undefined) return undefined;
@@ -59,7 +59,7 @@ export const MACHINES = {
   'replace a root volume': onHost((stage, { id }) => {
     stage.cloud.hosts.replaceRootVolume(id);
     stage.ledger.startedAt.set(id, stage.now);
-    // Our guards went with the old root volume, so from here on the host counts as one that has never had its mounts.
+    // Our guards were on the old root volume. So the checker now treats the host as if it had never had its mounts.
     for (const [uid, { instanceId }] of stage.ledger.served) if (instanceId === id) stage.ledger.served.delete(uid);
     unannounced(stage);
   }),

@@ -3,7 +3,10 @@ import { declared } from '../check/deletion.js';
 import { readJournal } from '../check/journal.js';
 import { isOurs, type Stage } from '../stage.js';
 
-/** A program writes to a raw device only if it attached the volume itself, or was told that it is `Ready` as one. */
+/**
+ * Whether a program writes to the raw device. It does so only if its owner attached the volume, or was told that the
+ * volume is `Ready` as a raw device.
+ */
 function usesDevice(stage: Stage, volume: Volume, { attachedBy }: Attachment): boolean {
   const { holder, wasReady, replaced } = stage.ledger.of(volume.id);
   if (
@@ -11,12 +14,16 @@ function usesDevice(stage: Stage, volume: Volume, { attachedBy }: Attachment): b
     (holder && declared(holder).mount && holder.host?.instanceId === volume.attachments[0]?.instanceId)
   )
     return false;
-  // An edit that drops `mount` makes it a raw device only once we have undone the mount, which may still be on its way.
+  // After an edit removes `mount`, the volume is a raw device only once we have undone the mount. Until then, a mount
+  // command may still be on its way to the host.
   const isRaw = holder !== undefined && !declared(holder).mount && !holder.disk?.mount;
   return !isOurs(attachedBy) || (wasReady === true && !replaced && isRaw);
 }
 
-/** The programs on the hosts write wherever they can. It is done just before each of our calls, when it matters most. */
+/**
+ * Lets the programs on the hosts write wherever they can. This runs just before each of our mutating calls, which is
+ * when a write is most likely to be lost.
+ */
 export function writeEverywhere(stage: Stage): void {
   const { cloud, ledger } = stage;
   readJournal(stage);

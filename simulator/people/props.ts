@@ -6,7 +6,7 @@ import type { Launch } from '../../sandbox/model/ec2-controls.js';
 import { DEPLOYMENT, NEIGHBOUR, type Stage } from '../stage.js';
 import type { Volume as VolumeRecord } from '../stored.js';
 
-/** Something that a person does. It answers false if there was nothing to do it to. */
+/** Something that a person does. Returns false if it found nothing to act on. */
 export type Deed = (stage: Stage) => unknown;
 
 const NAMES = ['a', 'b', 'c'];
@@ -58,14 +58,14 @@ export const someVolume = (stage: Stage, suits: (volume: Volume) => unknown = ()
       .filter((volume) => !volume.createdBy?.includes(NEIGHBOUR) && volume.deletedAt === undefined && suits(volume)),
   );
 
-/** More often than not, one that has a data volume. */
+/** Picks a host, and usually prefers a host that has a data volume attached. */
 export function someHost(stage: Stage, suits: (host: Instance) => unknown = () => true): Instance | undefined {
   const hosts = stage.cloud.ec2.instances().filter(suits);
   const busy = hosts.filter(({ attachments }) => attachments.length > 1);
   return stage.dice.pick(busy.length > 0 && stage.dice.chance(0.7) ? busy : hosts);
 }
 
-/** Ends a trouble after a while, and when the faults stop at the latest. */
+/** Schedules `repair` to run after a random delay, or when the faults stop if that is sooner. */
 export function forAWhile(stage: Stage, repair: () => void): void {
   let isRepaired = false;
   const once = () => {

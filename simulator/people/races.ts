@@ -9,14 +9,15 @@ import { apply, type Deed, forAWhile, KEY, someFreeName, someRecord } from './pr
 import { REQUESTS } from './requests.js';
 import { backUp, stopFunctions } from './table.js';
 
-// Deeds aimed at one call of ours. Chance alone meets these once in many thousand runs.
+// Deeds that are timed to race with a particular call of ours. Left to chance, each of these races would occur once in
+// many thousands of runs.
 
-/** Acts just before our next such call is sent. */
+/** Runs `act` just before we next send the AWS call `action`. */
 function at(stage: Stage, action: ActionType, act: (input: CallInput) => unknown): void {
   stage.traps.set(action, act);
 }
 
-/** Acts just before we next send a host this operation. */
+/** Runs `act` just before we next call SendCommand with this host operation. */
 function atCommand(stage: Stage, operation: string, act: (instanceId: string, volumeId: string) => unknown): void {
   at(stage, 'SendCommand', ({ Parameters, InstanceIds }) => {
     if (Parameters?.operation?.[0] !== operation) return atCommand(stage, operation, act);
@@ -80,7 +81,7 @@ export const RACES = {
   'delete a volume as we snapshot it'(stage) {
     at(stage, 'CreateSnapshot', ({ VolumeId }) => stage.after(SECOND, () => deleteByHand(stage, VolumeId)));
   },
-  /** Between the source's unmount and the successor's mount, no volume of that record is mounted. */
+  /** Aims at the gap between unmounting the original and mounting the replacement, when neither volume is mounted. */
   'wake every volume as a shrink switches'(stage) {
     const watch = ({ Parameters }: CallInput) => {
       const records = stage.records('Volume');
@@ -152,7 +153,7 @@ export const RACES = {
     at(stage, 'CreateTags', () => stage.after(stage.dice.spanMs(1, 30 * SECOND), restore));
     return REQUESTS.shrink(stage) === false ? REQUESTS.move(stage) : true;
   },
-  /** It is ours to delete again, or a person's to keep, by whether we saw it go. */
+  /** If we saw the volume disappear, the restored volume is the person's to keep. Otherwise we delete it again. */
   'restore a volume from the Recycle Bin as we delete it'(stage) {
     if (stage.weather.recycleBinMs === 0) return false;
     const restore = () => stage.isBusy && CONSOLE['restore from the Recycle Bin'](stage);

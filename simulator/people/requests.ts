@@ -19,7 +19,7 @@ import {
   ZONES,
 } from './props.js';
 
-// What people ask of the API.
+// The requests that people send to our API.
 
 const onRecord =
   (act: (stage: Stage, record: Volume) => void, suits?: (record: Volume) => unknown): Deed =>
@@ -28,7 +28,7 @@ const onRecord =
     return record !== undefined && act(stage, record);
   };
 
-/** As `ebsctl` does once a dry run has accepted the volume: with the caller's own credentials. */
+/** Adds the deployment's tag with the person's own credentials, as `ebsctl` does after a successful dry run. */
 function handOver(stage: Stage, volumeId: string): void {
   const volume = stage.cloud.ec2.volume(volumeId);
   if (volume && !volume.tags[TAG.deployment]) tag(stage, volumeId, TAG.deployment, DEPLOYMENT);
@@ -63,7 +63,8 @@ function grow(stage: Stage, { name }: Volume): void {
     stage.ask('grow', request, ({ volume, sizeGiB }) => {
       const { uid } = volume.metadata;
       const record = stage.record('Volume', name);
-      // A repeat is answered as it was at first, whatever has undone the growth since.
+      // A repeated request gets its original answer, even if something has undone the growth since. So the answer
+      // counts as a promise only while the record still has the growth.
       if (
         record?.growths?.some(({ toGiB }) => toGiB >= sizeGiB) &&
         !record.migration &&
@@ -75,14 +76,14 @@ function grow(stage: Stage, { name }: Volume): void {
   if (dice.chance(0.4)) stage.after(dice.spanMs(1, MINUTE), send);
 }
 
-/** A volume that is meant for a set to adopt mostly has no host of its own. */
+/** Draws the spec of a new volume. A volume that is meant for a set to adopt usually gets no host of its own. */
 function drawNew(stage: Stage, name: string): VolumeSpec {
   const spec = drawSpec(stage, name);
   if (name !== MEMBER || stage.dice.chance(0.1)) return spec;
   return { ...spec, zone: ZONES[0], attach: undefined, mount: undefined, autoGrow: undefined };
 }
 
-/** The snapshot has only just been started, so the create has to wait for it. */
+/** Creates a volume from a snapshot that is still `pending`, so the create has to wait for the snapshot. */
 function createFromSnapshot(stage: Stage, more: VolumeSpec = {}): unknown {
   const [name, source] = [someFreeName(stage), someVolume(stage)];
   if (name === undefined || !source) return false;
@@ -91,7 +92,7 @@ function createFromSnapshot(stage: Stage, more: VolumeSpec = {}): unknown {
   return apply(stage, 'Volume', name, { ...drawNew(stage, name), size: undefined, fromSnapshot: SnapshotId, ...more });
 }
 
-/** Ten templates with the longest tags are more than the 400 KB that DynamoDB stores in an item. */
+/** Ten templates with the longest possible tags exceed DynamoDB's limit of 400 KB for an item. */
 function applyHugeSet(stage: Stage): void {
   const entries = Array.from({ length: 40 }, (_, index) => [`${'鍵'.repeat(125)}${index}`, '値'.repeat(256)]);
   const template = { size: '4Gi', tags: Object.fromEntries(entries) };
@@ -130,7 +131,7 @@ export const REQUESTS = {
     return name !== undefined && apply(stage, 'Volume', name, drawNew(stage, name));
   },
   'create from a snapshot': (stage) => createFromSnapshot(stage),
-  /** The manifest has no size, so only the snapshot shows that the volume is too small for them. */
+  /** The manifest has no size, so only the snapshot's size shows that the volume is too small for these IOPS. */
   'create from a snapshot, with too many IOPS': (stage) =>
     createFromSnapshot(stage, { type: 'gp3', iops: 16_000, throughput: undefined }),
   edit: onRecord(

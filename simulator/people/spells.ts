@@ -1,7 +1,8 @@
 import { MINUTE } from '../../functions/core/util/time.js';
 import type { Deed } from './props.js';
 
-// Faults that hold for every call of a kind for some time. Faults that strike by chance never last that long.
+// A spell is a fault that hits every call of one kind for some time. Faults that are drawn call by call never last that
+// long.
 
 const READS = [
   'DescribeVolumes',
@@ -12,7 +13,7 @@ const READS = [
 ] as const;
 
 export const SPELLS = {
-  /** As a proxy does that answers 200 with a page of its own. */
+  /** Imitates a proxy that answers HTTP 200 with its own page. */
   'garble one kind of read'(stage) {
     const action = stage.dice.pick([...READS, READS[0], READS[1]] as const);
     const minutes = stage.dice.between(1, 20);

@@ -8,14 +8,14 @@ import { DEPLOYMENT, type Stage } from '../stage.js';
 import { apply, type Deed } from './props.js';
 import { importVolume } from './requests.js';
 
-// What befalls the deployment itself.
+// What happens to the deployment itself: its table is lost, restored or damaged, or its functions stop running.
 
 export function stopFunctions(stage: Stage, forMs: number): void {
   stage.outage = { from: stage.now, until: Math.max(stage.outage.until, stage.now + forMs) };
   stage.say(() => `no function runs for ${Math.round((stage.outage.until - stage.now) / SECOND)} s`);
 }
 
-/** Pointing the stack at another table replaces its functions. Calls that they have sent may still land. */
+/** Pointing the stack at another table replaces its functions. Calls that they have sent may still take effect. */
 function changeTable(stage: Stage, store: MemoryStore, wishes = new Map<string, Wish>()): void {
   stopFunctions(stage, 1);
   stage.deployment.store = store;
@@ -29,7 +29,7 @@ function loseTable(stage: Stage): void {
   changeTable(stage, stage.newTable(`new-${stage.now}`));
   stage.after(dice.spanMs(SECOND, 8 * MINUTE), () => {
     if (!stage.isBusy) return;
-    // Some people apply their old manifests, which is what R2 is for. Others follow the runbook.
+    // Some people apply their old manifests again, which R2 must make safe. Others follow the runbook and import.
     if (dice.chance(0.5))
       for (const { name, spec } of declared) apply(stage, 'Volume', name, { ...spec, pool: undefined });
     else
@@ -40,7 +40,7 @@ function loseTable(stage: Stage): void {
   });
 }
 
-/** Answers with how to restore it. */
+/** Backs up the table, and returns a function that restores the backup. */
 export function backUp(stage: Stage): () => void {
   const { dice } = stage;
   const backup = stage.deployment.store.copy(`restored-${stage.now}`);
@@ -54,7 +54,7 @@ export function backUp(stage: Stage): () => void {
   };
 }
 
-/** Cuts the end off a row's body, until an operator puts the row right again. */
+/** Truncates the body of a row. An operator repairs the row later. */
 function damageRow(stage: Stage): unknown {
   const kinds = ['Volume', 'Volume', 'Disposal', 'Pool', 'VolumeSet', 'SweepPolicy', 'Snapshot'];
   const { store } = stage.deployment;
@@ -66,7 +66,7 @@ function damageRow(stage: Stage): unknown {
   void store.write([{ put: { ...item, body: text } }]);
   stage.say(() => `the row ${item.kind}/${item.name} is damaged`);
   const repair = () => {
-    // The table may have been backed up with the damage, and restored since.
+    // We read the current table, because a backup that includes the damaged row may have been restored meanwhile.
     const row = stage.deployment.store.peek(item);
     if (row?.body !== text) return;
     void stage.deployment.store.write([{ put: { ...row, body: item.body, due: row.due && dueAt(stage.now) } }]);
@@ -81,7 +81,7 @@ export const TABLE = {
   'lose the table': loseTable,
   'back the table up, and restore it later': (stage) =>
     stage.after(stage.dice.spanMs(5 * SECOND, 6 * MINUTE), backUp(stage)),
-  /** Long enough for a create's token to expire, or a sweep's clock to run. */
+  /** The outage is long enough for a CreateVolume client token to expire, or for a sweep's waiting time to pass. */
   'stop the functions for hours'(stage) {
     stopFunctions(stage, stage.dice.pick([1.1, 1.1, 13]) * HOUR);
   },

@@ -1,4 +1,4 @@
-/** The test files to try first, by base name. They only save time. */
+/** By rule: the base names of the test files to try first. The list only saves time, and never changes a result. */
 export const LIKELY_FILES: Record<string, string[]> = {
   R1: ['create', 'creating'],
   R2: ['create', 'creating', 'recovery'],
@@ -25,7 +25,7 @@ export const LIKELY_FILES: Record<string, string[]> = {
   R23: ['ordinary-host'],
 };
 
-/** The cases of test/host, one of which must fail without a clause of a host script. */
+/** By rule: the cases in test/host of which at least one must fail when a clause is removed from a host script. */
 export const GUEST_CASES: Record<string, string[]> = {
   R13: ['refuses a command that is late or overtaken', 'runs one command at a time for a volume'],
   R14: ['brings back mounts and services at boot'],

@@ -1,12 +1,12 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-/** A comment that says how to take one clause of a rule out of the code below it. docs/testing.md has the grammar. */
+/** A comment that says how to remove one clause of a rule from the code below it. docs/testing.md has the grammar. */
 export interface Marker {
   rule: string;
   clause: string;
   operator: string;
-  /** What follows `use` or `first`. */
+  /** The code that follows the operator `use` or `first`. */
   code: string;
   file: string;
   line: number;
@@ -14,7 +14,7 @@ export interface Marker {
   end: number;
 }
 
-/** `R6.2` is the second clause of R6 in alphabetical order, which moving code does not change. */
+/** The id `R6.2` means the second clause of R6 in alphabetical order, so moving code does not change an id. */
 export type Clause = Marker & { id: string };
 
 const FOLDERS = ['cli', 'functions', 'infra'];

@@ -10,7 +10,7 @@ const pastComments = (source: string, offset: number): number =>
 const splice = (source: string, { start, end }: Span, text: string): string =>
   source.slice(0, start) + text + source.slice(end);
 
-/** In `a && b ? c : d`, a comment before `a` is about `a`. */
+/** In `a && b ? c : d`, a marker before `a` applies to `a` alone. */
 function firstOperand(path: Path): Path {
   const [node] = path;
   if (node.type === 'LogicalExpression') return firstOperand([node.left, ...path]);
@@ -46,7 +46,10 @@ function drop(source: string, [node, parent]: Path): string {
   return splice(source, { start: node.start, end: source[next] === ',' ? next + 1 : node.end }, '');
 }
 
-/** The engine survives a planner that throws, so a name that has gone stale must be found before any test runs. */
+/**
+ * Inserts the marker's code, and throws if the code uses an undefined name. The engine catches a planner's errors, so
+ * such a name could go unnoticed once the tests run.
+ */
 function withCode(file: string, source: string, span: Span, code: string): string {
   const mutated = splice(source, span, code);
   const name = unboundName(parse(file, mutated), { start: span.start, end: span.start + code.length });
@@ -84,7 +87,7 @@ function inScript(source: string, { end, operator, code }: Marker): string {
   throw new Error('a script takes only `drop` and `first`');
 }
 
-/** The source without the marker's clause. Throws if the marker does not fit the code that follows it. */
+/** Returns the source without the marker's clause. Throws if the marker does not fit the code that follows it. */
 export function mutate(source: string, marker: Marker): string {
   try {
     if (isInScript(marker)) return inScript(source, marker);

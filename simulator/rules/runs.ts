@@ -8,7 +8,7 @@ import type { Scratch } from './scratch.js';
 
 const REPORT = '.report.json';
 const SEEDS = 300;
-/** It reads the markers, so it fails under a mutation whatever the product then does. */
+/** This test reads the markers, so it fails under a mutation whatever the product does. We never run it here. */
 const MARKERS_TEST = 'test/rules/edits.test.ts';
 
 export interface Run {
@@ -17,13 +17,13 @@ export interface Run {
   tests: TestResult[];
 }
 
-/** A pattern for the name of each test that must miss this clause. */
+/** Returns a pattern for the names of the tests that are expected to notice the removal of this clause. */
 export function markOf(marker: Marker): string {
   const cases = isInScript(marker) ? GUEST_CASES[marker.rule] : undefined;
   return cases?.map((name) => name.replace(/[^\w ]/g, '\\$&')).join('|') ?? `\\b${marker.rule}\\b`;
 }
 
-/** Collecting a file costs more than its tests, so only those that name a rule are given to Vitest. */
+/** Loading a test file costs more than running its tests, so we give Vitest only the files that name a rule. */
 export function filesNaming(scratch: Scratch, marks: string[]): string[] {
   return readdirSync(scratch.path('test'), { recursive: true, encoding: 'utf8' })
     .map((name) => `test/${name.replaceAll('\\', '/')}`)
@@ -34,7 +34,7 @@ export function filesNaming(scratch: Scratch, marks: string[]): string[] {
 
 export const IN_GUEST = ['--project', 'host', 'test/host/scripts.test.ts'];
 
-/** Runs the tests that have one of the marks in their name. Answers with those that ran. */
+/** Runs the tests whose names match one of `marks`, and returns the results of those that ran. */
 export async function runTests(scratch: Scratch, marks: string[], args: string[]): Promise<Run> {
   rmSync(scratch.path(REPORT), { force: true });
   const { ok, output } = await scratch.node([
@@ -45,7 +45,7 @@ export async function runTests(scratch: Scratch, marks: string[], args: string[]
     '--reporter=dot',
     '--reporter=json',
     `--outputFile.json=${REPORT}`,
-    // It is keyed by content, so each run transforms only the mutated file.
+    // The module cache is keyed by content, so each run transforms only the mutated file.
     '--experimental.fsModuleCache',
     `--experimental.fsModuleCachePath=${scratch.path('.modules')}`,
   ]);

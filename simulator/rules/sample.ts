@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { type Clause, isInScript } from './markers.js';
 
-/** The clauses that the seed draws, in their given order. None needs the guest. */
+/** Returns the clauses that the seed selects, in their original order. No selected clause needs the QEMU guest. */
 export function sample(clauses: Clause[], size: number, seed: string): Clause[] {
   const lot = ({ rule, clause }: Clause) => createHash('sha256').update(`${seed} ${rule} ${clause}`).digest();
   const drawn = clauses

@@ -18,10 +18,10 @@ import type { Marker } from './markers.js';
 import { mutate } from './mutate.js';
 
 const NOT_SOURCE = /^(\..*|node_modules|dist|cdk\.out)$/;
-/** Without a rule, the engine may loop for ever. */
+/** With a rule removed, the engine may loop forever. */
 const RUN_LIMIT_MS = 20 * 60_000;
 
-/** A copy of the source in the system's temp folder. Mutations are made nowhere else. */
+/** A copy of the source in the system's temporary folder. Mutations are made only in such a copy. */
 export class Scratch {
   readonly root = realpathSync(mkdtempSync(join(tmpdir(), 'ebs-without-rules-')));
   private running?: ChildProcess;
@@ -53,7 +53,7 @@ export class Scratch {
 
   async node(args: string[]): Promise<{ ok: boolean; output: string }> {
     const env = { HOST_GUEST_DIR: packagePath('.cache', 'host-guest'), ...process.env, NO_COLOR: '1' };
-    // In a process group of its own, so that its workers and its guest can be ended with it.
+    // The child gets its own process group, so that we can kill its workers and its QEMU guest along with it.
     const child = spawn(process.execPath, args, { cwd: this.root, env, detached: true });
     this.running = child;
     const limit = setTimeout(() => this.stop(), RUN_LIMIT_MS);

@@ -1,6 +1,6 @@
 import { type Node, parseSync, type Span } from 'oxc-parser';
 
-/** A node, and those around it from the inside out. */
+/** A syntax node, followed by its ancestors from the innermost to the outermost. */
 export type Path = [Node, ...Node[]];
 
 export function parse(file: string, source: string): Node {
@@ -45,7 +45,7 @@ function isReference([node, parent]: Path): boolean {
   return !parent?.type.startsWith('TS');
 }
 
-/** The first name in the span that is neither global nor declared around it. */
+/** Returns the first name in the span that is neither a global nor declared in an enclosing scope. */
 export function unboundName(program: Node, { start, end }: Span): string | undefined {
   for (const path of walk([program])) {
     const [node] = path;

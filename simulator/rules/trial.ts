@@ -1,3 +1,6 @@
+// This folder does the mutation testing for `npm run test:rules` (see ../without-rules.ts). It removes one clause of a
+// safety rule from a copy of the source, and expects a test or the simulator to fail. This file tries one clause.
+
 import { basename } from 'node:path';
 import { brokenPromise, failedAnAssertion, whyUnrunnable } from './failures.js';
 import { LIKELY_FILES } from './likely.js';
@@ -7,12 +10,15 @@ import { filesNaming, IN_GUEST, markOf, runTests, simulate } from './runs.js';
 import type { Scratch } from './scratch.js';
 
 export interface Verdict {
-  /** A broken mutation is one that cannot be made or cannot run. It shows nothing about its rule. */
+  /** `broken` means that the mutation cannot be made or cannot run, which shows nothing about its rule. */
   result: 'caught' | 'survived' | 'broken';
   by: string;
 }
 
-/** A failure says nothing about a mutation unless the same tests pass without it. Answers with how many did. */
+/**
+ * Runs the tests with no mutation, and returns how many passed. A failure under a mutation means something only if the
+ * same test passes without the mutation.
+ */
 export async function passUnmutated(scratch: Scratch, markers: Marker[], jobs: number): Promise<number> {
   let passed = 0;
   for (const inGuest of [false, true]) {
@@ -26,7 +32,10 @@ export async function passUnmutated(scratch: Scratch, markers: Marker[], jobs: n
   return passed;
 }
 
-/** test/rules goes first: its files are small, and fail an assertion where others would hang until they time out. */
+/**
+ * Groups the test files into rounds. test/rules goes first, because its files are small and fail an assertion where
+ * other tests would hang until they time out.
+ */
 function roundsFor(scratch: Scratch, marker: Marker): string[][] {
   if (isInScript(marker)) return [IN_GUEST];
   const files = filesNaming(scratch, [markOf(marker)]);
@@ -40,7 +49,7 @@ function roundsFor(scratch: Scratch, marker: Marker): string[][] {
 async function byTests(scratch: Scratch, marker: Marker): Promise<Verdict> {
   let by = 'no test fails';
   for (const args of roundsFor(scratch, marker)) {
-    // The first failure may be of another kind, and hide an assertion behind it.
+    // The first failure may be a crash or a timeout that hides a failed assertion. So we then run again without --bail.
     for (const bail of isInScript(marker) ? [1] : [1, 0]) {
       const { ok, tests } = await runTests(scratch, [markOf(marker)], [...args, '--maxWorkers=1', `--bail=${bail}`]);
       if (ok) break;
@@ -64,7 +73,7 @@ export async function tryWithout(scratch: Scratch, marker: Marker): Promise<Verd
     return { result: 'broken', by: (error as Error).message };
   }
   const tested = await scratch.without(marker, () => byTests(scratch, marker));
-  // The simulator runs a model of the scripts, never the scripts.
+  // The simulator runs only a model of the host scripts, so it cannot catch a mutation in the real scripts.
   if (tested.result !== 'survived' || isInScript(marker)) return tested;
 
   unmutatedSeeds ??= simulate(scratch);

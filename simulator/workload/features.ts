@@ -7,21 +7,21 @@ import { KEY, ZONES } from '../people/props.js';
 import type { FeatureInUse } from '../stage.js';
 import { drawAttach, drawServices } from './specs.js';
 
-// Each seed turns on a random subset of these features, and its people then use only those. Most faults lie where two
-// features meet, and a run with few features makes those few meet often.
+// This folder decides what people do in a run. Each seed turns on a random subset of the features below, and the run's
+// people use only those. Most bugs lie where two features meet, and in a run with few features those few meet often.
 //
-// To bring a new feature of the product under test, add an entry here. Its deeds go in people/.
+// To test a new feature of the product, add an entry here, and put its deeds in people/.
 
 export interface Feature extends FeatureInUse {
-  /** The share of runs that have it, among those that have what it needs. */
+  /** The probability that a run has this feature, given that the run has the feature named in `needs`. */
   odds: number;
-  /** A feature that comes earlier in the list. */
+  /** The name of a feature that this feature requires. It must come earlier in the list. */
   needs?: string;
-  /** Each is done before the first step, in most runs. */
+  /** Deeds that most runs perform before their first step. */
   setUp?: DeedName[];
-  /** What may be drawn at any moment of the run, by weight. */
+  /** The deeds that the run may draw at any moment, each with its weight. */
   deeds?: Partial<Record<DeedName, number>>;
-  /** Each of these is as bad as it gets in about a fifth of the runs. */
+  /** Each of these faults is set to its highest rate in about a fifth of the runs that have the feature. */
   faults?: FaultName[];
 }
 
@@ -162,7 +162,7 @@ export const FEATURES: Feature[] = [
   {
     name: 'imports',
     odds: 0.35,
-    // Only the deed `import` names a volume. Afterwards a manifest may do without the id.
+    // Only the deed `import` sets `volumeId`. A later edit of the manifest may leave the id out.
     fields: () => ({ volumeId: undefined }),
     setUp: ['make a volume by hand', 'import'],
     deeds: { import: 1.5, release: 1, 'make a volume by hand': 0.3, 'import a root volume': 0.2 },
@@ -173,7 +173,7 @@ export const FEATURES: Feature[] = [
     setUp: ['launch a host', 'change a set'],
     deeds: { 'change a set': 2, 'scale a set': 2, 'delete a set': 3, 'replace a host': 2, 'warm a host': 0.5 },
   },
-  // People then give their own volumes the names that a set's members would have.
+  // With this feature, people give their own volumes the names that a set's members would have.
   { name: 'adoption', odds: 0.5, needs: 'sets', deeds: { 'change a set': 3, "take a member's name": 1 } },
   {
     name: 'moves',
@@ -298,7 +298,8 @@ export const FEATURES: Feature[] = [
     needs: 'mounts',
     deeds: { 'hibernate a host': 2, 'replace a root volume': 2, 'unmount by hand': 2, 'kill a service': 2 },
   },
-  // New hosts then boot with the service running on their root disk, as they do from an image with its package.
+  // With this feature, new hosts boot with the service already running on the root disk, as they do from an image that
+  // includes the service's package.
   {
     name: 'images with a service',
     odds: 0.15,

@@ -4,8 +4,8 @@ import type { VolumeSetSpec } from '../../functions/core/kinds/volume-set/spec.j
 import { GROUP, UNKNOWN_HOST, ZONES } from '../people/props.js';
 import type { Stage } from '../stage.js';
 
-// Manifests, drawn from the fields of the features that the run has. Volumes, a pool's defaults and a set's templates
-// all come from drawSpec, so that a new field meets pools and sets without anyone having to think of it.
+// Draws random manifests from the fields of the run's features. Volumes, pool defaults and set templates all come from
+// drawSpec, so a new field is automatically tested with pools and sets too.
 
 const without = <T extends object>(spec: T): T => JSON.parse(JSON.stringify(spec));
 
@@ -23,14 +23,16 @@ export function drawAttach(stage: Stage): AttachSpec {
 
 export const drawServices = ({ dice }: Stage): string[] => dice.pick([['db'], ['db'], ['db', 'web'], ['web']]);
 
-/** Each feature sees what those before it drew. A feature's field that is in `start` is drawn again. */
+/**
+ * Each feature sees the fields that earlier features drew. A feature draws its fields again even if `start` has them.
+ */
 export function drawSpec(stage: Stage, name: string, start: VolumeSpec = {}): VolumeSpec {
   let spec = start;
   for (const feature of stage.features) spec = { ...spec, ...feature.fields?.(stage, spec, name) };
   return without(spec);
 }
 
-/** Takes one field out of a manifest, or has one feature draw its fields again. */
+/** Either removes one field from a manifest, or lets one feature draw its fields again. */
 export function drawEdit(stage: Stage, name: string, spec: VolumeSpec): VolumeSpec {
   const { dice } = stage;
   const field = dice.pick(Object.keys(without(spec)));

@@ -7,14 +7,14 @@ import { writeEverywhere } from '../people/programs.js';
 import type { Stage } from '../stage.js';
 import { FEATURES } from './features.js';
 
-// A run is a row of steps. Each draws a deed from the run's features, and then a moment for the next one: when the
-// engine has finished, after a pause of any length, or at some point in the middle of the engine's work.
+// A run is a sequence of steps. Each step draws a deed from the run's features, and then chooses when the next deed
+// happens: when the engine has finished, after a pause of any length, or in the middle of the engine's work.
 
-/** A deed that finds nothing to act on makes way for another, up to this many times. */
+/** If a deed finds nothing to act on, we draw another deed, up to this many times. */
 const TRIES = 6;
 const LONGEST_WAIT_MS = 6 * MINUTE;
 
-/** Answers false if there was nothing to do it to. */
+/** Performs a deed. Returns false if the deed found nothing to act on, or if AWS refused it. */
 export function perform(stage: Stage, name: DeedName): boolean {
   writeEverywhere(stage);
   try {
@@ -48,7 +48,7 @@ const isAtWork = (stage: Stage): boolean =>
       (status.phase === 'Ready' && status.observedGeneration !== generation),
   );
 
-/** Lets time pass, less if `isOver` or a check fails. Time in an outage does not count. */
+/** Lets `ms` pass, but stops early if `isOver` returns true or a check fails. Time in an outage does not count. */
 export async function pass(stage: Stage, ms: number, isOver: () => boolean = () => false): Promise<void> {
   const hasEnded = () => {
     readJournal(stage);
@@ -59,13 +59,13 @@ export async function pass(stage: Stage, ms: number, isOver: () => boolean = () 
     await stage.rig.runUntil(stage.outage.until + ms, hasEnded);
 }
 
-/** Until the engine has nothing under way, or until `isOver`. */
+/** Lets time pass until the engine has no work under way, or until `isOver` returns true. */
 export async function letWork(stage: Stage, isOver: () => boolean = () => false): Promise<void> {
   await pass(stage, 2 * SECOND, isOver);
   await pass(stage, stage.dice.pick([MINUTE, LONGEST_WAIT_MS]), () => isOver() || !isAtWork(stage));
 }
 
-/** Draws a deed just before or soon after one of our next mutating calls, or as a record next changes its state. */
+/** Performs a deed just before or soon after one of our next mutating calls, or when a record changes its state. */
 async function interrupt(stage: Stage): Promise<void> {
   const { dice } = stage;
   const queue = dice.chance(0.6) ? stage.ambushes : stage.watchers;
@@ -76,7 +76,7 @@ async function interrupt(stage: Stage): Promise<void> {
     if (!prefersOutside || !performAny(stage, isOutsideAct)) performAny(stage);
   };
   for (let skipped = dice.between(0, queue === stage.ambushes ? 4 : 9); skipped > 0; skipped--) queue.push(() => {});
-  // A watcher is called inside a write to the table, so it cannot act at once.
+  // A watcher is called in the middle of a write to the table, so it must not act immediately.
   const isAtOnce = queue === stage.ambushes && dice.chance(0.5);
   queue.push(isAtOnce ? act : () => stage.after(dice.spanMs(10, 3 * SECOND), act));
   await letWork(stage, () => hasActed);
