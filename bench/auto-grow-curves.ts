@@ -7,7 +7,10 @@ const MINUTES_A_DAY = 24 * 60;
 
 type Between = (low: number, high: number) => number;
 
-/** Each draws its parameters once, and then gives the GiB written in each minute, in order. */
+/**
+ * Models of how an application writes. Each draws its parameters once, and returns a function that gives the GiB
+ * written in a minute. Call that function for each minute in order.
+ */
 const WRITERS = {
   /** A database that gains 5 to 40 GiB a day, three times as fast at noon as at midnight. */
   steady(between: Between) {
@@ -39,7 +42,7 @@ const WRITERS = {
 export type CurveName = keyof typeof WRITERS;
 export const CURVES = Object.keys(WRITERS) as CurveName[];
 
-/** The GiB that the application wants stored at each minute. What a full disk refuses is written once there is room. */
+/** The GiB that the application wants stored at each minute. Data that a full disk refuses is written later. */
 export function demandGiB(curve: CurveName, seed: number): number[] {
   const random = seededRandom(seed);
   const written = WRITERS[curve]((low, high) => low + (high - low) * random());

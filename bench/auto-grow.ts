@@ -1,4 +1,5 @@
-// Minutes spent full and GiB-hours paid under autoGrow, beside "add 10% when under 10% is free", in simulated time.
+// Compares autoGrow with the simple rule "add 10% when under 10% is free", in simulated time. It measures the minutes
+// for which the disk is full, and the GiB-hours that are paid for.
 // Usage: tsx bench/auto-grow.ts [FIRST_SEED] [SEEDS]
 import { fileURLToPath } from 'node:url';
 import { DEFAULTS } from '../functions/core/api/spec.js';
@@ -15,11 +16,11 @@ export type Rule = 'autoGrow' | 'tenPercent';
 export interface Cost {
   minutesFull: number;
   paidGiBHours: number;
-  /** For a volume that is exactly at autoGrow's threshold at every minute. */
+  /** The GiB-hours of an ideal volume, which is exactly at autoGrow's threshold in every minute. */
   idealGiBHours: number;
 }
 
-/** Both rules go through the engine, so both meet the same budget of modifications and the same optimizing times. */
+/** Both rules grow through the engine, so both face the same limit on modifications and the same optimizing times. */
 export async function replay(rule: Rule, curve: CurveName, seed: number): Promise<Cost> {
   const { rig, launch, apply, request } = startAccount(seed);
   const { ec2, hosts } = rig.cloud;
@@ -43,7 +44,7 @@ export async function replay(rule: Rule, curve: CurveName, seed: number): Promis
     cost.minutesFull += availableBytes === 0 ? 1 : 0;
     cost.paidGiBHours += sizeGiB / 60;
     cost.idealGiBHours += wantedGiB / usableShare / THRESHOLD / 60;
-    // It looks every minute, which is twice as often as autoGrow, and at no cost.
+    // The simple rule checks the disk every minute, which is twice as often as autoGrow, and pays nothing for that.
     if (rule === 'tenPercent' && filesystemGiB === askedGiB && availableBytes < 0.1 * (usedBytes + availableBytes)) {
       askedGiB = Math.ceil((askedGiB * 11) / 10);
       await request({ op: 'grow', name: 'data', to: `${askedGiB}Gi` });
@@ -53,7 +54,7 @@ export async function replay(rule: Rule, curve: CurveName, seed: number): Promis
   return cost;
 }
 
-/** Summed over the seeds. */
+/** Returns the total cost over all the seeds. */
 export async function measureAutoGrow(rule: Rule, curve: CurveName, seeds: number[]): Promise<Cost> {
   const total: Cost = { minutesFull: 0, paidGiBHours: 0, idealGiBHours: 0 };
   for (const seed of seeds) {
@@ -64,7 +65,8 @@ export async function measureAutoGrow(rule: Rule, curve: CurveName, seeds: numbe
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  // The rule was tuned on the seeds 1 to 60, after a miss on 1001 to 1005, so the figures come from others.
+  // autoGrow was tuned on seeds 1 to 60, after it missed its target on seeds 1001 to 1005. Those seeds would bias the
+  // figures, so the default uses others.
   const [first, count] = [Number(process.argv[2] ?? 2001), Number(process.argv[3] ?? 5)];
   if (!(Number.isInteger(first) && Number.isInteger(count) && count > 0)) {
     throw new Error('Usage: tsx bench/auto-grow.ts [FIRST_SEED] [SEEDS], both whole numbers.');

@@ -4,10 +4,10 @@ import { hostTag } from '../functions/core/ebs/tags.js';
 import type { Launch } from '../sandbox/model/ec2-controls.js';
 import { Rig } from '../sandbox/rig/index.js';
 
-/** An assumption: AWS promises no time for the delivery of an event. */
+/** This delay is our assumption, because AWS promises no delivery time for events. */
 const EVENT_DELAY_MS = 500;
 
-/** One deployment on the model's default latencies and stale reads, with its schedules running. */
+/** Starts one deployment with its schedules running. The model has its default latencies and stale reads. */
 export function startAccount(seed: number, { events = true } = {}) {
   const rig = new Rig(seed);
   const deployment = rig.deploy();

@@ -6,9 +6,11 @@ import { HOUR, MINUTE, SECOND } from '../functions/core/util/time.js';
 import { startAccount } from './failover-account.js';
 
 export interface Scenario {
-  /** A volume on a group of one, or one node of a three-zone set with two volumes a node. */
+  /**
+   * Either one volume on an Auto Scaling group of one host, or one host of a three-zone set with two volumes a host.
+   */
   subject: 'volume' | 'set';
-  /** Whether the new host starts up to five minutes before the old one goes, or as long after. */
+  /** Whether the new host starts up to five minutes before the old host ends, or up to five minutes after. */
   order: 'overlap' | 'gap';
   events: boolean;
 }
@@ -32,7 +34,7 @@ export async function failOver({ subject, order, events }: Scenario, seed: numbe
     const templates = { data: template('/data'), logs: template('/logs') };
     await apply('VolumeSet', 'db', { replicas: 3, zones: ZONES, attach, templates });
   }
-  // At a random moment between two audits, once the deployment is idle.
+  // The failover starts at a random moment between two audits, once the deployment is idle.
   await pass((1 + random()) * SCHEDULE_MINUTES.audit * MINUTE);
   const volumeIds = cloud.hosts.mounts(old).map(({ volumeId }) => volumeId);
   if (volumeIds.length === 0) throw new Error('Nothing was mounted on the old host.');
@@ -60,7 +62,7 @@ export async function failOver({ subject, order, events }: Scenario, seed: numbe
 
 const median = (values: number[]): number => [...values].sort((a, b) => a - b)[Math.floor(values.length / 2)] ?? NaN;
 
-/** In seconds, over the seeds from 1 to `runs`. */
+/** Runs the scenario for the seeds from 1 to `runs`. The times in the result are in seconds. */
 export async function measureFailover(scenario: Scenario, runs: number) {
   const results: Failover[] = [];
   for (let seed = 1; seed <= runs; seed++) results.push(await failOver(scenario, seed));

@@ -1,4 +1,6 @@
-// Usage: npm run bench [-- PART...]. docs/performance.md describes the parts. It exits with 1 if a target is missed.
+// This folder holds the benchmarks, which measure the product's speed, AWS calls and cost against the model of AWS.
+// docs/performance.md describes the parts. The exit code is 1 if a target is missed.
+// Usage: npm run bench [-- PART...]
 import { spawnSync } from 'node:child_process';
 import { cpus } from 'node:os';
 import { packagePath } from '../package-root.js';
@@ -10,7 +12,7 @@ import { scale } from './parts/scale.js';
 import { bundles, cli } from './parts/start-up.js';
 import { type Figure, formatFigures, misses } from './support/figures.js';
 
-/** Answers whether it met its targets. */
+/** Runs one part of the benchmark, and returns whether the part met its targets. */
 type Part = () => Promise<boolean>;
 
 const measured =
@@ -22,7 +24,7 @@ const measured =
     return misses(figures).length === 0;
   };
 
-/** A benchmark that is a program of its own. */
+/** Makes a part from a benchmark that runs as a separate program. */
 const program =
   (name: string): Part =>
   async () =>
@@ -52,7 +54,7 @@ const PARTS = new Map<string, Part>([
   ['opentofu', measured(() => openTofu(100))],
 ]);
 
-/** For CI. The seed alone decides their figures, however slow the machine. */
+/** The parts that CI runs. Their figures depend only on the seed, and not on the machine's speed. */
 const COUNTS = ['lifecycles', 'neighbour', 'latency', 'idle'];
 
 const asked = process.argv.slice(2).flatMap((name) => (name === 'counts' ? COUNTS : name));

@@ -1,5 +1,6 @@
-// Scans a simulated fleet with the built CLI: npm run build && npx tsx bench/scan.ts
-// The model runs here and the CLI in a child process, so the memory and CPU figures are the CLI's alone.
+// Scans a simulated fleet with the built CLI. The model runs in this process and the CLI in a child process, so the
+// memory and CPU figures are the CLI's alone.
+// Usage: npm run build && npx tsx bench/scan.ts
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { cpus } from 'node:os';
@@ -13,7 +14,7 @@ const SMALL = 10_000;
 const LARGE = 100_000;
 const BUDGET = { calls: 25, peakMB: 300, timeRatio: 13 };
 
-// On Linux a child's maxRSS starts at the size of the parent that forked it. VmHWM starts afresh.
+// On Linux a child's maxRSS starts at the size of the parent that forked it. VmHWM does not, so we prefer VmHWM.
 const REPORT_USAGE = `
 import { existsSync, readFileSync, writeSync } from 'node:fs';
 process.on('exit', () => {
@@ -23,7 +24,7 @@ process.on('exit', () => {
   writeSync(3, JSON.stringify({ peakKiB, cpuMicroseconds: userCPUTime + systemCPUTime }));
 });`;
 
-/** Six tags each, as the EBS CSI driver leaves them. */
+/** Creates volumes with six tags each, like those that the EBS CSI driver leaves behind. */
 function seed({ ec2 }: Cloud, count: number): void {
   for (let n = 0; n < count; n++) {
     const volumeName = `pvc-${String(n).padStart(8, '0')}-3a48-4608-8cb6-4e3b1485c808`;

@@ -1,4 +1,5 @@
-// How long a shrink keeps the services stopped, beside a plain stop, copy and verify, in the guest of the host tests.
+// Measures how long a shrink keeps the services stopped, compared with a plain stop, copy and verify. It runs in the
+// QEMU guest of the host tests.
 // Usage: tsx bench/shrink.ts [MiB of data, in files of 4 MiB] [ext4|xfs]
 import type { FsType } from '../functions/core/host/protocol.js';
 import { GuestHost } from '../test/host/guest/guest-host.js';
@@ -41,7 +42,8 @@ try {
     await host.must({ ...mount, ...successor, format: 'never' });
   });
 
-  // The same tools, on the same data, with nothing else to do: no units, and a target that is formatted beforehand.
+  // The baseline uses the same tools on the same data. It manages no systemd units, and its target is already
+  // formatted.
   await host.on(plainTarget, `mkfs.${fsType} -q $disk; mkdir /srv/plain; mount $disk /srv/plain; ${flush}`);
   const plainSeconds = await seconds(() =>
     host.on(

@@ -4,7 +4,8 @@ import { text } from 'node:stream/consumers';
 import type { Instant } from '../functions/core/util/time.js';
 import type { ControlRequest, ControlResult } from './control.js';
 
-// Paths that only the sandbox serves. Their requests are unsigned and go only to loopback, so AWS can never act on one.
+// Only the sandbox serves these paths. Requests to them are unsigned and go only to loopback, so AWS can never act on
+// such a request.
 export const ADVANCE_PATH = '/_sandbox/advance';
 export const CONTROL_PATH = '/_sandbox/control';
 
@@ -16,7 +17,7 @@ export function isLoopbackUrl(url: string): boolean {
   return protocol === 'http:' && LOOPBACK.test(hostname);
 }
 
-/** Moves the clock of the sandbox at `url`, and answers with its time on arrival. */
+/** Advances the clock of the sandbox at `url`, and returns the sandbox's time afterwards. */
 export async function advanceSandbox(url: string, ms: number): Promise<Instant> {
   return (await post(url, ADVANCE_PATH, { ms })).now;
 }
@@ -30,7 +31,7 @@ async function post(url: string, path: string, payload: object): Promise<{ now: 
   const fix = 'Start one with "ebsctl sandbox", and export the variables that it prints.';
   if (!isLoopbackUrl(url)) throw new Error(`${url} is not the address of a sandbox. ${fix}`);
 
-  // Not fetch, which gives up on a reply after five minutes.
+  // We do not use fetch, because fetch stops waiting for a reply after five minutes.
   const call = request(new URL(path, url), {
     method: 'POST',
     headers: { 'content-type': 'application/json' },

@@ -30,7 +30,7 @@ type RequestTo<Action> = Extract<ControlRequest, { action: Action }>;
 export interface ControlResult {
   /** The instances that were launched. */
   instanceIds: string[];
-  /** What happened, for a person. */
+  /** What happened, in words to show to the user. */
   messages: string[];
 }
 
@@ -75,7 +75,7 @@ function launch(cloud: Cloud, { deployment, group, zone, count }: RequestTo<'lau
   return { instanceIds, messages: instanceIds.map((id) => `Launched ${id} in ${where(id)}.`) };
 }
 
-/** Each replacement has its predecessor's zone and tags, since a volume cannot attach across zones. */
+/** Each new host gets the zone and tags of the host that it replaces, since a volume cannot attach across zones. */
 function replace(cloud: Cloud, { group }: RequestTo<'replace'>): ControlResult {
   const members = membersOf(cloud, group);
   if (members.length === 0) {
@@ -106,7 +106,7 @@ function hang(cloud: Cloud, { instanceId }: RequestTo<'hang'>): ControlResult {
 }
 
 function fill(cloud: Cloud, { deployment, name, percent }: RequestTo<'fill'>): ControlResult {
-  // During a shrink, the smaller copy has the same name and is mounted under /run.
+  // During a shrink, the replacement has the same name tag and is mounted under /run. We want the original.
   const mount = cloud.hosts.mounts().find(({ volumeId, path }) => {
     const tags = cloud.ec2.volume(volumeId)?.tags;
     return tags?.[TAG.deployment] === deployment && tags[TAG.name] === name && !path.startsWith('/run/');
@@ -115,7 +115,7 @@ function fill(cloud: Cloud, { deployment, name, percent }: RequestTo<'fill'>): C
   if (!use) {
     throw new ControlRefusal(`No volume named ${show(name)} is mounted in the sandbox. See: ebsctl get volumes`);
   }
-  // As df and autoGrow count it, which leaves out the blocks that ext4 reserves for root.
+  // We compute the percentage as df and autoGrow do, without the blocks that ext4 reserves for root.
   cloud.hosts.fill(mount.volumeId, { usedBytes: Math.ceil(((use.usedBytes + use.availableBytes) * percent) / 100) });
   const message = `${mount.path} on ${mount.instanceId} is ${percent}% full. To skip ahead to autoGrow's next sample, run: ebsctl sandbox advance 5m`;
   return { instanceIds: [], messages: [message] };

@@ -7,40 +7,46 @@ import type { LogEntry } from './wire/journal.js';
 import type { Template } from './wire/template.js';
 
 export interface SandboxOptions {
-  /** On 127.0.0.1. By default, any free one. */
+  /** The port to listen on, on 127.0.0.1. By default, any free port. */
   port?: number;
-  /** Another emulator on loopback, for the handlers' EC2 calls. IAM and interceptors do not see those. */
+  /** Sends the handlers' EC2 calls to another emulator on loopback. IAM and interceptors do not see those calls. */
   ec2Endpoint?: string;
   /** Fixes the model's random draws. The order of calls still depends on real time. */
   seed?: number;
   /** Latencies, faults, quirks and limits of the model. */
   model?: Omit<CloudOptions, 'now' | 'random'>;
-  /** A stack synthesized with other props, in place of the built one. */
+  /** A template to run instead of the built template, such as a stack that was synthesized with other props. */
   template?: Template;
   onLog?(entry: LogEntry): void;
 }
 
 export interface Sandbox {
   url: string;
-  /** What a user exports. */
+  /** The environment variables that a user exports to reach the sandbox. */
   env: Record<string, string>;
-  /** The same, as the configuration of an SDK client. */
+  /** The same settings as `env`, in the form of an SDK client's configuration. */
   aws: { endpoint: string; region: string; credentials: { accessKeyId: string; secretAccessKey: string } };
   cloud: Cloud;
   /** What was put on the bus with PutEvents, oldest first. */
   events: readonly BusEvent[];
   /** What the functions logged, oldest first. */
   log: readonly LogEntry[];
-  /** The functions' calls that IAM refused, oldest first. KMS refuses no call: the volume vanishes or stays detached. */
+  /**
+   * The functions' calls that IAM denied, oldest first. A missing KMS permission does not appear here: EC2 accepts the
+   * call, and the volume then vanishes or stays detached.
+   */
   denials: readonly Denial[];
   now(): Instant;
-  /** Steps the clock through everything that is due on the way, and returns once the handlers are quiet at the end. */
+  /** Advances the clock, running everything that falls due on the way. Returns once the handlers are idle. */
   advance(ms: number): Promise<void>;
   /** Holds back `advance` while work that takes real time is under way, such as a command on a real host. */
   holdClockFor<Result>(work: () => Promise<Result>): Promise<Result>;
-  /** Shows it every call from now on, to be watched, delayed, failed or left unanswered. Answers with the undo. */
+  /**
+   * Passes every later call to `interceptor`, which can watch it, delay it, fail it or lose its reply. Returns a
+   * function that removes the interceptor.
+   */
   intercept(interceptor: Interceptor): () => void;
-  /** While on, no event reaches a rule. */
+  /** While this is on, no event reaches an EventBridge rule. */
   dropEvents(on?: boolean): void;
   close(): Promise<void>;
 }

@@ -1,3 +1,7 @@
+// The sandbox is a simulated AWS account that runs locally, for `ebsctl sandbox` and the tests. model/ simulates EC2,
+// Auto Scaling, SSM and the hosts, and iam/ evaluates the roles' policies. wire/ serves the account over AWS's real
+// protocols and runs the Lambda handlers. rig/ runs the engine on the same model in simulated time, without sockets.
+
 import { createHash, randomInt } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import { SECOND } from '../functions/core/util/time.js';
@@ -43,12 +47,12 @@ function toEnv(url: string, region: string): Record<string, string> {
     AWS_ACCESS_KEY_ID: CREDENTIALS.accessKeyId,
     AWS_SECRET_ACCESS_KEY: CREDENTIALS.secretAccessKey,
     AWS_EC2_METADATA_DISABLED: 'true',
-    // A profile can turn this on, and calls would then pass the sandbox by.
+    // An AWS profile can turn this setting on, and calls would then bypass the sandbox.
     AWS_IGNORE_CONFIGURED_ENDPOINT_URLS: 'false',
   };
 }
 
-/** One AWS account with the default stack deployed in it, on one loopback port. */
+/** Starts one simulated AWS account on a loopback port, with the default stack deployed in it. */
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   const { port = 0, ec2Endpoint, seed = randomInt(2 ** 32), onLog } = options;
   if (ec2Endpoint !== undefined && !isLoopbackUrl(ec2Endpoint)) {
@@ -125,7 +129,8 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
     if (request.path === CONTROL_PATH) return answerControl(request, { cloud, clock, ec2Endpoint });
     return gateway.answer(request, connection);
   });
-  // The functions need the port's number. Nothing is awaited from here on, so no request can come before them.
+  // The functions need the port number, so they start after the port opens. Nothing is awaited from here on, so no
+  // request can arrive before they have started.
   const env = toEnv(url, place.region);
   functions.start(env);
   timeline.run();
@@ -151,7 +156,8 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
     async close() {
       timeline.stop();
       functions.stop();
-      // A call that is cut off would be retried, by when the port may be another sandbox's.
+      // We give calls a moment to finish. The SDK would retry a call that is cut off, and by then another sandbox may
+      // own the port.
       await Promise.race([activity.quiet(), setTimeout(SECOND, undefined, { ref: false })]);
       await closePort();
     },

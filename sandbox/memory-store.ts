@@ -18,7 +18,7 @@ const compareDue = (a: Due, b: Due): number =>
   a.at - b.at || compareText(a.kind, b.kind) || compareText(a.name, b.name);
 const keyOf = (write: Write): Key => ('put' in write ? write.put : write.remove);
 
-/** The names of a row's attributes, and its numbers. */
+/** The bytes that a row's attribute names and numbers add to its size. */
 const ROW_OVERHEAD_BYTES = 50;
 
 const bytesOf = ({ kind, name, revision, due, body }: Item): number =>
@@ -36,7 +36,9 @@ function validateSizes(items: Item[]): void {
   }
 }
 
-/** What DynamoDB refuses must fail here too, or a simulation would pass what a deployment cannot do. */
+/**
+ * A write that DynamoDB would refuse must fail here too. Otherwise a simulation could pass where a deployment fails.
+ */
 function validate(writes: Write[]): void {
   if (writes.length > MAX_WRITES) throw new Error(`A transaction takes ${MAX_WRITES} writes, not ${writes.length}.`);
   const keys = writes.map(keyOf);
@@ -47,7 +49,7 @@ function validate(writes: Write[]): void {
   validateSizes(writes.flatMap((write) => ('put' in write ? [write.put] : [])));
 }
 
-/** The table, in memory. It hands out the very items that it was given, which nobody changes in place. */
+/** The table, in memory. It returns the same objects that it was given, so callers must not change an item in place. */
 export class MemoryStore implements Store {
   private readonly kinds = new Map<string, { items: Map<string, Item>; names: SortedSet<string> }>();
   private readonly lanes = new Map<string, SortedSet<Due>>();
@@ -68,7 +70,7 @@ export class MemoryStore implements Store {
       if (!name.startsWith(prefix) || items.length >= limit) break;
       if (name !== after) items.push(this.peek({ kind, name }) as Item);
     }
-    // As in DynamoDB, a full page has a successor even when nothing is left.
+    // As in DynamoDB, a full page has a token for the next page even when no items are left.
     return items.length >= limit ? { items, next: items.at(-1)?.name } : { items };
   }
 
@@ -102,12 +104,12 @@ export class MemoryStore implements Store {
     return this.options.tableId ?? 'memory';
   }
 
-  /** What is stored, at once: for checkers. */
+  /** Returns a stored item synchronously, for the simulator's checker and for tests. */
   peek({ kind, name }: Key): Item | undefined {
     return this.kinds.get(kind)?.items.get(name);
   }
 
-  /** Every item, or every item of one kind, at once and in no set order: for checkers. */
+  /** Returns every item, or every item of one kind, synchronously and in no set order. This is for checkers too. */
   items(kind?: string): Item[] {
     if (kind !== undefined) return [...(this.kinds.get(kind)?.items.values() ?? [])];
     return [...this.kinds.values()].flatMap(({ items }) => [...items.values()]);

@@ -10,9 +10,9 @@ function firstIndex<T>(values: T[], isPast: (value: T) => boolean): number {
   return low;
 }
 
-/** Kept as short sorted runs, so that a change moves a few hundred values however many there are. */
+/** Stores its values in short sorted runs, so a change moves only a few hundred values however large the set is. */
 export class SortedSet<T> {
-  /** None is empty. */
+  /** No run is empty. */
   private readonly runs: T[][] = [];
 
   constructor(private readonly compare: (a: T, b: T) => number) {}
@@ -37,7 +37,7 @@ export class SortedSet<T> {
     if (run?.length === 0) this.runs.splice(at, 1);
   }
 
-  /** In order, from the first value that is not before `start`. The set must not change meanwhile. */
+  /** Yields the values in order, from the first that is not before `start`. The set must not change meanwhile. */
   *from(start?: T): Generator<T> {
     const first = start === undefined ? 0 : this.runFor(start);
     for (let at = first; at < this.runs.length; at++) {

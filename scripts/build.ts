@@ -1,4 +1,5 @@
-// Builds dist, unless it is up to date. `npm run build -- cli template` builds those parts, and `--clean` starts afresh.
+// This folder holds the build, and the installer of the tools for the host tests. This file builds dist, unless dist is
+// up to date. `npm run build -- cli template` builds only those parts, and `--clean` starts afresh.
 import { readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { packagePath } from '../package-root.js';
@@ -14,13 +15,13 @@ async function copyHostScripts(): Promise<void> {
   const scriptsIn = async (folder: string) => (await readdir(folder)).filter((name) => name.endsWith('.sh'));
   const names = await scriptsIn(source);
   for (const name of names) await writeWhole(join(target, name), await readFile(join(source, name)));
-  // The SSM document takes in every script that it finds here.
+  // The SSM document includes every script in this folder, so we remove the scripts that the source no longer has.
   for (const name of await scriptsIn(target)) {
     if (!names.includes(name)) await rm(join(target, name), { force: true });
   }
 }
 
-// The last two import their source when asked for: CDK alone takes a second to load.
+// The last two parts import their source only when they are built, because CDK alone takes a second to load.
 const PARTS: Record<string, () => Promise<void>> = {
   lambda: () => bundleFunctions(dist),
   cli: () => bundleCli(dist),
@@ -44,7 +45,7 @@ if (unknown.length > 0) {
   process.exit(2);
 }
 
-/** Answers whether all of them were built. */
+/** Returns whether all the parts were built. */
 async function buildParts(names: string[]): Promise<boolean> {
   const results = await Promise.allSettled(names.map((name) => PARTS[name]?.()));
   for (const [index, result] of results.entries()) {

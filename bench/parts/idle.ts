@@ -12,7 +12,7 @@ const AUDITS_AN_HOUR = 60 / SCHEDULE_MINUTES.audit;
 const VOLUMES_A_PAGE = 500;
 const RECORDS_A_PAGE = 1000;
 
-/** Meters whole hours at rest, and scales them to a month. */
+/** Meters an idle fleet for some whole hours, and scales the usage to a month. */
 async function monthAtRest(count: number, hours: number, spec?: (index: number) => VolumeSpec) {
   const fleet = await convergedFleet(count, spec);
   const before = fleet.calls();
@@ -39,7 +39,8 @@ async function monthAtRest(count: number, hours: number, spec?: (index: number) 
 export async function idle(count: number, budgetUsd: number): Promise<Figure[]> {
   const { mutating, describesAnAudit, recordWrites, usd, totalUsd } = await monthAtRest(count, 1);
   const hosts = Math.ceil(count / VOLUMES_A_HOST);
-  // The volumes with the hosts' roots, the hosts of each page of records, and the snapshots.
+  // The Describe calls that an audit needs: the pages of volumes (including the hosts' root volumes), one call for the
+  // hosts of each page of records, and one call for the snapshots.
   const pages = Math.ceil((count + hosts) / VOLUMES_A_PAGE) + Math.ceil(count / RECORDS_A_PAGE) + 1;
   return [
     figure(`${count} idle volumes, USD a month`, totalUsd, budgetUsd),
@@ -53,7 +54,7 @@ export async function idle(count: number, budgetUsd: number): Promise<Figure[]> 
   ];
 }
 
-/** Only a mounted volume is checked on its host, so the fleet of `idle` does not pay for that. */
+/** Measures the extra cost of checking mounts on their hosts. The fleet of `idle` has no mounts, so it omits that. */
 export async function mountedCost(count: number): Promise<Figure[]> {
   const attached = await monthAtRest(count, 5);
   const mounted = await monthAtRest(count, 5, (index) => ({

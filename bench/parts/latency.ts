@@ -3,7 +3,9 @@ import { toRecord } from '../../functions/engine/store/items.js';
 import { type Figure, figure, median } from '../support/figures.js';
 import { Fleet } from '../support/fleet.js';
 
-/** EC2's own time is what the volume spends `creating` and `attaching`. The round trips of the calls count as ours. */
+/**
+ * Times one volume. The time that it spends `creating` and `attaching` is EC2's, and the calls' round trips are ours.
+ */
 async function timeOneVolume(fleet: Fleet) {
   const { cloud } = fleet.rig;
   const manifests = fleet.declare(1);
@@ -41,12 +43,12 @@ async function sample(fleet: Fleet, samples: number, gapMs: number) {
 }
 
 export async function latency(bulkCount: number, samples: number): Promise<Figure[]> {
-  // The gap lets the worker exit, so that each volume has to start one.
+  // The gap between samples lets the worker exit, so each volume has to start a new worker.
   const alone = await sample(new Fleet(), samples, 60 * SECOND);
 
   const busy = new Fleet({ settings: { bucketShare: 1 } });
   await busy.apply(busy.declare(bulkCount));
-  // The first comes while the whole apply is still waiting for its first look.
+  // The first sample arrives before the worker has read any volume of the bulk apply.
   const urgent = [await timeOneVolume(busy), ...(await sample(busy, samples - 1, 2 * SECOND))];
   if (busy.rig.cloud.ec2.volumes().length >= bulkCount + samples) throw new Error('The bulk apply ended too soon.');
 

@@ -1,4 +1,5 @@
-// A lifecycle is create, attach, detach and delete. All are applied at once, and deleted once all are Ready.
+// Measures lifecycles. A lifecycle is the create, attach, detach and delete of one volume. All the volumes are applied
+// at once, and are deleted when all are Ready.
 import type { VolumeSpec } from '../../functions/core/api/spec.js';
 import { ACTIONS } from '../../functions/core/reconcile/actions.js';
 import { DEFAULT_BUCKET_SHARE } from '../../functions/core/reconcile/settings.js';
@@ -14,7 +15,10 @@ interface Terms {
   withNeighbour?: boolean;
 }
 
-/** The buckets of attach and detach are the smallest, and each is full when its half of the run begins. */
+/**
+ * The shortest time that EC2's rate limits allow. AttachVolume and DetachVolume have the smallest token buckets, and
+ * each bucket is full when its half of the run begins.
+ */
 export const floorSeconds = (count: number): number =>
   [ACTIONS.AttachVolume.bucket, ACTIONS.DetachVolume.bucket]
     .map(({ size, refillPerSecond }) => Math.max(0, count - size) / refillPerSecond)
@@ -41,7 +45,7 @@ export async function runLifecycles(count: number, terms: Terms = {}) {
   }
   const { mutating, describes, throttled } = fleet.calls();
   const seconds = (fleet.now() - startedAt) / SECOND;
-  // The trash is emptied an hour later, and that is part of the work.
+  // The trash entries are removed an hour later, and we count that as part of the work.
   await fleet.advance(HOUR + MINUTE);
   return {
     usage: fleet.meter.usage,

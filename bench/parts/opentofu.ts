@@ -1,4 +1,4 @@
-// The same lifecycles by OpenTofu and by ebsctl, in real time, one after the other against one sandbox.
+// Runs the same lifecycles with OpenTofu and with ebsctl, in real time, one after the other against one sandbox.
 import { existsSync } from 'node:fs';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -14,7 +14,7 @@ import { sumOf } from '../support/table-units.js';
 
 const ZONE = 'us-east-1a';
 
-/** conda-forge puts providers in `plugins`, beside `bin`. Nothing is ever downloaded. */
+/** conda-forge installs providers in `plugins`, next to `bin`. The benchmark never downloads a provider. */
 export function findOpenTofu(): { tofu: string; plugins: string } | undefined {
   const onPath = (process.env.PATH ?? '').split(delimiter).map((folder) => join(folder, 'tofu'));
   const tofu = process.env.TOFU ?? onPath.find((path) => existsSync(path));
@@ -53,7 +53,7 @@ async function measure(sandbox: Sandbox, count: number, up: () => Promise<unknow
   const { counts, ec2 } = sandbox.cloud;
   const calls = (pattern: RegExp) =>
     sumOf(Object.entries(counts.calls), ([action, n]) => (pattern.test(action) ? n : 0));
-  // Each starts with full buckets.
+  // Waiting a minute refills EC2's token buckets, so each tool starts with full buckets.
   await sandbox.advance(MINUTE);
   const [startedAt, describes, all] = [performance.now(), calls(/^Describe/), calls(/./)];
   await up();
@@ -94,7 +94,7 @@ export async function openTofu(count: number): Promise<Figure[]> {
         );
     await tofu('init', `-plugin-dir=${tools.plugins}`)();
     const ours = await measure(sandbox, count, ebsctl('apply'), ebsctl('delete', '--yes'));
-    // The audit goes on meanwhile, and its describes are not OpenTofu's.
+    // Our audit keeps running meanwhile, and its Describe calls must not be counted as OpenTofu's.
     let auditDescribes = 0;
     sandbox.intercept(({ caller, service, action }) => {
       if (caller && service === 'ec2' && action.startsWith('Describe')) auditDescribes++;

@@ -1,4 +1,4 @@
-// A fleet beside one ten times as large: each is applied at once, and runs until all of it is Ready.
+// Compares a fleet with a fleet ten times as large. Each is applied at once, and runs until every volume is Ready.
 import { SCHEDULE_MINUTES } from '../../functions/core/reconcile/settings.js';
 import { MINUTE, SECOND } from '../../functions/core/util/time.js';
 import type { FunctionName } from '../support/assumptions.js';
@@ -9,7 +9,7 @@ import { limitsOf } from '../support/stack.js';
 
 const AUDIT_MS = SCHEDULE_MINUTES.audit * MINUTE;
 
-/** The CPU time is the whole process's, so the model's and the meter's are in it. */
+/** The CPU time is that of the whole process, so it includes the model and the meter. */
 async function costOf(fleet: Fleet, work: () => Promise<void>) {
   fleet.meter.reset();
   const [startedAt, cpuBefore] = [fleet.now(), process.cpuUsage()];
@@ -27,7 +27,7 @@ export async function grow(count: number) {
     await fleet.apply(manifests);
     await fleet.untilAnnounced('Volume Ready', count);
   });
-  // To halfway between two audits, so that the next interval holds one whole.
+  // We advance to halfway between two audits, so that the next interval contains one whole audit.
   await fleet.advance(AUDIT_MS - ((fleet.now() + AUDIT_MS / 2) % AUDIT_MS));
   return { count, fleet, apply, audit: await costOf(fleet, () => fleet.advance(AUDIT_MS)) };
 }
@@ -46,7 +46,8 @@ function compare(small: Grown, large: Grown): Figure[] {
       11,
     ),
     figure('  times the DynamoDB units', large.apply.units / small.apply.units, 11),
-    // The target for the audit's CPU is held on the bundle, whose process has no model on its heap.
+    // These CPU figures have no target. The audit's target is checked on the built bundle, whose process does not have
+    // the model on its heap.
     figure(`An audit of ${small.count}, CPU seconds`, small.audit.cpuSeconds),
     figure(`Of ${large.count}, times the CPU, with the model's`, large.audit.cpuSeconds / small.audit.cpuSeconds),
     figure('  times the DynamoDB units', large.audit.units / small.audit.units, 11),
@@ -57,7 +58,7 @@ function compare(small: Grown, large: Grown): Figure[] {
 }
 
 export async function scale(count: number): Promise<Figure[]> {
-  // Otherwise the smaller fleet would pay for the compiler's warming up.
+  // This run warms up the JIT compiler. Otherwise the smaller fleet's figures would include the warm-up.
   await grow(count / 10);
   const small = await grow(count);
   const smallAuditSeconds = await auditCpuSeconds(small.fleet, count);

@@ -1,4 +1,4 @@
-// In CPU time, which a busy machine disturbs far less than the clock.
+// Measures start-up in CPU time, which a busy machine disturbs far less than wall time.
 import { mkdirSync, mkdtempSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -11,10 +11,10 @@ import { volumeManifest } from '../support/fleet.js';
 
 const FUNCTIONS = ['api', 'on-event', 'sweep', 'reconcile'];
 const RUNS = 7;
-/** Importing a handler makes its clients, and sends nothing. */
+/** Importing a handler creates its SDK clients but sends no request, so nothing needs to listen at this endpoint. */
 const NOWHERE = 'http://127.0.0.1:1';
 
-/** Takes turns, and keeps the quickest of each: other work on the machine only ever adds time. */
+/** Runs the measurements in turns and keeps the fastest result of each, because other load can only add time. */
 async function quickest(measures: (() => Promise<number>)[]): Promise<number[]> {
   const best = measures.map(() => Infinity);
   for (let turn = 0; turn < RUNS; turn++) {
@@ -33,12 +33,13 @@ const importMs = (path: string) => async (): Promise<number> => {
 };
 
 export async function bundles(): Promise<Figure[]> {
-  // Inside the checkout, so that its imports resolve.
+  // The output goes inside the checkout, so that its imports resolve.
   const cache = packagePath('node_modules', '.cache');
   mkdirSync(cache, { recursive: true });
   const outdir = mkdtempSync(join(cache, 'unbundled-'));
   try {
-    // Our own code is one file here too, which flatters the unbundled side. Its libraries load from node_modules.
+    // The unbundled build loads its libraries from node_modules. Our own code is still one file, which favours that
+    // build.
     const entryPoints = FUNCTIONS.map((name) => packagePath('functions', 'handlers', 'entries', `${name}.ts`));
     const format = { platform: 'node', format: 'esm', outExtension: { '.js': '.mjs' } } as const;
     await build({ entryPoints, outdir, bundle: true, packages: 'external', ...format });

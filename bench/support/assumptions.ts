@@ -1,9 +1,9 @@
-// What the benchmark takes for granted about AWS, beyond the model's own latencies and buckets.
-// AWS publishes none of these times. They are estimates for calls from Lambda within one region.
+// What the benchmark assumes about AWS, in addition to the model's own latencies and token buckets. AWS publishes none
+// of these times. They are estimates for calls from Lambda within one region.
 import { DAY } from '../../functions/core/util/time.js';
 import type { Invocation } from '../../sandbox/rig/index.js';
 
-/** Round trips. Each is drawn between half and one and a half times its figure. */
+/** Round-trip times. Each call takes a random time between half and one and a half times its figure. */
 export const LATENCY_MS = {
   mutation: 300,
   describe: 120,
@@ -15,21 +15,21 @@ export const LATENCY_MS = {
   describeTable: 20,
   indexLag: 200,
   putEvents: 25,
-  /** Until the invoked function, which is warm, runs. */
+  /** The time until the invoked function starts to run. We assume that the function is warm. */
   invoke: 80,
   eventDelivery: 500,
 };
 
-/** DynamoDB's limit for one partition. We never count on it to split a partition key. */
+/** DynamoDB's limit for one partition. We assume that DynamoDB never splits a partition key across partitions. */
 export const PARTITION_WRITE_UNITS_PER_SECOND = 1000;
 
-/** What the SDK and our code need of a whole core. Taken from the built bundles, which the `scale` part runs. */
+/** The CPU time that the SDK and our code need on a whole core, measured on the bundles that the `scale` part runs. */
 export const CPU_MS = { invocation: 2, call: 4, describedItem: 0.35, tableItem: 0.25 };
 
-/** Lambda gives a function one core at this much memory, and its part of one below that. */
+/** Lambda gives a function one whole core at this much memory, and a proportional share of a core below that. */
 export const MB_A_CORE = 1769;
 
-/** Lambda's own three lines for each invocation, and what the logger adds to each of ours. */
+/** The size of Lambda's own three log lines for each invocation, and what the logger adds to each of our lines. */
 export const LOG_BYTES = { invocation: 700, line: 450 };
 
 export const MONTH_MS = 30.4 * DAY;
@@ -43,7 +43,7 @@ export const USD = {
   /** Storage, and point-in-time recovery. */
   tableGBMonth: 0.25 + 0.2,
   event: 1e-6,
-  /** Ingestion, and a month of keeping. */
+  /** Ingestion, plus one month of storage. */
   logGB: 0.5 + 0.03,
   alarmMonth: 0.1,
   metricMonth: 0.3,

@@ -1,4 +1,4 @@
-// Runs each built bundle, with the real SDK, in a process of its own against a converged fleet.
+// Runs each built Lambda bundle, with the real SDK, in its own process against a converged fleet.
 import { pathToFileURL } from 'node:url';
 import { MAX_DOCUMENTS } from '../../functions/core/api/operations.js';
 import { SECOND } from '../../functions/core/util/time.js';
@@ -10,10 +10,10 @@ import type { Fleet } from './fleet.js';
 import { limitsOf } from './stack.js';
 import { type Served, serve } from './wire.js';
 
-/** The worker keeps a third of so short a run for winding down, and so works for 40 s. */
+/** In a run this short, the worker reserves a third of the time for winding down, so it works for 40 s. */
 const WORKER_MS = 60 * SECOND;
 
-/** All the events go to one process, as to a warm function. The CPU time is that of the last. */
+/** Sends all the events to one process, as Lambda does to a warm function. The CPU time is that of the last event. */
 async function invoke({ url, clockOffsetMs }: Served, name: FunctionName, events: unknown[]) {
   const { memoryMB, timeoutSeconds } = limitsOf(name);
   const bundle = pathToFileURL(packagePath('dist', 'lambda', name, 'index.mjs'));
@@ -31,7 +31,7 @@ async function invoke({ url, clockOffsetMs }: Served, name: FunctionName, events
       }
       console.log('\\n' + JSON.stringify(runs));
     });`;
-  // Lambda sizes Node's heap to the function's memory, in about these parts.
+  // Lambda sizes Node's heap by the function's memory, in about these proportions.
   const flags = [
     `--max-old-space-size=${Math.round(memoryMB * 0.9)}`,
     `--max-semi-space-size=${Math.round(memoryMB * 0.05)}`,
@@ -59,13 +59,13 @@ async function runAudits(served: Served, count: number) {
   return audit;
 }
 
-/** The fleet is of no more use afterwards. */
+/** Measures the CPU time of an audit in the built bundle. The fleet cannot be used afterwards. */
 export async function auditCpuSeconds(fleet: Fleet, count: number): Promise<number> {
   const served = await serve(fleet);
   return (await runAudits(served, count).finally(served.close)).cpuSeconds;
 }
 
-/** `smallAuditSeconds` is the CPU time of an audit of a tenth as many. The fleet is of no more use afterwards. */
+/** `smallAuditSeconds` is the CPU time to audit a tenth as many volumes. The fleet cannot be used afterwards. */
 export async function runBundles(fleet: Fleet, count: number, smallAuditSeconds: number): Promise<Figure[]> {
   const served = await serve(fleet);
   try {

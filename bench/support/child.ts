@@ -6,7 +6,7 @@ import { toEnvironment } from '../../functions/core/reconcile/environment.js';
 import { DEFAULT_BUCKET_SHARE } from '../../functions/core/reconcile/settings.js';
 import { packagePath } from '../../package-root.js';
 
-/** Made-up keys and one loopback endpoint, whatever the caller's own shell has set. */
+/** Gives a child fake credentials and a loopback endpoint, whatever the caller's own shell has set. */
 const awsEnv = (url: string): Record<string, string> => ({
   AWS_ENDPOINT_URL: url,
   AWS_EC2_METADATA_DISABLED: 'true',
@@ -15,7 +15,7 @@ const awsEnv = (url: string): Record<string, string> => ({
   AWS_SECRET_ACCESS_KEY: 'test',
 });
 
-/** What Lambda gives a function of the deployment that the rig runs. */
+/** The environment variables that Lambda would give a function of the rig's deployment. */
 export const functionEnv = (url: string): Record<string, string> => ({
   ...awsEnv(url),
   ...toEnvironment({
@@ -33,12 +33,15 @@ export const functionEnv = (url: string): Record<string, string> => ({
 
 export interface Finished {
   stdout: string;
-  /** What it wrote to descriptor 3. */
+  /** What the child wrote to file descriptor 3. */
   report: string;
   wallMs: number;
 }
 
-/** Does not block, since the child may be calling a server in this process. Throws unless it exits with 0. */
+/**
+ * Runs a command, and throws unless it exits with 0. This must not block, because the child may be calling a server in
+ * this process.
+ */
 export async function run(
   command: string,
   args: string[],
@@ -53,7 +56,7 @@ export async function run(
   return { stdout, report, wallMs: performance.now() - startedAt };
 }
 
-/** Runs a new Node, and answers with what that process used too. */
+/** Runs a new Node process, and also returns the memory and CPU time that the process used. */
 export async function runNode(
   args: string[],
   options: Parameters<typeof run>[2],

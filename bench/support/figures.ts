@@ -1,4 +1,4 @@
-/** One line of the report. Those with a limit decide the exit code. */
+/** One line of the report. The figures that have a limit decide the exit code. */
 export interface Figure {
   measure: string;
   value: number;
@@ -7,7 +7,7 @@ export interface Figure {
 
 export const figure = (measure: string, value: number, atMost?: number): Figure => ({ measure, value, atMost });
 
-/** A figure that could not be worked out misses its limit. */
+/** Returns the figures that miss their limit. A figure that could not be computed (NaN) counts as a miss. */
 export const misses = (figures: Figure[]): Figure[] =>
   figures.filter(({ value, atMost }) => atMost !== undefined && !(value <= atMost));
 

@@ -40,7 +40,7 @@ export class Fleet {
   readonly store: MemoryStore;
   readonly meter: Meter;
   readonly deployment: Deployment;
-  /** The calls of other tools, which EC2 counts with ours. */
+  /** The calls that other tools have made. EC2's counts include these along with our own calls. */
   readonly foreign = { calls: {} as Record<string, number>, throttled: {} as Record<string, number> };
   private named = 0;
 
@@ -63,7 +63,7 @@ export class Fleet {
     return this.rig.clock.now();
   }
 
-  /** Manifests of new volumes, on hosts that are launched for them. */
+  /** Returns manifests for new volumes, and launches the hosts that the volumes will attach to. */
   declare(count: number, spec: (index: number) => VolumeSpec = () => ({})): VolumeManifest[] {
     const { ec2, config } = this.rig.cloud;
     const tags = { [hostTag(this.deployment.settings.deployment)]: 'true' };
@@ -88,7 +88,7 @@ export class Fleet {
     for (const names of chunks(all, MAX_BATCH)) await this.request({ op: 'deleteMany', kind: 'Volume', names });
   }
 
-  /** Runs until the deployment has published this many such events in all. */
+  /** Runs until the deployment has published an event of this type for `count` volumes in total. */
   async untilAnnounced(type: EventType, count: number): Promise<void> {
     const { events } = this.deployment;
     const names = new Set<string | undefined>();
@@ -107,7 +107,7 @@ export class Fleet {
     await this.rig.runUntil(this.now() + ms);
   }
 
-  /** As EC2 has counted them, refused calls included. */
+  /** Returns our calls as EC2 has counted them, including the calls that it refused. */
   calls(): Calls {
     const { counts } = this.rig.cloud;
     const ours = (counter: 'calls' | 'throttled', pattern: RegExp) =>
@@ -130,13 +130,16 @@ export class Fleet {
 
 const RAISED = { size: 1000, refillPerSecond: 100 };
 
-/** A fleet at rest, past every settling time. Its account's buckets are raised, to get there sooner. */
+/**
+ * Returns a converged fleet whose consistency windows have all passed. EC2's rate limits are raised, so that the fleet
+ * converges sooner.
+ */
 export async function convergedFleet(count: number, spec?: (index: number) => VolumeSpec): Promise<Fleet> {
   const buckets = { CreateVolume: RAISED, AttachVolume: RAISED };
   const fleet = new Fleet({ settings: { buckets }, model: { buckets } });
   await fleet.apply(fleet.declare(count, spec));
   await fleet.untilAnnounced('Volume Ready', count);
-  // Half a minute off the schedules, so that a window of whole hours cuts no run in two.
+  // We stop half a minute away from the schedules, so that a window of whole hours never cuts an invocation in two.
   await fleet.advance(21 * MINUTE - (fleet.now() % MINUTE) + 50 * SECOND);
   fleet.meter.reset();
   return fleet;

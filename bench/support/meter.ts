@@ -17,13 +17,13 @@ import { getUnits, indexQueryUnits, indexWriteUnits, itemBytes, queryUnits, sumO
 export class Usage {
   readUnits = 0;
   writeUnits = 0;
-  /** To anything but the deployment's own few rows. */
+  /** Counts the writes to all rows except the deployment's few `System` rows. */
   recordWrites = 0;
   invocations = 0;
   gbSeconds = 0;
   events = 0;
   logBytes = 0;
-  /** The longest that each function has run, with its CPU time at its share of a core. */
+  /** The longest invocation of each function, with its CPU time scaled to the function's share of a core. */
   readonly longestMs: Partial<Record<FunctionName, number>> = {};
 }
 
@@ -34,7 +34,7 @@ function itemsIn(reply: unknown): number {
   return (Volumes ?? Snapshots ?? VolumesModifications ?? Reservations)?.length ?? 0;
 }
 
-/** Stands between the functions and AWS, where it makes each call take its time and counts what it costs. */
+/** Intercepts the functions' calls to AWS, to add latency to each call and to count what the call costs. */
 export class Meter {
   usage = new Usage();
   private readonly runs = new WeakMap<Invocation, { billedUntil: Instant; cpuMs: number }>();
@@ -79,7 +79,7 @@ export class Meter {
     if (ms >= 1) await this.rig.clock.sleep(this.jitter(ms));
   }
 
-  /** The call takes effect part of the way through, and a refusal takes as long as an answer. */
+  /** The call takes effect partway through the round trip. An error takes as long to arrive as a normal reply. */
   private async roundTrip(ms: number, proceed: () => unknown, landsAt = 0.5): Promise<unknown> {
     await this.wait(ms * landsAt);
     try {
@@ -122,14 +122,17 @@ export class Meter {
     return landed;
   }
 
-  /** Writes beyond a partition's rate wait their turn, as they would in the SDK's retries. */
+  /** Returns when a write may proceed. Writes above a partition's rate wait, as they would in the SDK's retries. */
   private admit(kind: string, units: number): Instant {
     const at = Math.max(this.partitionsFreeAt.get(kind) ?? 0, this.rig.clock.now() - SECOND);
     this.partitionsFreeAt.set(kind, at + (units * SECOND) / PARTITION_WRITE_UNITS_PER_SECOND);
     return at;
   }
 
-  /** Every function ends on a call. CPU time is billed on top of the waits, though much of it overlaps them. */
+  /**
+   * Bills an invocation up to its current call. Every function ends with a call, so no time is missed. We bill CPU time
+   * in addition to the waits, although much of it really overlaps them.
+   */
   private bill(invocation: Invocation, workMs: number): void {
     const { usage } = this;
     const { name, startedAt } = invocation;
@@ -145,7 +148,7 @@ export class Meter {
     usage.gbSeconds += ((now - (earlier?.billedUntil ?? startedAt) + cpuMs) / SECOND) * (memoryMB / 1024);
     const run = { billedUntil: now, cpuMs: (earlier?.cpuMs ?? 0) + cpuMs };
     this.runs.set(invocation, run);
-    // The worker ends by the clock, however much it has had to compute.
+    // The worker stops at a deadline however much it has had to compute, so its CPU time does not make it run longer.
     const tookMs = now - startedAt + (name === 'reconcile' ? 0 : run.cpuMs);
     usage.longestMs[name] = Math.max(usage.longestMs[name] ?? 0, tookMs);
   }

@@ -16,8 +16,8 @@ const SHARED = {
 const STEP_MS = 200;
 
 /**
- * Another tool in the account, which takes half of each bucket and of its refill. It never backs off: a call that is
- * throttled is made again until it gets through. Answers with how to stop it.
+ * Simulates another tool in the account, which uses half of each EC2 token bucket and half of its refill. The tool has
+ * no backoff: it repeats a throttled call until the call succeeds. Returns a function that stops the tool.
  */
 export function startNeighbour({ rig: { clock, cloud }, foreign }: Fleet): () => void {
   let isRunning = true;

@@ -13,7 +13,7 @@ const template: { Resources: Record<string, Resource> } = JSON.parse(
 );
 const resources = Object.values(template.Resources);
 
-/** As the default stack deploys it. */
+/** Returns a function's memory size and timeout in the default stack. */
 export function limitsOf(name: FunctionName): { memoryMB: number; timeoutSeconds: number } {
   const found = resources.find(({ Properties }) => Properties?.FunctionName === `ebs-reconciler-default-${name}`);
   if (!found) throw new Error(`dist/template.json has no function called ${name}.`);

@@ -4,7 +4,7 @@ import type { Item, Key } from '../../functions/engine/ports.js';
 
 const READ_UNIT_BYTES = 4096;
 const WRITE_UNIT_BYTES = 1024;
-/** Added to each row of a table or an index for storage, and to each row of an index for reads. */
+/** DynamoDB adds this to each row of a table or an index when it bills storage, and to each index row for reads. */
 const ROW_OVERHEAD_BYTES = 100;
 
 export function rowOf(item: Item): Row {
@@ -35,7 +35,7 @@ export const sumOf = <T>(values: T[], of: (value: T) => number): number =>
 export const storedBytes = (items: Item[]): number =>
   sumOf(items, (item) => itemBytes(item) + ROW_OVERHEAD_BYTES + (item.due ? indexBytes(item) : 0));
 
-/** Each key is rounded up by itself, and one that is absent costs a unit too. */
+/** DynamoDB rounds up each key's read separately, and charges a unit even for a key that does not exist. */
 export const getUnits = (items: (Item | undefined)[]): number =>
   sumOf(items, (item) => units(itemBytes(item), READ_UNIT_BYTES));
 
@@ -44,11 +44,11 @@ export const queryUnits = (items: Item[]): number => units(sumOf(items, itemByte
 /** An index is read with eventual consistency, at half the price. */
 export const indexQueryUnits = (keys: Key[]): number => units(sumOf(keys, indexBytes), READ_UNIT_BYTES) / 2;
 
-/** By the larger of the old row and the new. A write whose condition fails costs as much. */
+/** DynamoDB charges for the larger of the old row and the new row, even if the write's condition fails. */
 export const writeUnits = (before: Item | undefined, after: Item | undefined, inTransaction: boolean): number =>
   units(Math.max(itemBytes(before), itemBytes(after)), WRITE_UNIT_BYTES) * (inTransaction ? 2 : 1);
 
-/** A changed index key is a removal and an insertion. */
+/** When an index key changes, DynamoDB charges for both a removal and an insertion. */
 export function indexWriteUnits(before: Item | undefined, after: Item | undefined): number {
   const [old, current] = [before?.due, after?.due];
   if (old?.lane === current?.lane && old?.at === current?.at) return 0;

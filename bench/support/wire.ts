@@ -22,7 +22,9 @@ function toWrite(request: sdk.Put | sdk.Delete): Write {
   return request.ConditionExpression ? { ...target, expect: revision } : target;
 }
 
-/** Just the requests that `DynamoStore` makes. The sandbox's dynalite would take minutes to load such a fleet. */
+/**
+ * Serves only the requests that `DynamoStore` makes. The sandbox's dynalite would take minutes to load such a fleet.
+ */
 function tableActions(store: MemoryStore): Record<string, (input: never) => Promise<object>> {
   const write = async (requests: (sdk.Put | sdk.Delete)[]) => {
     if (await store.write(requests.map(toWrite))) return {};
@@ -54,12 +56,15 @@ function tableActions(store: MemoryStore): Record<string, (input: never) => Prom
 
 export interface Served {
   url: string;
-  /** Simulated time, which from now on goes at the real rate, less real time. */
+  /** Simulated time minus real time. The offset is constant, because simulated time now passes at the real rate. */
   clockOffsetMs: number;
   close(): void;
 }
 
-/** The fleet's own functions stop, and events and invocations go nowhere: only the caller's process is at work. */
+/**
+ * Serves the fleet on a loopback port. The fleet's own functions stop, and events and invocations are discarded, so
+ * only the process that calls the port does any work.
+ */
 export async function serve({ rig: { clock, cloud }, store, deployment }: Fleet): Promise<Served> {
   deployment.intercept = () => new Promise(() => {});
   const clockOffsetMs = clock.now() - Date.now();

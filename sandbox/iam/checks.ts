@@ -3,11 +3,11 @@ import type { Check, Context } from './policy.js';
 
 export type Service = 'ec2' | 'autoscaling' | 'ssm' | 'dynamodb' | 'events' | 'lambda';
 
-/** What IAM knows of the account: the truth, and never a stale read. */
+/** What IAM knows about the account. IAM always sees the current state, and never a stale read. */
 export interface Account {
   id: string;
   region: string;
-  /** Of a volume, snapshot or instance. Undefined if there is none. */
+  /** Returns the tags of a volume, snapshot or instance, or undefined if the resource does not exist. */
   tagsOf(resourceId: string): Tags | undefined;
 }
 
@@ -50,7 +50,7 @@ function arn(account: Account, service: string, resource: string): string {
   return `arn:aws:${service}:${account.region}:${owner}:${resource}`;
 }
 
-/** Calls take a resource's name or its ARN. */
+/** Builds the check for a resource that a call may identify by either its name or its ARN. */
 const named = (account: Account, action: string, prefix: string, name = '', context: Context = {}): Check => ({
   action,
   resource: name.startsWith('arn:') ? name : arn(account, action.slice(0, action.indexOf(':')), prefix + name),
@@ -75,7 +75,7 @@ function existing(account: Account, action: string, id: string, request: Context
   return { action, resource: arn(account, 'ec2', `${type}/${id}`), context, missing: !tags };
 }
 
-/** A new resource has request tags and no resource tags, and tagging it is a permission of its own. */
+/** A new resource has request tags but no resource tags. Tagging it at creation needs a separate permission. */
 function created(account: Account, name: string, type: string, input: Input): Check[] {
   const tags = (input.TagSpecifications ?? []).flatMap((each) => (each.ResourceType === type && each.Tags) || []);
   const check = { action: `ec2:${name}`, resource: arn(account, 'ec2', `${type}/*`), context: requestTags(tags) };
@@ -117,20 +117,20 @@ function resourceChecks(account: Account, service: Service, name: string, input:
     return [named(account, action, 'document/', input.DocumentName), ...instances];
   }
   if (action !== 'events:PutEvents') return [];
-  // One check sees the sources of all the entries at once.
+  // IAM evaluates `events:source` against the sources of all the entries of a PutEvents call at once.
   const sources = (input.Entries ?? []).flatMap(({ Source }) => Source ?? []);
   return (input.Entries ?? []).map(({ EventBusName = 'default' }) =>
     named(account, action, 'event-bus/', EventBusName, { 'events:source': sources }),
   );
 }
 
-/** What IAM is asked about a call. One that names no resource needs the action on every resource. */
+/** Returns the checks that IAM makes for a call. A call that names no resource needs the action on `*`. */
 export function checksFor(account: Account, service: Service, name: string, input: Input): ResourceCheck[] {
   const checks = resourceChecks(account, service, name, input);
   return checks.length > 0 ? checks : [{ action: `${service}:${name}`, resource: '*', context: {} }];
 }
 
-/** What EC2 does with a customer-managed key in the caller's name. */
+/** Returns the checks for the KMS calls that EC2 makes on the caller's behalf with a customer-managed key. */
 export function keyChecks(account: Account, keyArn: string): Check[] {
   const context = { 'kms:viaservice': `ec2.${account.region}.amazonaws.com`, 'kms:grantisforawsresource': 'true' };
   const names = [

@@ -1,3 +1,6 @@
+// This folder imitates IAM. It evaluates each call of a Lambda function against the policy that the synthesized
+// template gives that function's role, so a missing or excessive permission shows up without an AWS account.
+
 import type { Tags } from '../../functions/core/ebs/types.js';
 import { AwsError, type Cloud } from '../model/cloud.js';
 import { type Account, checksFor, type Input, keyChecks, type Service } from './checks.js';
@@ -9,14 +12,15 @@ export type { Service } from './checks.js';
 export { type ResolvedTemplate, type Roles, readRoles } from './roles.js';
 
 export interface Authorizer {
-  /** Call it just before the call itself. Throws the `AwsError` that AWS would, if the function's role may not. */
+  /** Call this just before the AWS call. If the function's role does not allow the call, it throws AWS's error. */
   authorize(functionName: string, service: Service, action: string, input: unknown): void;
 }
 
 export interface AuthorizerOptions {
   /**
-   * AWS does not say how a call confined by tag fails on a resource that no longer exists. By default it is `denied`,
-   * as such a resource has no tags; with `notFound` the call goes on, for the model to refuse.
+   * AWS does not document how a call fails when its permission depends on a tag and the resource no longer exists. The
+   * default is `denied`, because such a resource has no tags. With `notFound`, IAM allows the call and the model
+   * refuses it.
    */
   missingResource?: 'denied' | 'notFound';
 }
@@ -61,8 +65,8 @@ export function createAuthorizer(
         if (!role.policy.allows(check)) throw denial(service, role, functionName, check);
       }
 
-      // EC2 accepts the call and asks KMS later, so the model must be the one to fail. It has one state for each key,
-      // and so the key stays forbidden to people too.
+      // EC2 accepts the call and only later asks KMS, so the failure has to come from the model and not from here. The
+      // model keeps a single state for each key, so the key then stays forbidden to people too.
       for (const keyArn of customerKeys(action, fields)) {
         if (!keyChecks(account, keyArn).every((check) => role.policy.allows(check)))
           cloud.ec2.setKeyState(keyArn, 'forbidden');

@@ -2,7 +2,10 @@ import type { Cloud } from '../model/cloud.js';
 import { AWS_MANAGED_KEY_ID } from '../model/ec2/default-key.js';
 import type { Input } from './checks.js';
 
-/** Gives the ARNs of the customer-managed keys that a call needs. The model has no aliases, so none leads to a key. */
+/**
+ * Returns a function that lists the ARNs of the customer-managed keys that a call needs. The model has no aliases, so
+ * an alias never resolves to a key.
+ */
 export function customerKeysOf(cloud: Cloud): (action: string, input: Input) => string[] {
   const { account, region } = cloud.config;
   const toArn = (key: string): string =>

@@ -25,8 +25,8 @@ const UNDERSTOOD = ['Sid', 'Effect', 'Action', 'Resource', 'Condition'];
 const list = <T>(value: OneOrMore<T>): T[] => (Array.isArray(value) ? value : [value]);
 
 /**
- * pbac matches actions and resources, compares values and lets a deny win. Its walk over a condition is replaced:
- * that reads only an operator's first key, cuts keys at their second colon, and never finds a key absent.
+ * The library pbac matches actions and resources, compares values and lets a deny win. We replace its evaluation of
+ * conditions, which reads only an operator's first key, cuts keys at their second colon, and never finds a key absent.
  */
 class Evaluator extends PBAC<Context> {
   constructor(statements: Statement[]) {
@@ -73,7 +73,7 @@ export class Policy {
     return decide(check);
   }
 
-  /** pbac builds a regular expression for each comparison, so it is given only the statements about the action. */
+  /** pbac builds a regular expression for each comparison, so to save time we give it only this action's statements. */
   private compile(action: string): Decide {
     const matcher = new Evaluator([]);
     const relevant = this.statements.filter((each) => matcher.evaluateAction(list(each.Action), action));

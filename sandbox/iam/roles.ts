@@ -1,6 +1,6 @@
 import { Policy, type Statement } from './policy.js';
 
-/** A template whose references are resolved: `Ref` of a role is its name, which also ends its ARN. */
+/** A template whose references are resolved. The `Ref` of a role is its name, which is also the end of its ARN. */
 export interface ResolvedTemplate {
   Resources: Record<string, { Type: string; Properties?: object }>;
 }
@@ -17,10 +17,10 @@ interface PolicyProperties {
 
 const POLICY_TYPES = ['AWS::IAM::Policy', 'AWS::IAM::ManagedPolicy'];
 
-/** By function name. */
+/** The role of each function, by the function's name. */
 export type Roles = ReadonlyMap<string, Role>;
 
-/** The role of each function that has a name. */
+/** Reads the role of each Lambda function that the template gives a name. */
 export function readRoles(template: ResolvedTemplate): Roles {
   const propertiesOf = <T>(types: string[]): T[] =>
     Object.values(template.Resources)

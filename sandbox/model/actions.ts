@@ -90,7 +90,7 @@ const idsIn = ({
   ...Instances.flatMap(idsIn),
 ];
 
-/** One call, past throttling: carried out, entered in the journal and told to CloudTrail. */
+/** Carries out a call that was not throttled, adds it to the journal and reports it to CloudTrail. */
 export function perform<Output>(world: World, service: Service, action: string, input: object): Output {
   checkAction(service, action);
   const run = ACTIONS[service][action] as (world: World, input: object) => Output & object;

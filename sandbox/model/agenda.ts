@@ -8,7 +8,7 @@ export interface Change {
 
 const isBefore = (a: Change, b: Change): boolean => a.at < b.at || (a.at === b.at && a.order < b.order);
 
-/** A binary heap of pending changes: earliest first, and in the order of adding within one instant. */
+/** A binary heap of pending changes, earliest first. Changes for the same instant keep the order they were added in. */
 export class Agenda {
   private readonly heap: Change[] = [];
   private added = 0;

@@ -54,7 +54,10 @@ function showMember(instance: Instance | undefined): AutoScalingInstanceDetails[
   ];
 }
 
-/** How a user of the sandbox fills a group. One exists once it is named, and launches nothing by itself. */
+/**
+ * AttachInstances is how a user of the sandbox fills a group. In the model, a group exists as soon as a call names it,
+ * and never launches instances by itself.
+ */
 export function attachInstances(
   world: World,
   { AutoScalingGroupName, InstanceIds = [] }: AttachInstancesQuery,

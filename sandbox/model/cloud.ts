@@ -15,13 +15,14 @@ export { QUIRK_CHOICES, type Quirks, randomQuirks } from './quirks.js';
 export type { CloudEvent, Instance, Mutation, Snapshot, Volume } from './records.js';
 
 /**
- * One account and region of EC2, Auto Scaling and SSM, with the hosts behind them. It has no timer, clock or
- * randomness of its own: the same `now`, `random` and calls give the same run.
+ * This folder is our model of AWS, and `Cloud` is its entry point: one account and region of EC2, Auto Scaling and SSM,
+ * with the hosts behind them. The model has no timer, clock or randomness of its own, so the same `now`, `random` and
+ * calls always give the same run.
  */
 export class Cloud {
   readonly ec2: Ec2Controls;
   readonly hosts: HostControls;
-  /** By action. `calls` includes those that were throttled or refused. */
+  /** The number of calls, by action. `calls` includes those that were throttled or refused. */
   readonly counts = { calls: {} as Record<string, number>, throttled: {} as Record<string, number> };
   private readonly world: World;
   private readonly throttle: Throttle;
@@ -37,7 +38,7 @@ export class Cloud {
     return this.world.config;
   }
 
-  /** Oldest first. It only grows, so a checker can keep its place in it. */
+  /** Every change so far, oldest first. Entries are only appended, so a checker can remember how far it has read. */
   get journal(): readonly Mutation[] {
     return this.world.journal;
   }
@@ -51,7 +52,7 @@ export class Cloud {
     return this.world.quirkCounts;
   }
 
-  /** Takes and returns what the SDK's command would, and throws an `AwsError`. `actor` goes into the journal. */
+  /** Makes an AWS call, with the SDK command's input and output, or throws an `AwsError`. The journal notes `actor`. */
   call<Output = Record<string, unknown>>(
     service: Service,
     action: string,
@@ -81,7 +82,10 @@ export class Cloud {
     return this.world.nextChangeAt;
   }
 
-  /** Every event is delivered once and in order; losing or doubling them is for the bus. Returns how to stop. */
+  /**
+   * Delivers every event once and in order. Losing or duplicating events is left to the listener. Returns a function
+   * that removes the listener.
+   */
   onEvent(listener: (event: CloudEvent) => void): () => void {
     this.world.listeners.add(listener);
     return () => this.world.listeners.delete(listener);

@@ -33,7 +33,9 @@ export interface Seed extends Partial<Performance> {
   heldBy?: Volume['heldBy'];
   writes?: string[];
   layout?: Contents['layout'];
-  /** By default a clean, empty ext4 that fills the volume. Left out, there is no filesystem. */
+  /**
+   * If given, the defaults are a clean, empty ext4 that fills the volume. If left out, the volume has no filesystem.
+   */
   filesystem?: Partial<Filesystem>;
 }
 
@@ -50,8 +52,9 @@ const DEVICES = [...'fghijklmnopqrstuvwxyzbcde'].map((letter) => `/dev/sd${lette
 const specify = (ResourceType: string, tags: Tags = {}) => [{ ResourceType, Tags: toTagList(tags) }];
 
 /**
- * The truth about EC2, and a person's hand on it. A change made here obeys EC2's rules and sends its events, but is
- * neither throttled nor counted, finishes at once and shows in every read. For one that takes time, use `Cloud.call`.
+ * Lets a test read EC2's true state, and change that state as a person would. A change made here obeys EC2's rules and
+ * sends EC2's events. But it is neither throttled nor counted, finishes immediately and shows in every read. For a
+ * change that takes time, use `Cloud.call`.
  */
 export class Ec2Controls {
   constructor(
@@ -59,12 +62,12 @@ export class Ec2Controls {
     private readonly actor = 'person',
   ) {}
 
-  /** The same controls, under another name in the journal. */
+  /** Returns the same controls, but the journal attributes their changes to `actor`. */
   as(actor: string): Ec2Controls {
     return new Ec2Controls(this.world, actor);
   }
 
-  /** Nothing once it is deleted, unless asked. */
+  /** Returns undefined for a deleted volume, unless `deleted` is set. */
   volume(id: string, { deleted = false } = {}): Volume | undefined {
     const volume = this.current().volumes.get(id);
     return deleted || volume?.state !== 'deleted' ? volume : undefined;
@@ -90,7 +93,7 @@ export class Ec2Controls {
     return all.filter((snapshot) => deleted || snapshot.state !== 'deleted');
   }
 
-  /** Terminated or not. */
+  /** Returns the instance even if it is terminated. */
   instance(id: string): Instance | undefined {
     return this.current().instances.get(id);
   }
@@ -100,7 +103,7 @@ export class Ec2Controls {
     return all.filter((instance) => terminated || instance.state !== 'terminated');
   }
 
-  /** An available volume, by default 1 GiB of gp3 in the first zone. Answers with its id. */
+  /** Creates an available volume, by default 1 GiB of gp3 in the first zone. Returns its id. */
   seedVolume(seed: Seed = {}): string {
     const { world } = this;
     return this.change(() => {
@@ -139,7 +142,7 @@ export class Ec2Controls {
     });
   }
 
-  /** A running instance, by default in the first zone. Answers with its id. */
+  /** Launches a running instance, by default in the first zone. Returns its id. */
   launch({ zone, tags, group, lifecycleState = 'InService' }: Launch = {}): string {
     const id = this.change(() => {
       const { Instances } = perform<Reservation>(this.world, 'ec2', 'RunInstances', {
@@ -157,7 +160,7 @@ export class Ec2Controls {
     return id;
   }
 
-  /** Only the group's view of the instance: stopping, starting or terminating it is another step. */
+  /** Changes only the group's view of the instance. Stopping, starting or terminating it is a separate step. */
   setLifecycleState(instanceId: string, state: LifecycleState): void {
     this.change(() => setLifecycleState(this.world, instanceId, state));
   }
@@ -187,7 +190,7 @@ export class Ec2Controls {
     this.call('TerminateInstances', { InstanceIds: [instanceId] });
   }
 
-  /** Answers with the device name, by default the first free one. */
+  /** Returns the device name, which by default is the first free name. */
   attach(
     VolumeId: string,
     InstanceId: string,
@@ -217,7 +220,7 @@ export class Ec2Controls {
     this.call('DeleteVolume', { VolumeId });
   }
 
-  /** A completed snapshot. Answers with its id. */
+  /** Creates a completed snapshot, and returns its id. */
   takeSnapshot(VolumeId: string, tags?: Tags): string {
     const input = { VolumeId, TagSpecifications: specify('snapshot', tags) };
     return this.call<SdkSnapshot>('CreateSnapshot', input).SnapshotId ?? '';
@@ -235,7 +238,7 @@ export class Ec2Controls {
     this.call('DeleteTags', { Resources: [id], Tags: keys.map((Key) => ({ Key })) });
   }
 
-  /** The ARN of the account's default key for EBS, unless that is still `aws/ebs`. */
+  /** Returns the ARN of the account's default key for EBS, or undefined if the default is still `aws/ebs`. */
   defaultKey(): string | undefined {
     return this.world.defaultKey;
   }

@@ -1,4 +1,4 @@
-/** Shaped as the SDK's service errors, so that one classifier reads both. */
+/** Has the same shape as the SDK's service errors, so that the product classifies both with the same code. */
 export class AwsError extends Error {
   readonly Code: string;
   readonly $fault: 'client' | 'server';

@@ -8,7 +8,7 @@ import type { Filesystem } from './records.js';
 import type { World } from './world.js';
 
 export interface Write {
-  /** By default a new one. */
+  /** The id of the write. By default, a new id is generated. */
   id?: string;
   bytes?: number;
   inodes?: number;
@@ -22,17 +22,17 @@ export type WriteResult =
 
 export type HostMount = Mount & { instanceId: string };
 
-/** The truth about the hosts, and the hand of a person or a program on them. */
+/** Lets a test read the hosts' true state, and act on the hosts as a person or a program would. */
 export class HostControls {
   constructor(private readonly world: World) {}
 
-  /** Live: adding to `occupiedPaths`, `brokenServices` or `hiddenDevices` sets up that trouble. */
+  /** Returns the live host object. To set up a problem, add to `occupiedPaths`, `brokenServices` or `hiddenDevices`. */
   host(instanceId: string): Host {
     this.world.tick();
     return hostOf(this.world, instanceId);
   }
 
-  /** Of one host, or of all. Leaves out `/`. */
+  /** Returns the mounts of one host, or of all hosts. Leaves out `/`. */
   mounts(instanceId?: string): HostMount[] {
     this.world.tick();
     const hosts = instanceId ? [hostOf(this.world, instanceId)] : [...this.world.hosts.values()];
@@ -48,25 +48,25 @@ export class HostControls {
     return host && mount && { ...mount, instanceId: host.instanceId };
   }
 
-  /** Those that are running, sorted. */
+  /** Returns the names of the services that are running, sorted. */
   services(instanceId: string): string[] {
     return [...this.host(instanceId).runningServices].sort();
   }
 
-  /** The ordinal files, by volume set. */
+  /** Returns the ordinal in each of the host's ordinal files, by the name of the set. */
   ordinals(instanceId: string): Record<string, number> {
     const members = [...this.host(instanceId).units.values()].flatMap(({ member }) => member ?? []);
     return Object.fromEntries(members.map(({ set, ordinal }) => [set, ordinal]));
   }
 
-  /** What `df` would say, mounted or not. */
+  /** Returns what `df` would report for the volume's filesystem, even if it is not mounted. */
   use(volumeId: string): FilesystemUse | undefined {
     this.world.tick();
     const { filesystem } = contentsOf(this.world, volumeId);
     return filesystem && measure(filesystem);
   }
 
-  /** Once acknowledged, its id is in the volume's `data.writes`. */
+  /** Writes to a volume as a program would. If the write succeeds, its id is added to the volume's `data.writes`. */
   write(volumeId: string, { id, bytes = 0, inodes = 0, through }: Write = {}): WriteResult {
     const { world } = this;
     const hosts = this.holders(volumeId).filter(({ isUp, isHung }) => isUp && !isHung);
@@ -74,7 +74,7 @@ export class HostControls {
     if (!host) return { ok: false, reason: 'NotAttached' };
     const mount = host.mounts.get(volumeId);
     if (mount?.readOnly) return { ok: false, reason: 'ReadOnly' };
-    // A successor is mounted where no program of the user's looks.
+    // A shrink's replacement is mounted under /run, where the user's programs do not write.
     if (through === 'mount' && (!mount || mount.path.startsWith('/run/'))) return { ok: false, reason: 'NotMounted' };
 
     if (mount && through !== 'device') {
@@ -88,7 +88,7 @@ export class HostControls {
     return { ok: true, id: written, instanceId: host.instanceId };
   }
 
-  /** Sets how much of a filesystem is in use, up to what it can hold, with no write to track. */
+  /** Sets how much of a filesystem is in use, up to its capacity. This adds nothing to `data.writes`. */
   fill(volumeId: string, wanted: { usedBytes?: number; usedInodes?: number }): FilesystemUse {
     const use = this.use(volumeId);
     if (!use) throw new Error(`${volumeId} has no filesystem to fill.`);
@@ -104,7 +104,7 @@ export class HostControls {
     changeFilesystem(this.world, volumeId, { condition });
   }
 
-  /** Mounts an attached volume by hand, until the next boot. A blank one is formatted first. */
+  /** Mounts an attached volume as a person would, until the next boot. A blank volume is formatted first. */
   mount(volumeId: string, path: string, { fsType = 'ext4' } = {}): void {
     const [host] = this.holders(volumeId);
     if (!host?.isUp) throw new Error(`${volumeId} is not attached to a running host.`);
@@ -124,7 +124,9 @@ export class HostControls {
     this.changeMount(volumeId, (mount) => Object.assign(mount, { readOnly }));
   }
 
-  /** A process keeps a file open, so that the mount is busy. One that writes also stops a cutover. */
+  /**
+   * A process keeps a file open, so the mount is busy. If the process is writing, it also blocks a shrink's cutover.
+   */
   holdOpen(volumeId: string, name: string, { isWriting = true } = {}): void {
     this.changeMount(volumeId, (mount) => mount.users.push({ name, isWriting }));
   }
@@ -137,7 +139,7 @@ export class HostControls {
     this.change(instanceId, (host) => Object.assign(host, { isAgentRunning }));
   }
 
-  /** A hung host runs nothing, and lets go of a volume only by force. A reboot or a stop ends the hang. */
+  /** A hung host runs nothing, and only a forced detach takes a volume from it. A reboot or a stop ends the hang. */
   setHung(instanceId: string, isHung: boolean): void {
     this.change(instanceId, (host) => Object.assign(host, { isHung: isHung && host.isUp }));
   }
@@ -152,12 +154,12 @@ export class HostControls {
     this.change(instanceId, () => this.world.instantly(() => replaceRootVolume(this.world, instanceId)));
   }
 
-  /** With no reason, the operation works again. */
+  /** Makes the host refuse an operation with `reason`. Call this without a reason to make the operation work again. */
   refuse(instanceId: string, operation: HostRequest['operation'], reason?: HostRefusal): void {
     this.change(instanceId, ({ refusals }) => (reason ? refusals.set(operation, reason) : refusals.delete(operation)));
   }
 
-  /** Runs the document at once, without SSM. */
+  /** Runs our SSM document on the host immediately, without going through SSM. */
   run(instanceId: string, request: HostRequest, fence: Fence): HostReport[] {
     return this.change(instanceId, (host) => runOnHost(this.world, host, request, fence));
   }

@@ -2,7 +2,7 @@ import { type Instant, MINUTE, SECOND } from '../../functions/core/util/time.js'
 import { DEFAULT_QUIRKS, type Quirks } from './quirks.js';
 import type { VolumeType } from './records.js';
 
-/** Milliseconds: fixed, or drawn with a long tail. */
+/** A time in milliseconds. It is either fixed, or drawn from a distribution with a long tail. */
 export type Latency = number | readonly [min: number, median: number, max: number];
 
 const LATENCIES = {
@@ -16,7 +16,7 @@ const LATENCIES = {
   /** Six hours for a full TiB. */
   optimizingPerUsedGiB: 21 * SECOND,
   snapshot: [45 * SECOND, 60 * SECOND, 80 * SECOND],
-  // The rest are the model's own, and those of instances are shorter than AWS's.
+  // The remaining latencies are our own guesses. Those for instances are shorter than on real AWS.
   snapshotPerUsedGiB: 10 * SECOND,
   forcedDetach: [5 * SECOND, 10 * SECOND, 30 * SECOND],
   lateSize: [500, 2000, 5000],
@@ -33,7 +33,7 @@ const LATENCIES = {
   copyStage: SECOND,
 } satisfies Record<string, Latency>;
 
-/** The chance of each, every time that it could happen. */
+/** The probability of each fault, each time that the fault could happen. */
 const FAULTS = {
   staleRead: 0.02,
   emptyPage: 0,
@@ -57,7 +57,7 @@ export interface Bucket {
   refillPerSecond: number;
 }
 
-/** All of it may be changed while the model runs. */
+/** The model's settings. Any of them may be changed while the model runs. */
 export interface Config {
   account: string;
   region: string;
@@ -68,12 +68,15 @@ export interface Config {
   /** How far behind a stale read can be. */
   maxLagMs: number;
   throttling: boolean;
-  /** By action, in place of EC2's default. */
+  /** Token buckets that replace EC2's default rate limits, by action. */
   buckets: Record<string, Bucket>;
   quotaGiB: Record<VolumeType, number>;
-  /** Volumes for each instance, its root included. Most Nitro types have 28 slots, and the network takes one. */
+  /**
+   * How many volumes an instance can attach, including its root. Most Nitro types have 28 slots, and the network
+   * interface takes one.
+   */
   attachmentSlots: number;
-  /** Whether a trail is logging, so that mutating calls become events. */
+  /** Whether a CloudTrail trail is logging, so that mutating calls become events. */
   cloudTrail: boolean;
   /** The retention of a Recycle Bin rule that covers every volume; 0 for no rule. */
   recycleBinMs: number;

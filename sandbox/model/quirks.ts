@@ -1,11 +1,16 @@
 import { DAY, HOUR } from '../../functions/core/util/time.js';
 
-/** Where AWS's behaviour is undocumented, or its sources disagree. The first answer of each is the default. */
+/**
+ * A quirk is a point on which AWS's behaviour is undocumented, or on which its sources disagree. Each quirk lists the
+ * possible answers, and the first answer is the default.
+ */
 export const QUIRK_CHOICES = {
-  /** AWS publishes no lifetime; the EBS CSI driver measured about 12 hours. */
+  /** How long EC2 remembers a client token. AWS does not say, and the EBS CSI driver measured about 12 hours. */
   tokenLifetimeMs: [12 * HOUR, HOUR, 7 * DAY],
   replayInOtherZone: ['secondVolume', 'sameVolume'],
-  /** Whether the quota is checked before the token, so that a replay fails although its volume exists. */
+  /**
+   * Whether EC2 checks the quota before the client token, so that a repeated CreateVolume fails though it succeeded.
+   */
   replayAtQuota: ['succeeds', 'refused'],
   sizeBelowSnapshot: ['refused', 'raised'],
   tagKeyLength: [127, 128],

@@ -5,7 +5,10 @@ import type { World } from './world.js';
 const MAX_OUTPUT_LENGTH = 24_000;
 const MAX_ERROR_LENGTH = 8000;
 
-/** Reports the result to `finish`. SSM hears nothing from a machine that lost power, so its command stays `InProgress`. */
+/**
+ * Runs a command on a real machine, and reports the result to `finish`. If the machine loses power, SSM gets no result,
+ * so the command stays `InProgress`.
+ */
 export async function runOnRealAgent(
   world: World,
   agent: RealAgent,

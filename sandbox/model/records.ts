@@ -1,7 +1,8 @@
 import type { InstanceStateName, VolumeState } from '@aws-sdk/client-ec2';
 import type { Instant } from '../../functions/core/util/time.js';
 
-// The model's truth. A record is replaced, never changed, so that a stale read can return an earlier one.
+// The model's true state. A record is replaced and never changed in place, so that a stale read can return an earlier
+// version.
 
 export const GIB = 2 ** 30;
 
@@ -15,19 +16,20 @@ export interface Filesystem {
   usedBytes: number;
   usedInodes: number;
   /**
-   * `dirty` was not unmounted cleanly. `damaged` has its signature but will not mount. `unsigned` has lost its first
-   * superblock, though the spare ones give it away. `erased` has lost those too, so that no probe finds it.
+   * A `dirty` filesystem was not unmounted cleanly. A `damaged` filesystem has its signature but will not mount. An
+   * `unsigned` filesystem has lost its first superblock, but its backup superblocks still identify it. An `erased`
+   * filesystem has lost the backups too, so no probe finds it.
    */
   condition: 'clean' | 'dirty' | 'damaged' | 'unsigned' | 'erased';
   uuid?: string;
   owner?: string;
-  /** The number that `owner` had on the host that made the filesystem. */
+  /** The uid that `owner` had on the host that created the filesystem. */
   uid?: number;
 }
 
 /** What is on a volume or in a snapshot. */
 export interface Contents {
-  /** The id of every write that it holds, oldest first. */
+  /** The id of every write that the volume or snapshot holds, oldest first. */
   writes: readonly string[];
   /** What lies between the device and the filesystem. */
   layout: 'whole' | 'gpt' | 'mbr' | 'lvm' | 'luks';
@@ -50,7 +52,7 @@ export interface Attachment {
   instanceId: string;
   device: string;
   state: 'attaching' | 'attached' | 'detaching' | 'busy';
-  /** Tells one attachment from a later one between the same two. */
+  /** Distinguishes this attachment from a later attachment of the same volume to the same instance. */
   serial: number;
   attachedAt: Instant;
   attachedBy?: string;
@@ -68,32 +70,32 @@ export interface Volume extends Performance {
   trim?: 'enabled' | 'disabled';
   standbyZone?: string;
   outpostArn?: string;
-  /** The service principal that operates it. */
+  /** The service principal of the AWS service that manages the volume. */
   managedBy?: string;
-  /** A managed resource, such as an ECS task, that has it attached. */
+  /** A managed resource, such as an ECS task, that the volume is attached to. */
   heldBy?: { service: string; resource: string };
   attachments: readonly Attachment[];
   tags: Tags;
   data: Contents;
   createdAt: Instant;
   createdBy?: string;
-  /** When the deletion began. `aws` is the actor when nobody asked for it. */
+  /** When the deletion began. If nobody asked for the deletion, `deletedBy` is `aws`. */
   deletedAt?: Instant;
   deletedBy?: string;
   inRecycleBin?: boolean;
-  /** Made from an image, as the root of an instance. */
+  /** The volume was created from an image, as the root volume of an instance. */
   isImage?: boolean;
 }
 
 export interface Modification {
-  /** The volume's. */
+  /** The id of the volume that is being modified. */
   id: string;
   state: 'modifying' | 'optimizing' | 'completed' | 'failed';
   original: Performance;
   target: Performance;
   startedAt: Instant;
   endedAt?: Instant;
-  /** The starts that count against the four a day. */
+  /** The start times of the modifications that count against the volume's limit of four a day. */
   ledger: readonly Instant[];
 }
 
@@ -110,7 +112,7 @@ export interface Snapshot {
   startedAt: Instant;
   endsAt: Instant;
   createdBy?: string;
-  /** When it was asked for: a pending snapshot goes only once it has completed. */
+  /** When the deletion was requested. A pending snapshot disappears only after it has completed. */
   deletedAt?: Instant;
   deletedBy?: string;
 }
@@ -136,11 +138,11 @@ export interface Instance {
   rootDevice: string;
   attachments: readonly Attachment[];
   tags: Tags;
-  /** `origin` is where its latest move began. */
+  /** The instance's Auto Scaling group. `origin` is where its latest lifecycle transition began. */
   group?: { name: string; lifecycleState: LifecycleState; origin: Place };
   /** As in EC2, the time of the latest start. */
   launchedAt: Instant;
-  /** Its last stop saved its memory, and it has not run since. */
+  /** The instance was hibernated when it last stopped, and has not run since. */
   isHibernated?: boolean;
   terminatedAt?: Instant;
 }
@@ -150,7 +152,7 @@ export interface Mutation {
   at: Instant;
   actor?: string;
   action: string;
-  /** The volumes, snapshots and instances that it named or made. */
+  /** The volumes, snapshots and instances that the call named or created. */
   ids: string[];
   input: object;
 }

@@ -21,7 +21,10 @@ function isAccepted(world: World, instanceId: string): boolean {
   return state === 'running' && hostOf(world, instanceId).isAgentRunning;
 }
 
-/** Any document name stands for one of the stack's two. There is no token: the same request twice runs twice. */
+/**
+ * The model accepts any document name as one of the stack's two documents. SendCommand has no client token, so sending
+ * the same request twice runs the command twice.
+ */
 export function sendCommand(world: World, input: Sdk.SendCommandRequest): Sdk.SendCommandResult {
   const { DocumentName, InstanceIds = [], Parameters = {}, TimeoutSeconds = 3600, Comment = '' } = input;
   if (!DocumentName) throw invalid('DocumentName must not be null.');

@@ -1,7 +1,7 @@
 import { type Instant, MINUTE } from '../../functions/core/util/time.js';
 import type { Tags } from './records.js';
 
-/** Longer than any lag that a stale read may have. */
+/** How long earlier versions of a record are kept. This is longer than any stale read can lag. */
 export const HISTORY_MS = 15 * MINUTE;
 
 interface Version<Row> {
@@ -12,21 +12,21 @@ interface Version<Row> {
 
 interface Timeline {
   readonly now: Instant;
-  /** While true, a change leaves no past for stale reads to find. */
+  /** While this is true, a change keeps no earlier version, so even stale reads show the change. */
   readonly isInstant: boolean;
 }
 
 interface Shape<Row> {
   isGone(row: Row): boolean;
-  /** Filters that need no scan, besides those on ids and tags. */
+  /** The filters that have an index and so need no scan. Ids and tags always have one. */
   indexes?: Record<string, (row: Row) => readonly string[]>;
 }
 
-/** Records by id, each with its recent past. Deleted ones are remembered. */
+/** Stores records by id, each with its recent versions. Deleted records are kept too. */
 export class Table<Row extends { id: string; tags?: Tags }> {
   private readonly versions = new Map<string, Version<Row>>();
   private readonly listed = new Set<string>();
-  /** Filter name, then value, then every id that has ever matched: a stale read may match what no longer does. */
+  /** By filter name and then value: every id that has ever matched, because a stale read may match an old version. */
   private readonly index = new Map<string, Map<string, Set<string>>>();
 
   constructor(
@@ -34,12 +34,12 @@ export class Table<Row extends { id: string; tags?: Tags }> {
     private readonly shape: Shape<Row>,
   ) {}
 
-  /** Deleted or not. */
+  /** Returns the record even if it is deleted. */
   get(id: string): Row | undefined {
     return this.versions.get(id)?.row;
   }
 
-  /** For an id that the model itself holds. */
+  /** Like `get`, but throws if there is no such record. Use this for an id that comes from the model itself. */
   known(id: string): Row {
     const row = this.get(id);
     if (!row) throw new Error(`The model has never had ${id}.`);

@@ -36,7 +36,7 @@ export class Throttle {
 
     const level = this.levels.get(name) ?? { tokens: size, at: now };
     const tokens = Math.min(size, level.tokens + ((now - level.at) * refillPerSecond) / SECOND);
-    // The margin keeps rounding from refusing a caller who paces exactly.
+    // Without the margin, a rounding error could throttle a caller who sends at exactly the refill rate.
     const isAdmitted = tokens >= 1 - 1e-9;
     this.levels.set(name, { tokens: isAdmitted ? tokens - 1 : tokens, at: now });
     return isAdmitted;

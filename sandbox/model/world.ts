@@ -8,14 +8,14 @@ import { HISTORY_MS, Table } from './table.js';
 
 export type KeyState = 'enabled' | 'disabled' | 'forbidden';
 
-/** Everything that the model knows, and its time. The actions are functions over this. */
+/** The model's whole state, including its time. Each AWS action is a function that takes a `World`. */
 export class World {
   readonly config: Config;
   readonly random: () => number;
-  /** While a pending change is applied, the time at which it was due. */
+  /** The current time. While a pending change is being applied, this is the time at which the change was due. */
   now: Instant;
   isInstant = false;
-  /** Of the call in progress. */
+  /** Who is making the call that is in progress. */
   actor: string | undefined;
   requestId = '';
 
@@ -74,7 +74,7 @@ export class World {
     this.deliverEvents();
   }
 
-  /** Listeners hear of a change only once it is whole, so they may call back in. */
+  /** Listeners get their events only after `work` has finished its change, so a listener may safely call the model. */
   act<Result>(actor: string | undefined, work: () => Result): Result {
     this.tick();
     this.requestId = this.newUuid();
@@ -95,7 +95,9 @@ export class World {
     }
   }
 
-  /** Does `work` and all that follows from it at once, with no chance faults and no past for stale reads. */
+  /**
+   * Runs `work` and all its consequences immediately. No random fault strikes, and even stale reads show the result.
+   */
   instantly<Result>(work: () => Result): Result {
     this.isInstant = true;
     try {
@@ -134,18 +136,21 @@ export class World {
     return true;
   }
 
-  /** Ask only where the choices would answer differently, so that the count says what a run has really tried. */
+  /**
+   * Returns this run's answer to a quirk, and counts the use. Call this only where the answers would lead to different
+   * results, so that the count shows what a run has really tested.
+   */
   quirk<Name extends keyof Quirks>(name: Name): Quirks[Name] {
     this.quirkCounts[name] = (this.quirkCounts[name] ?? 0) + 1;
     return this.config.quirks[name];
   }
 
-  /** Whether a value is past a limit that AWS leaves open. */
+  /** Whether a value exceeds a limit whose exact size is a quirk. */
   exceeds(value: number, name: Limit): boolean {
     return value > Math.min(...QUIRK_CHOICES[name]) && value > this.quirk(name);
   }
 
-  /** The moment that a read shows. Each is drawn afresh, so reads can go backwards. */
+  /** Returns the moment whose state a read shows. Each read draws its own lag, so reads can go backwards. */
   readTime(): Instant {
     if (!this.strikes('staleRead')) return this.now;
     return this.now - Math.ceil(this.random() * Math.min(this.config.maxLagMs, HISTORY_MS));
@@ -173,7 +178,7 @@ export class World {
   }
 
   emit(source: string, detailType: string, resources: string[], detail: Record<string, unknown>): void {
-    // Taken whether or not anyone listens, so that a listener changes no later id.
+    // We use up an id even if nobody listens, so that adding a listener does not change any later id.
     const id = this.newUuid();
     if (this.listeners.size === 0) return;
     const { account, region } = this.config;

@@ -24,14 +24,14 @@ import type { VirtualClock } from './virtual-clock.js';
 
 export type FunctionName = 'api' | 'on-event' | 'sweep' | 'reconcile';
 
-/** One run of a function. Its identity tells two workers apart. */
+/** One run of a Lambda function. Compare these objects by identity to tell two workers apart. */
 export interface Invocation {
   name: FunctionName;
   serial: number;
   startedAt: Instant;
 }
 
-/** The table's calls go by the name of the `Store` method, with its arguments as `input`. */
+/** A call from a function to AWS. For DynamoDB, `action` is the `Store` method's name and `input` is its arguments. */
 export interface ExternalCall {
   invocation: Invocation;
   service: Service | 'dynamodb' | 'events' | 'lambda';
@@ -39,7 +39,7 @@ export interface ExternalCall {
   input: unknown;
 }
 
-/** Stands between a function and everything outside it. A promise that never settles is a function that was killed. */
+/** Wraps every call that a function makes to AWS. To imitate a killed function, return a promise that never settles. */
 export type Interceptor = (call: ExternalCall, proceed: () => unknown) => unknown;
 
 export interface PublishedEvent {
@@ -53,7 +53,7 @@ export interface DeploymentOptions {
   store?: MemoryStore;
   intercept?: Interceptor;
   onLog?(level: keyof Log, message: string, fields: Record<string, unknown> | undefined, invocation: Invocation): void;
-  /** A function ended with an error. By default that is thrown, so that no test overlooks it. */
+  /** Called when a function ends with an error. By default the error is thrown, so that no test overlooks it. */
   onCrash?(error: unknown, invocation: Invocation): void;
 }
 
@@ -62,7 +62,7 @@ const WORKER_TIMEOUT_MS = 15 * MINUTE;
 /** The real engine and adapters of one deployment, on the model and an in-memory table, with no sockets. */
 export class Deployment {
   settings: Settings;
-  /** Replace it to lose or restore the table. Functions that are running keep the old one. */
+  /** Replace this to simulate a lost or restored table. Functions that are already running keep the old table. */
   store: MemoryStore;
   intercept: Interceptor;
   readonly events: PublishedEvent[] = [];
@@ -85,7 +85,7 @@ export class Deployment {
     this.intercept = options.intercept ?? ((_call, proceed) => proceed());
   }
 
-  /** It may sleep, so the clock must be kept moving until it answers. */
+  /** Sends a request to the `api` function. The function may sleep, so keep the clock moving until it answers. */
   request(request: unknown): Promise<Answer<unknown>> {
     return handleRequest(this.portsFor(this.newInvocation('api')), request);
   }

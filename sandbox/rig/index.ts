@@ -18,7 +18,10 @@ const START: Instant = Date.UTC(2026, 0, 1);
 /** Lets every promise that can settle without the clock do so. */
 const drain = (): Promise<void> => new Promise((resolve) => setImmediate(resolve));
 
-/** An account in simulated time, which the tests, the simulator and the benchmarks share. The seed decides all of a run. */
+/**
+ * The rig runs deployments on the model in simulated time, with no sockets. The tests, the simulator and the benchmarks
+ * all use it. The seed determines the whole of a run.
+ */
 export class Rig {
   readonly clock = new VirtualClock(START);
   readonly random: () => number;
@@ -29,12 +32,12 @@ export class Rig {
     this.cloud = new Cloud({ now: this.clock.now, random: this.random, ...model });
   }
 
-  /** Nothing wakes it until the caller connects it to the cloud's events or starts its schedule. */
+  /** Nothing triggers the new deployment until the caller connects it to the cloud's events or starts its schedules. */
   deploy(options?: DeploymentOptions): Deployment {
     return new Deployment(this.cloud, this.clock, this.random, options);
   }
 
-  /** Goes from one timer or change in the model to the next, until `at` or until `isDone`, which is asked at each. */
+  /** Jumps the clock from one timer or model change to the next, until `at` or until `isDone` returns true. */
   async runUntil(at: Instant, isDone: () => boolean = () => false): Promise<boolean> {
     const { clock, cloud } = this;
     for (;;) {

@@ -8,7 +8,7 @@ interface Timer {
   ring(): void;
 }
 
-/** Moves only when told to. Timers for one moment ring in the order that they were set, so runs repeat exactly. */
+/** A clock that moves only when told to. Timers for one moment fire in the order they were set, so runs repeat. */
 export class VirtualClock implements Clock {
   private timersSet = 0;
   private readonly timers = new SortedSet<Timer>((a, b) => a.at - b.at || a.order - b.order);
@@ -27,7 +27,7 @@ export class VirtualClock implements Clock {
     return this.first()?.at;
   }
 
-  /** Rings the timers that are due by then. */
+  /** Moves the clock to `at`, and fires the timers that are due by then. */
   moveTo(at: Instant): void {
     this.time = Math.max(this.time, at);
     for (let timer = this.first(); timer && timer.at <= this.time; timer = this.first()) {

@@ -1,8 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
 
 /**
- * Knows when the handlers have gone quiet. A handler waits only for its ports and for the clock, so once none of its
- * calls is under way, only the clock can make it do more.
+ * Tracks whether the Lambda handlers are idle. A handler waits only for its AWS calls and for the clock. So when no
+ * call is under way, only moving the clock can make a handler do more.
  */
 export class Activity {
   private calls = 0;
@@ -17,7 +17,10 @@ export class Activity {
     }
   }
 
-  /** A tracked call that the server holds back until some time on the clock does not count. Answers with the undo. */
+  /**
+   * Stops counting a call as under way, while the server delays that call until a later time on the clock. Returns a
+   * function that counts the call again.
+   */
   park(): () => void {
     let isParked = true;
     this.change(-1);
@@ -28,7 +31,8 @@ export class Activity {
   }
 
   async quiet(): Promise<void> {
-    // A finished call's handler may make its next one a few microtasks later.
+    // When a call finishes, its handler may make the next call a few microtasks later. So we wait a turn and check
+    // again.
     for (await setImmediate(); this.calls > 0; await setImmediate()) {
       await new Promise<void>((resolve) => this.waiters.push(resolve));
     }

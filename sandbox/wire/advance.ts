@@ -6,7 +6,7 @@ import type { Timeline } from './timeline.js';
 
 async function advance({ headers, body }: WireRequest, timeline: Timeline): Promise<Reply> {
   const { ms }: { ms?: unknown } = Object(parseJson(body));
-  // A web page cannot send this content type to another origin without a leave that we never give.
+  // Requiring JSON keeps web pages out: a page needs a CORS permission to send it here, and we never give one.
   if (headers['content-type'] !== 'application/json' || typeof ms !== 'number') {
     return textReply(400, 'Send {"ms": NUMBER} as application/json.');
   }

@@ -8,7 +8,7 @@ interface Timer {
   ring(): void;
 }
 
-/** Runs in real time until it is held, and then moves only when set. Its timers ring only in `ringDue`. */
+/** Runs in real time until `holdAt` is called, and then moves only when set. Its timers fire only in `ringDue`. */
 export class SandboxClock implements Clock {
   private origin = Date.now() - performance.now();
   private heldAt?: Instant;
@@ -17,11 +17,11 @@ export class SandboxClock implements Clock {
 
   readonly now = (): Instant => this.heldAt ?? Math.round(this.origin + performance.now());
 
-  // A loop that sleeps for no time until some moment has passed must see that moment come.
+  // Every sleep lasts at least 1 ms. Otherwise a loop that sleeps for 0 ms until some moment might never reach it.
   readonly sleep = (ms: number): Promise<void> =>
     new Promise((resolve) => this.at(this.now() + (ms >= 1 ? Math.ceil(ms) : 1), resolve));
 
-  /** Answers with a function that cancels the timer. */
+  /** Sets a timer, and returns a function that cancels the timer. */
   at(at: Instant, callback: () => void): () => void {
     let isSet = true;
     const cancel = (): void => {
@@ -45,7 +45,7 @@ export class SandboxClock implements Clock {
     for (let timer = this.firstTimer(); timer && timer.at <= this.now(); timer = this.firstTimer()) timer.ring();
   }
 
-  /** Never goes back. */
+  /** Stops the clock at `at`, or at the current time if that is later. The clock never goes back. */
   holdAt(at: Instant): void {
     this.heldAt = Math.max(at, this.now());
   }

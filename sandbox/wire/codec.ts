@@ -10,10 +10,12 @@ export interface Reply {
 
 /** One service's wire protocol. Inputs, outputs and errors are shaped as the JavaScript SDK's. */
 export interface Codec {
-  /** Header names are in lower case. Throws, for `encodeError`, if the request cannot be read. */
+  /**
+   * Header names must be in lower case. If the request cannot be read, this throws an error to pass to `encodeError`.
+   */
   decode(body: string, headers: Headers): { action: string; input: Record<string, unknown> };
   encode(action: string, output: object): Reply;
-  /** An error with `$metadata.httpStatusCode` goes out under its `name`. Any other is a server error. */
+  /** An error that has `$metadata.httpStatusCode` is sent with its `name` as the code. Any other is a server error. */
   encodeError(error: unknown): Reply;
 }
 

@@ -13,7 +13,7 @@ export interface ControlParts {
 }
 
 function carryOut({ headers, body }: WireRequest, { cloud, ec2Endpoint }: ControlParts): Reply {
-  // A web page cannot send this content type to another origin without a permission that we never give.
+  // Requiring JSON keeps web pages out: a page needs a CORS permission to send it here, and we never give one.
   if (headers['content-type'] !== 'application/json') return textReply(400, 'Send the request as application/json.');
   if (ec2Endpoint) return textReply(400, `This sandbox uses the EC2 at ${ec2Endpoint}. Manage its instances there.`);
   const request = controlRequest.safeParse(parseJson(body));

@@ -5,11 +5,13 @@ import type { Cloud } from '../model/cloud.js';
 export interface Denial {
   at: Instant;
   functionName: string;
-  /** As in a policy, such as `ec2:CreateTags`. It need not be the call's own name. */
+  /** The action as a policy names it, such as `ec2:CreateTags`. This may differ from the name of the call. */
   action: string;
   /** An ARN, or `*`. */
   resource: string;
-  /** The resource did not exist, and so had no tags for a policy to match. A race can do that to a complete policy. */
+  /**
+   * The resource did not exist, so it had no tags to match. A race can cause such a denial even with a correct policy.
+   */
   isResourceGone: boolean;
 }
 
@@ -18,7 +20,7 @@ function isGone({ ec2 }: Cloud, resource: string): boolean {
   return id !== undefined && !(ec2.volume(id) ?? ec2.snapshot(id) ?? ec2.instance(id));
 }
 
-/** Reads what IAM threw, which names the action and resource in AWS's words. Undefined for any other error. */
+/** Parses the action and resource from the message of an IAM denial. Returns undefined for any other error. */
 export function toDenial(error: unknown, functionName: string, at: Instant, cloud: Cloud): Denial | undefined {
   const [, action, resource] = /not authorized to perform: (\S+) on resource: (\S+)/.exec(String(error)) ?? [];
   if (!action || !resource) return undefined;

@@ -27,7 +27,7 @@ export interface Schedule {
   targets: Target[];
 }
 
-/** What the sandbox runs of a stack. */
+/** The parts of a stack that the sandbox runs. */
 export interface Deployment {
   /** The input of CreateTable. */
   table: Fields & { TableName: string };
@@ -73,7 +73,7 @@ function toPeriodMs(expression: string): number {
   return Number(count) * unitMs;
 }
 
-/** `template` must be resolved. */
+/** `template` must already have been through `resolveTemplate`. */
 export function toDeployment(template: Template): Deployment {
   const all = <Type extends keyof Properties>(type: Type): Properties[Type][] =>
     Object.values(template.Resources).flatMap((each) => (each.Type === type ? [each.Properties as never] : []));

@@ -13,7 +13,7 @@ const MAX_ITEMS = 100;
 const MAX_BYTES = 4 * 1024 * 1024;
 const MAX_REMEMBERED_TOKENS = 10_000;
 
-/** A check runs as a conditional delete that is always undone. */
+/** The single write for each kind of step. A ConditionCheck runs as a conditional delete that is always undone. */
 const ACTIONS = new Map([
   ['Put', 'PutItem'],
   ['Update', 'UpdateItem'],
@@ -25,7 +25,10 @@ const invalid = (message: string): ServiceError => new ServiceError('ValidationE
 
 /** TransactWriteItems, as single writes that are undone unless all succeed. Nothing else may run meanwhile. */
 export class Transactions {
-  /** The SDK retries with the same token after a lost reply, and DynamoDB then reports the first success again. */
+  /**
+   * The tokens of committed transactions. After a lost reply the SDK retries with the same token, and DynamoDB then
+   * reports the first success again.
+   */
   private readonly committed = new Set<unknown>();
 
   constructor(private readonly send: Send) {}
@@ -90,7 +93,7 @@ export class Transactions {
     return (Table as { KeySchema: { AttributeName: string }[] }).KeySchema.map(({ AttributeName }) => AttributeName);
   }
 
-  /** Undefined if the step's condition fails. */
+  /** Returns undefined if the step's condition fails. */
   private async tryStep({ action, input }: Step): Promise<Fields | undefined> {
     try {
       return await this.send(action, { ...input, ReturnValues: 'ALL_OLD' });

@@ -7,7 +7,7 @@ import type { Instant } from '../../functions/core/util/time.js';
 import { type Send, Transactions } from './dynamodb-transactions.js';
 import { type Fields, jsonProtocol, type Service, ServiceError } from './service.js';
 
-/** dynalite wants the parts of a signature to be there, and checks none of them. */
+/** dynalite requires the parts of a signature to be present, but verifies none of them. */
 const HEADERS = {
   authorization: 'AWS4-HMAC-SHA256 Credential=none, SignedHeaders=none, Signature=none',
   'content-type': 'application/x-amz-json-1.0',
@@ -22,7 +22,7 @@ function isOversized(item: unknown): boolean {
   );
 }
 
-/** dynalite's server never listens: it is handed each request, so that nothing can reach it past the queue below. */
+/** dynalite's server never listens on a port. We hand it each request, so no request can bypass the queue below. */
 function startDynalite(): Send {
   const server = dynalite({ createTableMs: 0 });
   return (action, input) =>
@@ -52,7 +52,10 @@ export interface Dynamo extends Service {
   createTable(input: Fields & { TableName: string }): Promise<void>;
 }
 
-/** dynalite, with the transactions that it lacks. One request runs at a time, so that none sees half of another. */
+/**
+ * Serves DynamoDB with dynalite, and adds the transactions that dynalite lacks. Requests run one at a time, so that no
+ * request sees half of a transaction.
+ */
 export function createDynamo(): Dynamo {
   const send = startDynalite();
   const transactions = new Transactions(send);

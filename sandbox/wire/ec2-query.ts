@@ -2,15 +2,15 @@ import XMLBuilder from 'fast-xml-builder';
 import { AwsError, invalidValue } from '../model/errors.js';
 import { malformed, type Reply } from './codec.js';
 
-// The query protocol, which EC2 and Auto Scaling speak in two dialects: a form in, XML out.
+// AWS's query protocol, in which a request is a form and a reply is XML. EC2 and Auto Scaling each have a dialect.
 
 const MAX_DEPTH = 8;
 
-/** The form does not say what is a number or a list, nor what the SDK calls it. */
+/** What a form does not say about its fields: which are numbers or lists, and what the SDK calls them. */
 export interface Dialect {
   /** The SDK's name for a list, by its name in the form. */
   lists: Map<string, string>;
-  /** Lists whose name is the same in both. */
+  /** Lists that have the same name in the form and in the SDK. */
   plainLists: Set<string>;
   numbers: Set<string>;
   booleans: Set<string>;

@@ -45,7 +45,10 @@ const DIALECT: Dialect = {
   ]),
 };
 
-/** Elements that are not just the SDK's name with a small first letter. `Parent.Field` goes before `Field`. */
+/**
+ * The XML element names that are not simply the SDK's field name with a lower-case first letter. An entry for
+ * `Parent.Field` takes precedence over an entry for `Field`.
+ */
 const ELEMENTS = new Map(
   Object.entries({
     Volumes: 'volumeSet',

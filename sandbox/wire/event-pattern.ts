@@ -16,7 +16,8 @@ function compileOperator(operator: Fields): Test {
     const excluded = [operand].flat().map(compileAlternative);
     return (value) => value !== undefined && !excluded.some((test) => test(value));
   }
-  // A rule that quietly matched nothing would pass for lost events, which the product survives.
+  // If an unsupported pattern silently matched nothing, it would look like lost events. The product survives lost
+  // events, so no test would notice.
   throw new Error(`The sandbox cannot match the event pattern ${JSON.stringify(operator)}.`);
 }
 
@@ -34,13 +35,13 @@ function compileField(name: string, pattern: unknown): Test {
   }
   const tests = isFields(pattern) ? [compilePattern(pattern)] : pattern.map(compileAlternative);
   return (event) => {
-    // A list in the event matches if any member does, and an empty one is as good as absent.
+    // A list in the event matches if any member does. An empty list counts as an absent field.
     const values = [isFields(event) ? event[name] : undefined].flat();
     return (values.length > 0 ? values : [undefined]).some((value) => tests.some((test) => test(value)));
   };
 }
 
-/** EventBridge's matching: every field of the pattern must fit, in any one of the ways that it lists. */
+/** Matches as EventBridge does: for every field of the pattern, the event must match one of the listed alternatives. */
 export function compilePattern(pattern: Fields): (event: unknown) => boolean {
   const fields = Object.entries(pattern).map(([name, each]) => compileField(name, each));
   return (event) => fields.every((test) => test(event));

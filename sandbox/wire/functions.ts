@@ -18,7 +18,7 @@ interface Code {
   createHandler(ports: Ports, publishMetrics: (line: string) => void): (event: unknown, context: Context) => unknown;
 }
 
-/** By what follows `ebs-reconciler-<deployment>-` in a function's name. */
+/** Each function's handler, by the part of the function's name that follows `ebs-reconciler-<deployment>-`. */
 const CODE: Record<string, Code> = { api, reader: api, 'on-event': onEvent, sweep, reconcile };
 
 export interface FunctionsOptions {
@@ -39,7 +39,7 @@ function codeOf({ name, variables }: FunctionSpec): Code {
   return code;
 }
 
-/** Lambda: the real handlers in this process, each with its own variables, access key and timeout. */
+/** Imitates Lambda. The real handlers run in this process, each with its own variables, access key and timeout. */
 export class Functions {
   private readonly started = new Map<string, { spec: FunctionSpec; code: Code; ports: Ports }>();
   private isStopped = false;
@@ -49,7 +49,7 @@ export class Functions {
     for (const spec of options.specs) codeOf(spec);
   }
 
-  /** `env` is what lets a client reach the sandbox. */
+  /** `env` holds the environment variables that let an SDK client reach the sandbox. */
   start(env: Record<string, string>): void {
     const { specs, clock, logOf, ec2Endpoint } = this.options;
     for (const [index, spec] of specs.entries()) {
@@ -70,12 +70,12 @@ export class Functions {
     return this.started.has(name);
   }
 
-  /** Undefined for a person's key. */
+  /** Returns the name of the function that has this access key, or undefined for a person's key. */
   ownerOf(accessKey: string): string | undefined {
     return this.options.specs.find((_, index) => accessKeyOf(index) === accessKey)?.name;
   }
 
-  /** Never rejects. A failed asynchronous invocation is not retried: the schedules must make up for it. */
+  /** Never rejects. A failed asynchronous invocation is not retried, so the schedules must make up for the failure. */
   async invoke(name: string, payload: string): Promise<Invoked> {
     const started = this.started.get(name);
     if (!started) return { ok: false, errorType: 'Sandbox.NoFunction', errorMessage: `There is no function ${name}.` };
@@ -113,7 +113,10 @@ export class Functions {
     }
   }
 
-  /** Tracks an invocation's calls. Once it is over they hang, as Lambda freezes whatever a handler leaves running. */
+  /**
+   * Tracks an invocation's calls. After the invocation ends, its calls hang, because Lambda freezes whatever a handler
+   * leaves running.
+   */
   private guard(ports: Ports, isOver: () => boolean): Ports {
     const forever = (): Promise<never> => new Promise(() => {});
     const track = (call: () => Promise<unknown>): Promise<unknown> =>

@@ -1,3 +1,7 @@
+// This folder serves the simulated account on a port, over AWS's real wire protocols, so that an unmodified SDK or AWS
+// CLI can use it. It also runs the Lambda handlers, event rules and schedules that the synthesized template declares.
+// Every AWS request passes through the gateway in this file.
+
 import { ONE_TRY } from '../../functions/aws/sdk/connection.js';
 import type { Log } from '../../functions/engine/ports.js';
 import type { Activity } from './activity.js';
@@ -8,7 +12,7 @@ import { type Fields, type Service, ServiceError, statusOf, type WireRequest } f
 export interface SeenCall {
   /** The function that made the call. Undefined for anyone else. */
   caller?: string;
-  /** As in a signature: `ec2`, `autoscaling`, `ssm`, `dynamodb`, `events`, `lambda` or `sts`. */
+  /** The service as a signature names it: `ec2`, `autoscaling`, `ssm`, `dynamodb`, `events`, `lambda` or `sts`. */
   service: string;
   action: string;
   input: Fields;
@@ -21,11 +25,11 @@ export interface Fault {
   fail?: { code: string; message?: string; status?: number };
   /** Runs once the call has taken effect, before the caller hears of it. */
   beforeReply?(): unknown;
-  /** The connection breaks in place of the reply. */
+  /** Breaks the connection instead of sending the reply. */
   loseReply?: boolean;
 }
 
-/** The call waits for the answer, and `advance` for the call: so an interceptor must not wait for `advance`. */
+/** A call waits for its interceptors, and `advance` waits for the call. So an interceptor must not await `advance`. */
 export type Interceptor = (call: SeenCall) => Fault | undefined | Promise<Fault | undefined>;
 
 export interface Connection {
@@ -48,13 +52,13 @@ export const textReply = (status: number, body: string): Reply => ({
   body: `${body}\n`,
 });
 
-/** Takes a signed request to its service, past IAM and any injected fault. Signatures are read, never checked. */
+/** Routes a signed request to its service, after any injected fault and IAM. Signatures are read but never verified. */
 export class Gateway {
   readonly interceptors = new Set<Interceptor>();
 
   constructor(private readonly parts: GatewayParts) {}
 
-  /** Undefined when the reply is to be lost. */
+  /** Returns undefined if the reply is to be lost. */
   async answer(request: WireRequest, connection: Connection): Promise<Reply | undefined> {
     const { services, ownerOf, authorize } = this.parts;
     const [, accessKey = '', name] =
@@ -92,7 +96,7 @@ export class Gateway {
 
     const unpark = activity.park();
     connection.onClose(unpark);
-    // The SDK's own timeout counts real time, of which an advance takes next to none.
+    // The SDK's own timeout counts real time, and an advance takes almost none. So we time the call out on our clock.
     const cancelTimeout = clock.at(clock.now() + ONE_TRY.totalTimeoutMs, () => {
       unpark();
       connection.hangUp();

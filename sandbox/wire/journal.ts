@@ -12,7 +12,7 @@ export interface LogEntry {
 
 const MAX_ENTRIES = 100_000;
 
-/** Forgets the older half when full, since a sandbox may be left running for days. */
+/** Appends an entry. A sandbox may be left running for days, so a full list drops its older half. */
 export function remember<T>(entries: T[], entry: T): void {
   if (entries.length >= MAX_ENTRIES) entries.splice(0, MAX_ENTRIES / 2);
   entries.push(entry);

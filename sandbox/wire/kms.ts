@@ -2,7 +2,7 @@ import { AWS_MANAGED_KEY_ID } from '../model/ec2/default-key.js';
 import { jsonProtocol, type Service, unsupported } from './service.js';
 import type { Place } from './template.js';
 
-/** Only DescribeKey. As in the model of EC2, every key exists, and an alias other than `aws/ebs` is a key of its own. */
+/** Serves only DescribeKey. As in the EC2 model, every key exists, and any alias but `aws/ebs` is a separate key. */
 export function createKms({ region, account }: Place): Service {
   return {
     ...jsonProtocol('1.1'),

@@ -21,7 +21,7 @@ function toReply(invoked: Invoked): Reply {
   return toReply({ ok: false, errorType: 'Function.ResponseSizeTooLarge', errorMessage });
 }
 
-/** Only Invoke. */
+/** Serves only Invoke. */
 export function createLambda(functions: Functions, clock: Clock): Service {
   return {
     decode({ path, headers: { 'x-amz-invocation-type': InvocationType = 'RequestResponse' }, body }) {
@@ -49,7 +49,8 @@ export function createLambda(functions: Functions, clock: Clock): Service {
 
     encode(_, output) {
       const reply = output as Reply;
-      // Clients tell how far off a record's times are by this header, and an advance leaves the machine's clock behind.
+      // Clients use the Date header to work out how far away a record's times are. After an advance the machine's clock
+      // is behind, so we send the sandbox's time.
       return { ...reply, headers: { ...reply.headers, date: new Date(clock.now()).toUTCString() } };
     },
     encodeError: jsonProtocol('1.1').encodeError,

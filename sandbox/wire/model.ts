@@ -5,7 +5,7 @@ import { ec2Codec } from './ec2.js';
 import type { Service } from './service.js';
 import { ssmCodec } from './ssm.js';
 
-/** The services of the model. `onChange` hears of each EC2 call that changed something. */
+/** Serves the model's services. `onChange` is called after each EC2 call that changed something. */
 export function createModelServices(cloud: Cloud, onChange: () => void): Record<ModelService, Service> {
   const serve = (name: ModelService, codec: Codec): Service => ({
     ...codec,

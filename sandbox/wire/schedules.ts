@@ -1,16 +1,19 @@
 import { HOUR, type Instant, MINUTE } from '../../functions/core/util/time.js';
 import type { Schedule, Target } from './deployment.js';
 
-/** The longer nothing has changed, the more firings are skipped: each gap is this part of the idle time so far. */
+/** While nothing changes, an advance skips more and more firings. Each gap is this fraction of the idle time so far. */
 const GAP_SHARE = 1 / 4;
 const MIN_GAP_LIMIT_MS = HOUR;
-/** However far the clock is to go, an idle stretch still gets about this many audits. */
+/** However long an advance is, an idle stretch still gets about this many audits. */
 const FIRINGS_PER_ADVANCE = 60;
-/** The end of an advance has a firing of each schedule at its usual period, and time for what that starts. */
+/** In this last part of an advance, each schedule fires at its usual period, and the work it starts has time to run. */
 const LAST_STRETCH_MS = 20 * MINUTE;
-/** A record that only retries would otherwise wake the worker thousands of times a week. */
+/**
+ * After this many wake-ups that change nothing, an advance stops firing for retries. A record that only retries would
+ * otherwise wake the worker thousands of times a week.
+ */
 const MAX_FRUITLESS_WAKES = 20;
-/** A due time that is set further ahead than this is no retry, but a ttl, an expiry or the like, and is always met. */
+/** A due time further ahead than this is not a retry, but a `ttl`, an expiry or the like. An advance never skips it. */
 const APPOINTMENT_MS = HOUR + MINUTE;
 
 export interface Journey {
@@ -22,9 +25,9 @@ interface Timetable extends Schedule {
   lastAt: Instant;
 }
 
-/** The schedule rules. In real time each fires at its rate; an advance thins them out while nothing changes. */
+/** The schedule rules. In real time each fires at its rate. An advance skips firings while nothing changes. */
 export class Schedules {
-  /** The most frequent first. It is the one that wakes what is due. */
+  /** Sorted with the most frequent schedule first. That schedule wakes the records that are due. */
   private readonly timetables: Timetable[];
   private changedAt: Instant;
   private fruitlessWakes = 0;
@@ -49,7 +52,7 @@ export class Schedules {
     return Math.min(...this.timetables.map(({ lastAt, periodMs }) => lastAt + periodMs));
   }
 
-  /** `dueTimes` are those of the table's records. */
+  /** Returns when a schedule next fires during an advance. `dueTimes` are the due times of the table's records. */
   nextAt(journey: Journey, dueTimes: Instant[]): Instant {
     const usualAt = this.nextUsualAt();
     for (const at of this.appointments) if (at < journey.from) this.appointments.delete(at);

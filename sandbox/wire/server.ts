@@ -5,14 +5,14 @@ import type { Reply } from './codec.js';
 import { type Connection, textReply } from './gateway.js';
 import type { WireRequest } from './service.js';
 
-/** Undefined breaks the connection. */
+/** Answers a request. Returning undefined breaks the connection. */
 export type Answerer = (request: WireRequest, connection: Connection) => Promise<Reply | undefined>;
 
 const HOST = '127.0.0.1';
-/** DynamoDB's, the largest that any of the services takes. */
+/** DynamoDB's limit on a request, which is the largest among the services. */
 const MAX_BODY_BYTES = 16 * 1024 * 1024;
 
-/** Undefined if it is too large. It is read to its end even so, or the client would miss the refusal. */
+/** Returns undefined if the body is too large. We still read it to the end, or the client would miss the refusal. */
 async function readBody(request: IncomingMessage): Promise<string | undefined> {
   const parts: Buffer[] = [];
   let bytes = 0;
@@ -39,7 +39,7 @@ async function replyTo(
   );
 }
 
-/** Port 0 picks a free one. A port that cannot be opened throws Node's own error, with its `code`. */
+/** Port 0 picks a free port. If the port cannot be opened, this throws Node's own error, with its `code`. */
 export async function listen(port: number, answer: Answerer): Promise<{ url: string; close(): Promise<void> }> {
   const server = createServer(async (request, response) => {
     const reply = await replyTo(request, response, answer).catch((error) => textReply(500, String(error)));

@@ -22,7 +22,7 @@ export class ServiceError extends Error {
     override readonly name: string,
     message: string,
     httpStatusCode = 400,
-    /** More members of a JSON error. */
+    /** Extra fields for the body of a JSON error. */
     readonly details: Fields = {},
   ) {
     super(message);
@@ -30,7 +30,7 @@ export class ServiceError extends Error {
   }
 }
 
-/** Undefined for anything but a refusal by a service, such as a bug in the sandbox. */
+/** Returns the HTTP status of a service's refusal, or undefined for any other error, such as a bug in the sandbox. */
 export function statusOf(error: unknown): number | undefined {
   const { $metadata }: Partial<ServiceError> = Object(error);
   return $metadata?.httpStatusCode;

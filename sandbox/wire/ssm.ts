@@ -7,12 +7,12 @@ function parseObject(body: string): Record<string, unknown> {
     const input = JSON.parse(body || '{}');
     if (typeof input === 'object' && input !== null && !Array.isArray(input)) return input;
   } catch {
-    // Refused below, like any other body that is not an object.
+    // Invalid JSON is refused below, like any other body that is not an object.
   }
   throw new AwsError('SerializationException', 'The body of the request must be a JSON object.');
 }
 
-/** Reads the field itself, because `toJSON` has already made `value` a string. */
+/** Reads the original field from `this`, because `toJSON` has already turned a Date in `value` into a string. */
 function datesAsSeconds(this: Record<string, unknown>, key: string, value: unknown): unknown {
   const original = this[key];
   return original instanceof Date ? original.getTime() / SECOND : value;

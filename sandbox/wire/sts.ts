@@ -5,7 +5,7 @@ const headers = { 'content-type': 'text/xml' };
 
 const escapeXml = (text: string): string => text.replace(/[<>&]/g, (character) => `&#${character.charCodeAt(0)};`);
 
-/** Only GetCallerIdentity, which tools call to learn the account. */
+/** Serves only GetCallerIdentity, which tools call to learn the account. */
 export function createSts(account: string): Service {
   return {
     decode: ({ body }) => ({ action: new URLSearchParams(body).get('Action') ?? '', input: {} }),

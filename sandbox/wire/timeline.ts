@@ -12,7 +12,7 @@ export interface TimelineParts {
   readDueTimes(): Promise<Instant[]>;
 }
 
-/** Tests change the model directly and say nothing, so the next change cannot be waited for: it is polled. */
+/** Tests change the model directly without notifying the timeline, so the timeline has to poll for the next change. */
 const POLL_MS = 10;
 const MAX_ADVANCE_DAYS = 3650;
 
@@ -57,14 +57,14 @@ export class Timeline {
     const { clock, cloud, schedules, activity, readDueTimes } = this.parts;
     clock.holdAt(clock.now());
     const journey = { from: clock.now(), to: clock.now() + ms };
-    // Whatever was done to the model or the table just before deserves its audits too.
+    // Someone may have changed the model or the table just before, so the advance starts without skipping audits.
     schedules.noteChange(journey.from);
 
     do {
       await activity.quiet();
       if (this.isStopped) throw new Error('The sandbox was closed before the clock arrived.');
       const next = Math.min(journey.to, clock.nextTimerAt() ?? Infinity, cloud.nextChangeAt() ?? Infinity);
-      // The table is read only when there is a firing to skip or keep.
+      // We read the table only if a schedule is about to fire, since the due times decide whether to skip that firing.
       const dueTimes = schedules.nextUsualAt() <= next ? await readDueTimes() : [];
 
       clock.holdAt(Math.min(next, schedules.nextAt(journey, dueTimes)));

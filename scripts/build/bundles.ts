@@ -30,7 +30,7 @@ async function bundle(outdir: string, options: BuildOptions): Promise<void> {
     metafile: true,
   });
   await writeWhole(join(outdir, 'THIRD-PARTY-NOTICES.txt'), await notices(metafile));
-  // Chunks first, so that no entry is ever in place without them.
+  // We write the chunks first, so that an entry point never exists without the chunks that it imports.
   const isChunk = (path: string): boolean => path.startsWith(join(outdir, 'chunks'));
   const chunks = outputFiles.filter(({ path }) => isChunk(path));
   await Promise.all(chunks.map(({ path, contents }) => writeWhole(path, contents)));
@@ -59,7 +59,7 @@ export function bundleCli(dist: string): Promise<void> {
   return bundle(join(dist, 'cli'), {
     entryPoints: { ebsctl: 'cli/main.ts' },
     splitting: true,
-    // Names stay, for the stack traces in people's reports.
+    // We do not minify names, so that the stack traces in bug reports stay readable.
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 200,
@@ -67,11 +67,11 @@ export function bundleCli(dist: string): Promise<void> {
   });
 }
 
-/** In both formats: `cdk init` makes a CommonJS app, and its Jest cannot load an ES module. */
+/** Builds both an ES module and CommonJS, because `cdk init` makes a CommonJS app whose Jest cannot load ES modules. */
 export async function bundleLibrary(dist: string): Promise<void> {
   const library = {
     entryPoints: { index: 'cli/index.ts', cdk: 'infra/index.ts' },
-    // Constructs must extend the very classes of the app that uses them.
+    // Our constructs must extend the same classes as the app that uses them, so we do not bundle these libraries.
     external: ['aws-cdk-lib', 'constructs'],
     plugins: [shakeableSdkSchemas],
   };

@@ -1,5 +1,6 @@
 // esbuild plugins that rewrite libraries as they are bundled, mostly to make the AWS SDK smaller. Each depends on how
-// its library's source is written, which any release may change. So a rewrite that no longer matches fails the build.
+// its library's source is written, which any new version may change. So a rewrite that no longer matches fails the
+// build.
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Plugin, PluginBuild } from 'esbuild';
@@ -104,7 +105,9 @@ export const leanSdkSchemas = editSource('lean-sdk-schemas', SDK_SCHEMAS, (sourc
   withoutErrorClasses(withPlainKeys(source), path),
 );
 
-/** The handlers pass Lambda's credentials to every client, so the SDK's search through SSO, STS and files is dead weight. */
+/**
+ * The handlers pass Lambda's credentials to every client, so they never need the SDK's search of SSO, STS and files.
+ */
 export const noCredentialSearch = replaceModule(
   'credential-search',
   /^@aws-sdk\/credential-provider-node$/,

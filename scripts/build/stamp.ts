@@ -8,7 +8,7 @@ const SOURCE_FOLDERS = ['cli', 'functions', 'infra', 'sandbox', 'scripts'];
 const SOURCE_FILES = ['package.json', 'package-lock.json', 'package-root.ts', 'tsconfig.json', 'tsconfig.types.json'];
 const STAMP = join('.cache', 'build-stamp');
 
-/** Undefined for a folder too, and for what another build has just removed. */
+/** Returns undefined if `read` fails, as it does for a folder or for a file that another build has just removed. */
 function orNothing<T>(read: () => T): T | undefined {
   try {
     return read();
@@ -30,7 +30,10 @@ function digest(paths: string[]): string {
   return hash.digest('hex');
 }
 
-/** Runs `build` unless both the source and dist are as the last good build left them: `npm ci` has often just built. */
+/**
+ * Runs `build` unless both the source and dist are unchanged since the last successful build. That is often the case,
+ * because `npm ci` also builds.
+ */
 export async function unlessBuilt(build: () => Promise<boolean>): Promise<void> {
   const source = digest([...SOURCE_FILES, ...SOURCE_FOLDERS.flatMap(pathsIn)]);
   const stamp = () => `${source} ${digest(pathsIn('dist'))}\n`;

@@ -11,7 +11,10 @@ const ENTRIES = ['cli/index.d.ts', 'infra/index.d.ts'];
 const SPECIFIER = /(?:\bfrom |\bimport\(|^import )['"]([^'"]+)['"]/gm;
 const PEER = /^(aws-cdk-lib|constructs)($|\/)/;
 
-/** The declarations that the entries reach, by path. A consumer has no library of ours but the peers. */
+/**
+ * Returns the declaration files that the entry points import, directly or not, by path. They may import no library
+ * except our peer dependencies, because a consumer has no others.
+ */
 async function reachable(folder: string): Promise<Map<string, string>> {
   const texts = new Map<string, string>();
   const paths = new Set(ENTRIES);

@@ -165,13 +165,13 @@ function findAttachment(volume: Volume, { InstanceId, Device }: DetachVolumeRequ
   return attachment;
 }
 
-/** False while the host is in the way. */
+/** Tries to finish a detach. Returns false while the host prevents that. */
 function letGo(world: World, begun: Attachment): boolean {
   const attachment = current(world, begun);
   if (!attachment) return true;
   const host = hostOf(world, attachment.instanceId);
   if (host.isHung) return false;
-  // No kernel runs on a hibernated host to hold on to a mounted disk.
+  // A hibernated host does not hold up a detach, because no kernel is running there to keep the disk mounted.
   if (host.isUp && host.mounts.has(attachment.volumeId) && world.quirk('detachWhileMounted') === 'busy') {
     if (attachment.state !== 'busy') putAttachment(world, { ...attachment, state: 'busy' });
     return false;

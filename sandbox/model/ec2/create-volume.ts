@@ -52,7 +52,10 @@ function chooseZone(world: World, { AvailabilityZone: name, AvailabilityZoneId: 
   return findZone(world, name, id);
 }
 
-/** Spelling out a default makes it another request, except for the throughput. */
+/**
+ * The fields that must match when a client token is used again. Spelling out a default value counts as a different
+ * request, except for the default throughput.
+ */
 const fingerprint = (input: CreateVolumeRequest, tags: Tags): string =>
   JSON.stringify([
     input.VolumeType,
@@ -122,7 +125,7 @@ export function draftVolume(world: World, input: CreateVolumeRequest, zone: stri
       : undefined,
     snapshotId: source?.id,
     multiAttach: input.MultiAttachEnabled ?? false,
-    // A snapshot carries none of these.
+    // A volume does not inherit any of these settings from its snapshot.
     trim: input.TrimOnAttach,
     standbyZone: input.MultiAvailabilityZoneConfiguration?.StandbyAvailabilityZones?.[0]?.AvailabilityZone,
     outpostArn: input.OutpostArn,
@@ -161,7 +164,7 @@ function finishCreating(world: World, id: string, requestId: string): void {
   const sourceKeyId = volume.snapshotId && world.snapshots.get(volume.snapshotId)?.kmsKeyId;
   const problem = keyProblem(world, volume) ?? keyProblem(world, { ...volume, kmsKeyId: sourceKeyId });
   if (problem) {
-    // With an unusable key the volume is never seen in `error`: it just goes.
+    // If the key is unusable, the volume never shows the state `error`. It simply disappears.
     world.volumes.update(id, { state: 'deleted', deletedAt: world.now, deletedBy: 'aws' });
     countStorage(world, volume, -1);
     world.record('Vanished', [id], { cause: problem }, 'aws');

@@ -38,7 +38,8 @@ export function startDeleting(world: World, id: string, actor: string | undefine
   world.after('delete', () => {
     const { recycleBinMs } = world.config;
     const deleted = world.volumes.update(id, { state: 'deleted', inRecycleBin: recycleBinMs > 0 });
-    // A binned volume still counts against the quota, and its event waits until it leaves the bin.
+    // A volume in the Recycle Bin still counts against the quota. Its deleteVolume event is sent when it leaves the
+    // bin.
     const release = () => {
       countStorage(world, deleted, -1);
       emitVolumeEvent(world, deleted, { event: 'deleteVolume', result: 'deleted', requestId });

@@ -1,7 +1,7 @@
 import type { Instance, Snapshot, Volume } from '../records.js';
 import { toEventTime, type World } from '../world.js';
 
-/** The volume's id is only in `resources`, beside the key's when that was the trouble. */
+/** The event has the volume's id only in `resources`. If a KMS key caused the failure, the key is listed there too. */
 export function emitVolumeEvent(
   world: World,
   volume: Volume,
@@ -49,7 +49,7 @@ function toTrailShape(value: unknown): unknown {
   return Object.fromEntries(fields.map(([name, field]) => [rename(name), toTrailShape(field)]));
 }
 
-/** CloudTrail marks the request, not its completion, and records refused calls too. */
+/** CloudTrail records the request and not its completion. It records refused calls too. */
 export function emitTrailEvent(world: World, action: string, input: object, result: object | Error): void {
   if (!world.config.cloudTrail) return;
   world.emit('aws.ec2', 'AWS API Call via CloudTrail', [], {

@@ -7,12 +7,12 @@ const MAX_VALUES = 200;
 
 type Value = string | number | boolean | undefined;
 
-/** What each filter of a call looks at. */
+/** By filter name: how to get the value that the filter compares from a row. */
 export type Fields<Row> = Record<string, (row: Row, world: World) => Value | Value[]>;
 
 export interface Condition<Row> {
   name: string;
-  /** Its values, if none has a wildcard. */
+  /** The filter's values, if none of them has a wildcard. */
   literals?: string[];
   holds(row: Row): boolean;
 }
@@ -28,7 +28,7 @@ const toGlob = (value: string): Glob =>
     return part.length > 1 && part.startsWith('\\') ? part.slice(1) : part;
   });
 
-/** Not a regular expression, which a value with many stars would keep busy for hours. */
+/** We avoid a regular expression here, because a pattern with many stars could make it backtrack for hours. */
 function matchesGlob(glob: Glob, text: string): boolean {
   const characters = [...text];
   let reachable = [true, ...characters.map(() => false)];
@@ -51,7 +51,7 @@ function tagField(name: string): ((row: { tags?: Tags }) => Value | Value[]) | u
   return ({ tags = {} }) => (Object.hasOwn(tags, key) ? tags[key] : undefined);
 }
 
-/** Case-sensitive; any value within a filter, and every filter. */
+/** Filters are case-sensitive. A row must match every filter, and matches a filter if it matches any of its values. */
 export function parseFilters<Row extends object>(
   world: World,
   given: Filter[] | undefined,

@@ -74,7 +74,7 @@ export const startInstances = (world: World, input: OnInstances): Sdk.StartInsta
   }),
 });
 
-/** A hibernation unmounts nothing and stops no service: they wait in the saved memory. */
+/** Hibernation unmounts nothing and stops no service. The mounts and services stay in the saved memory. */
 export const stopInstances = (world: World, input: OnInstances & { Hibernate?: boolean }): Sdk.StopInstancesResult => ({
   StoppingInstances: changeAll(world, input, {
     verb: 'stopped',
@@ -123,7 +123,10 @@ const ON_ROOT_DISK = [
   'seeded',
 ] as const;
 
-/** The instance reboots on a new root from its image. It stays `running`, and keeps its launch time and data volumes. */
+/**
+ * The instance reboots on a new root volume from its image. It stays `running`, and keeps its launch time and its data
+ * volumes.
+ */
 export function replaceRootVolume(world: World, id: string): void {
   const { state, attachments, rootDevice } = world.instances.known(id);
   const old = attachments.find(({ device }) => device === rootDevice);
@@ -144,7 +147,7 @@ export const terminateInstances = (world: World, input: OnInstances): Sdk.Termin
     refusedIn: [],
     change({ id, state, group, isHibernated }) {
       if (state === 'shutting-down' || state === 'terminated') return;
-      // Its saved memory is thrown away, which is a power cut to its filesystems.
+      // Terminating a hibernated instance discards its saved memory. For its filesystems, that is like a power cut.
       if (isHibernated) shutDown(world, Object.assign(hostOf(world, id), { isHung: true }));
       if (state === 'stopped') return finishTerminating(world, id);
       const lifecycleState = group?.lifecycleState.startsWith('Warmed:') ? 'Warmed:Terminating' : 'Terminating';

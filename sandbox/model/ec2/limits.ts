@@ -2,7 +2,7 @@ import { AwsError, invalidCombination, invalidValue } from '../errors.js';
 import type { Performance, VolumeType } from '../records.js';
 import type { World } from '../world.js';
 
-// Deliberately not the product's own table: a mistake there must show up as a refusal here.
+// We deliberately do not share the product's table of limits, so that a mistake there shows up as a refusal here.
 const LIMITS: Record<VolumeType, { minGiB: number; maxGiB: number; iops?: { max: number; perGiB: number } }> = {
   gp2: { minGiB: 1, maxGiB: 16_384 },
   gp3: { minGiB: 1, maxGiB: 65_536, iops: { max: 80_000, perGiB: 500 } },
@@ -33,7 +33,7 @@ export function parseType(type: string): VolumeType {
   return type as VolumeType;
 }
 
-/** What EC2 makes of a request: defaults filled in and gp3's low values raised, or a refusal. */
+/** Treats a request as EC2 does: fills in defaults and raises gp3 values that are too low, or throws EC2's error. */
 export function settlePerformance({ type, sizeGiB, iops, throughput }: Performance): Performance {
   const limits = LIMITS[type];
   if (!Number.isInteger(sizeGiB) || sizeGiB < limits.minGiB) {

@@ -19,7 +19,7 @@ export interface Page<Row> {
   NextToken?: string;
 }
 
-/** `read` answers with nothing for an id that the listing leaves out. With no `MaxResults`, one page holds it all. */
+/** `read` returns undefined for an id that the listing leaves out. Without `MaxResults`, one page holds every row. */
 export function readPage<Row>(
   world: World,
   { MaxResults, NextToken }: Paging,
@@ -62,7 +62,9 @@ export interface Query<Row extends { id: string }> {
   /** The filter that matches a row's own id. */
   idFilter: string;
   maxPage: number;
-  /** The call's own list of ids. An empty one restricts nothing; one unknown id fails the whole call. */
+  /**
+   * The ids that the call lists, such as `VolumeIds`. An empty list matches all. One unknown id fails the whole call.
+   */
   ids: string[] | undefined;
   allowsIdsWithPaging?(): boolean;
 }

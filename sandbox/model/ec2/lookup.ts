@@ -46,7 +46,7 @@ export function checkId(kind: Pick<Kind<never>, 'idPattern' | 'malformed'>, id: 
   if (!kind.idPattern.test(id)) throw new AwsError(kind.malformed, `Invalid id: "${id}"`);
 }
 
-/** The resource that a mutating call names. Like a read, the call may not have heard of a new id yet. */
+/** Finds the resource that a mutating call names. Like a stale read, the call may not know a new id yet. */
 export function find<Row extends { id: string }>(world: World, kind: Kind<Row>, given: string | undefined): Row {
   const id = required(given, `${kind.noun}Id`);
   const table = kind.table(world);
@@ -61,7 +61,7 @@ export function find<Row extends { id: string }>(world: World, kind: Kind<Row>, 
 export function zoneId(world: World, zone: string): string {
   const [area, direction = '', number] = world.config.region.split('-');
   const initials = direction.replace(/(north|south|east|west|central)/g, (word) => word.charAt(0));
-  // Names map to ids differently in each account, so `a` is deliberately not `az1`.
+  // Zone names map to zone ids differently in each account, so zone `a` is deliberately not `az1`.
   const { zones } = world.config;
   return `${area}${initials}${number}-az${((zones.indexOf(zone) + 1) % zones.length) + 1}`;
 }
@@ -77,7 +77,7 @@ export function keyArn(world: World, key: string): string {
   return `arn:aws:kms:${world.config.region}:${world.config.account}:${key.startsWith('alias/') ? key : `key/${key}`}`;
 }
 
-/** Why a volume's key cannot be used, if it cannot. Any key that nobody has disabled or forbidden is taken to exist. */
+/** Returns why a volume's key is unusable, if it is. Any key that nobody has disabled or forbidden counts as usable. */
 export function keyProblem(world: World, { kmsKeyId }: Volume): string | undefined {
   const state = (kmsKeyId && world.keys.get(kmsKeyId)) || 'enabled';
   if (state === 'enabled') return undefined;

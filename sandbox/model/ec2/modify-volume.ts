@@ -21,7 +21,7 @@ import { showModification } from './shapes.js';
 
 const MODIFICATIONS_A_DAY = 4;
 
-/** The size and performance that a volume really has, which its description can lag or lead. */
+/** The size and performance that a volume really has. DescribeVolumes can show a change earlier or later than this. */
 export function actualPerformance(world: World, volumeId: string): Performance {
   const modification = world.modifications.get(volumeId);
   if (modification) {
@@ -32,7 +32,7 @@ export function actualPerformance(world: World, volumeId: string): Performance {
   return { type, sizeGiB, iops, throughput };
 }
 
-/** A call that changes nothing is accepted, and uses one of the four. */
+/** EC2 accepts a ModifyVolume that changes nothing, and counts it as one of the volume's four modifications a day. */
 export function modifyVolume(world: World, input: ModifyVolumeRequest): ModifyVolumeResult {
   const volume = find(world, VOLUME, input.VolumeId);
   stopIfDryRun(input);

@@ -22,7 +22,7 @@ interface Disk {
   draft: Draft;
 }
 
-/** Any image id stands for a Linux with an SSM agent and an 8 GiB root. */
+/** The model treats any image id as a Linux image with an SSM agent and an 8 GiB root volume. */
 export function runInstances(world: World, input: RunInstancesRequest): Reservation {
   const imageId = required(input.ImageId, 'ImageId');
   const count = required(input.MaxCount, 'MaxCount');

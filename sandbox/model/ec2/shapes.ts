@@ -5,7 +5,7 @@ import type { World } from '../world.js';
 import { zoneId } from './lookup.js';
 import { toTagList } from './tags.js';
 
-// Records as the SDK would return them.
+// Converts the model's records to the shapes that the SDK returns.
 
 function tagsIfAny(tags: Tags): Sdk.Tag[] | undefined {
   const list = toTagList(tags);
@@ -23,7 +23,7 @@ export const showAttachment = (attachment: Attachment): Sdk.VolumeAttachment => 
   DeleteOnTermination: attachment.deleteOnTermination,
 });
 
-/** CreateVolume's reply, which has fewer fields than a description. */
+/** CreateVolume's reply, which has fewer fields than a volume in DescribeVolumes. */
 export const showNewVolume = (world: World, volume: Volume): Sdk.Volume => ({
   VolumeId: volume.id,
   State: volume.state,

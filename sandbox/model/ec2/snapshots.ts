@@ -13,7 +13,7 @@ import { tagsAtCreation } from './tags.js';
 const MIN_INTERVAL_MS = 15 * SECOND;
 const MAX_DESCRIPTION_LENGTH = 255;
 
-/** There is no token: the same request twice makes two snapshots. */
+/** CreateSnapshot has no client token, so sending the same request twice creates two snapshots. */
 export function createSnapshot(world: World, input: CreateSnapshotRequest): SdkSnapshot {
   const volume = find(world, VOLUME, input.VolumeId);
   const tags = tagsAtCreation(world, input.TagSpecifications, 'snapshot');
@@ -55,7 +55,7 @@ function checkRate(world: World, volume: Volume): void {
       'The maximum per volume CreateSnapshot request rate has been exceeded. Use an increasing or variable sleep interval between requests.',
     );
   }
-  // Failed snapshots count until someone deletes them.
+  // A failed snapshot counts toward the limit on concurrent snapshots until someone deletes it.
   const unfinished = others.filter(({ state }) => state === 'pending' || state === 'error');
   if (unfinished.length >= (isHardDisk(volume.type) ? 1 : 5)) {
     throw new AwsError(

@@ -26,7 +26,7 @@ function checkCount(tags: Tags): Tags {
   return tags;
 }
 
-/** Sorted, since EC2 does not keep the caller's order, and a replay may use another. */
+/** Sorts the tags, because EC2 does not keep the caller's order, and a repeated request may use a different order. */
 function parseTags(world: World, list: Tag[]): Tags {
   const tags = new Map<string, string>();
   for (const { Key = '', Value = '' } of list) {
@@ -84,7 +84,9 @@ export function createTags(world: World, input: CreateTagsRequest): object {
   return retag(world, input, (tags) => ({ ...tags, ...added }));
 }
 
-/** With no tags named, this removes every tag that a user set. A tag with a value goes only if that matches. */
+/**
+ * If no tags are named, this removes every tag that a user set. A tag named with a value is removed only on a match.
+ */
 export function deleteTags(world: World, input: DeleteTagsRequest): object {
   const named = input.Tags ?? [];
   for (const { Key = '' } of named) checkKey(world, Key);
