@@ -51,7 +51,7 @@ describe('the markers in the product', () => {
   });
 
   it('cover every rule of the design, without the guest', () => {
-    const rules = read('docs/architecture.md').match(/(?<=^\| )R\d+/gm);
+    const rules = read('docs/rules.md').match(/(?<=^## )R\d+/gm);
     expect([...new Set(clauses.filter((clause) => !isInScript(clause)).map(({ rule }) => rule))]).toEqual(rules);
     expect(Object.keys(FEWEST_MARKERS)).toEqual(rules);
   });
