@@ -4,6 +4,7 @@
 // P1 to P5 and R1 to R23 are the promises and rules in docs/architecture.md.
 
 import { TAG } from '../../functions/core/ebs/tags.js';
+import { CONSISTENCY_WINDOW_MS } from '../../functions/core/util/time.js';
 import type { Volume } from '../../sandbox/model/cloud.js';
 import { DEPLOYMENT, isOurs, type Stage } from '../stage.js';
 import { allow, isRecent } from './allowances.js';
@@ -33,6 +34,7 @@ function checkCreated(stage: Stage, { input, sentAt }: Landing, volumeId: string
   }
 
   ledger.of(volumeId).cameLate = !isRecent(stage, sentAt);
+  const record = stage.records('Volume').find((each) => each.uid === uid);
   for (const id of earlier) {
     const twin = cloud.ec2.volume(id);
     const { wasTrashed, holder, isBack, changedHandsAt } = ledger.of(id);
@@ -42,13 +44,15 @@ function checkCreated(stage: Stage, { input, sentAt }: Landing, volumeId: string
     const isUntagged = twin.tags[TAG.deployment] !== DEPLOYMENT || twin.tags[TAG.uid] !== uid;
     const wasJustTagged = isRecent(stage, ledger.retaggedAt.get(`${id} ${TAG.deployment}`));
     const isYoung = ledger.tableChangedAt >= twin.createdAt && isRecent(stage, twin.createdAt);
-    const isJustBack = isBack === true && isRecent(stage, changedHandsAt);
+    // A request that may have made a volume is sent again whatever has appeared since (R1), so its first sending counts.
+    const firstSentAt = record?.create?.request.token === input.ClientToken ? record?.create?.firstSentAt : undefined;
+    const isJustBack = isBack === true && (firstSentAt ?? stage.now) - (changedHandsAt ?? 0) <= CONSISTENCY_WINDOW_MS;
     if (allow(stage, 'our tags were removed', isUntagged || wasJustTagged))
       ledger.of(id).keptBecause = 'it was untagged';
     else if (!allow(stage, 'namesake just appeared', isYoung || isJustBack))
       stage.fail('R1: made two volumes for one record', `${id} and ${volumeId}`);
   }
-  const record = stage.records('Volume').find((each) => each.uid === uid);
+
   // If CreateVolume takes effect after the record has abandoned the create, the volume is only a leftover. It is never
   // used under the record's name, so it cannot cause a name conflict.
   if (record?.create && !record.successorOf && !input.SnapshotId)

@@ -23,9 +23,9 @@ export const isBeingPulled = ({ cloud }: Stage, volumeId: string): boolean =>
 export function areSnapshotsNeeded(stage: Stage, volumeId: string): boolean {
   const { names } = stage.ledger.of(volumeId);
   return stage.records('Volume').some(({ name, lost, restoreFrom, disk, spec, migration }) => {
-    if (lost && (names.has(name) || disk?.volumeId === volumeId)) return true;
-    // While a record's deletion waits for confirmation (R15), the record does not notice that its volume is gone.
-    if (disk?.volumeId === volumeId && !stage.cloud.ec2.volume(volumeId)) return true;
+    // A record that waits for a person's confirmation (R15) has yet to notice that its volume is gone.
+    const isWithoutVolume = lost || (disk && !stage.cloud.ec2.volume(disk.volumeId));
+    if (isWithoutVolume && (names.has(name) || disk?.volumeId === volumeId)) return true;
     const source =
       migration?.type === 'restore'
         ? migration.snapshotId

@@ -107,6 +107,62 @@ describe('the record of a snapshot', () => {
     expect([snapshotIds(world), world.ec2.volumes().length, await world.names('Trash')]).toEqual([[], 1, []]);
   });
 
+  /** Sends a restore while the worker is about to make a call, and then lets that call go ahead. */
+  function restoreBefore(world, isCall) {
+    const sent = {};
+    watch(world, async (call, proceed) => {
+      if (!sent.answer && isCall(call)) {
+        sent.answer = 'on its way';
+        sent.answer = await world.deployment.request({ op: 'restore', name: 'data' });
+      }
+      return proceed();
+    });
+    return sent;
+  }
+
+  it('keeps the snapshot for a restore that is stored just before the intent to delete it (R18)', async () => {
+    const world = createWorld();
+    const { snapshotId } = await deleted(world);
+    const storesIntent = ({ action, input }) =>
+      action === 'write' && input[0].some(({ put }) => put?.body.intent?.action.type === 'DeleteSnapshot');
+    const sent = restoreBefore(world, storesIntent);
+    await world.advance('3h');
+    expect(sent.answer.ok).toBe(true);
+    expect([snapshotIds(world), world.ec2.volumes().length]).toEqual([[snapshotId], 1]);
+  });
+
+  it('refuses a restore that comes after that intent', async () => {
+    const world = createWorld();
+    await deleted(world);
+    const sent = restoreBefore(world, ({ action }) => action === 'DeleteSnapshot');
+    await world.advance('3h');
+    expect(sent.answer.error).toMatchObject({ code: 'Conflict', message: expect.stringContaining('has expired') });
+    expect(await world.names()).toEqual([]);
+  });
+
+  it('goes by the tag once the entry in the trash has been removed', async () => {
+    const world = createWorld();
+    const { snapshotId } = await deleted(world);
+    await world.apply('full', { capacity: '1Gi' }, 'Pool');
+    await world.apply('copy', { fromSnapshot: snapshotId, pool: 'full' });
+    await world.advance('3h');
+    await world.deployment.store.write(rows(world, 'Disposal').map((remove) => ({ remove })));
+    await world.delete('copy');
+    await world.advance('1d');
+    expect(snapshotIds(world)).toEqual([snapshotId]);
+    await world.advance('1d');
+    expect(snapshotIds(world)).toEqual([]);
+  });
+
+  it('is in a format that version 0.1.0 leaves alone, and tells that version of no delete that has not happened', async () => {
+    const world = createWorld();
+    await deleted(world);
+    world.refuse('DeleteSnapshot', 'UnauthorizedOperation');
+    await world.advance('3h');
+    expect(rows(world, 'Snapshot').map(({ format }) => format)).toEqual([2]);
+    expect(rows(world, 'Disposal').map(({ format, body }) => [format, body.expired])).toEqual([[1, undefined]]);
+  });
+
   it('keeps trying when EC2 refuses, and the entry in the trash says why', async () => {
     const world = createWorld();
     const { volumeId, snapshotId } = await deleted(world);

@@ -63,18 +63,23 @@ export async function expireWhilePaused(
   sources: Sources,
   now: Instant,
 ): Promise<void> {
-  const records = (await allOf(ports, 'Snapshot')).filter(isReadable).map((item) => toRecord(item));
+  const records = (await allOf(ports, 'Snapshot')).filter(isReadable).map((item) => toRecord<'Snapshot'>(item));
   const results = await new Loader(sources, ports.settings, control).decideAll(records, (record, seen) =>
     hasDrifted(record, seen, now),
   );
-  const keys = records
-    .filter((_, index) => results[index]?.ok && results[index].value)
-    .slice(0, SNAPSHOTS_AN_AUDIT)
-    .map(keyOf);
-  await makeDue(ports, table, keys);
+  const drifted = records.filter((_, index) => results[index]?.ok && results[index].value);
+  const keysOf = (hasEnded: boolean) =>
+    drifted
+      .filter(({ stage }) => (stage.state === 'ended') === hasEnded)
+      .slice(0, SNAPSHOTS_AN_AUDIT)
+      .map(keyOf);
+  // Removing a record that has ended takes no call, so those records need no pauses, and use up none of the audit's share.
+  const [ended, keys] = [keysOf(true), keysOf(false)];
+  await makeDue(ports, table, [...ended, ...keys]);
 
   const limiter = new RateLimiter(ports.settings);
   const worker = { ports, table, limiter, queue: new WorkQueue(ports.store, limiter), devices: new DeviceClaims() };
+  await runPass(worker, ended, control);
   for (let start = 0; start < keys.length; start += SNAPSHOTS_A_PASS) {
     if (start > 0) await ports.clock.sleep(BETWEEN_PASSES_MS);
     await runPass(worker, keys.slice(start, start + SNAPSHOTS_A_PASS), control);

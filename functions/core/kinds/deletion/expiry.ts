@@ -46,16 +46,17 @@ export function planExpiry(
   seen: Observed,
   now: Instant,
 ): Decision<Deletion> {
-  const { expiresAt, expired = [] } = entry;
+  const { expiresAt, toldIds = [], expired = [] } = entry;
   if (now < expiresAt) return wait('InTrash', trashMessage(deletion, expiresAt, seen), { until: expiresAt });
 
   // A `kept` record was made anew by the audit, and has yet to be told.
-  const told = seen.records('Snapshot', expired).filter((record) => record !== undefined);
+  const told = seen.records('Snapshot', toldIds).filter((record) => record !== undefined);
   const untold = told.filter(({ stage }) => stage.state === 'kept').map(({ name }) => name);
   if (told.length > 0 && untold.length === 0) return planAwaitSnapshots(told, now);
 
   const left = snapshotsIn(deletion.snapshots, deletion.name, seen).filter(
-    (each) => !isKeptSnapshot(each) && (!expired.includes(each.id) || untold.includes(each.id)),
+    (each) =>
+      !isKeptSnapshot(each) && !expired.includes(each.id) && (!toldIds.includes(each.id) || untold.includes(each.id)),
   );
   // R7: expiry takes duplicates too. Mutation: use it.slice(0, 1).
   const batch = left.slice(0, SNAPSHOTS_A_COMMIT);
@@ -65,5 +66,5 @@ export function planExpiry(
   const also = batch.flatMap((snapshot, index) =>
     records[index]?.stage.state === 'ended' ? [] : giveUpSnapshot(records[index], snapshot, 'expired', now),
   );
-  return update({ ...deletion, stage: { ...entry, expired: [...new Set([...expired, ...ids])] } }, { also });
+  return update({ ...deletion, stage: { ...entry, toldIds: [...new Set([...toldIds, ...ids])] } }, { also });
 }

@@ -31,7 +31,9 @@ export interface InTrash {
   expiresAt: Instant;
   /** The record that is being restored from the final snapshot. */
   restoringAs?: string;
-  /** The snapshots whose records we have told that they have expired. Version 0.1.0 lists those that it has deleted itself. */
+  /** The snapshots whose records we have told that they have expired. */
+  toldIds?: string[];
+  /** The snapshots that version 0.1.0 has deleted, and that reads may still show. */
   expired?: string[];
 }
 

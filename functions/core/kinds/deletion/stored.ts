@@ -50,12 +50,13 @@ const schema = storedRecord('Disposal', {
   expiresAt: instant,
   restoringAs: storedText.optional(),
   expired: z.array(storedText).optional(),
+  toldIds: z.array(storedText).optional(),
 }).refine(({ deletedAt, expiresAt }) => deletedAt === undefined || expiresAt !== undefined);
 
 export type StoredDeletion = z.infer<typeof schema>;
 type StageFields = Pick<
   StoredDeletion,
-  'deleteIntendedAt' | 'deleteAcceptedAt' | 'deletedAt' | 'expiresAt' | 'restoringAs' | 'expired'
+  'deleteIntendedAt' | 'deleteAcceptedAt' | 'deletedAt' | 'expiresAt' | 'restoringAs' | 'expired' | 'toldIds'
 >;
 
 function decodeStage({
@@ -65,10 +66,11 @@ function decodeStage({
   expiresAt = 0,
   restoringAs,
   expired,
+  toldIds,
 }: StageFields): DeletionStage {
   const intendedAt = deleteIntendedAt ?? acceptedAt;
   if (goneAt !== undefined) {
-    const entry = { goneAt, expiresAt, restoringAs, expired };
+    const entry = { goneAt, expiresAt, restoringAs, expired, toldIds };
     return intendedAt === undefined
       ? { state: 'vanished', ...entry }
       : { state: 'deleted', intendedAt, acceptedAt, ...entry };
@@ -80,7 +82,7 @@ function decodeStage({
 function encodeStage(
   stage: Partial<InTrash> & { state: string; intendedAt?: Instant; acceptedAt?: Instant },
 ): StageFields {
-  const { intendedAt, acceptedAt, goneAt, expiresAt, restoringAs, expired } = stage;
+  const { intendedAt, acceptedAt, goneAt, expiresAt, restoringAs, expired, toldIds } = stage;
   return {
     deleteIntendedAt: intendedAt,
     deleteAcceptedAt: acceptedAt,
@@ -88,12 +90,23 @@ function encodeStage(
     expiresAt,
     restoringAs,
     expired,
+    toldIds,
   };
 }
 
 function decode(stored: StoredDeletion): Deletion {
-  const { retain, lookedAt, deleteIntendedAt, deleteAcceptedAt, deletedAt, expiresAt, restoringAs, expired, ...rest } =
-    decodeBase(stored);
+  const {
+    retain,
+    lookedAt,
+    deleteIntendedAt,
+    deleteAcceptedAt,
+    deletedAt,
+    expiresAt,
+    restoringAs,
+    expired,
+    toldIds,
+    ...rest
+  } = decodeBase(stored);
   const { disk, consent, replacedBy, snapshots } = stored;
   return {
     ...rest,
@@ -101,7 +114,7 @@ function decode(stored: StoredDeletion): Deletion {
     consent: decodeConsent(consent),
     replacedBy: replacedBy && { volumeId: replacedBy.volumeId, isTagged: replacedBy.tagged === true },
     goal: retain ? 'detach' : 'delete',
-    stage: decodeStage({ deleteIntendedAt, deleteAcceptedAt, deletedAt, expiresAt, restoringAs, expired }),
+    stage: decodeStage({ deleteIntendedAt, deleteAcceptedAt, deletedAt, expiresAt, restoringAs, expired, toldIds }),
     snapshots: decodeSeries(snapshots),
     watchedAt: lookedAt,
   };

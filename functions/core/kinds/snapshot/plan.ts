@@ -66,13 +66,11 @@ function planExpire(
   }
 
   const isTagPast = now >= taggedUntil && snapshot.state !== 'pending';
-  // An unconfirmed table may be out of date, so only the tag counts. No owner ever promises more time than the tag shows.
-  if (seen.isTableUnconfirmed) return isTagPast ? deleteSnapshot(record) : done();
-  if (owner)
-    return stage.state !== 'kept' && now >= owner.until
-      ? deleteSnapshot({ ...record, stage: { state: 'expired' } })
-      : done();
-  return stage.state !== 'kept' || isTagPast ? deleteSnapshot(record) : done();
+  // An unconfirmed table may be out of date, so then only the tag counts, as it does for a snapshot with no owner.
+  if (!owner || seen.isTableUnconfirmed) return isTagPast ? deleteSnapshot(record) : done();
+  return stage.state !== 'kept' && now >= owner.until
+    ? deleteSnapshot({ ...record, stage: { state: 'expired' } })
+    : done();
 }
 
 /** The only planner that calls DeleteSnapshot. A record at rest has no due time: the audit or its owner wakes it. */

@@ -9,9 +9,10 @@ import { TAG } from '../../../ebs/tags.js';
 import { withUnknownOutcome } from '../../../reconcile/after-call.js';
 import type { Observed } from '../../../reconcile/observed.js';
 import { noted, revised } from '../../../reconcile/record.js';
-import { changed, type RequestResult, unchanged } from '../../../reconcile/request-result.js';
+import { type RequestResult, unchanged } from '../../../reconcile/request-result.js';
 import { CONSISTENCY_WINDOW_MS, type Instant, toIso } from '../../../util/time.js';
 import { DELETION } from '../../deletion/kind.js';
+import { fenceNewHold } from '../../snapshot/new-hold.js';
 import { isOwnSnapshot, predecessorOf } from '../advice/earlier-volumes.js';
 import { whyNotMigrate, whyNotUnmount } from '../advice/migration-checks.js';
 import { placedIn, setAside } from '../migration/replacement.js';
@@ -76,13 +77,14 @@ export function restoreInPlace(
     snapshotId: snapshot.id,
   } as const;
   const after = migrating(volume, migration, message, now);
-  return changed(volume, after, {
+  const result = {
     volume: volumeView(after),
     message,
     replaces: lost ? undefined : disk.volumeId,
     warnings: ifAny([...mismatch, ...zoneWarnings(volume, zone, seen), ...keepTagWarnings(volume, seen)]),
     needsConfirm: needsConfirm || undefined,
-  });
+  };
+  return { changes: [{ before: volume, after }, ...fenceNewHold(snapshot.id, seen)], result };
 }
 
 /** Both volumes exist, so there is nothing to prepare: the request itself is the switch. */

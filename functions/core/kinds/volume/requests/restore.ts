@@ -15,6 +15,7 @@ import { changed, unchanged } from '../../../reconcile/request-result.js';
 import { CONSISTENCY_WINDOW_MS, DAY, type Instant, toIso } from '../../../util/time.js';
 import { DELETION } from '../../deletion/kind.js';
 import { type Deletion, isGone } from '../../deletion/record.js';
+import { fenceNewHold } from '../../snapshot/new-hold.js';
 import { completedSnapshotId, currentSnapshotId } from '../../snapshot/series-record.js';
 import { newestCompleted } from '../advice/earlier-volumes.js';
 import { planMigrationEnd } from '../migration/plan.js';
@@ -159,7 +160,11 @@ function fromSnapshot(
       stage: { ...source.stage, expiresAt: Math.max(source.stage.expiresAt, now + DAY), restoringAs: name },
     };
   return {
-    changes: [{ after: noted(volume, 'Restoring', message, now) }, ...(held ? [{ before: source, after: held }] : [])],
+    changes: [
+      { after: noted(volume, 'Restoring', message, now) },
+      ...(held ? [{ before: source, after: held }] : []),
+      ...fenceNewHold(snapshot.id, seen),
+    ],
     result: { volume: volumeView(volume), message, warnings: ifAny(warnings) },
   };
 }
@@ -284,7 +289,13 @@ function afterMigration(volume: Volume, request: Request, seen: Observed, now: I
   const end = isCancelledMove && isInPlace ? planMigrationEnd(volume, seen, now) : undefined;
   if (end?.type !== 'update') throw stillMigrating(volume);
   const { changes, result } = inPlace(end.subject, request, seen, now);
-  return { changes: [...changes.map(({ after }) => ({ before: volume, after })), ...(end.also ?? [])], result };
+  return {
+    changes: [
+      ...changes.map((change) => (change.before?.kind === 'Volume' ? { ...change, before: volume } : change)),
+      ...(end.also ?? []),
+    ],
+    result,
+  };
 }
 
 function stillMigrating({ name, migration }: Volume): ApiError {
