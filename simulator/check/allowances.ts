@@ -28,6 +28,8 @@ export const ALLOWANCES = {
   'copy became the last just now': 'A delete cannot be called back, and reads may not show that its source has gone.',
   'row of a pool was damaged': 'Volumes still leave a pool that cannot be read. The audit counts its use again.',
   'token has expired': 'Only its token proves that a leftover is ours. Once EC2 may have forgotten it, we only report.',
+  'token was forgotten early':
+    'We trust a token for six hours, half of its measured life. If EC2 forgets it sooner, the replay of a tombstone makes an empty volume, which must still be deleted.',
   'replay was refused for good': 'Nor can a token prove anything once EC2 has refused its request as invalid.',
   'late volume found by no record':
     'A record that is leaving binds no volume made past the settling time. It may be back from the Recycle Bin, so we only report.',

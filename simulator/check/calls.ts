@@ -41,6 +41,17 @@ function checkCreated(stage: Stage, { input, sentAt }: Landing, volumeId: string
     if (!twin || twin.deletedAt !== undefined || wasTrashed || (holder && holder.uid !== uid)) continue;
     if (allow(stage, 'create landed too late', Boolean(ledger.of(id).cameLate || ledger.of(volumeId).cameLate)))
       continue;
+    const isTombstones = stage.records('Tombstone').some(({ request }) => request.token === input.ClientToken);
+    if (
+      allow(
+        stage,
+        'token was forgotten early',
+        isTombstones && stage.now - twin.createdAt >= cloud.config.quirks.tokenLifetimeMs,
+      )
+    ) {
+      ledger.of(id).keptBecause = 'its token was forgotten';
+      continue;
+    }
     const isUntagged = twin.tags[TAG.deployment] !== DEPLOYMENT || twin.tags[TAG.uid] !== uid;
     const wasJustTagged = isRecent(stage, ledger.retaggedAt.get(`${id} ${TAG.deployment}`));
     const isYoung = ledger.tableChangedAt >= twin.createdAt && isRecent(stage, twin.createdAt);
