@@ -32,7 +32,8 @@ function parseTarget(word: string, leading?: RecordKind): Target {
   const name = word.slice(slash + 1);
   if (!kind) throw new UsageError(`${show(word)} has an unknown kind. Use volume, pool, set, policy or trash.`);
   if (!name) throw new UsageError(`${show(word)} has no name. Write it like data or pool/fast.`);
-  if (leading && kind !== leading) throw new UsageError(`${show(word)} follows another kind. Write each as KIND/NAME.`);
+  if (leading && kind !== leading)
+    throw new UsageError(`${show(word)} is not of the kind named before it. Write each as KIND/NAME.`);
   return { kind, name };
 }
 

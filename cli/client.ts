@@ -202,7 +202,10 @@ export class Client {
 
 function withDoubt(error: unknown, request: ApiRequest): unknown {
   if (!(error instanceof ConnectionError) || !isInDoubt(error) || isRead(request)) return error;
-  const advice = 'requestId' in request ? `repeat it with request id ${request.requestId}` : 'look before repeating it';
+  const advice =
+    'requestId' in request
+      ? `repeat it with request id ${request.requestId}`
+      : 'check whether it was before you repeat it';
   return new ConnectionError(error.code, `${error.message} The request may have been carried out: ${advice}.`, {
     cause: error,
   });

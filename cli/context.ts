@@ -69,7 +69,9 @@ export function createContext(cli: Cli, io: Io): Context {
     async confirm(question, yes) {
       if (yes) return;
       if (!isInteractive) {
-        throw new UsageError(`${question} There is no terminal to ask on, so nothing has changed. Add --yes to agree.`);
+        throw new UsageError(
+          `${question} There is no terminal to ask on, so nothing has changed. Add --yes to confirm.`,
+        );
       }
       err.write(`${cleanLines(question)} [y/N] `);
       if (!/^y(es)?$/i.test(await readLine(io.stdin))) throw new CliError('Nothing has changed.');

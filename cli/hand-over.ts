@@ -42,7 +42,8 @@ export async function handOver(volumeIds: string[], context: Context, { allOrNon
     const untagged: string[] = [];
     for (const id of volumeIds) {
       const owner = volumes.get(id)?.Tags?.find(({ Key }) => Key === TAG.deployment);
-      if (!volumes.has(id)) refused.set(id, 'EC2 does not show it to these credentials. Check the id and the region.');
+      if (!volumes.has(id))
+        refused.set(id, 'EC2 does not show the volume to these credentials. Check the id and the region.');
       else if (!owner) untagged.push(id);
       else if (owner.Value !== context.deployment) {
         refused.set(id, `It belongs to the deployment "${owner.Value}". Release it there first.`);
@@ -81,7 +82,8 @@ async function tag(ec2: EC2Client, ids: string[], deployment: string, refused: M
     if (ids.length > 1 && error instanceof Error && ABOUT_ONE_VOLUME.includes(error.name)) {
       await pMap(ids, (id) => tag(ec2, [id], deployment, refused), { concurrency: CONCURRENT_CALLS });
     } else {
-      for (const id of ids) refused.set(id, `Your credentials could not tag it (ec2:CreateTags): ${messageOf(error)}`);
+      for (const id of ids)
+        refused.set(id, `Your credentials could not tag the volume (ec2:CreateTags): ${messageOf(error)}`);
     }
   }
 }
@@ -107,7 +109,9 @@ async function keepOnTermination(ec2: EC2Client, volumes: Volume[], { err }: Con
     ];
     try {
       if ((await roots).get(InstanceId) === Device) {
-        err.line(`${VolumeId} is the root volume of ${InstanceId}, and is still deleted when that terminates.`);
+        err.line(
+          `${VolumeId} is the root volume of ${InstanceId}, so EC2 still deletes it when the instance terminates.`,
+        );
         return;
       }
       await ec2.send(new ModifyInstanceAttributeCommand({ InstanceId, BlockDeviceMappings }));

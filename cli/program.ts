@@ -12,14 +12,14 @@ const collect = (value: string, earlier: string[] = []): string[] => [...earlier
 
 const files = () =>
   new Option('-f, --file <path>', 'a manifest, a folder of them, or - (repeatable)').argParser(collect);
-const newZone = () => new Option('--zone <zone>', 'the zone for new volumes that name none');
-const yes = () => new Option('-y, --yes', 'do not ask first');
+const newZone = () => new Option('--zone <zone>', 'the zone for new volumes whose manifest has no zone');
+const yes = () => new Option('-y, --yes', 'do not ask for confirmation');
 const wait = () => new Option('--wait', 'wait until it is done');
 const timeout = (byDefault = '5m') =>
   new Option('--timeout <duration>', 'wait, for at most this long').default(byDefault).implies({ wait: true });
-const requestId = () => new Option('--request-id <id>', 'a repeat with the same id counts once');
+const requestId = () => new Option('--request-id <id>', 'requests with the same id are applied only once');
 const cancel = (...others: string[]) =>
-  new Option('--cancel', 'cancel one that has not switched yet').conflicts(others);
+  new Option('--cancel', 'cancel, unless the new volume has already taken over').conflicts(others);
 const output = (...formats: [string, ...string[]]) =>
   new Option('-o, --output <format>', 'the format').choices(formats).default(formats[0]);
 
@@ -48,8 +48,8 @@ export function createProgram(io: Io, execute: Execute): Command {
         return execute(this.name(), async (context) => (await (await load()).run(options as never, context)) ?? 0);
       });
 
-  program.commandsGroup('Declare and look:');
-  command('apply', 'store manifests, for the functions to act on', () => import('./commands/apply.js'))
+  program.commandsGroup('Declare and inspect:');
+  command('apply', 'create or update records from manifests', () => import('./commands/apply.js'))
     .addOption(files().makeOptionMandatory())
     .addOption(newZone())
     .addOption(wait())
@@ -57,7 +57,11 @@ export function createProgram(io: Io, execute: Execute): Command {
   command('diff', 'show what an apply would change', () => import('./commands/diff.js'))
     .addOption(files().makeOptionMandatory())
     .addOption(newZone());
-  command('user-data [names...]', 'print cloud-init that guards services', () => import('./commands/user-data.js'))
+  command(
+    'user-data [names...]',
+    'print cloud-init that holds services until mounted',
+    () => import('./commands/user-data.js'),
+  )
     .addOption(files().makeOptionMandatory())
     .addOption(output('cloud-config', 'script'));
   command('get [names...]', 'list volumes, pools, sets, policies or trash', () => import('./commands/get.js'))
@@ -69,10 +73,14 @@ export function createProgram(io: Io, execute: Execute): Command {
   command('wait <names...>', 'wait until records are ready, deleted or failed', () => import('./commands/wait.js'))
     .addOption(new Option('--for <state>', 'the state').choices(['ready', 'deleted', 'failed']).default('ready'))
     .addOption(timeout());
-  command('delete [names...]', 'delete records, and their volumes by policy', () => import('./commands/delete.js'))
+  command(
+    'delete [names...]',
+    'delete records; reclaimPolicy decides for their volumes',
+    () => import('./commands/delete.js'),
+  )
     .addOption(files())
-    .option('--detach', 'consent to undoing an attachment that someone else made')
-    .option('--force', 'consent to a forced detach, which can lose unwritten data')
+    .option('--detach', 'allow detaching a volume that someone else attached')
+    .option('--force', 'allow a forced detach, which can lose unwritten data')
     .option('--volumes', "delete a set's volumes with it")
     .addOption(yes())
     .addOption(wait())
@@ -84,7 +92,7 @@ export function createProgram(io: Io, execute: Execute): Command {
     .addOption(wait())
     .addOption(timeout());
   command('detach <name>', 'unmount and detach it', () => import('./commands/detach.js'))
-    .option('--force', 'consent to a forced detach, which can lose unwritten data')
+    .option('--force', 'allow a forced detach, which can lose unwritten data')
     .addOption(yes())
     .addOption(wait())
     .addOption(timeout());
@@ -111,14 +119,14 @@ export function createProgram(io: Io, execute: Execute): Command {
     .addOption(timeout('24h'));
   command(
     'format <name>',
-    'consent to formatting a volume that reads NoFilesystem',
+    'allow formatting a volume whose reason is NoFilesystem',
     () => import('./commands/format.js'),
   )
-    .option('--volume-id <id>', 'go ahead only if this is its volume')
+    .option('--volume-id <id>', 'format only if the record has this volume id')
     .addOption(yes())
     .addOption(wait())
     .addOption(timeout());
-  command('retry <name>', 'start a failed volume over', () => import('./commands/retry.js'))
+  command('retry <name>', 'try a failed or blocked volume again', () => import('./commands/retry.js'))
     .addOption(wait())
     .addOption(timeout());
 
@@ -139,10 +147,10 @@ export function createProgram(io: Io, execute: Execute): Command {
   );
   command('destroy <volumeIds...>', 'delete volumes that have no record', () => import('./commands/destroy.js'))
     .usage('[options] VOLUME_ID...|-')
-    .option('--grace <duration>', 'keep them this long first')
+    .option('--grace <duration>', 'wait this long before deleting them')
     .option('--keep-snapshot-for <duration>', 'keep the final snapshots this long; 0 for none (default: 7d)')
-    .option('--detach', 'consent to detaching them')
-    .option('--dry-run', 'only show what would go')
+    .option('--detach', 'allow detaching volumes that are attached')
+    .option('--dry-run', 'only show what would be deleted')
     .addOption(yes())
     .addOption(wait())
     .addOption(timeout('1h'));
@@ -181,7 +189,7 @@ export function createProgram(io: Io, execute: Execute): Command {
     .option('--count <number>', 'how many', '1');
   control('replace', '', "replace a group's hosts").requiredOption('--group <name>', 'the Auto Scaling group');
   control('hang', '<instance>', 'make a host stop answering');
-  control('fill', '<name> <share>', "fill a volume's filesystem, as to 85%");
+  control('fill', '<name> <share>', "fill a volume's filesystem to a level such as 85%");
   control('advance', '<duration>', "move the sandbox's clock forward");
 
   return program;

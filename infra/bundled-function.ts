@@ -51,7 +51,8 @@ export function bundledFunction(scope: Construct, id: string, props: BundledFunc
   });
   Validations.of(created).acknowledge({
     id: 'AwsSolutions-L1',
-    reason: 'The bundles are built for and tested on this runtime. A newer one comes with a release.',
+    reason:
+      'The bundles are built for and tested on this runtime. A newer runtime comes with a new version of ebs-reconciler.',
   });
   return created;
 }

@@ -122,7 +122,9 @@ export class EbsReconciler extends Construct {
     const isTaggable = (node: unknown): boolean =>
       CfnResource.isCfnResource(node) && HOST_TYPES.includes(node.cfnResourceType);
     if (!host.node.findAll().some(isTaggable))
-      throw new Error(`${host.node.path} is no instance or group that this app defines. Tag it yourself with ${key}.`);
+      throw new Error(
+        `${host.node.path} is not an instance or group that this app defines. Tag it yourself with ${key}.`,
+      );
     TagsAspect.of(host).add(key, 'true', { includeResourceTypes: HOST_TYPES, applyToLaunchedInstances: true });
   }
 
@@ -207,7 +209,9 @@ export class EbsReconciler extends Construct {
       other !== this && other instanceof EbsReconciler && other.deployment === this.deployment;
     const namesake = stack.node.findAll().find(isNamesake);
     if (namesake)
-      throw new Error(`${this.node.path}: deployment "${this.deployment}" is ${namesake.node.path}'s. Choose another.`);
+      throw new Error(
+        `${this.node.path}: deployment "${this.deployment}" is already used by ${namesake.node.path}. Choose another name.`,
+      );
   }
 }
 

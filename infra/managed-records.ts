@@ -66,7 +66,9 @@ function check(scope: Construct, document: object, { removalPolicy, waitForReady
   if (waitForReady && !(waitForReady.toSeconds() >= 1 && waitForReady.toSeconds() <= MAX_WAIT_SECONDS))
     messages.push(`waitForReady is ${waitForReady.toHumanString()}. Give 1 second to 14 minutes.`);
   if (removalPolicy && ![RemovalPolicy.RETAIN, RemovalPolicy.DESTROY].includes(removalPolicy))
-    messages.push(`removalPolicy is ${removalPolicy}. Give RETAIN or DESTROY; a final snapshot is keepSnapshotFor's.`);
+    messages.push(
+      `removalPolicy is ${removalPolicy}. Give RETAIN or DESTROY. For a final snapshot, use keepSnapshotFor.`,
+    );
   if (messages.length > 0) throw new Error(messages.map((message) => `${scope.node.path}: ${message}`).join('\n'));
   for (const warning of known(warnings)) Validations.of(scope).addWarning('ebs-reconciler-manifest', warning);
 }

@@ -94,7 +94,9 @@ const isPositive = (value: unknown): value is number => Number.isFinite(value) &
 /** What keeps `tags` from confining an IAM statement to exactly the volumes that carry them. */
 export function tagSetProblems(field: string, tags: Tags): string[] {
   if (!isObject(tags) || Object.keys(tags).length === 0)
-    return [`${field} is ${show(tags)}. Give at least one tag, as in {"env":"ci"}: none would match every volume.`];
+    return [
+      `${field} is ${show(tags)}. Give at least one tag, as in {"env":"ci"}: an empty set would match every volume.`,
+    ];
   return Object.entries(tags).flatMap(([key, value]) => {
     const tag = `${field} has ${show(key)}: ${show(value)}.`;
     if (key === '' || typeof value !== 'string') return [`${tag} Give a key, and a value that is text.`];

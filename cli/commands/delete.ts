@@ -71,7 +71,9 @@ async function readTargets({ names, file, volumes, force }: Options, context: Co
   if (names.length > 0 === (file !== undefined)) throw new UsageError('Give either names or -f FILE.');
   const targets = file ? (await readDeclaration({ file }, context)).manifests.map(targetOf) : parseTargets(names);
   if (!force && targets.some(({ kind }) => kind === 'Trash')) {
-    throw new UsageError('Trash empties by itself. To bring something back from it, use "ebsctl restore".');
+    throw new UsageError(
+      'Trash entries expire by themselves and cannot be deleted. To bring a volume back, use "ebsctl restore".',
+    );
   }
   if (volumes && !targets.some(({ kind }) => kind === 'VolumeSet')) {
     throw new UsageError('--volumes is for sets, as in: ebsctl delete set/NAME --volumes');

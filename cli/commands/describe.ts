@@ -29,7 +29,7 @@ function print(view: AnyView, now: Instant, out: Channel): void {
     ['Reason', view.status.reason],
     ['Message', cause],
     ['', remedy],
-    ['Note', isCurrent(view) ? undefined : 'This status is older than the spec.'],
+    ['Note', isCurrent(view) ? undefined : 'This status does not reflect the latest spec yet.'],
     ...factsOfKind(view, now),
   ];
   out.table(facts.filter(([, value]) => value).map(([title, value]) => [{ text: title, colour: 'bold' }, value]));
@@ -64,7 +64,7 @@ function factsOfKind(view: AnyView, now: Instant): Fact[] {
         ['Matched', String(view.status.matched)],
         ...view.status.matches.map(({ volumeId, state, unattachedSince, deleteAfter }): Fact => {
           const since = unattachedSince && `first seen unattached ${relative(unattachedSince, now)}`;
-          return ['', listed(volumeId, state, since, deleteAfter && `due to go ${relative(deleteAfter, now)}`)];
+          return ['', listed(volumeId, state, since, deleteAfter && `to be deleted ${relative(deleteAfter, now)}`)];
         }),
       ];
     case 'Trash': {
@@ -84,7 +84,7 @@ function volumeFacts(status: VolumeStatusView, now: Instant): Fact[] {
   const inGiB = (bytes: number) => (bytes / 2 ** 30).toFixed(1);
   return [
     ['Volume', listed(status.volumeId, status.zone)],
-    ['Size', listed(sizeGiB && gib(sizeGiB), targetGiB && targetGiB !== sizeGiB && `headed for ${gib(targetGiB)}`)],
+    ['Size', listed(sizeGiB && gib(sizeGiB), targetGiB && targetGiB !== sizeGiB && `target ${gib(targetGiB)}`)],
     ['Type', listed(status.type, iops && `${iops} IOPS`, throughput && `${throughput} MiB/s`)],
     ['Attached to', listed(status.instanceId, status.device)],
     ['Mounted at', status.mountPath],

@@ -17,7 +17,7 @@ export async function run(options: Options, context: Context): Promise<void> {
   const name = volumeName(options.name);
   const waiter = waiterFor(options, context);
   if (options.cancel) return cancelMigration(name, waiter, context);
-  if (!zone) throw new UsageError('Say where to, with --zone ZONE.');
+  if (!zone) throw new UsageError('Name the destination with --zone ZONE.');
 
   const client = await context.client();
   context.err.line((await client.move({ name, zone, dryRun: true })).message);

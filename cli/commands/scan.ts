@@ -43,7 +43,7 @@ export async function run(options: Options, context: Context): Promise<number> {
   const selector = parseSelector(options);
   if (allRegions && (output === 'ids' || output === 'manifests')) {
     throw new UsageError(
-      `-o ${output} feeds a command that acts in one region. Pass --region instead of --all-regions, or use -o csv.`,
+      `-o ${output} is input for another command, which works in one region. Pass --region instead of --all-regions, or use -o csv.`,
     );
   }
   if (output === 'manifests') return printManifests(selector, context);
@@ -101,7 +101,7 @@ function printIds({ findings }: Report, { out, err }: Context): void {
     found.length > 0 && err.line(`  ${volumeCount(found.length)} ${text}`);
   note(
     listed.filter(({ evidence }) => evidence.some(({ kind }) => kind === 'kubernetes')),
-    'from Kubernetes: a PersistentVolume can still want a disk that is not attached.',
+    'from Kubernetes: a PersistentVolume may still refer to a volume that is not attached.',
   );
   note(
     listed.filter(({ evidence }) => evidence.some(({ kind }) => kind === 'cloudformation')),

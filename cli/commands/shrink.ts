@@ -24,7 +24,9 @@ export async function run(options: Options, context: Context): Promise<void> {
   context.err.line(plan.message);
   // The saving is zero only where the type's price is unknown.
   if (plan.monthlySavingUsd > 0) {
-    context.err.line(`It saves about ${usd(plan.monthlySavingUsd)} a month at list prices, once the original is gone.`);
+    context.err.line(
+      `It saves about ${usd(plan.monthlySavingUsd)} a month at list prices, once the original volume is deleted.`,
+    );
   }
   await context.confirm(`Shrink volume/${name} from ${plan.fromGiB} to ${gib(plan.sizeGiB)}?`, options.yes);
 

@@ -15,7 +15,7 @@ interface Options {
 export async function run(options: Options, context: Context): Promise<void> {
   const targets = parseTargets(options.names);
   if (options.for !== 'deleted' && targets.some(({ kind }) => kind === 'Trash')) {
-    throw new UsageError(`Trash is never ${options.for}. Use --for deleted.`);
+    throw new UsageError(`A trash entry never becomes ${options.for}. Use --for deleted.`);
   }
   await new Waiter(options.timeout, context).until(targets, GOALS[options.for]);
 }

@@ -90,7 +90,7 @@ export class Stage {
   }
 
   check(isTrue: boolean, claim: string): void {
-    if (!isTrue) throw new CliError(`This should be true, and is not: ${claim}`);
+    if (!isTrue) throw new CliError(`This check failed: ${claim}`);
     this.out.table(this.wrap([[' ', { text: 'ok', colour: 'green' }, claim]]));
   }
 

@@ -79,7 +79,7 @@ function checkPause({ paused }: DeploymentStatus, now: Instant): Finding {
     : problem(
         'Pause',
         `The deployment paused itself ${since}, because its table was restored or adopted.`,
-        'Check "ebsctl get volumes" and "ebsctl get trash" against what is true now, then run: ebsctl resume',
+        'Check "ebsctl get volumes" and "ebsctl get trash" against EC2, then run: ebsctl resume',
       );
 }
 
@@ -87,11 +87,15 @@ function checkAudit({ lastAudit }: DeploymentStatus, now: Instant): Finding[] {
   const fix = "Check that the stack's schedule rules are enabled, and read the sweep function's logs.";
   if (!lastAudit) {
     return [
-      warning('Audit', `None has run yet. One is due within ${SCHEDULE_MINUTES.audit} minutes of a deploy.`, fix),
+      warning(
+        'Audit',
+        `No audit has run yet. The first is due within ${SCHEDULE_MINUTES.audit} minutes of a deploy.`,
+        fix,
+      ),
     ];
   }
   const { at, volumes, stuck, unclaimed, unclaimedIds, stuckRecords = [], skippedVolumeIds = [] } = lastAudit;
-  const ran = `The last ran ${relative(at, now)}, over ${count(volumes, 'volume')}`;
+  const ran = `The last audit ran ${relative(at, now)}, over ${count(volumes, 'volume')}`;
   const findings = [now - Date.parse(at) > AUDIT_OVERDUE_MS ? problem('Audit', `${ran}.`, fix) : ok('Audit', ran)];
   if (stuck > 0) {
     findings.push(

@@ -71,7 +71,9 @@ function wishesOf(volumes: View<'Volume'>[]): Wish[] {
     wishes.set(subject, {
       subject,
       volumes: [...(wishes.get(subject)?.volumes ?? []), metadata.name],
-      remedy: instance ? 'Name another host: ebsctl attach NAME --instance ID' : 'Launch one, or change spec.attach.',
+      remedy: instance
+        ? 'Name another host: ebsctl attach NAME --instance ID'
+        : 'Launch an instance, or change spec.attach.',
       matches: (host) => (wantedTags ? hasAllTags(host.tags, wantedTags) : host.id === instance),
       needsAgent: Boolean(spec.mount ?? spec.autoGrow) || wishes.get(subject)?.needsAgent === true,
     });
@@ -100,7 +102,7 @@ function checkTags(hosts: Host[], { deployment }: Context): Finding[] {
     const group = tags[AUTO_SCALING_GROUP_TAG];
     const successors = group ? ` Its group ${group} needs the tag too, propagated at launch.` : '';
     const fix = `Run: aws ec2 create-tags --resources ${id} --tags Key=${key},Value=true`;
-    return problem(id, `It lacks the tag ${key}, so nothing may be attached to it.${successors}`, fix);
+    return problem(id, `The instance lacks the tag ${key}, so we may not attach volumes to it.${successors}`, fix);
   });
 }
 

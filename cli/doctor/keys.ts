@@ -28,7 +28,7 @@ export async function checkKeys(
       const text = 'Not checked: the deployment does not list its keys, because it is older or has too many.';
       return [warning(SUBJECT, text, 'Make sure that kmsKeys has every customer-managed key.')];
     }
-    if (missing.length === 0) return [ok(SUBJECT, 'None is missing from kmsKeys')];
+    if (missing.length === 0) return [ok(SUBJECT, 'No key is missing from kmsKeys')];
     return missing.map((each) => {
       const { cause, fix } = explainMissingKey(each);
       // A fleet whose volumes all name other keys works without the default one.

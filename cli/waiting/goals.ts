@@ -14,7 +14,7 @@ const WAITING: Verdict = { state: 'waiting' };
 const REACHED: Verdict = { state: 'reached' };
 /** The record's own status gives the cause. */
 const MISSED: Verdict = { state: 'missed' };
-const GONE: Verdict = { state: 'missed', cause: 'It does not exist. "ebsctl get" lists what does.' };
+const GONE: Verdict = { state: 'missed', cause: 'The record does not exist. To list the records, run "ebsctl get".' };
 
 const isBroken = ({ status }: AnyView): boolean => status.phase === 'Failed' || status.phase === 'Lost';
 

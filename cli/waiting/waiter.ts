@@ -77,7 +77,7 @@ export class Waiter {
         progress.print(causeRows(missed.length > 0 ? missed : waiting, client.now()));
         if (missed.length > 0) throw failure(missed, `will not be ${goal.word}.`);
         if (waiting.length === 0) return;
-        const late = `still not ${goal.word} after ${formatDuration(this.timeoutMs)}. Only the waiting has stopped.`;
+        const late = `still not ${goal.word} after ${formatDuration(this.timeoutMs)}. The command stopped waiting, but the work continues.`;
         throw failure(waiting, `${waiting.length > 1 ? 'are' : 'is'} ${late}`);
       }
       progress.show(

@@ -84,7 +84,7 @@ function convert<Entry extends AnyEntry, Seen>(
   } catch (cause) {
     const id = listing.entryId(entry) || undefined;
     const detail = cause instanceof Error ? cause.message : String(cause);
-    const message = `${listing.action} lists ${id ?? 'an entry'} incompletely. ${detail}`;
+    const message = `${listing.action} returned incomplete data for ${id ?? 'an entry'}. ${detail}`;
     const error = new ReadError(
       { kind: 'mightPass', code: 'MalformedReply', message },
       { cause: new MalformedReply(message) },

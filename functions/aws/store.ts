@@ -126,7 +126,8 @@ export class DynamoStore implements Store {
     let unread = keys.map(keyToRow);
     let fruitless = 0;
     while (unread.length > 0) {
-      if (fruitless === MAX_FRUITLESS_READS) throw new Error(`DynamoDB keeps leaving ${unread.length} keys unread.`);
+      if (fruitless === MAX_FRUITLESS_READS)
+        throw new Error(`DynamoDB BatchGetItem left ${unread.length} keys unprocessed after several tries.`);
       if (fruitless > 0) await this.backOff(fruitless);
       const reply = await this.call('BatchGetItem', {
         RequestItems: { [this.tableName]: { Keys: unread, ConsistentRead: true } },

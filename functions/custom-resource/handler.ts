@@ -56,7 +56,7 @@ class Unavailable extends Error {}
 function connect({ invoke, clock }: Dependencies, { event, deadline }: Task): Api {
   return async (op, request) => {
     // CloudFormation has been told that this failed, so nothing more may change.
-    if (clock.now() >= deadline) throw new Error('Time ran out.');
+    if (clock.now() >= deadline) throw new Error('The custom resource ran out of time.');
     const answer = await invoke(event.ResourceProperties.ApiFunction, { op, ...request } as ApiRequest).catch(
       (cause: unknown) => {
         throw new Unavailable(messageOf(cause), { cause });
@@ -73,7 +73,7 @@ const isThrottled = ({ cause }: Error): boolean => cause instanceof Error && cau
 async function within<T>(ms: number, work: Promise<T>): Promise<T> {
   let timer: NodeJS.Timeout | undefined;
   const timeout = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => reject(new Error('Time ran out.')), ms);
+    timer = setTimeout(() => reject(new Error('The custom resource ran out of time.')), ms);
   });
   try {
     return await Promise.race([work, timeout]);
@@ -154,7 +154,9 @@ export function createHandler(dependencies: Dependencies) {
         return {};
       } catch (error) {
         console.info(
-          JSON.stringify({ message: `Waiting here, as the state machine did not start: ${messageOf(error)}` }),
+          JSON.stringify({
+            message: `The state machine did not start, so this function waits instead: ${messageOf(error)}`,
+          }),
         );
         await clock.sleep(task.waitSeconds * SECOND);
       }

@@ -60,5 +60,5 @@ unmount_everywhere() {
   # The filesystem lives on, unflushed, while a container has its own mount of it or a lazy unmount is unfinished.
   patiently test ! -e "/sys/fs/ext4/$1" -a ! -e "/sys/fs/xfs/$1" && return
   holders=("$({ grep -lE "^[0-9]+ [0-9]+ $(<"/sys/class/block/$1/dev") " /proc/[0-9]*/mountinfo 2>/dev/null || true; } | name_processes)")
-  refuse MountBusy "$VOLUME is still mounted out of our sight, by ${holders[0]}. Files are held by $(users_of "$1")."
+  refuse MountBusy "$VOLUME is still mounted in another mount namespace, by ${holders[0]}. Files are held by $(users_of "$1")."
 }

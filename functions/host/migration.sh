@@ -28,7 +28,7 @@ end_migration() {
   erase "$MIGRATION/stage"
   ! job_is_running || systemctl stop "$(job_unit)"
   if is_mount_point "$TARGET"; then
-    patiently umount "$TARGET" || refuse MountBusy "The successor is in use: $OUTPUT"
+    patiently umount "$TARGET" || refuse MountBusy "The new volume is in use: $OUTPUT"
   fi
   erase "$MIGRATION"
 }
@@ -53,7 +53,7 @@ refuse_if_thawed() {
 }
 
 find_pair() {
-  [[ $SUCCESSOR != "$VOLUME" ]] || refuse InvalidRequest 'A volume cannot be its own successor.'
+  [[ $SUCCESSOR != "$VOLUME" ]] || refuse InvalidRequest 'A volume cannot be its own replacement.'
   lock "$SUCCESSOR"
   find_disk "$SUCCESSOR" "${REQUEST[successorDevice]}"
   SUCCESSOR_DISK=$DISK

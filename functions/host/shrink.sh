@@ -16,7 +16,7 @@ refuse_unless_successor_is_free() {
   elif [[ -z $SIGNATURE && ! -e $STATE/$SUCCESSOR/had-filesystem ]] && ! has_remains; then
     return
   fi
-  refuse WrongFilesystem "The successor $SUCCESSOR holds ${SIGNATURE:-a damaged filesystem}, and is not ours to format."
+  refuse WrongFilesystem "The new volume $SUCCESSOR holds ${SIGNATURE:-a damaged filesystem}, and is not ours to format."
 }
 
 # refuse_unless_fits BYTES [INODES]
@@ -32,12 +32,12 @@ refuse_unless_fits() {
 # With the options that it will have in service, so that one it cannot take fails now and not after the switch.
 mount_successor() {
   mkdir -p "$TARGET"
-  must CopyFailed 'The successor does not mount' \
+  must CopyFailed 'The new volume does not mount' \
     mount -t "${SETUP[type]}" -o "${SETUP[options]:-defaults},rw,async,noatime" "/dev/$SUCCESSOR_DISK" "$TARGET"
 }
 
 unmount_successor() {
-  patiently umount "$TARGET" || refuse CopyFailed "The successor is in use by $(users_of "$SUCCESSOR_DISK"): $OUTPUT"
+  patiently umount "$TARGET" || refuse CopyFailed "The new volume is in use by $(users_of "$SUCCESSOR_DISK"): $OUTPUT"
 }
 
 prepare_successor() {

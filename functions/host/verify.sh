@@ -29,7 +29,7 @@ sums() {
 refuse_if_successor_changed() {
   local changed
   changed=$(list_files "$TARGET" whole | comm -z -3 "$MIGRATION/target.trusted" - | paths | examples)
-  [[ -z $changed ]] || refuse VerifyFailed "Something changed files in the successor after they were verified: $changed"
+  [[ -z $changed ]] || refuse VerifyFailed "Something changed files on the new volume after they were verified: $changed"
 }
 
 # rsync goes by size and mtime, and would skip a file that changed with both kept. Removing it first also frees its space.
@@ -67,7 +67,7 @@ copy_round() {
   remove_outdated
 
   OUTPUT=$(mirror --quiet 2>&1) || status=$?
-  [[ $OUTPUT != *'No space left on device'* ]] || refuse DoesNotFit "The successor filled up: $OUTPUT"
+  [[ $OUTPUT != *'No space left on device'* ]] || refuse DoesNotFit "The new volume filled up: $OUTPUT"
   # 23 and 24 are about single files, which is normal while they are in use.
   [[ $status == 0 || $1$status == live2[34] ]] || refuse CopyFailed "rsync failed with $status: $OUTPUT"
 

@@ -72,7 +72,7 @@ describe('keys that DynamoDB leaves unread', () => {
   });
 
   it('never pass for absent ones', async () => {
-    await expect(storeReading(0).get(keys)).rejects.toThrow('10 keys unread');
+    await expect(storeReading(0).get(keys)).rejects.toThrow('10 keys unprocessed');
   });
 });
 

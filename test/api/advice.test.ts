@@ -50,7 +50,7 @@ describe('P4: advice that the simulator found to be refused, or untrue', () => {
     await world.advance('10m');
     await restoreTable(world);
 
-    await expect(world.call('restore', { name: 'data' })).rejects.toThrow(/no longer be taken back/);
+    await expect(world.call('restore', { name: 'data' })).rejects.toThrow(/too far into its deletion to cancel/);
     expect((await world.status('data')).message).toMatch(/To go on, run: ebsctl delete data$/);
   });
 

@@ -67,7 +67,7 @@ it('scan reports the other volumes, and names the one that is listed with no zon
   const { run, ec2 } = await behindProxy('DescribeVolumes', withoutFirstZone);
   const all = ec2.volumes({ roots: true }).map(({ id }) => id);
   const { code, stdout, stderr } = await run('scan -o json');
-  const [skipped] = /vol-\w+(?= incompletely. The reply has no AvailabilityZone)/.exec(stderr) ?? [];
+  const [skipped] = /(?<=incomplete data for )vol-\w+(?=. The reply has no AvailabilityZone)/.exec(stderr) ?? [];
   expect(code).toBe(0);
   expect(all).toContain(skipped);
   expect(all.filter((id) => !stdout.includes(id))).toEqual([skipped]);

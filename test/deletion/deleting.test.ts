@@ -85,7 +85,7 @@ describe('bugs that the simulator found in creating and deleting', () => {
     await world.advance('2h');
 
     expect(world.ec2.volume(volumeId)?.state).toBe('in-use');
-    expect(items[0].message).toMatch(/starts after 3h.*may still land/);
+    expect(items[0].message).toMatch(/starts after 3h.*may still take effect/);
     expect((await world.status(volumeId, 'Trash')).message).toMatch(/tag it ebs-reconciler:keep/);
     await world.advance('2h');
     expect(world.ec2.volumes()).toEqual([]);

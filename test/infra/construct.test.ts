@@ -54,7 +54,7 @@ describe('what would silently not work', () => {
   const { stack, reconciler } = deploy();
 
   it('refuses a second deployment of the same name', () => {
-    expect(() => deploy({}, stack, 'Again')).toThrow('deployment "default" is Test/Ebs\'s');
+    expect(() => deploy({}, stack, 'Again')).toThrow('deployment "default" is already used by Test/Ebs');
   });
 
   it('refuses a host that the app cannot tag', () => {

@@ -149,7 +149,7 @@ describe('the custom resource', () => {
 
   it.each([
     ['refused', 'It is protected.'],
-    ['slowly', 'Time ran out. Volume data is Deleting. A snapshot is pending.'],
+    ['slowly', 'The custom resource ran out of time. Volume data is Deleting. A snapshot is pending.'],
   ])('fails when the record is deleted %s', async (deletes, reason) => {
     const { id } = await world.send('Create');
     Object.assign(world, { deletes, status: { phase: 'Deleting', message: 'A snapshot is pending.' } });
@@ -158,7 +158,10 @@ describe('the custom resource', () => {
 
   it('answers in time when the API hangs', async () => {
     world.api = () => new Promise(() => {});
-    expect(await world.send('Create')).toMatchObject({ status: 'FAILED', reason: 'Time ran out.' });
+    expect(await world.send('Create')).toMatchObject({
+      status: 'FAILED',
+      reason: 'The custom resource ran out of time.',
+    });
   });
 
   it('answers when its properties make no sense', async () => {

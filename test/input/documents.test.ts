@@ -128,7 +128,7 @@ describe('the other kinds', () => {
     [policy({ tags: {} }), /There are 0/],
     [policy({ tags: null }), /empty value/],
     [policy({ types: [] }), /list is empty/],
-    [policy({ unclaimed: false }), /Only true/],
+    [policy({ unclaimed: false }), /only allowed value is true/],
   ])('refuses case %#', refuses);
 
   it('accepts a closed pool, a set of none, and a selector on reserved tags', () => {

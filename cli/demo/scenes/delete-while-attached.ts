@@ -16,7 +16,10 @@ export const deleteWhileAttached: Scene = {
     await stage.ebsctl('delete claim --yes');
     await stage.skip(20 * MINUTE);
     await stage.showStatus('claim');
-    stage.check((await stage.ec2.find(id))?.instanceId === host, 'Nobody had their disk pulled away.');
+    stage.check(
+      (await stage.ec2.find(id))?.instanceId === host,
+      'The volume is still attached: we do not detach what someone else attached.',
+    );
 
     stage.say('They detach it.');
     await stage.ec2.detach(id);

@@ -1,7 +1,7 @@
 import type { Scene } from '../stage.js';
 
 export const failure: Scene = {
-  title: 'Fail, and give everything back',
+  title: 'Roll back a volume that cannot be created',
   async play(stage) {
     stage.say('This volume asks for the rest of the pool, with a KMS key that is disabled.');
     stage.sandbox.cloud.ec2.setKeyState('alias/retired', 'disabled');

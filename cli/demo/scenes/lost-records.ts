@@ -6,7 +6,7 @@ import { MINUTE } from '../../../functions/core/util/time.js';
 import type { Scene, Stage } from '../stage.js';
 
 export const lostRecords: Scene = {
-  title: 'Lose the bookkeeping in the middle of a create',
+  title: 'Lose the records in the middle of a create',
   async play(stage) {
     stage.say('In Mesos (MESOS-9540), such a volume had to be imported before it could be destroyed.');
     const stop = await loseRecordsOnCreate(stage);
@@ -16,15 +16,21 @@ export const lostRecords: Scene = {
     stop();
 
     const [wanted, unwanted] = [await stage.ec2.only('wanted'), await stage.ec2.only('unwanted')];
-    stage.check(wanted.state === 'available' && unwanted.state === 'available', 'Neither was deleted unasked.');
+    stage.check(
+      wanted.state === 'available' && unwanted.state === 'available',
+      'Neither volume was deleted, because nobody asked for that.',
+    );
     await stage.ebsctl('scan --tag team=analytics -o ids');
 
-    stage.say('One ending: take the volume back.');
+    stage.say('Import the first volume, to manage it again.');
     await stage.ebsctl(`import ${wanted.id} --name wanted`);
     await stage.settle('wanted');
-    stage.check((await stage.ec2.only('wanted')).id === wanted.id, 'It is the same volume, and there is no second.');
+    stage.check(
+      (await stage.ec2.only('wanted')).id === wanted.id,
+      'The record has the same volume, and no duplicate was created.',
+    );
 
-    stage.say('The other: destroy it, with no import.');
+    stage.say('Destroy the second volume, without importing it.');
     await stage.ebsctl(`destroy ${unwanted.id} --yes`);
     await stage.until('it is destroyed', async () => !(await stage.ec2.find(unwanted.id)));
     stage.check(await stage.ec2.hasSnapshotOf(unwanted.id), 'It is gone, and a final snapshot remains.');

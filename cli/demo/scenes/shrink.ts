@@ -15,6 +15,9 @@ export const shrink: Scene = {
       successor?.sizeGiB === 20 && hasData && hosts.services(host).includes('postgresql'),
       'A volume of 20 GiB is mounted at the same path with the same data, and postgresql is running.',
     );
-    stage.check((await stage.ec2.find(originalId))?.sizeGiB === 200, 'The original is kept for now, in case.');
+    stage.check(
+      (await stage.ec2.find(originalId))?.sizeGiB === 200,
+      'The original volume stays in the trash for now, so it can be restored.',
+    );
   },
 };

@@ -93,7 +93,9 @@ function planAbsent(disk: Disk, attach: Attach, terms: DetachTerms, seen: Observ
   if (attach.detach.state !== 'sent') return undefined;
   if (end.state === 'open') return ended('presumed');
   // EC2's refusal of a second detach is proof, and quicker than waiting out the settling time.
-  return now >= attach.detach.at + SECOND ? detach(disk, attach, false) : wait('Detaching', 'Confirming the detach.');
+  return now >= attach.detach.at + SECOND
+    ? detach(disk, attach, false)
+    : wait('Detaching', 'Confirming that DetachVolume took effect.');
 }
 
 function planUndo(disk: Disk, attach: Attach, terms: DetachTerms, seen: Observed, now: Instant): Decision<Disk> {
@@ -101,7 +103,7 @@ function planUndo(disk: Disk, attach: Attach, terms: DetachTerms, seen: Observed
   const { instanceId, unknownUntil, end } = attach;
   // R9: an attach in doubt is not undone. Mutation: never.
   if (unknownUntil !== undefined && now < unknownUntil) {
-    const message = `Our attach of ${volumeId} to ${instanceId} got no answer and may yet land, so we wait before undoing it.`;
+    const message = `AttachVolume of ${volumeId} to ${instanceId} got no answer and may still take effect, so we wait before detaching.`;
     return wait('Settling', message, { until: unknownUntil });
   }
   const attachment = seenAs(attach, presentVolume(disk, seen));
@@ -112,7 +114,7 @@ function planUndo(disk: Disk, attach: Attach, terms: DetachTerms, seen: Observed
     if (now >= end.at + CONSISTENCY_WINDOW_MS) {
       return update(withAttach(disk, { ...attach, end: { state: 'open' } }, now));
     }
-    return wait('Detaching', `EC2 still shows ${volumeId} on ${instanceId}, which it has left.`);
+    return wait('Detaching', `${volumeId} was detached from ${instanceId}, but EC2 still shows the attachment.`);
   }
   const since = detachingSince(attach);
   if (since === undefined) return update(withDetachWanted(disk, attach, now));
@@ -148,14 +150,14 @@ function planUndo(disk: Disk, attach: Attach, terms: DetachTerms, seen: Observed
 
   if (notBegun && now >= sent.at + DETACH_OVERDUE_MS) return detach(disk, attach, sent.force);
   if (isUnanswered) return noLaterThan(detaching, notBegun ? sent.at + DETACH_OVERDUE_MS : undefined);
-  const remedy = sent.force ? 'Force did not free it: stop the instance.' : `Unmount it there. ${stuck}`;
-  return wait('DetachStuck', `${volumeId} does not come off ${instanceId}. ${remedy}`, { by });
+  const remedy = sent.force ? 'A forced detach did not help. Stop the instance.' : `Unmount it there. ${stuck}`;
+  return wait('DetachStuck', `${volumeId} is stuck detaching from ${instanceId}. ${remedy}`, { by });
 }
 
 function planForeign(disk: Disk, attachment: SeenAttachment, terms: DetachTerms, seen: Observed, now: Instant) {
   const { instanceId, device, attachedAt } = attachment;
   const held = `${disk.volumeId} is attached to ${describeHolder(attachment)}`;
-  if (!instanceId || !device) return wait('ForeignAttachment', `${held}, which alone can detach it.`);
+  if (!instanceId || !device) return wait('ForeignAttachment', `${held}, and only that service can detach it.`);
   // R10: anyone else's attach needs consent. Mutation: never.
   // R10: a consent ends the block. Mutation: always.
   if (
@@ -170,7 +172,7 @@ function planForeign(disk: Disk, attachment: SeenAttachment, terms: DetachTerms,
   if (host.rootDevice === device) {
     return wait('RootVolume', `${held} as its root volume, which we never detach. Terminate the instance first.`);
   }
-  const note = { reason: 'Consented', message: `Taking it off ${instanceId}, as a person asked.` };
+  const note = { reason: 'Consented', message: `Detaching the volume from ${instanceId}, as a user requested.` };
   return update(withAttach(disk, newAttach(instanceId, device, attachedAt), now), { note });
 }
 

@@ -18,4 +18,4 @@ export const optInRemedy = (instanceId: string, seen: Observed): string =>
   `Run: aws ec2 create-tags --resources ${instanceId} --tags Key=${hostTag(seen.settings.deployment)},Value=true`;
 
 export const refusesCommands = (instanceId: string, seen: Observed): string =>
-  `${instanceId} does not let us run commands. ${optInRemedy(instanceId, seen)}`;
+  `${instanceId} has not opted in, so we cannot run SSM commands on it. ${optInRemedy(instanceId, seen)}`;

@@ -30,7 +30,7 @@ export function planDetectPull(disk: Disk, seen: Observed, now: Instant): Decisi
   const state = seen.instance(mount.instanceId)?.state;
   // A host that shuts down unmounts by itself.
   if (state !== 'running' && state !== 'hibernated') return done();
-  const message = `${disk.volumeId} left ${mount.instanceId}, where it was mounted at ${mount.path}, and we did not detach it. Writes may be lost, so the filesystem is checked before it is mounted again.`;
+  const message = `${disk.volumeId} was detached from ${mount.instanceId} while mounted at ${mount.path}, and not by us. Writes may be lost, so the filesystem is checked before it is mounted again.`;
   return update(
     { ...disk, mount: unconfirmed(mount), needsCheck: true },
     { note: { reason: 'DetachedWhileMounted', message } },

@@ -19,5 +19,5 @@ export function whyNotRecreate({
     return `${volumeId} is a Multi-AZ volume with a standby in ${features.standbyZone}, and a volume that we create would have none.`;
   }
   if ([...VOLUME_TYPES, ...ADAPTIVE_TYPES].includes(type)) return undefined;
-  return `${volumeId} has the type ${type}, which this release does not know, so a volume that we create might lack its settings.`;
+  return `${volumeId} has the type ${type}, which this version does not know, so a volume that we create might lack its settings.`;
 }

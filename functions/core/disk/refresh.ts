@@ -16,7 +16,7 @@ export function liveVolume(volumeId: string, seen: Observed): SeenVolume | undef
 /** For steps that come after `planLook` has found the volume. */
 export function presentVolume(disk: Disk, seen: Observed): SeenVolume {
   const volume = seen.volume(disk.volumeId);
-  if (!volume) throw new Error(`A step was planned for ${disk.volumeId}, which is not in view.`);
+  if (!volume) throw new Error(`A step was planned for ${disk.volumeId}, which DescribeVolumes did not return.`);
   return volume;
 }
 
@@ -59,7 +59,7 @@ export function planRefresh(disk: Disk, seen: Observed, now: Instant): Decision<
   }
   if (disk.missingSince === undefined) return update({ ...disk, missingSince: now });
   if (hasVanished(disk, now)) return done();
-  return wait('VolumeNotVisible', `EC2 does not show ${disk.volumeId}. Its reads can lag, so we keep looking.`, {
+  return wait('VolumeNotVisible', `EC2 does not show ${disk.volumeId}. DescribeVolumes can lag, so we keep checking.`, {
     by: disk.missingSince + CONSISTENCY_WINDOW_MS,
   });
 }
@@ -68,7 +68,7 @@ export function planRefresh(disk: Disk, seen: Observed, now: Instant): Decision<
 export function planQuiet(disk: Disk, now: Instant): Decision<never> {
   const quietAt = (disk.foreignAttachAt ?? -Infinity) + CONSISTENCY_WINDOW_MS;
   if (now >= quietAt) return done();
-  const message = `Someone attached ${disk.volumeId} a moment ago. We wait until EC2's reads can be trusted to show that it is free.`;
+  const message = `Someone attached ${disk.volumeId} a moment ago. DescribeVolumes can lag, so we wait before we trust that the volume is detached.`;
   return wait('Settling', message, { until: quietAt });
 }
 

@@ -34,7 +34,10 @@ export const isPoweredOff = ({ state }: SeenInstance): boolean =>
 export function planUnmountInPlace(disk: Disk, seen: Observed, now: Instant): Decision<Disk> {
   const host = disk.mount && seen.instance(disk.mount.instanceId);
   if (!host || !isPoweredOff(host)) return planUnmount(disk, seen, now);
-  return wait('HostStopped', `${host.id} is ${host.state}. ${disk.mount?.path} is unmounted when it runs again.`);
+  return wait(
+    'HostStopped',
+    `${host.id} is ${host.state}. ${disk.mount?.path} will be unmounted when the instance runs again.`,
+  );
 }
 
 export function planUnmount(disk: Disk, seen: Observed, now: Instant): Decision<Disk> {

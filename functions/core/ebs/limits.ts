@@ -82,7 +82,7 @@ function sizeProblem({ type, sizeGiB }: Wanted): string | undefined {
   return `${sizeGiB}Gi is too ${sizeGiB < minGiB ? 'small' : 'large'} for ${type}. Use ${minGiB}Gi to ${maxGiB}Gi.`;
 }
 
-const byUs = (type: VolumeType): string => (isKnownType(type) ? '' : ' by this release, which does not know that type');
+const byUs = (type: VolumeType): string => (isKnownType(type) ? '' : ' by this version, which does not know that type');
 
 function iopsProblem({ type, sizeGiB, iops }: Wanted): string | undefined {
   if (iops === undefined) return undefined;

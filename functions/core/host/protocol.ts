@@ -139,4 +139,4 @@ export type HostReport = { volumeId: string; notes?: HostNote[] } & (
 export type FsType = 'ext4' | 'xfs';
 
 export const agentMessage = (instanceId: string, cause: string): string =>
-  `The SSM agent on ${instanceId} does not answer (${cause}). Check that it runs and that the instance has an SSM role.`;
+  `The SSM agent on ${instanceId} does not answer (${cause}). Check that the agent is running and that the instance has an SSM role.`;

@@ -13,7 +13,7 @@ export function manifestJsonSchema(): JsonSchema {
   });
   const documents = { type: 'array', items: reference('Document') };
   const List = {
-    description: 'Several manifests, as get prints them.',
+    description: 'Several manifests, as ebsctl get prints them.',
     type: 'object',
     properties: { items: documents },
     required: ['items'],

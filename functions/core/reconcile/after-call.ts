@@ -25,17 +25,17 @@ function errorOf(action: Action, failure: Failure): StepError {
   const refusal = `${action.type} was refused (${code}): ${cause}`;
   switch (kind) {
     case 'outcomeUnknown':
-      return error('Settling', `${action.type} got no answer (${code}). EC2 may have carried it out all the same.`);
+      return error('Settling', `${action.type} got no answer (${code}). EC2 may still have carried it out.`);
     case 'hostNotReady':
       return error('HostNotReady', refusal, true);
     case 'volumeInUse':
-      return error('Settling', `${refusal} We wait for EC2 to show who has it.`, true);
+      return error('Settling', `${refusal} We wait for EC2 to show where the volume is attached.`, true);
     case 'modificationRunning':
       return error('ModificationInProgress', refusal, true);
     case 'attachmentLimit':
       return error(
         'AttachmentLimit',
-        `${refusal} Network interfaces use up slots too. Free one, or use a larger instance.`,
+        `${refusal} Network interfaces use attachment slots too. Free a slot, or use a larger instance.`,
       );
     case 'denied':
       return error(
@@ -81,7 +81,7 @@ const NO_ANSWER: Outcome = {
   failure: {
     kind: 'outcomeUnknown',
     code: 'WorkerStopped',
-    message: 'The worker stopped before it stored an outcome.',
+    message: 'The reconcile function stopped before it stored the result of the call.',
   },
 };
 

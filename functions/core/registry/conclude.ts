@@ -55,7 +55,7 @@ function withStatus(
   };
   if (newlyBlocked) next = noted(next, reason, message ?? '', now);
   const entered = phase !== old.phase || (phase === 'Ready' && old.observedGeneration !== record.generation);
-  if (entered && phase === 'Ready') next = noted(next, phase, 'All of the spec holds.', now);
+  if (entered && phase === 'Ready') next = noted(next, phase, 'The volume matches its spec.', now);
   if (entered && (phase === 'Ready' || phase === 'Failed' || phase === 'Lost'))
     next = announce(next, `Volume ${phase}`, now);
   return newlyBlocked && !rules.repeatsAnother(record) && phase !== 'Failed' && phase !== 'Lost'

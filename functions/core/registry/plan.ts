@@ -58,5 +58,5 @@ export function plan(stored: AnyRecord, seen: Observed, now: Instant): Plan {
       }
     }
   }
-  throw new Error(`The planner of ${stored.kind}/${stored.name} does not come to rest.`);
+  throw new Error(`The planner of ${stored.kind}/${stored.name} keeps changing the record without finishing.`);
 }

@@ -80,7 +80,9 @@ function heldBy({ id, tags }: SeenVolume, deployment: DeploymentAnswer): string 
   const name = tags[TAG.name];
   const record = name === undefined ? undefined : deployment.records.get(name);
   if (record?.volumeId === id) return `record ${name}`;
-  return record?.awaitsVolume && record.uid === tags[TAG.uid] ? `made for record ${name}, not bound yet` : undefined;
+  return record?.awaitsVolume && record.uid === tags[TAG.uid]
+    ? `created for record ${name}, which does not use it yet`
+    : undefined;
 }
 
 function judge(volume: SeenVolume, deployment: DeploymentAnswer): { verdict: Verdict; note?: string } {

@@ -30,7 +30,7 @@ export const formatTotalUsd = ({ monthlyUsd, unpricedVolumes }: Total): string =
   `${unpricedVolumes > 0 ? 'at least ' : ''}${formatUsd(monthlyUsd)}`;
 export const volumeCount = (count: number): string => `${formatWhole(count)} volume${count === 1 ? '' : 's'}`;
 
-const PRICE_BASIS = `Costs are a month at ${PRICES.region} list prices of ${PRICES.asOf}, in every region, with no discounts or snapshots.`;
+const PRICE_BASIS = `Costs are per month at ${PRICES.region} list prices of ${PRICES.asOf}, in every region, with no discounts or snapshots.`;
 
 /** Rounded down: the volume has been unattached for at least this long. */
 export function seenUnattached({ attached, unattachedSince }: Finding, now: Instant): string {
@@ -59,7 +59,7 @@ export function caveatsOf({ regions, findings }: Report): string[] {
   if (unpriced.length > 0) {
     const types = [...new Set(unpriced.map(({ type }) => type))].sort().join(', ');
     caveats.push(
-      `The cost of ${volumeCount(unpriced.length)} is unknown and is left out of every total: this release has no price for ${types}.`,
+      `The cost of ${volumeCount(unpriced.length)} is unknown and is left out of every total: this version has no price for ${types}.`,
     );
   }
 
@@ -74,7 +74,7 @@ export function caveatsOf({ regions, findings }: Report): string[] {
       if ('error' in scan || scan.deployment.state !== 'unreachable' || !regionsOfUnseen.has(scan.region)) continue;
       const { name, message } = scan.deployment;
       caveats.push(
-        `${scan.region}: deployment ${name}, if there is one, could not be asked for its sightings: ${message}`,
+        `${scan.region}: deployment ${name}, if there is one, could not be asked how long volumes have been unattached: ${message}`,
       );
     }
   }
@@ -82,7 +82,7 @@ export function caveatsOf({ regions, findings }: Report): string[] {
   const others = findings.filter(({ verdict }) => verdict === 'other-deployment').length;
   if (others > 0) {
     caveats.push(
-      `Another deployment's tags are on ${volumeCount(others)}. Only it knows what it holds: scan again with --deployment NAME.`,
+      `Another deployment's tags are on ${volumeCount(others)}. Only that deployment knows which of them it manages: scan again with --deployment NAME.`,
     );
   }
   return caveats;

@@ -41,7 +41,9 @@ export class RequestContext {
       if (dryRun || (await this.store(decided))) return decided.result;
       if (attempt >= QUICK_ATTEMPTS) await clock.sleep(hash(randomId()) % (20 * attempt));
     }
-    throw new ApiError('Conflict', 'Too many others are changing the same record. Try again.', { retryable: true });
+    throw new ApiError('Conflict', 'Too many other requests are changing the same record. Try again.', {
+      retryable: true,
+    });
   }
 
   /** Rules on many items with one shared look, and stores nothing. */

@@ -105,7 +105,7 @@ async function pauseDeployment(ports: Ports, paused: boolean): Promise<{ message
   const caveat =
     control.tableChangedAt === undefined
       ? ''
-      : ' Deletions and migrations from before the table was restored or adopted wait until they are asked for again.';
+      : ' Deletions and migrations from before the table was restored or adopted wait until you request them again.';
   return { message: `The deployment is resumed.${caveat}` };
 }
 

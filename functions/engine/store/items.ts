@@ -70,5 +70,5 @@ export async function allOf(ports: Pick<Ports, 'store'>, kind: string, prefix?: 
 export const newerFormat = (kind: string, name: string, format: number): ApiError =>
   new ApiError(
     'NewerFormat',
-    `${kind}/${name} is stored in format ${format}, and this release reads only ${formatOf(kind)}. It is left alone. Deploy the newer release again.`,
+    `${kind}/${name} is stored in format ${format}, and this version reads only ${formatOf(kind)}. The record is left unchanged. Deploy the newer version again.`,
   );

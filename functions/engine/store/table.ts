@@ -61,7 +61,7 @@ export class Table {
       const [item] = (await this.commit([{ before, after }])) ?? [];
       if (item) return toRecord(item);
     }
-    throw new Error(`${key.kind}/${key.name} keeps changing under us.`);
+    throw new Error(`${key.kind}/${key.name} could not be written, because other writers keep changing it.`);
   }
 
   private async writeWithPools(changes: Change[], deltas: [string, number][]): Promise<Committed | undefined> {

@@ -37,7 +37,11 @@ const AFTER_ERROR_MS = 5 * SECOND;
 
 const NOT_SENT: Outcome = {
   ok: false,
-  failure: { kind: 'throttled', code: 'NotSent', message: 'The look behind it was too old.' },
+  failure: {
+    kind: 'throttled',
+    code: 'NotSent',
+    message: 'The call was not sent, because the state that it was planned from was too old.',
+  },
 };
 
 const perform = ({ ec2, hosts }: Ports, action: Action): Promise<Outcome> =>
@@ -100,7 +104,7 @@ function planFor(record: AnyRecord, error: unknown, { log }: Ports): Plan {
       record,
       next: wait(
         passing ? 'Settling' : 'LookFailed',
-        `AWS did not answer a read (${cause}). Nothing changes until it does.`,
+        `AWS did not answer a read (${cause}). Nothing changes until the read succeeds.`,
       ),
     };
   }
@@ -128,8 +132,8 @@ async function loadDue({ ports, queue }: WorkerContext, keys: Key[], now: Instan
     const item = items[index];
     // The outbox drops a damaged event, which nobody could mend.
     if (item && !isReadable(item) && (isNewer(item) || item.kind !== 'Notice')) {
-      const what = isNewer(item) ? 'an item that a newer release stored' : 'a damaged item';
-      ports.log.error(`Left alone ${what}`, { record: idOf(key), format: item.format });
+      const what = isNewer(item) ? 'an item that a newer version stored' : 'a damaged item';
+      ports.log.error(`Skipped ${what}`, { record: idOf(key), format: item.format });
       queue.defer(item, now + HOUR);
     } else {
       queue.note(item ? entryOf(item) : key, now);

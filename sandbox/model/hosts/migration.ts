@@ -38,7 +38,7 @@ function currentJob(host: Host, { volumeId, successorId }: Pair): Job | undefine
 }
 
 function findUnit(world: World, host: Host, { volumeId, successorId }: Pair): Unit {
-  if (volumeId === successorId) throw new Refusal('InvalidRequest', 'A volume cannot be its own successor.');
+  if (volumeId === successorId) throw new Refusal('InvalidRequest', 'A volume cannot be its own replacement.');
   needDisk(host, successorId);
   needDisk(host, volumeId);
   refuseLayers(volumeId, contentsOf(world, volumeId));
@@ -61,7 +61,7 @@ function refuseUnlessFree(world: World, host: Host, { volumeId, successorId }: P
     marker?.sourceId === volumeId
       ? (!signatureOf(data) || data.filesystem?.uuid === marker.uuid) && !host.mounts.has(successorId)
       : !signatureOf(data) && !hasRemains(host, successorId, data);
-  if (!isFree) throw new Refusal('WrongFilesystem', `The successor ${successorId} is not ours to format.`);
+  if (!isFree) throw new Refusal('WrongFilesystem', `The new volume ${successorId} is not ours to format.`);
 }
 
 function refuseUnlessFits(
@@ -72,9 +72,9 @@ function refuseUnlessFits(
 ): void {
   const { usedBytes, usedInodes } = mountedFilesystem(world, volumeId);
   if (usedBytes * headroom > room.bytes)
-    throw new Refusal('DoesNotFit', `${usedBytes} bytes do not fit in the successor.`);
+    throw new Refusal('DoesNotFit', `${usedBytes} bytes do not fit on the new volume.`);
   if (usedInodes * headroom > room.inodes)
-    throw new Refusal('DoesNotFit', `${usedInodes} inodes do not fit in the successor.`);
+    throw new Refusal('DoesNotFit', `${usedInodes} inodes do not fit on the new volume.`);
 }
 
 function roomIn(world: World, volumeId: string): { bytes: number; inodes: number } {

@@ -22,7 +22,10 @@ const apiVersion = scalar(API_VERSION, { const: API_VERSION }, (input) =>
   input === API_VERSION ? accept(API_VERSION) : refuse(`${show(input)} is not known. Write ${API_VERSION}.`),
 );
 
-const readBack = z.unknown().optional().meta({ description: 'Ignored: get prints it.', doNotSuggest: true });
+const readBack = z
+  .unknown()
+  .optional()
+  .meta({ description: 'Ignored. Allowed so that the output of ebsctl get can be applied.', doNotSuggest: true });
 
 /** How the manifests of one kind are checked. */
 export interface ManifestRules<K extends Kind> {

@@ -56,7 +56,7 @@ export function contradictions(spec: VolumeSpec): Finding[] {
     ...when(
       spec.kmsKeyId && spec.encrypted === false,
       ['kmsKeyId'],
-      'A key has no use with encrypted: false. Remove one of them.',
+      'kmsKeyId cannot be used with encrypted: false. Remove one of them.',
     ),
     ...attachProblems(spec.attach),
     ...autoGrowProblems(spec),

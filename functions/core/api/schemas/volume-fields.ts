@@ -49,7 +49,7 @@ const mount = mapping<MountSpec>({
   fsType: oneOf(['ext4', 'xfs'])
     .optional()
     .describe(`Default: ${DEFAULTS.fsType} for a new filesystem, and whatever an existing one is.`),
-  options: orNone(distinct(mountOption, MAX_OPTIONS)).describe('Mount options, one an entry.'),
+  options: orNone(distinct(mountOption, MAX_OPTIONS)).describe('Mount options, one per entry.'),
   owner: matching(OWNER_PATTERN, 'a user, or user:group', 'postgres')
     .optional()
     .describe('The user, or user:group, that owns a new filesystem. Default: root.'),
@@ -70,7 +70,7 @@ const autoGrow = mapping<AutoGrowSpec>({
 });
 
 export const volumeFields: Shape<VolumeSpec> = {
-  size: size.optional().describe('The least size, rounded up to whole GiB. A smaller one never shrinks a volume.'),
+  size: size.optional().describe('The minimum size, rounded up to whole GiB. A smaller value never shrinks a volume.'),
   pool: name.optional().describe('The Pool that gives defaults and is charged for the capacity.'),
   zone: zone.optional().describe("Default: the host's zone, else one of the pool's, else one of the region's."),
   type: volumeType.optional().describe(`Default: ${DEFAULTS.type} for a new volume. An existing one keeps its type.`),
@@ -98,5 +98,7 @@ export const volumeFields: Shape<VolumeSpec> = {
   ttl: delay.optional().describe('Delete it this long after its creation. Default: never.'),
   giveUpAfter: delay
     .optional()
-    .describe(`Fail a volume that was never Ready after this long of errors. Default: ${DEFAULTS.giveUpAfter}.`),
+    .describe(
+      `How long errors may last before a volume that was never Ready becomes Failed. Default: ${DEFAULTS.giveUpAfter}.`,
+    ),
 };

@@ -77,6 +77,6 @@ export function planLastCopy(deletion: Deletion, seen: Observed): Decision<Delet
     return wait('VolumeNotVisible', `EC2 does not show ${counterpart.volumeId}, so we keep its copy ${name} for now.`);
   }
   const cause = `${counterpart.volumeId} is gone or has failed, so ${name} may be the last copy of ${record.name}.`;
-  const remedy = `${keepRemedy(deletion, ` --as ${spareName(name, seen)}`)}. To let it go, ${beforeDestroy(deletion, seen)}run: ebsctl destroy ${name}`;
+  const remedy = `${keepRemedy(deletion, ` --as ${spareName(name, seen)}`)}. To delete it, ${beforeDestroy(deletion, seen)}run: ebsctl destroy ${name}`;
   return wait('LastCopy', `${cause} ${remedy}`);
 }

@@ -89,7 +89,7 @@ const planWatch: Step<Deletion> = (deletion, seen, now) => {
   ) {
     const note = {
       reason: 'SnapshotVoided',
-      message: 'The volume may have been written to, so the snapshot no longer counts.',
+      message: 'The volume may have been written to since its final snapshot, so that snapshot is out of date.',
     };
     return update({ ...deletion, snapshots: voided(deletion.snapshots) }, { note });
   }
@@ -114,7 +114,7 @@ const planSweepStands: Step<Deletion> = (deletion, seen) => {
   if (!wasDeleteTried(deletion)) return remove();
   return wait(
     'NeedsConfirmation',
-    `The sweep of ${volume.id} stopped after its delete was first tried. To go on, ${beforeDestroy(deletion, seen)}run: ebsctl destroy ${volume.id}`,
+    `The sweep policy no longer applies to ${volume.id}, but DeleteVolume was already tried. To go on, ${beforeDestroy(deletion, seen)}run: ebsctl destroy ${volume.id}`,
   );
 };
 
@@ -125,9 +125,13 @@ const planAllowed: Step<Deletion> = (deletion, seen, now) => {
     // What was asked for a retained volume is only a detach, so that command would do more than go on.
     const aim = deletion.goal === 'detach' ? 'To delete the volume, which was to be kept' : 'To go on';
     const remedy = `${aim}, ${beforeDestroy(deletion, seen)}run: ${commandFor(deletion)}. ${keepAdvice(deletion, seen)}`;
-    return wait('NeedsConfirmation', `This was asked for before the table was restored or adopted. ${remedy}`, {
-      until: now + DAY,
-    });
+    return wait(
+      'NeedsConfirmation',
+      `This deletion was requested before the table was restored or adopted. ${remedy}`,
+      {
+        until: now + DAY,
+      },
+    );
   }
   if (isHandedOver(volume, seen)) return done();
   return wait(now < deletion.createdAt + MINUTE ? 'Settling' : 'NeedsHandOver', handOverMessage(volume.id, seen));
@@ -174,14 +178,14 @@ const planNotKept: Step<Deletion> = (deletion, seen) => {
   if (!hasKeep && !(cause === 'destroy' && isKept(volume))) return done();
   const tag = hasKeep ? `the tag ${TAG.keep}` : 'a tag that shares it with a Kubernetes cluster';
   const copy = !wasDeleteTried(deletion) ? asFlag(deletion, seen) : ' --snapshot ID --as NAME';
-  const remedy = `Remove the tag to let it go, or run: ebsctl restore ${disk.volumeId}${copy}`;
+  const remedy = `Remove the tag to allow the deletion, or run: ebsctl restore ${disk.volumeId}${copy}`;
   return wait('KeepTag', `${disk.volumeId} has ${tag}. ${remedy}`);
 };
 
 const planGrace: Step<Deletion> = (deletion, seen, now) => {
   const { deleteAfter, name } = deletion;
   if (now >= deleteAfter) return done();
-  const message = `${name} is deleted after ${toIso(deleteAfter)}. ${keepAdvice(deletion, seen)}`;
+  const message = `${name} will be deleted after ${toIso(deleteAfter)}. ${keepAdvice(deletion, seen)}`;
   return wait('GracePeriod', message, { until: deleteAfter });
 };
 
@@ -191,7 +195,7 @@ const planFinalSnapshot: Step<Deletion> = (deletion, seen, now) => {
   // R6: keepSnapshotFor: 0 takes no snapshot. Mutation: never.
   if (keepMs === 0) return done();
   if (presentVolume(disk, seen).state === 'error' && !snapshots.current) {
-    const remedy = `To delete it with none, run: ebsctl destroy ${disk.volumeId} --keep-snapshot-for 0`;
+    const remedy = `To delete the volume without a snapshot, run: ebsctl destroy ${disk.volumeId} --keep-snapshot-for 0`;
     return wait(
       'VolumeImpaired',
       `${disk.volumeId} is in the state "error", so EC2 cannot take its final snapshot. ${remedy}`,

@@ -20,7 +20,7 @@ export const POOL: KindDefinition<Pool> & DeclaredKind<'Pool'> = {
   damagedRow: {
     removedBy: 'person',
     command: (name) => `ebsctl delete pool/${name}`,
-    whatStays: 'Apply the pool again. Two audits later, its use has been counted anew.',
+    whatStays: 'Apply the pool again. Its usage is recounted within two audits.',
   },
 
   draft: draftPool,

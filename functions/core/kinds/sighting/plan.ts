@@ -63,16 +63,20 @@ function planStartDeletion(
   const counted = { before: policy, after: { ...policy, deletions: [...today, now] } };
   const maxPerDay = policy.spec.maxPerDay ?? DEFAULTS.sweep.maxPerDay;
   if (today.length >= maxPerDay) {
-    return wait('DailyLimit', `The policy ${policy.name} has made its ${maxPerDay} disposals of the day.`, {
-      until: (today[0] ?? now) + DAY + staggerMs(policy, volume.id),
-    });
+    return wait(
+      'DailyLimit',
+      `The policy ${policy.name} has reached its daily limit of deletions (maxPerDay: ${maxPerDay}).`,
+      {
+        until: (today[0] ?? now) + DAY + staggerMs(policy, volume.id),
+      },
+    );
   }
   if (!isHandedOver(volume, seen)) {
     // Counted before it is tagged, or every ripe volume would be taken over at once, and most left waiting with our tag.
     if (turn < 0)
       return update({ ...sighting, sweep: { state: 'counted', mark: standing, countedAt: now } }, { also: [counted] });
     if (now < (sighting.handedOverAt ?? -Infinity) + CONSISTENCY_WINDOW_MS)
-      return wait('Tagging', `Taking ${volume.id} over.`);
+      return wait('Tagging', `Waiting for EC2 to show this deployment's tag on ${volume.id}.`);
     return act({ type: 'CreateTags', resourceId: volume.id, tags: { [TAG.deployment]: seen.settings.deployment } });
   }
   const terms = {

@@ -129,7 +129,7 @@ export function planSnapshot(
   // R6: a last look follows `completed`. Mutation: always.
   return now > current.completedAt
     ? done()
-    : wait('Snapshotting', `Looking at ${volumeId} once more.`, { until: now + 1 });
+    : wait('Snapshotting', `The snapshot is complete. Checking that ${volumeId} is still unused.`, { until: now + 1 });
 }
 
 export function seriesAfter(series: SnapshotSeries, action: Action, outcome: Outcome, now: Instant): SnapshotSeries {

@@ -16,7 +16,7 @@ const selector = mapping<VolumeSelector>({
   types: someOf(volumeType, VOLUME_TYPES.length).optional().describe('The volume must be of one of these types.'),
   zones: zones.optional().describe('The volume must be in one of these zones.'),
   unclaimed: boolean
-    .pipe(z.literal(true, 'Only true selects anything. Write true, or remove the field.'))
+    .pipe(z.literal(true, 'The only allowed value is true. Write true, or remove the field.'))
     .optional()
     .describe("The volume must carry this deployment's tags and have no record."),
 })

@@ -36,7 +36,10 @@ function memberWarnings(old: Volume, next: Volume, template: VolumeSpec, oldTemp
       specProblem(field, `${field} applies only to volumes that are yet to be created, so ${old.name} stays as it is.`),
     ),
     ...weakened.map((field) =>
-      specProblem(field, `${old.name} joined the set with ${field}: ${had[field]}, and this edit takes that away.`),
+      specProblem(
+        field,
+        `${old.name} joined the set with ${field}: ${had[field]}, and this edit removes that setting.`,
+      ),
     ),
     ...ownerWarnings(old, next),
     ...typeWarnings(next),

@@ -13,7 +13,7 @@ export function sparedMessage(set: VolumeSet, seen: Observed): string | undefine
   const [first, ...others] = membersIn(slotsOf(set, seen).flat(), set).filter((each) => effectiveSpec(each).protected);
   if (!first) return undefined;
   const more = others.length > 0 ? `, like ${others.length} more` : '';
-  return `${first.name} is protected${more}, so it stays as a volume of its own.`;
+  return `${first.name} is protected${more}, so it is kept as a standalone volume.`;
 }
 
 export function deleteSet(

@@ -97,7 +97,10 @@ export function placeOrdinal(
   }
 
   if (row.some(({ volume, wanted }) => wanted && volume && isTaken(volume, set)))
-    return without('NameTaken', 'The name of one of its volumes is in use, so it gets no host.');
+    return without(
+      'NameTaken',
+      'This replica gets no host, because another record has the name of one of its volumes.',
+    );
 
   const matching = matchingHosts(attach, seen).filter((host) => !taken.has(host.id));
   const inZone = matching.filter((host) => zone === undefined || host.zone === zone);
@@ -112,7 +115,7 @@ export function placeOrdinal(
   if (possible[0]) return without('HostNotOptedIn', notOptedIn(possible[0].id, seen).message);
   const visit = members.map((volume) => foreignVisit(volume, seen)).find((each) => each !== undefined);
   if (visit) return without('ForeignAttachment', visit);
-  if (held.length > 0) return without('Detaching', `Waiting for its volumes to leave ${held.join(' and ')}.`);
+  if (held.length > 0) return without('Detaching', `Waiting for its volumes to detach from ${held.join(' and ')}.`);
   const elsewhere = matching[0];
   const where = zone === undefined ? '' : ` in ${zone}`;
   if (!elsewhere)

@@ -23,7 +23,7 @@ function awaitConfirmation({ name }: VolumeSet, request: SetDeleting): Decision<
   const command = `ebsctl delete set/${name}${request.volumes ? ' --volumes' : ''}`;
   return wait(
     'NeedsConfirmation',
-    `This delete was asked for before the table was restored. To go on, run: ${command}`,
+    `This delete was requested before the table was restored. To go on, run: ${command}`,
   );
 }
 
@@ -92,7 +92,7 @@ function verdict(set: VolumeSet, rows: Slot[][], ordinals: Place[]): Decision<Vo
     const other = (taken.volume && memberOf(taken.volume))?.set;
     const message = other
       ? `The volume ${taken.name} belongs to the set ${other}. Give this set or its template another name.`
-      : `The volume ${taken.name} has a host of its own. To let this set take it in, run: ebsctl detach ${taken.name}`;
+      : `The volume ${taken.name} has its own spec.attach. To let this set adopt the volume, run: ebsctl detach ${taken.name}`;
     return wait('NameTaken', message);
   }
   const withoutHost = ordinals.flatMap(({ ordinal, reason, message }) =>

@@ -42,7 +42,7 @@ const STATUS: StatusRules<Volume> = {
     const { type, stage, percent, stageSince } = migration;
     const isOutage = stageTraits(migration).stopsServices && (host ?? spec.attach);
     return {
-      description: `The ${type} is at: ${stage}.`,
+      description: `The ${type} is in the stage "${stage}".`,
       stage,
       percent,
       outageSince: isOutage ? stageSince : undefined,

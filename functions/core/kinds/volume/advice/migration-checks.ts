@@ -73,7 +73,7 @@ export function whyNotMigrate(
     }
     const host = disk.mount && seen.instance(disk.mount.instanceId);
     if (host?.state === 'hibernated') {
-      return `${host.id} is hibernated with ${name} mounted, so it cannot unmount it. Start the instance first.`;
+      return `${host.id} is hibernated with ${name} mounted, so the volume cannot be unmounted. Start the instance first.`;
     }
     if (original.state === 'error') return `${volumeId} is in the state "error", so it cannot be copied.`;
     if (!isHandedOver(original, seen)) return `${volumeId} no longer has this deployment's tag ${TAG.deployment}.`;
@@ -86,6 +86,6 @@ export function whyNotMigrate(
 export function moveRemedy(volume: Volume, disk: Disk, zone: string, seen: Observed): string {
   const obstacle = whyNotMigrate(withDisk(volume, disk), { type: 'move', zone }, seen);
   return obstacle
-    ? `It cannot be moved there as it is. ${obstacle}`
+    ? `The volume cannot be moved there yet. ${obstacle}`
     : `To copy it there, run: ebsctl move ${volume.name} --zone ${zone}`;
 }

@@ -36,9 +36,9 @@ function copyRemedy({ name, uid }: Volume, seen: Observed): string | undefined {
     const counterpart = holder?.kind === 'Volume' ? counterpartHeldBy(holder) : holder?.counterpart;
     if (!holder || counterpart?.record.uid !== uid) continue;
     const copy = `${id} is a copy, which may be incomplete or out of date`;
-    if (holder.kind === 'Volume') return `${copy}. It is about to show in: ebsctl get trash.`;
+    if (holder.kind === 'Volume') return `${copy}. It will soon be listed by: ebsctl get trash.`;
     if (holder.cause === 'rollback' && !wasDeleteTried(holder)) {
-      return `${copy}. To look at it, run: ebsctl restore ${id} --as ${spareName(id, seen)}.`;
+      return `${copy}. To inspect it, run: ebsctl restore ${id} --as ${spareName(id, seen)}.`;
     }
   }
   return undefined;

@@ -16,6 +16,6 @@ export function vanishedMessage(volume: Volume): string {
   const suspect = keysOf(volume).join(', and also ');
   const cause = volume.failureCause
     ? `EC2 says: ${volume.failureCause.replace(/\.$/, '')}.`
-    : 'That is what a KMS problem looks like.';
-  return `EC2 accepted the create, and then deleted the volume. ${cause} Check that ${suspect} is enabled and that the reconcile role may use it.`;
+    : 'The usual cause is a KMS key that cannot be used.';
+  return `EC2 accepted CreateVolume, and then deleted the volume. ${cause} Check that ${suspect} is enabled and that the reconcile role may use it.`;
 }

@@ -83,7 +83,7 @@ function planWatch(volume: Moving, seen: Observed, now: Instant): Decision<Volum
     return update({ ...volume, migration: { ...migration, watchedAt: now } });
   // The id names the successor, and one that was made from the old snapshot is on its way out.
   const again = { ...migration, id: now.toString(36), snapshots: voided(migration.snapshots) };
-  const message = `We have not watched ${disk.volumeId} since ${toIso(watchedUntil(volume))}, so we take another snapshot.`;
+  const message = `We have not checked ${disk.volumeId} since ${toIso(watchedUntil(volume))} and it may have changed, so we take another snapshot.`;
   return update(atStage({ ...volume, migration: again }, 'detaching', now), {
     note: { reason: 'SnapshotVoided', message },
     also: discardReplacement(volume, migration, () => true, seen, now),

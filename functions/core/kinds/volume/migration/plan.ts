@@ -39,7 +39,7 @@ export function planMigrationEnd(volume: Volume, seen: Observed, now: Instant): 
     lastMigration: { type: migration.type, result, message },
     ...('snapshots' in migration && { unswitchedMove: { snapshotsId: migration.snapshots.id, endedAt: now } }),
   };
-  const stays = volume.disk?.missingSince === undefined ? ', and the original stays' : '';
+  const stays = volume.disk?.missingSince === undefined ? ', and the original volume is kept' : '';
   const summary = `The ${migration.type} ${result === 'Failed' ? 'failed' : 'was cancelled'}${stays}. ${message}`;
   const detail = { name, uid, volumeId: volume.disk?.volumeId, reason: 'MigrationFailed', message: summary };
   const mayBeLastCopy = () => migrationOf(migration).mayBeLastCopy(migration, seen);
@@ -57,7 +57,7 @@ export function planMigration(volume: Volume, seen: Observed, now: Instant): Dec
   if (undoOf(migration)) return planMigrationEnd(volume, seen, now);
   // R15: an older migration needs confirming. Mutation: never.
   if (migration.requestedAt < seen.tableChangedAt) {
-    const remedy = `Check which volume is in service. Then run: ebsctl ${migration.type} ${name} --cancel, and ask again if you still want it.`;
+    const remedy = `Check which volume is in service. Then run: ebsctl ${migration.type} ${name} --cancel, and repeat the request if you still want it.`;
     return wait('NeedsConfirmation', `This ${migration.type} began before the table was restored. ${remedy}`, {
       until: now + DAY,
     });

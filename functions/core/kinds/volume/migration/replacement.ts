@@ -108,7 +108,7 @@ export function readyReplacement(
   if (replacement.disk && !waiting && !intent && liveVolume(replacement.disk.volumeId, seen)) return replacement;
   const block = blockOf(replacement);
   return block
-    ? wait(block.reason, `The new volume waits: ${block.message}`)
+    ? wait(block.reason, `The new volume is waiting: ${block.message}`)
     : wait('Migrating', 'Preparing the new volume.');
 }
 

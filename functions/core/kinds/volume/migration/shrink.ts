@@ -75,7 +75,9 @@ function planCopy(
   }
   if (report.stage === 'copied' || report.stage === 'verified') {
     const next = { ...atStage(idle, report.stage === 'copied' ? 'cutover' : 'switching', now), backoffs: {} };
-    return update(next, { note: { reason: 'Migrating', message: `The new volume is ${report.stage}.` } });
+    return update(next, {
+      note: { reason: 'Migrating', message: `The data has been ${report.stage} on the new volume.` },
+    });
   }
 
   // Asking again backs off, except while the services are stopped and every second counts.
@@ -163,7 +165,7 @@ function planShrink(volume: Shrinking, seen: Observed, now: Instant): Decision<V
   }
   const host = seen.instance(instanceId);
   if (host && (isEnding(host) || host.state === 'stopped')) return giveUp(volume, `${instanceId} is ${host.state}.`);
-  if (isHostLeaving(volume, seen, now)) return giveUp(volume, `${instanceId} is no longer its host.`);
+  if (isHostLeaving(volume, seen, now)) return giveUp(volume, `${instanceId} is no longer the volume's host.`);
 
   const attach = { instance: instanceId, forceDetachAfter: effectiveSpec(volume).attach?.forceDetachAfter };
   const replacement = readyReplacement(volume, { zone: disk.zone, sizeGiB, attach }, seen, now);
@@ -175,7 +177,10 @@ function planShrink(volume: Shrinking, seen: Observed, now: Instant): Decision<V
       ? onHost.attachedAt > migration.stageSince
       : now > migration.stageSince + UNWATCHED_MS;
     if (mayHaveChanged)
-      return giveUp(volume, `${disk.volumeId} has been off ${instanceId} since its copy was verified.`);
+      return giveUp(
+        volume,
+        `${disk.volumeId} may have changed: it was detached from ${instanceId} after its copy was verified.`,
+      );
     return planSwitch(volume, replacement, seen, now);
   }
   const attached =

@@ -77,7 +77,7 @@ export function decideRelease(
   const { name, disk, trashedId } = volume;
   const rollback = trashedId === undefined ? undefined : seen.record('Disposal', trashedId);
   if (rollback && !isGone(rollback)) {
-    const remedy = `${keepRemedy(rollback, ' --as NAME')}. To let it go, run: ebsctl delete ${name}`;
+    const remedy = `${keepRemedy(rollback, ' --as NAME')}. To delete it, run: ebsctl delete ${name}`;
     throw new ApiError('Refused', `${name} failed, and its volume ${trashedId} is in the trash. ${remedy}`);
   }
   const after = revised({ ...volume, isPaused: false, lifecycle: releasing(volume, now) }, now);

@@ -68,7 +68,7 @@ export function decideDestroy(volumeId: string, terms: Terms, seen: Observed, no
       due: dueAt(now),
     };
     // R8: the new terms bind our next try, and cannot call back the last.
-    const warning = !wasDeleteTried(pending) ? '' : ' An earlier try to delete it may still land first.';
+    const warning = !wasDeleteTried(pending) ? '' : ' An earlier DeleteVolume call may still take effect first.';
     const message = `${volumeId} is in the trash already. ${describeTerms(after, now)}${warning}`;
     return changed(pending, after, { ...facts, change: 'accepted', message });
   }

@@ -33,6 +33,6 @@ export function decideFormat(
     lifecycle: restarted(volume),
     erroredMs: undefined,
   };
-  const next = noted(revised(consented, now), 'FormatAllowed', `A person agreed that ${volumeId} be formatted.`, now);
+  const next = noted(revised(consented, now), 'FormatAllowed', `A user allowed ${volumeId} to be formatted.`, now);
   return changed(volume, next, volumeView(next));
 }

@@ -86,7 +86,7 @@ export function decideGrow(
   if (sizeGiB < floorGiB) {
     throw new ApiError(
       'Invalid',
-      `--to is ${sizeGiB} GiB, but ${name} has or is headed for ${floorGiB} GiB. ${shrinkRemedy(volume, `${sizeGiB}Gi`)}`,
+      `--to is ${sizeGiB} GiB, but ${name} already has or is growing to ${floorGiB} GiB. ${shrinkRemedy(volume, `${sizeGiB}Gi`)}`,
     );
   }
   const resourced = floorGiB < currentGiB && from !== undefined && from !== volume.growths.at(-1)?.pool;

@@ -45,7 +45,7 @@ export function migrating(volume: Volume, migration: Migration, message: string,
 
 function idleDisk(volume: Volume): Disk {
   const { name, disk } = volume;
-  if (!disk || isLost(volume) || failureOf(volume)) throw refuse(quoteStatus(volume, ', with no volume to work on'));
+  if (!disk || isLost(volume) || failureOf(volume)) throw refuse(quoteStatus(volume, ', and has no usable volume'));
   if (disk.modify && disk.modify.state !== 'applied') {
     throw new ApiError('Conflict', `${name} is being modified. Try again when it is Ready.`, { retryable: true });
   }
@@ -114,7 +114,7 @@ function shrinkAnswer(volume: Volume, disk: Disk, sizeGiB: number, warnings: str
   const monthlySavingUsd =
     (monthlyUsd(disk.performance) ?? 0) - (monthlyUsd(fitPerformance({ ...disk.performance, sizeGiB })) ?? 0);
   const pause =
-    services.length > 0 ? `${services.join(' and ')} will stop` : 'the mount will be read-only and then away';
+    services.length > 0 ? `${services.join(' and ')} will stop` : 'the filesystem will be read-only and then unmounted';
   const summary = `${volume.name} goes from ${fromGiB} to ${sizeGiB} GiB, which frees ${fromGiB - sizeGiB} GiB. After a first copy, ${pause} until the switch. ${IN_TRASH}`;
   const message = [summary, ...warnings].join(' ');
   return {
@@ -204,7 +204,9 @@ export function decideMove(
   } as const;
   const after = migrating(volume, migration, `Asked to move to ${zone}.`, now);
   const instanceId = disk.attachedTo?.instanceId;
-  const pause = instanceId ? `After a first snapshot it comes off ${instanceId}, and its services stop. ` : '';
+  const pause = instanceId
+    ? `After a first snapshot, the volume is detached from ${instanceId} and its services stop. `
+    : '';
   const warnings = [...zoneWarnings(volume, zone, seen), ...keepTagWarnings(volume, seen)];
   return changed(volume, after, {
     volume: volumeView(dryRun ? volume : after),
@@ -221,14 +223,14 @@ export function decideCancel(
   const { migration } = volume;
   if (!migration)
     throw refuse(
-      `${name} has no shrink, move or restore under way. If one has switched, the original is in: ebsctl get trash`,
+      `${name} has no shrink, move or restore under way. If one has already finished, the original volume is listed by: ebsctl get trash`,
     );
   const course =
-    undoOf(migration) ?? ({ state: 'undoing', result: 'Cancelled', message: 'A person cancelled it.' } as const);
+    undoOf(migration) ?? ({ state: 'undoing', result: 'Cancelled', message: 'A user cancelled it.' } as const);
   const after = revised({ ...volume, migration: { ...migration, course } }, now);
   const isMissing = isLost(volume) || volume.disk?.missingSince !== undefined;
   const rescue =
-    traitsOf(migration).copies === 'snapshot' ? '' : ' If its copy is finished, that goes into service all the same.';
-  const next = isMissing ? `EC2 does not show the original.${rescue}` : 'The original goes back in service.';
+    traitsOf(migration).copies === 'snapshot' ? '' : ' If the copy is complete, the new volume is used anyway.';
+  const next = isMissing ? `EC2 does not show the original.${rescue}` : 'The original volume goes back into service.';
   return changed(volume, after, { volume: volumeView(after), message: `Cancelling the ${migration.type}. ${next}` });
 }

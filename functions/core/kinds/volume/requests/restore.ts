@@ -237,7 +237,9 @@ function fromTrash(deletion: Deletion, request: Request, seen: Observed, now: In
     (request.as === undefined || !completedSnapshotId(snapshots))
   ) {
     const way = `Once it is gone, run this again to restore its final snapshot. To save the volume itself, tag it ${TAG.keep}.`;
-    throw new ApiError('Conflict', `${volumeId} can no longer be taken back as it is. ${way}`, { retryable: true });
+    throw new ApiError('Conflict', `${volumeId} is too far into its deletion to cancel it. ${way}`, {
+      retryable: true,
+    });
   }
   if (request.snapshot === undefined) assertFinalIsShown(deletion, seen, now);
   return fromSnapshot(
@@ -308,7 +310,10 @@ function stillMigrating({ name, migration }: Volume): ApiError {
 export function decideRestore(request: Request, seen: Observed, now: Instant): Restoring {
   const { name, zone } = request;
   if (request.undo && (zone ?? request.snapshot ?? request.as) !== undefined) {
-    throw new ApiError('Invalid', 'undo goes back to a volume that exists, so it takes no snapshot, zone or as.');
+    throw new ApiError(
+      'Invalid',
+      '--undo switches back to an existing volume, so it cannot be used with --snapshot, --zone or --as.',
+    );
   }
   if (zone !== undefined) assertZone(zone, seen);
   const byId = VOLUME_ID.test(name);

@@ -69,17 +69,20 @@ export function fixedFieldProblems(volume: Volume, spec: VolumeSpec, isBound = t
 
   if (spec.zone !== undefined && spec.zone !== facts.zone) {
     const moving = isLost(volume) ? '.' : `, or move the volume. ${run}: ebsctl move ${name} --zone ${spec.zone}`;
-    refuse('zone', `${name} is in ${facts.zone}. Write that${moving}`);
+    refuse('zone', `${name} is in ${facts.zone}. Set spec.zone to that zone${moving}`);
   }
   if (edited('encrypted') && spec.encrypted !== facts.encrypted) {
     refuse(
       'encrypted',
-      `${name} is ${facts.encrypted ? '' : 'not '}encrypted, and EC2 cannot change that. Leave it as it was.`,
+      `${name} is ${facts.encrypted ? '' : 'not '}encrypted, and EC2 cannot change that. Leave the field as it was.`,
     );
   }
   // A create that has not shown its volume may be failing for its key, which is just what people then fix.
   if (disk && edited('kmsKeyId') && !mayNameKey(spec.kmsKeyId, facts.kmsKeyId, replacesImport)) {
-    refuse('kmsKeyId', `${name} has ${facts.kmsKeyId ?? 'no key'}, and EC2 cannot change that. Leave it as it was.`);
+    refuse(
+      'kmsKeyId',
+      `${name} has ${facts.kmsKeyId ?? 'no key'}, and EC2 cannot change that. Leave the field as it was.`,
+    );
   }
   if (edited('volumeId') && spec.volumeId !== facts.volumeId) {
     refuse('volumeId', `${name} already has a volume. Use another name, or first run: ebsctl release ${name}`);
@@ -93,7 +96,10 @@ export function fixedFieldProblems(volume: Volume, spec: VolumeSpec, isBound = t
   }
   if (spec.pool !== old.pool && old.pool !== undefined) {
     problems.push(
-      specProblem('pool', `spec.pool is ${spec.pool ?? 'missing'}, but ${name} is charged to ${old.pool}. Write that.`),
+      specProblem(
+        'pool',
+        `spec.pool is ${spec.pool ?? 'missing'}, but ${name} is charged to ${old.pool}. Set spec.pool to that pool.`,
+      ),
     );
   }
   return problems;

@@ -7,7 +7,7 @@ import type { Volume } from '../model/record.js';
 
 /** A shrink copies files, so it works only on a volume that we have mounted. */
 export function shrinkRemedy({ name, disk }: Volume, size: string): string {
-  const run = confirmedMount(disk) ? 'run' : 'have spec.mount mount it on a host, and then run';
+  const run = confirmedMount(disk) ? 'run' : 'mount it on a host with spec.mount, and then run';
   return `To make it smaller, ${run}: ebsctl shrink ${name} --to ${size}`;
 }
 
@@ -20,7 +20,7 @@ export function sizeWarnings(volume: Volume): SpecProblem[] {
     return [specProblem('size', message)];
   }
   if (declaredGiB(volume) >= sizeGiB || growths.length > 0) return [];
-  const cause = `${name} has ${sizeGiB} GiB and keeps them: spec.size is a minimum.`;
+  const cause = `${name} stays at ${sizeGiB} GiB: a smaller spec.size never shrinks a volume.`;
   return [specProblem('size', `${cause} ${shrinkRemedy(volume, spec.size)}`)];
 }
 

@@ -50,7 +50,7 @@ function freeDevice(disk: Disk, host: SeenInstance): string | undefined {
 function notReady(instanceId: string, host: SeenInstance | undefined): Decision<Disk> {
   if (host?.state === 'hibernated') return hibernated(instanceId);
   const reason = host?.state === 'pending' ? 'Attaching' : 'HostNotReady';
-  return wait(reason, `${instanceId} is ${host?.state ?? 'not in view'}.`);
+  return wait(reason, `${instanceId} is ${host?.state ?? 'not shown by EC2'}.`);
 }
 
 function planUnfinished(disk: Disk, attach: Attach, volume: Volume, seen: Observed, now: Instant): Decision<Disk> {
@@ -62,7 +62,7 @@ function planUnfinished(disk: Disk, attach: Attach, volume: Volume, seen: Observ
   if (attachment?.state === 'attaching') {
     if (now < attach.at + STUCK_MS) return attaching;
     const subject = withAttach(avoidingDevice(disk, instanceId, device), { ...attach, isStuck: true }, now);
-    const message = `${volumeId} is stuck attaching to ${instanceId} as ${device}. We detach it and try another name. The instance may have no free slot.`;
+    const message = `${volumeId} is stuck attaching to ${instanceId} as ${device}. We detach it and try another device name. The instance may have no free slot.`;
     return fail('AttachStuck', message, { retry, subject });
   }
   if (attachment?.state === 'busy') {
@@ -84,7 +84,7 @@ function planUnfinished(disk: Disk, attach: Attach, volume: Volume, seen: Observ
     const cause = volume.failureCause ?? `Check that the role may use the KMS key ${disk.kmsKeyId ?? 'of the volume'}.`;
     return fail(
       'AttachStuck',
-      `EC2 accepted the attach of ${volumeId} to ${instanceId}, but does not show it. ${cause}`,
+      `EC2 accepted AttachVolume of ${volumeId} to ${instanceId}, but shows no attachment. ${cause}`,
       { retry },
     );
   }
@@ -113,17 +113,17 @@ export const planAttach = onDisk((disk, volume, seen, now) => {
 
   const unknownUntil = (attach && sentDetach(attach)?.unknownUntil) ?? 0;
   if (now < unknownUntil) {
-    const message = `Our detach of ${volumeId} from ${instanceId} got no answer and may yet land, so we wait before attaching it there again.`;
+    const message = `DetachVolume of ${volumeId} from ${instanceId} got no answer and may still take effect, so we wait before attaching again.`;
     return wait('Settling', message, { until: unknownUntil });
   }
   // No step frees it from the host that it is meant for.
   const unfinished = foreignAttachments(disk, actual).find((each) => each.instanceId === instanceId);
   if (unfinished && now >= unfinished.attachedAt + CONSISTENCY_WINDOW_MS) {
-    const message = `Someone else's attachment of ${volumeId} to ${instanceId} is ${unfinished.state}. If it stays so, detach it there.`;
+    const message = `Someone else's attachment of ${volumeId} to ${instanceId} is ${unfinished.state}. If that does not change, detach the volume there.`;
     return wait('ForeignAttachment', message);
   }
   // The step that frees it sets the pace.
-  const waiting = wait('Attaching', `Waiting for ${volumeId} to be free.`, { until: now + MINUTE });
+  const waiting = wait('Attaching', `Waiting for ${volumeId} to become available.`, { until: now + MINUTE });
   if (disk.attaches.some((each) => each.end.state === 'open' && (each !== attach || isBeingUndone(each))))
     return waiting;
   if (attach && !isBeingUndone(attach)) {

@@ -82,7 +82,7 @@ function ceilingGiB(
     { sizeGiB: toGiB(rule.max), cause: `autoGrow.max is ${rule.max}. Raise it` },
     {
       sizeGiB: sizeRange(disk.performance.type).maxGiB,
-      cause: `${disk.performance.type} goes no larger. Change the type`,
+      cause: `${disk.performance.type} is at its maximum size. Change the type`,
     },
     {
       sizeGiB: pool ? chargedGiB(volume.charges) + freeGiB(pool) : Infinity,
@@ -108,7 +108,7 @@ function fillWarning(
   }
   const optimizedAt = (disk.modifications.at(-1) ?? -Infinity) + fill.usedGiB * OPTIMIZING_MS_PER_GIB;
   if (fullAt(sizeGiB) < optimizedAt && seen.modification(disk.volumeId)?.state === 'optimizing') {
-    return 'At this rate the disk may fill while EC2 is still optimizing it, and allows no growth. Free some space.';
+    return 'At this rate the disk may fill while EC2 is still optimizing the volume, when it cannot grow. Free some space.';
   }
   if (fullAt(Math.max(sizeGiB, ceiling.sizeGiB)) > now + DAY) return undefined;
   return `At this rate the disk fills within a day, because ${ceiling.cause}, or free some space.`;

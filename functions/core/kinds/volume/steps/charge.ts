@@ -65,5 +65,5 @@ export function planCharge(volume: Volume, seen: Observed): Decision<Volume> {
   if (!equal(volume.wanted, wanted)) return update({ ...volume, wanted });
   if (!pool) return wait('PoolNotFound', `The pool ${charge.pool} does not exist. Apply it.`);
   const room = `The pool ${pool.name} has ${freeGiB(pool)} GiB free of ${pool.spec.capacity}, and this needs ${charge.sizeGiB} GiB.`;
-  return wait('PoolFull', `${room} It goes ahead when space frees or the capacity is raised.`);
+  return wait('PoolFull', `${room} We continue when space is freed or the capacity is raised.`);
 }

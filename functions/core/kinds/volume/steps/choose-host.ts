@@ -90,7 +90,7 @@ export function planHost(volume: Volume, seen: Observed, now: Instant): Decision
     if (host || member.isParked || !hasTarget(attach)) return done();
     const set = seen.record('VolumeSet', member.set);
     const place = set?.summary?.ordinals[member.ordinal];
-    const message = place?.message ?? `The set ${member.set} has no host for it yet.`;
+    const message = place?.message ?? `The set ${member.set} has no host for this volume yet.`;
     // The set wakes it with any news, so while it is blocked on its old host it need not keep looking.
     const blocked = blockOf(volume) !== undefined;
     return wait(place?.reason ?? 'NoHost', message, blocked ? { until: now + CONSISTENCY_WINDOW_MS } : undefined);

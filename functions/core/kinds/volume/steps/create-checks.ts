@@ -55,6 +55,6 @@ export function planFoundKey(volume: Volume): Decision<Volume> {
   const isImport = disk.origin === 'imported' && disk.volumeId === volumeId;
   if (!isImport && disk.origin !== 'found') return done();
   const how = isImport ? 'imported' : 'found by its tags';
-  const cause = `${disk.volumeId} was ${how}, and has ${disk.kmsKeyId ?? 'no key'} in the place of spec.kmsKeyId.`;
+  const cause = `${disk.volumeId} was ${how}, and has ${disk.kmsKeyId ?? 'no key'} instead of spec.kmsKeyId.`;
   return wait('SpecNotPossible', `${cause} EC2 cannot change that. To keep the volume, leave spec.kmsKeyId out.`);
 }

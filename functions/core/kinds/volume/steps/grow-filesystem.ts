@@ -22,7 +22,8 @@ export const planGrowFilesystem = onDisk((disk, volume, seen, now) => {
   if (!instanceId || !device || isComingOff) return done();
   const host = seen.instance(instanceId);
   if (!mount && (host?.state !== 'running' || !isOptedIn(host, seen))) return done();
-  if (host?.state !== 'running') return wait('HostStopped', `The filesystem is grown when ${instanceId} runs again.`);
+  if (host?.state !== 'running')
+    return wait('HostStopped', `The filesystem will be grown when ${instanceId} runs again.`);
 
   const request = { operation: 'grow', volumeId, device, sizeGiB } as const;
   const answer = askHost(disk, instanceId, request, seen, now);

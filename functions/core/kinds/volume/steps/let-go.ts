@@ -34,7 +34,7 @@ export function planConfirmed(volume: Volume, seen: Observed): Decision<Volume> 
   const verb = removalOf(volume)?.state === 'releasing' ? 'release' : 'delete';
   const isTooLate = mayBeUntagged(volume) || isPastRecall(volume, seen);
   const remedy = `To go on, run: ebsctl ${verb} ${name}${isTooLate ? '' : `. To keep it, run: ebsctl restore ${name}`}`;
-  return wait('NeedsConfirmation', `This ${verb} was asked for before the table was restored or adopted. ${remedy}`);
+  return wait('NeedsConfirmation', `This ${verb} was requested before the table was restored or adopted. ${remedy}`);
 }
 
 /** As `planPresence`, but a volume that has vanished is no obstacle to leaving. */
@@ -107,7 +107,7 @@ export function planUntag(volume: Volume, seen: Observed, now: Instant): Decisio
   // R9: an untagging in doubt is not opposed. Mutation: use 0.
   const until = removal.untagUnknownUntil ?? 0;
   return now < until
-    ? wait('Settling', `A call to untag ${volumeId} got no answer, and may yet land.`, { until })
+    ? wait('Settling', `DeleteTags on ${volumeId} got no answer and may still take effect, so we wait.`, { until })
     : remove();
 }
 

@@ -128,12 +128,12 @@ export function planModify(volume: Volume, seen: Observed, now: Instant): Decisi
   if (isRunning(latest)) {
     return wait(
       'ModificationInProgress',
-      `EC2 is still optimizing ${disk.volumeId}, which can take hours. Then comes ${goal}.`,
+      `EC2 is still optimizing ${disk.volumeId}, which can take hours. We then make ${goal}.`,
     );
   }
   const allowedAt = nextModificationAt(disk, now);
   if (allowedAt > now) {
-    const message = `EC2 allows a volume ${MODIFICATIONS_A_DAY} modifications a day. It will take ${goal} at ${toIso(allowedAt)}.`;
+    const message = `EC2 allows a volume ${MODIFICATIONS_A_DAY} modifications a day. We will make ${goal} at ${toIso(allowedAt)}.`;
     return wait('ModificationBudgetSpent', message, { until: allowedAt });
   }
   return act({ type: 'ModifyVolume', volumeId: disk.volumeId, change });

@@ -90,7 +90,7 @@ export const planMountCheck = onDisk((disk, { name }, seen, now) => {
   const { instanceId, path, confirmation: confirmed } = disk.mount;
   const host = seen.instance(instanceId);
   if ((host?.rootAttachedAt ?? -Infinity) > (confirmed.askedAt ?? confirmed.at)) {
-    const message = `${instanceId} has a new root volume, without our units, so we set up ${path} again.`;
+    const message = `${instanceId} has a new root volume, without our systemd units, so we set up ${path} again.`;
     return update(withMountOutdated(disk), { note: { reason: 'RootVolumeReplaced', message } });
   }
   if (!confirmed.deadServices || host?.state !== 'running') return done();

@@ -72,7 +72,10 @@ function planMounted(disk: Disk, volume: Volume, mount: MountSpec, seen: Observe
   const { device, attachedAt } = attachment;
   const host = seen.instance(instanceId);
   if (host && isPoweredOff(host)) {
-    return wait('HostStopped', `${instanceId} is ${host.state}. ${mount.path} is mounted when it runs again.`);
+    return wait(
+      'HostStopped',
+      `${instanceId} is ${host.state}. ${mount.path} will be mounted when the instance runs again.`,
+    );
   }
 
   const { volumeId } = disk;

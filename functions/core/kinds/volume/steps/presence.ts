@@ -33,7 +33,7 @@ export function planPresence(volume: Volume, seen: Observed, now: Instant): Deci
     return now < disk.boundAt + CONSISTENCY_WINDOW_MS && disk.origin === 'imported'
       ? wait(
           'Settling',
-          `Waiting for EC2 to show our tag on ${found.id}. If it stays away: ${handOverMessage(found.id, seen)}`,
+          `Waiting for EC2 to show our tag on ${found.id}. If the tag does not appear: ${handOverMessage(found.id, seen)}`,
         )
       : wait('NeedsHandOver', `${handOverMessage(found.id, seen)}${forget}`);
   }
@@ -42,7 +42,10 @@ export function planPresence(volume: Volume, seen: Observed, now: Instant): Deci
     const remedy = member
       ? `Delete the set ${member.set} without its volumes, release ${name}, import ${successorId} under that name, and apply the set again.`
       : `Run: ebsctl release ${name}, then: ebsctl import ${successorId} --name ${name}`;
-    return wait('VolumeReplaced', `${found.id} was replaced by ${successorId} after this table's backup. ${remedy}`);
+    return wait(
+      'VolumeReplaced',
+      `${found.id} was replaced by ${successorId} after the backup from which the table was restored. ${remedy}`,
+    );
   }
   if (found.state === 'error') {
     return wait(

@@ -73,7 +73,7 @@ function planFound(volume: Volume, seen: Observed, now: Instant): Decision<Volum
   const { mine } = findByTags(volume, seen, now);
   // R2: several matches block. Mutation: never.
   if (mine.length > 1) {
-    const remedy = 'Remove the others with `ebsctl destroy ID`, or our tags from them with `ebsctl release ID`.';
+    const remedy = 'Delete the extra volumes with `ebsctl destroy ID`, or untag them with `ebsctl release ID`.';
     return wait('AmbiguousVolumes', `${mine.map(({ id }) => id).join(' and ')} carry this record's uid. ${remedy}`);
   }
   const [only] = mine;
@@ -135,7 +135,7 @@ export function planProvision(volume: Volume, seen: Observed, now: Instant): Dec
   if (create && equal(createRequest(volume, volume.attempts, seen), create.request)) return replay(create);
   const attempts = volume.attempts + 1;
   const request = createRequest(volume, attempts, seen);
-  if (!request) return wait('HostNotFound', 'EC2 shows neither its host nor a zone to create it in.');
+  if (!request) return wait('HostNotFound', 'EC2 shows neither the host nor a zone to create the volume in.');
   const snapshotKeyId = request.snapshotId === undefined ? undefined : seen.snapshot(request.snapshotId)?.kmsKeyId;
   const next: Create = {
     request,
@@ -184,6 +184,6 @@ export function planResolveCreate(volume: Volume, seen: Observed, now: Instant):
   )
     return replay(create);
   const message =
-    'Our create may have made a volume that EC2 does not show yet. We wait for it, so that it cannot leak.';
+    'CreateVolume may have made a volume that EC2 does not show yet. We wait, so that no volume is left behind.';
   return wait('Settling', message, { by: create.outcome.visibleBy });
 }

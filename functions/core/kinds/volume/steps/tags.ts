@@ -15,7 +15,12 @@ export const planTags = onDisk((disk, volume, seen, now) => {
     // A late write would bring back a tag that we no longer know for ours.
     // R9: a tagging in doubt is not opposed. Mutation: use 0.
     const until = disk.tagsUnknownUntil ?? 0;
-    if (now < until) return wait('Settling', `A call to tag ${resourceId} got no answer, and may yet land.`, { until });
+    if (now < until)
+      return wait(
+        'Settling',
+        `A call to change the tags of ${resourceId} got no answer and may still take effect, so we wait.`,
+        { until },
+      );
     return act({ type: 'DeleteTags', resourceId, keys });
   }
 
