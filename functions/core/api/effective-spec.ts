@@ -6,13 +6,13 @@ import { type AttachSpec, DEFAULTS, type VolumeDefaults, type VolumeSpec } from 
 export const hasTarget = (attach: AttachSpec | undefined): boolean =>
   Boolean(attach?.instance ?? attach?.autoScalingGroup ?? attach?.tags);
 
-/** An `attach` less its target. */
+/** Returns an `attach` without the fields that choose a host, which we call its target. */
 export function attachPolicy(attach: AttachSpec | undefined): AttachSpec | undefined {
   const { instance: _instance, autoScalingGroup: _group, tags: _tags, ...policy } = attach ?? {};
   return Object.keys(policy).length > 0 ? policy : undefined;
 }
 
-/** Within the type's limits, as the Kubernetes drivers do. */
+/** Computes IOPS from `iopsPerGiB`, and clamps the result to the type's limits, as the Kubernetes drivers do. */
 function iopsBySize(spec: VolumeSpec, defaults: VolumeDefaults): number | undefined {
   const size = spec.size ?? defaults.size;
   if (defaults.iopsPerGiB === undefined || size === undefined || spec.volumeId) return undefined;
@@ -20,7 +20,7 @@ function iopsBySize(spec: VolumeSpec, defaults: VolumeDefaults): number | undefi
   return fitPerformance({ type, sizeGiB: toGiB(size), iops: toGiB(size) * defaults.iopsPerGiB }).iops;
 }
 
-/** The spec over the defaults that the record was made with. */
+/** Returns the spec, with its omitted fields filled in from the defaults that the record was created with. */
 export function effectiveSpec({ spec, defaults }: { spec: VolumeSpec; defaults?: VolumeDefaults }): VolumeSpec {
   if (!defaults) return spec;
   const { iops = iopsBySize(spec, defaults), iopsPerGiB: _perGiB, throughput, kmsKeyId, ...common } = defaults;

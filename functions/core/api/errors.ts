@@ -12,7 +12,7 @@ export type ErrorCode =
   | 'Unavailable'
   | 'Internal';
 
-/** One thing wrong with, or worth a warning in, an apply. `document` is its index in `documents`. */
+/** One error or warning about an apply. `document` is an index into the request's `documents`. */
 export interface Problem {
   document: number;
   path: (string | number)[];

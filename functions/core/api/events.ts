@@ -26,7 +26,10 @@ export interface EventDetail {
   deleteAfter?: string;
 }
 
-/** One of our events. It is sent at least once; its detail also gets `deployment`, and an `eventId` to tell repeats by. */
+/**
+ * One of the events that we publish. Delivery is at least once, so the sender adds an `eventId` to the detail, by which
+ * a consumer can recognise a repeat. The sender also adds `deployment`.
+ */
 export interface OutboxEvent {
   id: string;
   type: EventType;

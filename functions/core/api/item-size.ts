@@ -4,10 +4,10 @@ import { ApiError } from './errors.js';
 export const MAX_ITEM_BYTES = 400 * 1024;
 export const MAX_TRANSACTION_BYTES = 4 * 1024 * 1024;
 
-/** Lambda answers with at most 6 MB. */
+/** Lambda limits the response of a function to 6 MB. */
 export const MAX_ANSWER_BYTES = 5_500_000;
 
-/** The client knows this refusal by its message, and asks again in smaller parts. */
+/** The client recognises this error by its message, and then sends the request again in smaller parts. */
 export const DRY_RUN_TOO_LARGE =
   'The answer to this dry run would exceed the 6 MB that Lambda allows. Send fewer documents at a time.';
 
@@ -15,7 +15,10 @@ const encoder = new TextEncoder();
 
 export const jsonBytes = (value: unknown): number => encoder.encode(JSON.stringify(value)).length;
 
-/** DynamoDB found a write invalid. The same write would be refused again, so the error is not retryable. */
+/**
+ * The error for a write that DynamoDB rejected as invalid. It is not retryable, because the same write would be
+ * rejected again.
+ */
 export const refusedWrite = ({ kind, name }: { kind: string; name: string }, why: string, cause?: unknown): ApiError =>
   new ApiError(
     'Refused',

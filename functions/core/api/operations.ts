@@ -6,7 +6,7 @@ import type { TrashView, View } from './views.js';
 export const functionNameOf = (deployment: string, role: string): string => `ebs-reconciler-${deployment}-${role}`;
 export const apiFunctionName = (deployment: string): string => functionNameOf(deployment, 'api');
 
-/** Names, ids or documents in one request. The client splits longer lists. */
+/** The most names or ids, and the most documents, that one request may hold. The client splits longer lists. */
 export const MAX_BATCH = 1000;
 export const MAX_DOCUMENTS = 10_000;
 
@@ -18,7 +18,7 @@ export interface Applied {
   generation?: number;
   /** The declared size, in whole GiB. */
   sizeGiB?: number;
-  /** On a dry run: what is stored, and what would be. */
+  /** On a dry run, `before` is the stored manifest, and `after` is the manifest that would be stored. */
   before?: Manifest;
   after?: Manifest;
 }
@@ -32,7 +32,7 @@ export interface Deleted {
 
 export interface Destroyed {
   volumeId: string;
-  /** `accepted` on a dry run means that it would be, once handed over. */
+  /** On a dry run, `accepted` means that the volume would be accepted once it has been handed over. */
   change: 'accepted' | 'absent' | 'refused';
   message: string;
   sizeGiB?: number;
@@ -68,7 +68,7 @@ export interface DeploymentStatus {
 
 export interface Page<T> {
   items: T[];
-  /** Pass it back for the next page. A page can be empty and still have one. */
+  /** Pass this token back to get the next page. A page can be empty and still have a token. */
   nextToken?: string;
 }
 
@@ -79,25 +79,30 @@ interface Migrating {
 
 type Op<Request, Result> = { request: Request; result: Result };
 
-/** Each operation's request, less its `op`, and its result. */
+/** Each operation's request, without its `op` field, and its result. */
 export interface Operations {
-  /** `zone` is for new volumes that name none. Documents may be Kubernetes claims and classes. */
+  /** `zone` applies to new volumes that name no zone. Documents may also be Kubernetes claims and storage classes. */
   apply: Op<{ documents: unknown[]; zone?: string; dryRun?: boolean }, { items: Applied[]; warnings: Problem[] }>;
-  /** With no `name`, it is `list`. */
+  /** A `get` with no `name` is treated as a `list`. */
   get: Op<{ kind: Kind | 'Trash'; name: string }, View | TrashView>;
-  /** With `names`, those of them that exist. */
+  /** With `names`, the result has only the named records that exist. */
   list: Op<
     { kind: Kind | 'Trash'; names?: string[]; labels?: Tags; limit?: number; nextToken?: string },
     Page<View | TrashView>
   >;
-  /** `volumes` makes a set take its volumes with it. Repeating a delete adds consents, and confirms it (R15). */
+  /**
+   * With `volumes`, deleting a set deletes its volumes too. Repeating a delete adds any consents (`detach`, `force`),
+   * and confirms a delete from before the table was restored (R15).
+   */
   delete: Op<{ kind: Kind; name: string; uid?: string; detach?: boolean; force?: boolean; volumes?: boolean }, Deleted>;
-  /** One name's refusal does not stop the others. */
+  /** If the delete of one name is refused, the other names are still deleted. */
   deleteMany: Op<
     { kind: Kind; names: string[]; detach?: boolean; force?: boolean; volumes?: boolean },
     { items: Deleted[] }
   >;
-  /** Removes a damaged row, and changes nothing in EC2. Unlike `delete`, it takes trash entries and hidden records. */
+  /**
+   * Removes a damaged row, and changes nothing in EC2. Unlike `delete`, it accepts trash entries and hidden records.
+   */
   forget: Op<{ kind: Kind | 'Trash'; name: string }, { message: string }>;
   attach: Op<{ name: string; instance: string }, View<'Volume'>>;
   detach: Op<{ name: string; force?: boolean }, View<'Volume'>>;
@@ -110,19 +115,19 @@ export interface Operations {
     Migrating & { fromGiB: number; sizeGiB: number; freedGiB: number; monthlySavingUsd: number; services: string[] }
   >;
   move: Op<{ name: string; zone: string; dryRun?: boolean }, Migrating>;
-  /** Cancels a shrink, move or restore that has not switched yet. */
+  /** Cancels a shrink, move or restore that has not yet switched to the replacement. */
   cancel: Op<{ name: string }, Migrating>;
   retry: Op<{ name: string }, View<'Volume'>>;
-  /** Consents, once, to formatting a volume that reads `NoFilesystem`. `volumeId` must be the record's volume. */
+  /** Consents, once, to formatting a volume whose reason is `NoFilesystem`. `volumeId` must be the record's volume. */
   format: Op<{ name: string; volumeId: string }, View<'Volume'>>;
-  /** `name` may be a volume id: one that a record holds, or an unclaimed one. */
+  /** `name` may also be the id of a volume, whether a record owns that volume or it is unclaimed. */
   release: Op<{ name: string }, { name?: string; volumeId?: string; message: string }>;
-  /** The caller hands foreign volumes over first, by tagging those that a dry run accepts. */
+  /** The caller must first hand over any volumes that are not ours, by tagging those that a dry run accepts. */
   destroy: Op<
     { volumeIds: string[]; grace?: string; keepSnapshotFor?: string; detach?: boolean; dryRun?: boolean },
     { items: Destroyed[] }
   >;
-  /** `name` may be a volume id. `volume` is absent when a cancelled disposal leaves its volume unclaimed. */
+  /** `name` may be a volume id. The result has no `volume` when a cancelled deletion leaves its volume unclaimed. */
   restore: Op<
     {
       name: string;
@@ -145,10 +150,13 @@ export interface Operations {
       needsConfirm?: boolean;
     }
   >;
-  /** One volume, or the whole deployment. */
+  /** `pause` and `resume` apply to the named volume, or to the whole deployment if there is no `name`. */
   pause: Op<{ name?: string }, { message: string }>;
   resume: Op<{ name?: string }, { message: string }>;
-  /** Who owns volumes, and since when we have seen unowned ones unattached: all that we know of, or `volumeIds`. */
+  /**
+   * Says who owns each volume, or since when we have seen an unowned volume unattached. It covers `volumeIds`, or else
+   * every volume that we know of.
+   */
   inventory: Op<{ volumeIds?: string[]; nextToken?: string }, Page<InventoryEntry>>;
   status: Op<Record<never, never>, DeploymentStatus>;
 }

@@ -1,6 +1,6 @@
 import type { HostRefusal } from '../host/protocol.js';
 
-/** Work under way. It ends by itself. */
+/** Reasons for work that is under way, and that ends without anyone's help. */
 const WORKING = [
   'Accepted',
   'Paced',
@@ -26,7 +26,9 @@ const WORKING = [
 /** Waits that someone asked for. They raise no event and no alarm. */
 const EXPECTED = ['HostSetupPending', 'Paused', 'HostStopped', 'GracePeriod', 'InTrash', 'DailyLimit'] as const;
 
-/** These may need a person. Each sends one `Volume Blocked`, and counts as stuck if it lasts. */
+/**
+ * Reasons that may need a person. Each sends one `Volume Blocked` event, and the record counts as stuck if it lasts.
+ */
 const BLOCKED = [
   'CallFailed',
   'AccessDenied',

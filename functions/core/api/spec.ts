@@ -1,14 +1,19 @@
+// This folder defines the public API. Start here, with the specs that people declare. `operations.ts` has the requests,
+// `views.ts` has records as the API shows them, and `schemas/` validates what people write.
+//
+// The types below describe a spec as it is stored and read back. The schemas convert every spelling to one form: sizes
+// are whole GiB (`187Gi`), durations look like `7d` or `1h30m`, and percentages look like `80%`. An omitted field
+// stays omitted, because omitting it has a meaning of its own.
+
 import type { Tags, VolumeType } from '../ebs/types.js';
 import type { FsType } from '../host/protocol.js';
 
-/**
- * What people declare, as it is stored and read back. The schemas bring every spelling to one form:
- * sizes are whole GiB (`187Gi`), durations are like `7d` or `1h30m`, and percentages like `80%`.
- * A field that was left out stays out, because leaving it out has a meaning of its own.
- */
 export const API_VERSION = 'ebs-reconciler/v1';
 
-/** At most one of `instance`, `autoScalingGroup` and `tags`. With none, it only carries policy. */
+/**
+ * At most one of `instance`, `autoScalingGroup` and `tags` may be set. If none is, the spec chooses no host, and only
+ * sets `onHostGone` and `forceDetachAfter`.
+ */
 export interface AttachSpec {
   instance?: string;
   autoScalingGroup?: string;
@@ -19,12 +24,12 @@ export interface AttachSpec {
 
 export interface MountSpec {
   path: string;
-  /** Left out: ext4 for a new filesystem, and whatever an existing one is. */
+  /** If this is omitted, a new filesystem is ext4, and an existing filesystem keeps its type. */
   fsType?: FsType;
   options?: string[];
   owner?: string;
   services?: string[];
-  /** What to do when the mount point already has files. Left out: `Refuse`. */
+  /** What to do when the mount point already has files. The default is `Refuse`. */
   existingFiles?: 'Refuse' | 'Seed';
 }
 
@@ -36,7 +41,7 @@ export interface AutoGrowSpec {
 }
 
 export interface VolumeSpec {
-  /** May be left out when `volumeId`, `fromSnapshot` or the pool gives one. */
+  /** May be omitted when `volumeId`, `fromSnapshot` or the pool gives a size. */
   size?: string;
   pool?: string;
   zone?: string;
@@ -62,11 +67,11 @@ export interface VolumeSpec {
 export type Protection = Pick<VolumeSpec, 'protected' | 'reclaimPolicy' | 'keepSnapshotFor'>;
 
 export interface VolumeDefaults extends VolumeSpec {
-  /** Gives `iops` by the size that a volume is created with, as a storage class's `iopsPerGB` does. */
+  /** Sets `iops` in proportion to the size that a volume is created with, as a storage class's `iopsPerGB` does. */
   iopsPerGiB?: number;
 }
 
-/** The kinds that people declare. Each adds its own line from its `spec.ts`, as it does to `Statuses`. */
+/** The kinds that people declare. Each other kind adds itself to this interface and to `Statuses` in its `spec.ts`. */
 export interface Specs {
   Volume: VolumeSpec;
 }

@@ -14,10 +14,10 @@ export interface Guard {
 /** What one Volume or VolumeSet needs on its hosts. */
 export interface HostNeeds {
   name: string;
-  /** Equal for records that go to the same hosts. */
+  /** Names the attach target. Records that go to the same hosts have the same value. */
   target?: string;
   guards: Guard[];
-  /** Pools that may give a mount through their defaults, and are not among the manifests. */
+  /** Pools that are not among the manifests, and whose defaults might add a mount. */
   unknownPools: string[];
 }
 
@@ -43,7 +43,8 @@ export function hostNeeds(manifests: Manifest[]): HostNeeds[] {
   });
 }
 
-// cloud-init pastes all `bootcmd` entries into one script for /bin/sh. So this is POSIX, and never exits that script.
+// cloud-init pastes all `bootcmd` entries into one script for /bin/sh. So this function uses only POSIX shell, and
+// never exits that script.
 const GUARD_FUNCTION = `# Keeps a service from starting until ebs-reconciler has mounted its volume.
 ebs_reconciler_guard() (
   case $1 in *.service | *.socket | *.timer | *.path | *.target) unit=$1 ;; *) unit=$1.service ;; esac
@@ -63,7 +64,9 @@ ebs_reconciler_guard() (
   echo "\${INSTANCE_ID:-image}" >"$marker"
 )`;
 
-/** Shell commands, with no shebang. The schemas allow no quote in a service or a path. */
+/**
+ * Returns shell commands with no shebang. The quoting is safe, because the schemas allow no quote in a service or path.
+ */
 function guardCommands(guards: Guard[]): string {
   const calls = new Set(guards.map(({ service, path }) => `ebs_reconciler_guard '${service}' '${path}'`));
   return [GUARD_FUNCTION, ...calls].join('\n');

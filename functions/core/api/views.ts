@@ -20,7 +20,7 @@ export interface StatusView {
 export interface VolumeStatusView extends StatusView {
   volumeId?: string;
   sizeGiB?: number;
-  /** The size that it is headed for, counting `grow` and `autoGrow`. */
+  /** The size that the volume is to have, including any growth from `grow` and `autoGrow`. */
   targetGiB?: number;
   type?: VolumeType;
   iops?: number;
@@ -31,7 +31,7 @@ export interface VolumeStatusView extends StatusView {
   mountPath?: string;
   filesystem?: FilesystemUse & { sampledAt: string };
   charges?: { pool: string; sizeGiB: number }[];
-  /** Things that a person should know, and that do not stop it being `Ready`. */
+  /** Things that a person should know, but that do not stop the volume from being `Ready`. */
   warnings?: string[];
   migration?: { type: 'shrink' | 'move' | 'restore'; stage: string; percent?: number; successorId?: string };
   /** How the last shrink, move or restore ended. */
@@ -52,20 +52,20 @@ export type View<K extends Kind = Kind> = {
   };
 }[K];
 
-/** A disposal. Its name is the volume's id. */
+/** A deletion, as the API shows it. Its name is the volume's id. */
 export interface TrashView {
   apiVersion: typeof API_VERSION;
   kind: 'Trash';
   metadata: { name: string; labels?: Tags; createdAt: string };
   spec: {
     volumeId: string;
-    /** The record that it belonged to, if any. */
+    /** The name of the record that the volume belonged to, if any. */
     name?: string;
     cause: 'delete' | 'destroy' | 'sweep' | 'rollback' | 'leftover' | 'replaced';
     keepSnapshotFor: string;
   };
   status: Omit<StatusView, 'phase' | 'observedGeneration'> & {
-    /** `Pending` can still be cancelled; `Deleting` and `Deleted` come back only from the snapshot (R8). */
+    /** A `Pending` deletion can be cancelled. In the other phases, only the snapshot can restore the volume (R8). */
     phase: 'Pending' | 'Deleting' | 'Deleted';
     sizeGiB?: number;
     zone?: string;

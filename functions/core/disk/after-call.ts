@@ -15,7 +15,7 @@ function afterAttach(
   now: Instant,
 ): Disk {
   if (refusedAs(outcome) === 'deviceTaken') return avoidingDevice(disk, instanceId, device);
-  // R10: an attach in doubt is remembered. Mutation: use !outcome.ok.
+  // R10: we remember an attach whose outcome is unknown. Mutation: use !outcome.ok.
   if (!mayHaveTakenEffect(outcome)) return disk;
   const earlier = attachAt(disk, instanceId);
   const earlierUnknownUntil = earlier && !isBeingUndone(earlier) ? earlier.unknownUntil : undefined;
@@ -23,7 +23,8 @@ function afterAttach(
     ...newAttach(instanceId, device, now),
     unknownUntil: outcome.ok ? earlierUnknownUntil : now + CONSISTENCY_WINDOW_MS,
   };
-  // A new attachment has no mount, whatever the last one had, and whatever a command from that time reports.
+  // A new attachment has no mount yet. That holds even if the previous attachment was mounted, and whatever a command
+  // that we sent for the previous attachment reports.
   const mount = disk.mount && unconfirmed(disk.mount);
   return withAttach({ ...disk, mount, command: undefined }, attach, now);
 }
@@ -47,11 +48,12 @@ function afterDetach(
     firstAt: sent?.firstAt ?? now,
     at: now,
     force: force || (sent?.force ?? false),
-    // R9: a detach in doubt is not opposed. Mutation: use undefined.
+    // R9: we do not undo a detach whose outcome is unknown. Mutation: use undefined.
     unknownUntil: outcome.ok ? sent?.unknownUntil : now + CONSISTENCY_WINDOW_MS,
     acceptedAt: detachAcceptedAt(attach) ?? (outcome.ok ? now : undefined),
   };
-  // A stopped host that starts before the detach lands mounts the volume again, so only force ends a mount for certain.
+  // If a stopped host starts before the detach takes effect, the host mounts the volume again. So only a forced detach
+  // ends a mount for certain.
   const unmounted = force && disk.mount?.instanceId === instanceId ? withoutMount(disk) : disk;
   return withAttach({ ...unmounted, needsCheck: disk.needsCheck || force }, { ...attach, detach }, now);
 }
@@ -80,7 +82,7 @@ function afterCommand(disk: Disk, action: ActionOf<'SendCommand'>, outcome: Outc
   const id = outcome.ok ? outcome.id : undefined;
   const command = id === undefined ? undefined : { id, instanceId, request, sentAt: now, deadline: fence.deadline };
   if (request.operation === 'grow') return { ...disk, command };
-  // Every other operation changes the mount, so it must be made good again before it counts.
+  // Every other operation changes the mount, so the mount is unconfirmed until the host confirms it again.
   const { path, services: asked = [] } = request.operation === 'mount' ? request : (disk.mount ?? {});
   if (path === undefined) return { ...disk, command, mount: undefined };
   const services = [...new Set([...(disk.mount?.services ?? []), ...asked])];
@@ -98,7 +100,10 @@ function afterCommand(disk: Disk, action: ActionOf<'SendCommand'>, outcome: Outc
   return { ...disk, command, mount, possibleMounts };
 }
 
-/** What a call's outcome tells us about the volume. A call in doubt is recorded as if it may still land. */
+/**
+ * Records what a call's outcome tells us about the volume. If the outcome is unknown, we assume that the call may still
+ * take effect.
+ */
 export function diskAfter(disk: Disk, action: Action, outcome: Outcome, now: Instant): Disk {
   switch (action.type) {
     case 'AttachVolume':

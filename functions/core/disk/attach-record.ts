@@ -8,9 +8,9 @@ export interface DetachSent {
   /** When the latest call was made. */
   at: Instant;
   force: boolean;
-  /** A call got no answer, and may take effect until then (R9). */
+  /** A DetachVolume call got no answer, and may take effect until this time (R9). */
   unknownUntil?: Instant;
-  /** When EC2 was first known to have accepted a call. Until then, every call went unanswered. */
+  /** When we first knew that EC2 had accepted one of the calls. Every call before then went unanswered. */
   acceptedAt?: Instant;
 }
 
@@ -20,13 +20,16 @@ export interface Attach {
   device: string;
   /** When we last called AttachVolume, or when EC2 says that someone else's attachment began. */
   at: Instant;
-  /** An AttachVolume call got no answer, and may take effect until then (R9). */
+  /** An AttachVolume call got no answer, and may take effect until this time (R9). */
   unknownUntil?: Instant;
   /** Since when reads have not shown the attachment, although we have not detached it. */
   absentSince?: Instant;
   /** The attachment never completed, so we undo it and avoid its device name. */
   isStuck: boolean;
-  /** How far we have come in undoing the attach. `since` is when we began, and `forceDetachAfter` counts from then. */
+  /**
+   * How far we have come in undoing the attach. `since` is when we began. `forceDetachAfter` counts from then if the
+   * host is what holds up the detach.
+   */
   detach: { state: 'notWanted' } | { state: 'wanted'; since: Instant } | DetachSent;
   /**
    * Whether the attachment has ended. An end is only `presumed` while the read that missed the attachment may be older

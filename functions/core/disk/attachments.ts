@@ -22,13 +22,16 @@ export const attachAt = (disk: Disk, instanceId: string): Attach | undefined =>
 export const isBeingUndone = (attach: Attach): boolean =>
   attach.detach.state === 'sent' || attach.end.state !== 'open' || attach.isStuck;
 
-/** An earlier release stored no `acceptedAt`. If none of its calls went unanswered, EC2 accepted the first. */
+/**
+ * Version 0.1.0 did not store `acceptedAt`. In its records, if no DetachVolume call went unanswered, then EC2 accepted
+ * the first call.
+ */
 export function detachAcceptedAt(attach: Attach): Instant | undefined {
   const sent = sentDetach(attach);
   return sent?.acceptedAt ?? (sent?.unknownUntil === undefined ? sent?.firstAt : undefined);
 }
 
-/** The attachment to that host, if it is complete and no detach of ours can be about to land on it. */
+/** Returns the attachment to that host, if it is complete and no DetachVolume of ours may be about to end it. */
 export function steadyAttachment(
   disk: Disk,
   volume: SeenVolume,
@@ -43,7 +46,10 @@ export function steadyAttachment(
   return unsteady ? undefined : attachment;
 }
 
-/** One entry for each instance. Those that no read or late call can concern any more are dropped. */
+/**
+ * Stores the attach in place of any earlier one to the same instance. Other attaches are dropped once they ended so
+ * long ago that no stale read or late call can concern them.
+ */
 export function withAttach(disk: Disk, attach: Attach, now: Instant): Disk {
   const matters = (other: Attach) =>
     other.end.state === 'open' ||

@@ -8,20 +8,26 @@ import { HOUR, type Instant, MINUTE, SECOND } from '../util/time.js';
 import { isOptedIn, refusesCommands } from './instances.js';
 import type { Disk } from './record.js';
 
-/** A command that has not started by then never will (R13). It is shorter than the settling time on purpose. */
+/**
+ * A command that has not started within this time never runs (R13). It is deliberately shorter than the consistency
+ * window.
+ */
 export const COMMAND_DEADLINE_MS = 2 * MINUTE;
 
-/** After this long with no result we send it again. The host's lock keeps the two apart. */
+/** If a command has no result after this long, we send it again. The host's lock stops the two from running at once. */
 const RESULT_OVERDUE_MS = 3 * MINUTE;
 
-/** As long as the document lets a script run. Were we to send it again sooner, we would never hear how it ended. */
+/**
+ * The SSM document lets a script run this long. If we sent a slow command again sooner, we would never learn how it
+ * ended.
+ */
 const SLOW_RUN_MS = 12 * HOUR;
 
-/** These read the whole volume. */
+/** These mounts are slow because they read the whole volume. */
 const isSlow = (request: HostRequest): boolean =>
   request.operation === 'mount' && (request.check || request.format === 'ifZeroed' || request.format === 'ifNoise');
 
-/** A script does not outlive a stop or a new root volume, though SSM may go on saying that it runs. */
+/** A script dies when its host stops or gets a new root volume, although SSM may go on reporting that it runs. */
 function hasRestarted(instanceId: string, since: Instant, seen: Observed): boolean {
   const host = seen.instance(instanceId);
   return Math.max(host?.launchedAt ?? 0, host?.rootAttachedAt ?? 0) > since;
@@ -32,7 +38,10 @@ export const commandKey = (instanceId: string, request: HostRequest): string =>
 
 type Refusal = Extract<HostReport, { ok: false }>;
 
-/** Backs off after a script said no. A lock or a stale command is the host being busy, and no error. */
+/**
+ * Backs off after a script has refused a request. `HostLocked` and `StaleCommand` only mean that the host is busy, so
+ * they do not count as errors.
+ */
 export function refused(disk: Disk, instanceId: string, request: HostRequest, report: Refusal): Decision<Disk> {
   return fail(report.reason, `${instanceId}: ${report.message}`, {
     retry: commandKey(instanceId, request),
@@ -42,8 +51,9 @@ export function refused(disk: Disk, instanceId: string, request: HostRequest, re
 }
 
 /**
- * Sends a request to a host, waits, and at last answers with the script's report. A different request
- * takes the place of one under way: its higher sequence number keeps the old one from running after it.
+ * Sends a request to a host with SendCommand, waits for the result, and finally returns the script's report. If a
+ * different request is under way, the new request replaces it. The new request has a higher sequence number, so the old
+ * one cannot run after it.
  */
 export function askHost(
   disk: Disk,
@@ -56,7 +66,8 @@ export function askHost(
   if (command?.instanceId !== instanceId || !equal(command.request, request)) {
     const host = seen.instance(instanceId);
     if (host && !isOptedIn(host, seen)) return wait('HostNotOptedIn', refusesCommands(instanceId, seen));
-    // The time keeps the sequence rising even if the table is lost and the volume imported again.
+    // The sequence number is at least the current time, so it still rises if the table is lost and the volume is
+    // imported again.
     const fence = {
       // R13: each command has a higher sequence number. Mutation: use 1.
       sequence: Math.max((disk.lastSequence ?? 0) + 1, now),
@@ -77,7 +88,8 @@ export function askHost(
   const overdueMs = isRunningLong ? SLOW_RUN_MS : RESULT_OVERDUE_MS;
   if (result.state === 'pending' && now < command.sentAt + overdueMs) {
     const { reason, message } = describeCommand(command);
-    // By the age of the command: the status may have stood for hours, as in a long copy.
+    // We poll less often as the command gets older. The age of the status would be a poor guide, because the status may
+    // have been the same for hours, as it is during a long copy.
     const until = now + Math.min(Math.max(SECOND / 2, (now - command.sentAt) / 4), MINUTE);
     const pending = wait(reason, message, { until });
     return { ...pending, retry: commandKey(instanceId, request) };

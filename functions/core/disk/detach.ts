@@ -23,28 +23,31 @@ import { planUnmount, planUnmountInPlace, withoutMount } from './unmount.js';
 export interface DetachTerms {
   /** The one host that may keep the volume. */
   keep?: string;
-  /** Someone else's attachment is not in our way. */
+  /** If this is set, someone else's attachment does not block us. */
   tolerateForeign?: boolean;
   consent?: Consent;
   forceAfterMs?: number;
-  /** What comes next is unsafe if a stale read only makes the volume look detached. */
+  /** Set this if the next step would be unsafe when the volume only looks detached because a read is stale. */
   needCertainty: boolean;
-  /** The commands by which a person consents. */
+  /** The commands with which a person can give each consent, for use in messages. */
   remedies: { foreign: string; force: string };
 }
 
-/** Even with consent to force, the gentle way gets this long first. */
+/** Even with consent to force a detach, we first try an unmount and an ordinary detach for this long. */
 const GENTLE_MS = 30 * SECOND;
 const DETACH_OVERDUE_MS = MINUTE;
 
-/** Whether the host has yet to let go, so that we cannot ask EC2 for an ordinary detach. */
+/** Whether the host may still be using the volume, so that we cannot yet call DetachVolume without force. */
 function isHostInTheWay(disk: Disk, { instanceId }: Attach, since: Instant, seen: Observed, now: Instant): boolean {
   const state = seen.instance(instanceId)?.state;
   if (state === 'shutting-down' || state === 'stopping' || state === 'hibernated') return true;
   return disk.mount?.instanceId === instanceId && !(state === 'stopped' && now >= since + GENTLE_MS);
 }
 
-/** `forceDetachAfter` is the time that a host gets to let go. Time in which EC2 takes no detach is not the host's. */
+/**
+ * Returns when we may force the detach. `forceDetachAfter` is the time that a host gets to give up the volume. So if
+ * the host is not in the way, that time counts only from when EC2 accepted a DetachVolume.
+ */
 function forceAt(
   disk: Disk,
   attach: Attach,
@@ -69,20 +72,22 @@ function forceAt(
 const detach = (disk: Disk, { instanceId }: Attach, force: boolean): Decision<Disk> =>
   act({ type: 'DetachVolume', volumeId: disk.volumeId, instanceId, force });
 
-/** Gets the filesystem off the host. It is done when a detach can no longer lose a write. */
+/** Gets the host to stop using the filesystem. This step is done when a detach can no longer lose a write. */
 function planLetGo(disk: Disk, attach: Attach, since: Instant, seen: Observed, now: Instant): Decision<Disk> {
   const host = seen.instance(attach.instanceId);
   if (host?.state === 'shutting-down' || host?.state === 'stopping') {
     return wait('HostNotReady', `${host.id} is ${host.state}, and may still be writing to ${disk.volumeId}.`);
   }
   if (disk.mount?.instanceId !== attach.instanceId) return done();
-  // "Stopped" can be a stale read, so the agent gets its chance to say otherwise first.
+  // A read that shows the host as stopped may be stale. So we first send the unmount, in case the SSM agent answers.
   if (host?.state === 'stopped' && now >= since + GENTLE_MS) return done();
   const unmount = planUnmount(disk, seen, now);
   return host?.state === 'stopped' ? noLaterThan(unmount, since + GENTLE_MS) : unmount;
 }
 
-/** No read shows this attach. That proves little while a read could still be older than the attach itself. */
+/**
+ * Handles an attach that DescribeVolumes does not show. That proves little while the read may be older than the attach.
+ */
 function planAbsent(disk: Disk, attach: Attach, terms: DetachTerms, seen: Observed, now: Instant) {
   const { end } = attach;
   if (end.state === 'certain' || (end.state === 'presumed' && !terms.needCertainty)) return done();
@@ -92,7 +97,8 @@ function planAbsent(disk: Disk, attach: Attach, terms: DetachTerms, seen: Observ
     return ended('certain');
   if (attach.detach.state !== 'sent') return undefined;
   if (end.state === 'open') return ended('presumed');
-  // EC2's refusal of a second detach is proof, and quicker than waiting out the settling time.
+  // If EC2 refuses a second DetachVolume, the volume is certainly detached. That is quicker than waiting for the
+  // consistency window to pass.
   return now >= attach.detach.at + SECOND
     ? detach(disk, attach, false)
     : wait('Detaching', 'Confirming that DetachVolume took effect.');
@@ -101,7 +107,7 @@ function planAbsent(disk: Disk, attach: Attach, terms: DetachTerms, seen: Observ
 function planUndo(disk: Disk, attach: Attach, terms: DetachTerms, seen: Observed, now: Instant): Decision<Disk> {
   const { volumeId } = disk;
   const { instanceId, unknownUntil, end } = attach;
-  // R9: an attach in doubt is not undone. Mutation: never.
+  // R9: we do not undo an attach whose outcome is unknown. Mutation: never.
   if (unknownUntil !== undefined && now < unknownUntil) {
     const message = `AttachVolume of ${volumeId} to ${instanceId} got no answer and may still take effect, so we wait before detaching.`;
     return wait('Settling', message, { until: unknownUntil });
@@ -110,7 +116,7 @@ function planUndo(disk: Disk, attach: Attach, terms: DetachTerms, seen: Observed
   const absent = attachment ? undefined : planAbsent(disk, attach, terms, seen, now);
   if (absent) return absent;
   if (end.state === 'certain') {
-    // No read is that stale, so it never left.
+    // EC2 still shows the attachment after the consistency window. No read is that stale, so the volume never detached.
     if (now >= end.at + CONSISTENCY_WINDOW_MS) {
       return update(withAttach(disk, { ...attach, end: { state: 'open' } }, now));
     }
@@ -130,12 +136,13 @@ function planUndo(disk: Disk, attach: Attach, terms: DetachTerms, seen: Observed
   if (now >= force && !sent?.force) return detach(disk, attach, true);
   const by = now < force && Number.isFinite(force) ? force : undefined;
   const stuck = `To detach it by force, which can lose writes, run: ${terms.remedies.force}`;
-  // While EC2 has taken no detach, the status keeps saying what it answered instead.
+  // Until EC2 accepts a DetachVolume, the status keeps showing the error from the last call.
   const retry = isUnanswered ? retryKey({ type: 'DetachVolume', instanceId }) : undefined;
   const detaching = { ...wait('Detaching', `Detaching ${volumeId} from ${instanceId}.`, { by }), retry };
   const begunAt = detachAcceptedAt(attach) ?? sent?.firstAt;
   if (begunAt !== undefined && attachment?.state !== 'busy' && now < begunAt + DETACH_OVERDUE_MS) return detaching;
-  // EC2 would detach at once, whoever mounted it, and the host would resume with a disk that has changed under it.
+  // EC2 would detach the volume from a hibernated host at once, no matter who mounted it. The host would then resume
+  // with a mounted disk that has changed in the meantime.
   if (!sent?.force && seen.instance(instanceId)?.state === 'hibernated') {
     const cause = `${instanceId} is hibernated, and may have ${volumeId} mounted in its saved memory.`;
     return wait('HostNotReady', `${cause} Start or terminate the instance. ${stuck}`, { by });
@@ -176,7 +183,10 @@ function planForeign(disk: Disk, attachment: SeenAttachment, terms: DetachTerms,
   return update(withAttach(disk, newAttach(instanceId, device, attachedAt), now), { note });
 }
 
-/** Takes the volume off every host but `keep`: ours we undo, and anyone else's blocks us until a person consents (R10). */
+/**
+ * Detaches the volume from every host except `keep`. We undo our own attachments. Anyone else's attachment blocks us
+ * until a person consents (R10).
+ */
 export function planDetach(disk: Disk, terms: DetachTerms, seen: Observed, now: Instant): Decision<Disk> {
   const pulled = planDetectPull(disk, seen, now);
   if (pulled.type !== 'done') return pulled;
@@ -188,7 +198,8 @@ export function planDetach(disk: Disk, terms: DetachTerms, seen: Observed, now: 
       if (attach.detach.state === 'notWanted') continue;
       return update(withAttach(disk, { ...attach, detach: { state: 'notWanted' } }, now));
     }
-    // A detach names only the instance, so it would pull whatever someone else has attached there since.
+    // DetachVolume names the instance but not the attachment, so the call would also end an attachment that someone
+    // else has made to that instance since ours.
     const newer = foreignAttachments(disk, volume).find((each) => each.instanceId === attach.instanceId);
     if (newer && (attach.unknownUntil ?? 0) <= now) {
       const undoneSince = sentDetach(attach)?.firstAt ?? detachingSince(attach) ?? Infinity;

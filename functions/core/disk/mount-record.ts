@@ -3,21 +3,28 @@ import type { Instant } from '../util/time.js';
 /** What a host said when it last confirmed a mount. */
 interface Confirmation {
   at: Instant;
-  /** The command ran no earlier than this. */
+  /** When we sent the command. The host cannot have run it any earlier. */
   askedAt?: Instant;
   /** The services that the latest check of this mount found not running. */
   deadServices?: string[];
 }
 
-/** A mount is on record from the moment that it may have happened, until we know that it was unmounted. */
+/** We record a mount from the moment that it may have happened, until we know that the volume has been unmounted. */
 export type Mount = {
   instanceId: string;
   device: string;
   path: string;
-  /** Every service that the host may have been told of, because an unmount stops them all. */
+  /** Every service that we may have named to the host, because an unmount stops them all. */
   services?: string[];
-} /** During a change of `path`, `earlierPath` is where the host last confirmed the mount. If the host refuses the change, the volume stays there. */ & (
-  | { state: 'unconfirmed'; earlierPath?: string }
+} & (
+  | {
+      state: 'unconfirmed';
+      /**
+       * During a change of `path`, this is where the host last confirmed the mount. If the host refuses the change, the
+       * volume stays there.
+       */
+      earlierPath?: string;
+    }
   /** `fingerprint` is a hash of the request that the host confirmed. */
   | { state: 'confirmed'; fingerprint: string; confirmation: Confirmation }
   /** The host did confirm the mount, but the mount command has to be sent again. */

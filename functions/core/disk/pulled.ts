@@ -6,7 +6,10 @@ import { confirmedMount, type Mount, unconfirmed } from './mount-record.js';
 import type { Disk } from './record.js';
 import { presentVolume } from './refresh.js';
 
-/** How long reads may miss an attachment before we ask for it again. EC2 refuses if it is there after all. */
+/**
+ * How long reads may miss an attachment before we call AttachVolume again. If the attachment exists after all, EC2
+ * refuses the call.
+ */
 export const ABSENT_MS = 20 * SECOND;
 
 function wasPulled(disk: Disk, { instanceId }: Mount, seen: Observed, now: Instant): boolean {
@@ -14,7 +17,7 @@ function wasPulled(disk: Disk, { instanceId }: Mount, seen: Observed, now: Insta
   const attach = attachAt(disk, instanceId);
   if (attach?.detach.state === 'sent') return false;
   const attachment = presentVolume(disk, seen).attachments.find((each) => each.instanceId === instanceId);
-  // An attachment that is newer than the mount is another one than the mount was made on.
+  // If the attachment is newer than the mount, the volume was detached and attached again after we mounted it.
   if (attachment) return confirmed !== undefined && attachment.attachedAt > (confirmed.askedAt ?? confirmed.at);
   const isAboutToBeRedone = confirmed !== undefined && now >= (attach?.absentSince ?? Infinity) + ABSENT_MS;
   return isAboutToBeRedone || now >= (attach?.at ?? confirmed?.at ?? Infinity) + CONSISTENCY_WINDOW_MS;
@@ -28,7 +31,7 @@ export function planDetectPull(disk: Disk, seen: Observed, now: Instant): Decisi
   const { mount } = disk;
   if (!mount || disk.needsCheck || !wasPulled(disk, mount, seen, now)) return done();
   const state = seen.instance(mount.instanceId)?.state;
-  // A host that shuts down unmounts by itself.
+  // A host that shuts down unmounts its filesystems by itself.
   if (state !== 'running' && state !== 'hibernated') return done();
   const message = `${disk.volumeId} was detached from ${mount.instanceId} while mounted at ${mount.path}, and not by us. Writes may be lost, so the filesystem is checked before it is mounted again.`;
   return update(

@@ -1,5 +1,6 @@
-// A disk is all that we know about one EC2 volume. A `Volume` record and a deletion each hold one, and the disk passes
-// whole from the first to the second. This folder has the steps that both share: refresh, unmount and detach.
+// A disk is all that we know about one EC2 volume. A `Volume` record and a deletion each hold a disk, and the disk
+// passes whole from the record to its deletion. This folder has the steps that both kinds share. Start with the type
+// below, and then read `refresh.ts`, `unmount.ts` and `detach.ts`.
 
 import type { EventDetail } from '../api/events.js';
 import type { Features, SeenVolume } from '../ebs/seen.js';
@@ -22,15 +23,16 @@ export interface Command {
 export interface Modify {
   change: Partial<Performance>;
   at: Instant;
-  /** Until then, reads may show the volume as it was before. */
+  /** Until this time, reads may still show the volume as it was before the call. */
   visibleBy: Instant;
   state: 'outcomeUnknown' | 'accepted' | 'applied';
 }
 
 /**
- * What we know of a volume's bytes. The host may format only the first three, each after a stricter test than the last.
- * - `blank`: we created the volume empty, and nobody has had it.
- * - `maybeMounted`: the volume has left a host that never said how a mount command ended.
+ * What we know of a volume's contents. The host may format a volume only in the first three states, and makes a
+ * stricter test in each than in the one before.
+ * - `blank`: we created the volume empty, and nobody has used it.
+ * - `maybeMounted`: the volume was detached from a host that never reported how a mount command ended.
  * - `attachedRaw`: someone could have written to the raw device.
  * - `data`: the volume has been mounted, or we did not create it empty.
  */
@@ -41,7 +43,10 @@ export type Restart = { step: 'announce'; instanceId: string; services: string[]
 
 export interface Disk {
   volumeId: string;
-  /** A `found` volume carries the record's uid, but no create that we remember made it. It may hold anything. */
+  /**
+   * A `found` volume has the record's uid in its tags, but came from no CreateVolume that we remember. It may hold
+   * anything.
+   */
   origin: 'created' | 'found' | 'imported';
   /** When the volume became the record's. */
   boundAt: Instant;
@@ -62,16 +67,22 @@ export interface Disk {
   foreignAttachAt?: Instant;
 
   contents: Contents;
-  /** When a person agreed that we format the volume, although we cannot tell that it is empty. The first mount uses that up. */
+  /**
+   * When a person agreed that we format the volume, although we cannot tell that it is empty. The first mount uses up
+   * this consent.
+   */
   formatConsentAt?: Instant;
-  /** How many mount commands were sent and not heard to be refused. Any of them may have put the volume in service. */
+  /** How many mount commands we have sent without hearing a refusal. Any of them may have put the volume in service. */
   possibleMounts: number;
   /** A host refused the mount, yet mounted the volume or keeps the services stopped for it. */
   holdsServiceData: boolean;
   /** The volume was detached by force or while mounted, so its filesystem must be checked before the next mount. */
   needsCheck: boolean;
   mount?: Mount;
-  /** A restored table may not know that this volume is mounted. This is the restore for which we have already assumed that it is. */
+  /**
+   * A restored table may not know that this volume is mounted. This is the time of the restore for which we have
+   * already assumed that it is.
+   */
   mountAssumedFor?: Instant;
   restarts: Restart[];
   command?: Command;
@@ -87,14 +98,16 @@ export interface Disk {
   modify?: Modify;
   /** When each modification of the last day began (R11). EC2 shows only the latest. */
   modifications: Instant[];
-  /** EC2 has refused to modify the volume before then. */
+  /** EC2 refused a ModifyVolume because the volume has had too many modifications. We may try again at this time. */
   budgetBackAt?: Instant;
 
   /** The tags that we set, so that we remove only our own. */
   tagKeys: string[];
-  /** Our latest call that changed tags. After a CreateTags that succeeded, `tags` is what the call set, in canonical form. */
+  /**
+   * Our latest call that changed tags. After a successful CreateTags, `tags` is what the call set, as canonical JSON.
+   */
   tagWrite: { state: 'none' } | { state: 'set'; tags: string; at: Instant } | { state: 'unsure'; at: Instant };
-  /** A CreateTags got no answer, and may take effect until then. */
+  /** A CreateTags call got no answer, and may take effect until this time. */
   tagsUnknownUntil?: Instant;
 }
 

@@ -1,12 +1,17 @@
 import { VOLUME_TYPES } from '../ebs/types.js';
 import type { Disk } from './record.js';
 
-// R21: what would make a migration fail, or lose a setting, as far as it can be known before any service stops.
+// R21: before a migration stops any service, we check for whatever would make it fail or lose a setting.
 
-/** No spec can name these types, but CreateVolume takes their IOPS and throughput just as DescribeVolumes shows them. */
+/**
+ * No spec can name these types, but CreateVolume accepts their IOPS and throughput just as DescribeVolumes shows them.
+ */
 const ADAPTIVE_TYPES = ['gp3a', 'io2a'];
 
-/** R22: why we cannot create a volume with all the settings of this one. Multi-Attach and TRIM are carried over. */
+/**
+ * R22: says why we cannot create a volume with all the settings of this volume. Multi-Attach and TRIM are no obstacle,
+ * because we carry them over.
+ */
 export function whyNotRecreate({
   volumeId,
   performance: { type },

@@ -13,7 +13,7 @@ export function liveVolume(volumeId: string, seen: Observed): SeenVolume | undef
   return volume && !isGoing(volume) ? volume : undefined;
 }
 
-/** For steps that come after `planLook` has found the volume. */
+/** For steps that run after `planRefresh` has found the volume. */
 export function presentVolume(disk: Disk, seen: Observed): SeenVolume {
   const volume = seen.volume(disk.volumeId);
   if (!volume) throw new Error(`A step was planned for ${disk.volumeId}, which DescribeVolumes did not return.`);
@@ -23,7 +23,7 @@ export function presentVolume(disk: Disk, seen: Observed): SeenVolume {
 export const isHandedOver = (volume: SeenVolume, seen: Observed): boolean =>
   volume.tags[TAG.deployment] === seen.settings.deployment;
 
-/** R5: only misses that span the settling time mean that it is gone. */
+/** R5: a volume counts as gone only when reads have missed it for the whole consistency window. */
 const hasVanished = (disk: Disk, now: Instant): boolean =>
   disk.missingSince !== undefined &&
   // R5: one miss means nothing. Mutation: drop.
@@ -32,7 +32,8 @@ const hasVanished = (disk: Disk, now: Instant): boolean =>
 function learned(disk: Disk, volume: SeenVolume, now: Instant): Partial<Disk> {
   const foreign = foreignAttachments(disk, volume);
   const holder = volume.attachments[0];
-  // Around a modification of ours, reads may show either side of it. A size never goes down.
+  // Shortly after our ModifyVolume, a read may show either the old or the new settings. A volume never gets smaller, so
+  // a smaller size is always stale.
   const mayBeStale = disk.modify && (disk.modify.state !== 'applied' || now < disk.modify.visibleBy);
   const sizeGiB = Math.max(volume.sizeGiB, disk.performance.sizeGiB);
   return {
@@ -43,13 +44,15 @@ function learned(disk: Disk, volume: SeenVolume, now: Instant): Partial<Disk> {
     ...(foreign.length > 0 && {
       foreignAttachAt: Math.max(disk.foreignAttachAt ?? 0, ...foreign.map((each) => each.attachedAt)),
       contents: disk.contents === 'data' ? 'data' : 'attachedRaw',
-      // The consent was for what the volume held before.
+      // Someone else may have written to the volume, and the consent covered only what the volume held before.
       formatConsentAt: undefined,
     }),
   };
 }
 
-/** Keeps the disk up to date with what EC2 shows. It is done when the volume is in view, or has vanished. */
+/**
+ * Updates the disk from DescribeVolumes. This step is done when EC2 shows the volume, or when the volume has vanished.
+ */
 export function planRefresh(disk: Disk, seen: Observed, now: Instant): Decision<Disk> {
   const volume = liveVolume(disk.volumeId, seen);
   if (volume) {
@@ -64,7 +67,10 @@ export function planRefresh(disk: Disk, seen: Observed, now: Instant): Decision<
   });
 }
 
-/** A read that shows no attachment may predate one that someone else made in the last few minutes. */
+/**
+ * If someone else attached the volume in the last few minutes, a read that shows no attachment may be older than that
+ * attach. So we wait for the consistency window to pass.
+ */
 export function planQuiet(disk: Disk, now: Instant): Decision<never> {
   const quietAt = (disk.foreignAttachAt ?? -Infinity) + CONSISTENCY_WINDOW_MS;
   if (now >= quietAt) return done();

@@ -18,7 +18,7 @@ import type { Disk, Restart } from './record.js';
 const withoutStep = ({ restarts }: Disk, step: Restart['step']): Restart[] =>
   restarts.filter((each) => each.step !== step);
 
-/** Notes that this volume may have stopped the services, so that it announces that. */
+/** Notes that this volume may have stopped the services, so that it later tells the volumes that share them. */
 export function withStoppedServices(disk: Disk, instanceId: string, services: string[] | undefined): Disk {
   const others = withoutStep(disk, 'announce');
   return { ...disk, restarts: services ? [{ step: 'announce', instanceId, services }, ...others] : others };

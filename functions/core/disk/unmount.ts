@@ -7,7 +7,9 @@ import { askHost, refused } from './command.js';
 import type { Disk } from './record.js';
 import { volumesOn, withStoppedServices } from './restart.js';
 
-/** Forgets the mount. If one may have happened unconfirmed, the volume can no longer count as untouched. */
+/**
+ * Forgets the mount. If a mount command may have succeeded without our hearing of it, the volume is no longer `blank`.
+ */
 export function withoutMount(disk: Disk): Disk {
   if (!disk.mount) return disk;
   const { instanceId, services } = disk.mount;
@@ -16,8 +18,9 @@ export function withoutMount(disk: Disk): Disk {
 }
 
 /**
- * The unmount has stopped services that a set's other members may share. Other volumes are left to the audit: a person
- * who takes a service's volumes away one by one does not want it started in between.
+ * Returns the members of sets to wake after an unmount, because the unmount has stopped services that they may share.
+ * We leave other volumes to the audit: a person who removes a service's volumes one by one does not want the service
+ * started in between.
  */
 function membersOn(instanceId: string, seen: Observed): RecordKey[] | undefined {
   const staying = volumesOn(instanceId, seen).filter(
@@ -26,11 +29,14 @@ function membersOn(instanceId: string, seen: Observed): RecordKey[] | undefined 
   return staying.length > 0 ? staying.map(keyOf) : undefined;
 }
 
-/** It runs no command until someone starts it. */
+/** Such a host runs no SSM command until someone starts it. */
 export const isPoweredOff = ({ state }: SeenInstance): boolean =>
   state === 'stopping' || state === 'stopped' || state === 'hibernated';
 
-/** For a volume that stays attached: a stopped host mounts it again as it boots, so only the host can end that. */
+/**
+ * Unmounts a volume that stays attached. A stopped host would mount the volume again when it boots, so we wait until
+ * the host is running and can carry out the unmount.
+ */
 export function planUnmountInPlace(disk: Disk, seen: Observed, now: Instant): Decision<Disk> {
   const host = disk.mount && seen.instance(disk.mount.instanceId);
   if (!host || !isPoweredOff(host)) return planUnmount(disk, seen, now);

@@ -26,14 +26,14 @@ const LIMITS: Record<VolumeType, TypeLimits> = {
   standard: { minGiB: 1, maxGiB: 1024 },
 };
 
-/** What no type goes beyond, for when the type is not known yet. */
+/** The widest limits of any type, for use when the type is not known yet. */
 export const ANY_TYPE = {
   maxGiB: 65_536,
   iops: { min: 100, max: 256_000 },
   throughput: { min: GP3_BASELINE.throughput, max: 2000 },
 } as const;
 
-/** EC2 can show a type that is newer than this list. We can then set its size, and nothing else. */
+/** EC2 may show a type that is newer than our list. We can set the size of such a volume, but nothing else. */
 const limitsOf = (type: VolumeType): TypeLimits => LIMITS[type] ?? { minGiB: 1, maxGiB: ANY_TYPE.maxGiB };
 
 export const isKnownType = (type: string): boolean => Object.hasOwn(LIMITS, type);
@@ -57,8 +57,8 @@ export const takesThroughput = (type: VolumeType): boolean => limitsOf(type).thr
 export const needsIops = (type: VolumeType): boolean => type === 'io1' || type === 'io2';
 
 /**
- * Judges only the fields that are given, because an omitted one may be whatever an existing volume has.
- * For a new volume, also ask `newVolumeProblems`.
+ * Checks only the fields that are given, because an existing volume keeps its own value for an omitted field. For a new
+ * volume, use `newVolumeProblems`.
  */
 export function limitProblems(wanted: Wanted): LimitProblem[] {
   const found = { size: sizeProblem(wanted), iops: iopsProblem(wanted), throughput: throughputProblem(wanted) };
@@ -68,7 +68,9 @@ export function limitProblems(wanted: Wanted): LimitProblem[] {
   });
 }
 
-/** `limitProblems` for a volume yet to be created, where an omitted `iops` has nothing to keep. */
+/**
+ * Like `limitProblems`, but for a volume that is yet to be created, and so has no IOPS to keep if `iops` is omitted.
+ */
 export function newVolumeProblems(wanted: Wanted): LimitProblem[] {
   if (wanted.iops !== undefined) return limitProblems(wanted);
   if (wanted.type === 'gp3') return limitProblems({ ...wanted, iops: GP3_BASELINE.iops });
@@ -115,15 +117,21 @@ function throughputProblem({ type, iops, throughput }: Wanted): string | undefin
 
 const clamp = (value: number, min: number, max: number): number => Math.max(min, Math.min(max, value));
 
-// The minimum is exempt from the ratio: a gp3 volume of 1 GiB has 3,000 IOPS.
+// The limit per GiB never goes below the type's minimum: a gp3 volume of 1 GiB has 3,000 IOPS.
 const maxIops = (limit: NonNullable<TypeLimits['iops']>, sizeGiB: number): number =>
   clamp(sizeGiB * limit.perGiB, limit.min, limit.max);
 
-/** In MiB/s, from the EBS User Guide. An I/O counts as up to 256 KiB, but on io1 as only 16 KiB above 32,000 IOPS. */
+/**
+ * The throughput of io1 and io2 in MiB/s, from the EBS User Guide. One I/O carries up to 256 KiB, except that on io1
+ * above 32,000 IOPS it carries only 16 KiB.
+ */
 const provisionedThroughput = (type: VolumeType, iops: number): number =>
   Math.floor(type === 'io1' ? Math.max(Math.min(iops / 4, 500), iops / 64) : Math.min(iops / 4, 4000));
 
-/** The most that a volume gives, bursts included, whether or not it can be set. Hard disks promise no IOPS. */
+/**
+ * The most IOPS and throughput that a volume delivers, including bursts, whether or not its type lets us set them. The
+ * hard disk types promise no IOPS.
+ */
 export function delivered({ type, sizeGiB, iops, throughput }: Performance): { iops?: number; throughput?: number } {
   switch (type) {
     case 'gp3':
@@ -145,7 +153,7 @@ export function delivered({ type, sizeGiB, iops, throughput }: Performance): { i
   }
 }
 
-/** The nearest that EC2 accepts. What was omitted stays omitted, and the size is left alone. */
+/** Clamps IOPS and throughput to the nearest values that EC2 accepts. Omitted fields and the size are left alone. */
 export function fitPerformance({ type, sizeGiB, iops, throughput }: Performance): Performance {
   // We do not know this type's limits, so only EC2 can judge its settings.
   if (!isKnownType(type)) return { type, sizeGiB, iops, throughput };

@@ -2,7 +2,10 @@ import type { SeenVolume } from './seen.js';
 import { hasTag } from './tags.js';
 import type { Tags } from './types.js';
 
-/** ECS reserves these for the volumes that it makes for tasks. Between two attachments they are the only sign. */
+/**
+ * ECS reserves these tags for the volumes that it creates for tasks. While such a volume is detached, the tags are the
+ * only sign that ECS manages it.
+ */
 const ECS_TAGS = ['AmazonECSManaged', 'AmazonECSCreated'];
 
 /** The AWS service that manages the volume, if one does. Such a volume is never ours to import, detach or delete. */
@@ -13,10 +16,10 @@ export function managingService(volume: SeenVolume): string | undefined {
   return isHeld ? 'an AWS service' : undefined;
 }
 
-/** `shared` is how Kubernetes tools mark what must outlive the cluster. */
+/** Kubernetes tools set a cluster's tag to `shared` on a resource that must outlive the cluster. */
 export const isSharedWithCluster = (tags: Tags): boolean => clusterKeys(tags).some((key) => tags[key] === 'shared');
 
-// EC2 keeps no order of tags, and the answer must not change from one scan to the next.
+// EC2 returns tags in no fixed order. We sort the keys, so that the answer does not change from one scan to the next.
 export const clusterKeys = (tags: Tags): string[] =>
   Object.keys(tags)
     .filter((key) => key.startsWith(CLUSTER_PREFIX))

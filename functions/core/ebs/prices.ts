@@ -2,8 +2,8 @@ import { GP3_BASELINE, isKnownType, needsIops } from './limits.js';
 import type { Performance, VolumeType } from './types.js';
 
 /**
- * List prices in USD a month, as Infracost's test data had them, not read from AWS. They leave out discounts,
- * the I/O charge of `standard`, and io2's cheaper tiers above 32,000 IOPS. AWS bills a GiB as one "GB".
+ * List prices in USD a month. They come from Infracost's test data, and were not read from AWS. They leave out
+ * discounts, the I/O charge of `standard`, and io2's cheaper tiers above 32,000 IOPS. AWS bills a GiB as one "GB".
  */
 export const PRICES = {
   region: 'us-east-1',
@@ -23,7 +23,7 @@ export const PRICES = {
   snapshotPerGiB: 0.05,
 } as const;
 
-/** Undefined for a type that is newer than this list: types differ too much in price for a guess to be of use. */
+/** Returns undefined for a type that is newer than our list, because types differ too much in price for a guess. */
 export function monthlyUsd({ type, sizeGiB, iops = 0, throughput = 0 }: Performance): number | undefined {
   if (!isKnownType(type)) return undefined;
   let usd = sizeGiB * PRICES.perGiB[type];

@@ -1,7 +1,11 @@
+// This folder holds what we know about EBS itself: its limits and prices, the tags that we use, and the shape of what
+// AWS describes. Start here, with the results of EC2's Describe calls and of SSM commands.
+//
+// These reads are eventually consistent. A result may be as old as the consistency window, and may even be older than
+// the result of the read before it.
+
 import type { Instant } from '../util/time.js';
 import type { Performance, Tags } from './types.js';
-
-// What AWS said. Any of it may be up to the settling time old, and older than the read before it.
 
 export interface SeenAttachment {
   /** Absent when an AWS service holds the volume. */
@@ -16,7 +20,7 @@ export interface SeenAttachment {
 export interface Features {
   multiAttach?: true;
   trim?: 'enabled' | 'disabled';
-  /** A Multi-AZ volume keeps a synchronous replica there. */
+  /** The zone in which a Multi-AZ volume keeps a synchronous replica. */
   standbyZone?: string;
   outpostArn?: string;
 }
@@ -29,11 +33,11 @@ export interface SeenVolume extends Performance {
   zone: string;
   encrypted: boolean;
   kmsKeyId?: string;
-  /** The snapshot or volume that it was made from. */
+  /** The snapshot or volume that this volume was created from. */
   source?: string;
   createdAt: Instant;
   multiAttach: boolean;
-  /** The AWS service that operates it, if one does. */
+  /** The AWS service that operates the volume, if any. */
   managedBy?: string;
   attachments: SeenAttachment[];
   tags: Tags;
@@ -65,14 +69,14 @@ export interface SeenInstance {
   zone: string;
   launchedAt: Instant;
   rootDevice?: string;
-  /** When its root volume was attached. A root volume replacement changes this, and leaves `launchedAt` as it was. */
+  /** When the root volume was attached. Replacing the root volume changes this time, but not `launchedAt`. */
   rootAttachedAt?: Instant;
-  /** Device name to volume id. A name can be taken without showing here. */
+  /** Maps device names to volume ids. A name can be in use without showing here. */
   devices: Record<string, string>;
   tags: Tags;
 }
 
-/** `pending` includes a command that SSM does not know yet. `lost` ended without our script having reported. */
+/** `pending` includes a command that SSM does not show yet. A `lost` command ended without a report from our script. */
 export type SeenCommand =
   { state: 'pending'; started?: true } | { state: 'finished'; output: string } | { state: 'lost'; message: string };
 

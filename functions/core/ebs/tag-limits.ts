@@ -3,7 +3,7 @@ import type { Tags } from './types.js';
 /** EC2's limit for one resource. Keys that start with `aws:` do not count. */
 export const MAX_TAGS = 50;
 
-/** A new volume has our deployment, uid, name and attempt tags, and the rest of the limit for its own. */
+/** A new volume has our four tags (deployment, uid, name and attempt). The rest of the limit is for its own tags. */
 export const ROOM_ON_NEW_VOLUME = MAX_TAGS - 4;
 
 export const freeTagSlots = (tags: Tags): number =>
@@ -11,7 +11,10 @@ export const freeTagSlots = (tags: Tags): number =>
 
 export const hasRoomFor = (tags: Tags, key: string): boolean => Object.hasOwn(tags, key) || freeTagSlots(tags) > 0;
 
-/** At most `room` of the tags: those in `first`, and then the others by key, so that every look picks the same. */
+/**
+ * Picks at most `room` of the tags: those in `first`, and then the others. The keys are sorted, so that every read
+ * leads to the same choice.
+ */
 export function limitTags(tags: Tags, room: number, first: string[]): Tags {
   const keys = Object.keys(tags).sort();
   const ranked = [...keys.filter((key) => first.includes(key)), ...keys.filter((key) => !first.includes(key))];

@@ -1,7 +1,7 @@
 import type { Fence, HostRequest, MountRequest } from './protocol.js';
 
-// SSM checks these in Java and again in Go, and the scripts a third time as POSIX expressions. So they keep to what
-// all of those share: no lookaround, no backslash classes, no non-capturing groups.
+// SSM checks these patterns in Java and again in Go, and the scripts check them a third time as POSIX expressions. So
+// the patterns use only what all three support: no lookaround, no backslash classes and no non-capturing groups.
 const PATH = '(/[.]?[A-Za-z0-9_][A-Za-z0-9_.+-]*)+';
 const ACCOUNT = '[A-Za-z0-9_][A-Za-z0-9_.-]{0,31}';
 const OWNER = `${ACCOUNT}(:${ACCOUNT})?`;
@@ -9,7 +9,7 @@ const SERVICE = '[A-Za-z0-9_][A-Za-z0-9_.@-]{0,127}';
 const VOLUME_ID = 'vol-[0-9a-f]{8,17}';
 const DEVICE = '(/dev/)?(sd|xvd)[a-z]{1,2}[0-9]{0,2}';
 
-// A list of what is allowed, because mount(8) and systemd also take options that run programs or reach other devices.
+// We list the allowed options, because mount(8) and systemd also take options that run programs or reach other devices.
 const FLAGS =
   `defaults nofail ro rw sync async dirsync atime noatime diratime nodiratime relatime norelatime strictatime
   lazytime nolazytime nodev noexec nosuid nosymfollow discard nodiscard acl user_xattr barrier nobarrier delalloc
@@ -27,7 +27,7 @@ export const VOLUME_ID_PATTERN = whole(VOLUME_ID);
 export const OWNER_PATTERN = whole(OWNER);
 export const SERVICE_PATTERN = whole(SERVICE);
 
-/** A mount unit is named after its path, with four bytes for each hyphen, and systemd's names end at 255. */
+/** systemd names a mount unit after its path, with four bytes for each hyphen, and limits a name to 255 bytes. */
 const MAX_ESCAPED_PATH_LENGTH = 200;
 export const SYSTEM_DIRECTORIES = ['/home', '/tmp', '/var', '/var/lib', '/var/log', '/var/tmp'];
 export const SYSTEM_TREES = `/bin /boot /dev /etc /lib /lib32 /lib64 /libx32 /proc /root /run /sbin /snap /sys /usr
@@ -47,10 +47,11 @@ export function mountPathProblem(path: string): string | undefined {
   return undefined;
 }
 
-/** Stands for a field with no value, so that an empty variable always means an agent too old to set it. */
+/** Stands for a field with no value. An empty variable then always means that the SSM agent is too old to set it. */
 export const ABSENT = '-';
 const optional = (pattern: string): string => `^(${ABSENT}|${pattern})$`;
-// One copy of the pattern, not two around a comma: the list of options is long and the document's size is limited.
+// The usual form, `X(,X)*`, would repeat the pattern. We avoid that, because the pattern for options is long and the
+// size of an SSM document is limited.
 const list = (pattern: string): string => optional(`(${pattern}(,|$))+`);
 
 export const PARAMETER_PATTERNS = {

@@ -8,7 +8,9 @@ const MAX_NOTES = 8;
 const isObject = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
 const isCount = (value: unknown): value is number => typeof value === 'number' && Number.isFinite(value) && value >= 0;
 
-/** A message quotes names of files and processes, and ends up on a terminal. */
+/**
+ * A message may quote the names of files and processes, and is shown on a terminal, so we remove control characters.
+ */
 const printable = (text: string): string => text.replace(/\p{Cc}/gu, ' ').slice(0, MAX_MESSAGE_LENGTH);
 
 function toFilesystem(value: unknown): FilesystemUse | undefined {
@@ -53,7 +55,10 @@ function toReport(value: unknown): HostReport | undefined {
   };
 }
 
-/** The reports in a command's output. SSM cuts long output short, and anything on a host may print a line of its own. */
+/**
+ * Returns the reports in a command's output. We skip any other line, because SSM truncates long output, and other
+ * programs on the host may print lines of their own.
+ */
 export function parseReports(output: string): HostReport[] {
   return output.split('\n').flatMap((line) => {
     try {

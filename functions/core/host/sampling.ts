@@ -1,10 +1,10 @@
-// The protocol of the sample document: a second, small SSM document that only looks. It serves autoGrow, the hourly
-// check of mounts and the preview of a shrink. Its program is functions/host/sample.sh.
+// The protocol of the sample document, which is a second, small SSM document that only inspects a host. We use it for
+// autoGrow, the hourly check of mounts and the preview of a shrink. Its script is `functions/host/sample.sh`.
 import type { FilesystemUse } from './protocol.js';
 
 export interface SampledVolume {
   volumeId: string;
-  /** The name in EC2's attachment. Only Xen hosts use it. */
+  /** The device name in EC2's attachment. Only Xen hosts use it. */
   device: string;
   /** The services to report on, if the volume is on the host. */
   services?: string[];
@@ -12,23 +12,26 @@ export interface SampledVolume {
 
 /** What a host says of a volume that it has mounted. */
 export interface Sample {
-  /** The largest filesystem on the volume: a root volume also has small ones for booting. */
+  /** The largest filesystem on the volume, because a root volume also has small filesystems for booting. */
   filesystem: FilesystemUse;
   paths: string[];
   deadServices: string[];
 }
 
-/** Volumes and services in one command. Each is a line of output, which SSM cuts at 24,000 characters. */
+/** The most volumes and services in one command. Each takes a line of output, which SSM cuts at 24,000 characters. */
 export const MAX_SAMPLE_LINES = 100;
 
-/** The host scripts mount a volume below this folder while they seed or check it. It is not in service there. */
+/** The host scripts mount a volume below this folder while they seed or check it. Such a mount is not in service. */
 const PRIVATE_MOUNTS = '/run/ebs-reconciler/';
 
 export const sampleDocumentName = (hostDocumentName: string): string => `${hostDocumentName}-sample`;
 
 const ENTRY = 'vol-[0-9a-f]{8,17}:(/dev/)?(sd|xvd)[a-z]{1,2}[0-9]{0,2}(:[A-Za-z0-9_][A-Za-z0-9_.@-]{0,127})*';
 
-/** `operation` lets a reader of CloudTrail tell every command of ours by one parameter. */
+/**
+ * This document has only one `operation`. The parameter exists so that a reader of CloudTrail can identify all of our
+ * commands in the same way.
+ */
 export const SAMPLE_PATTERNS = { operation: '^sample$', volumes: `^(${ENTRY}(,|$))+$` } as const;
 
 export function toSampleParameters(volumes: SampledVolume[]): Record<string, string[]> {
@@ -69,13 +72,14 @@ function isDead(properties: string[]): boolean {
     properties.map((each) => each.split('=')),
   );
   if (ActiveState === 'failed' || SubState === 'auto-restart' || FailedPart) return true;
-  // One that is queued to start, has done its work, or waits for its socket or timer is inactive and well.
+  // A service can be inactive and still healthy: it may be queued to start, be a oneshot that has finished, or be
+  // waiting for its socket or timer.
   return ActiveState === 'inactive' && !Number(Job) && Type !== 'oneshot' && !TriggeredBy;
 }
 
 /**
- * What the output says of a volume: its sample, `null` if the host has not mounted it, or nothing if we cannot tell.
- * Only output that is whole can show that a mount is absent (R20).
+ * Returns the volume's sample, `null` if the host has not mounted the volume, or undefined if we cannot tell. Only
+ * complete output, which has an `end` line, can show that a mount is absent (R20).
  */
 export function sampleIn(output: string, volumeId: string): Sample | null | undefined {
   const lines = output.split('\n').map((line) => line.trim().split(' '));

@@ -35,7 +35,9 @@ function skip(document: Mapping): Reading {
   return skipped(['kind'], `Skipped ${what}, which is not a kind that ebs-reconciler manages.${adviceFor(document)}`);
 }
 
-/** Reads one document as whatever its kind says. A misspelt kind is refused, so that it is never skipped unseen. */
+/**
+ * Reads one document according to its kind. A misspelt kind is refused, so that the document is not skipped unnoticed.
+ */
 export function readDocument(document: unknown): Reading {
   if (!isMapping(document)) {
     const message = `Expected a manifest, with apiVersion, kind, metadata and spec, but found ${show(document)}.`;
@@ -62,7 +64,7 @@ export function readDocument(document: unknown): Reading {
     return refused({ path: ['kind'], message: 'Trash cannot be applied. To bring a volume back, use ebsctl restore.' });
   }
   const isOurs = apiVersion === '' || isNear(groupOf(apiVersion), groupOf(API_VERSION));
-  // Kubernetes' Pod and Role are as near to Pool as a misspelling is.
+  // We do not look for misspellings of Pool, because Kubernetes' Pod and Role would count as such.
   const isMisspelt = ALL_KINDS.some((each) => each !== 'Pool' && isNear(written, each));
   return isOurs || isMisspelt ? unknownKind() : skip(document);
 }

@@ -5,7 +5,7 @@ import { readDocument } from './document.js';
 import { type Entry, expandLists } from './lists.js';
 
 export interface ParsedDocuments {
-  /** The items of one List share its `document`. Store none of these unless `problems` is empty. */
+  /** All items of one List have the same `document` index. Store no manifest unless `problems` is empty. */
   manifests: { document: number; manifest: Manifest; poolIsOptional?: true }[];
   problems: Problem[];
   warnings: Problem[];
@@ -17,7 +17,7 @@ const toProblem = (entry: Entry, finding: Finding): Problem => ({
   message: describe(finding),
 });
 
-/** Notes what `manifest` takes, and finds what an earlier one took. */
+/** Reports a name or an imported volume that an earlier manifest already uses, and records those of this manifest. */
 function repeats(manifest: Manifest, names: Set<string>, importers: Map<string, string>): Finding[] {
   const { name } = manifest.metadata;
   const key = `${manifest.kind} ${name}`;
@@ -36,7 +36,9 @@ function repeats(manifest: Manifest, names: Set<string>, importers: Map<string, 
   return [];
 }
 
-/** The documents of one apply: our kinds, Kubernetes claims and classes, and lists of them. */
+/**
+ * Parses the documents of one apply: our own kinds, Kubernetes claims and storage classes, and lists of any of those.
+ */
 export function parseDocuments(documents: unknown[]): ParsedDocuments {
   const readings = (expandLists(documents) ?? []).map((entry) => ({ entry, ...readDocument(entry.value) }));
 

@@ -5,7 +5,10 @@ type JsonSchema = Record<string, unknown>;
 
 const reference = (name: string): JsonSchema => ({ $ref: `#/definitions/${name}` });
 
-/** For editors. It checks each field alone; what holds between fields is checked by `ebsctl diff` and `apply`. */
+/**
+ * The JSON Schema for editors. It checks each field alone. `ebsctl diff` and `apply` also check the fields against each
+ * other.
+ */
 export function manifestJsonSchema(): JsonSchema {
   const kinds = DECLARED_KINDS.map((kind) => {
     const { $schema, ...schema } = z.toJSONSchema(MANIFESTS[kind].schema, { io: 'input', target: 'draft-7' });

@@ -19,7 +19,8 @@ export function readAnnotations(annotations: Mapping = {}): Verdict & { spec: Ma
   const spec: Mapping = {};
   for (const [key, value] of Object.entries(annotations)) {
     const name = key.slice(PREFIX.length);
-    // The driver records what it has done in annotations such as `iops-status`. Charts write '' for what is not set.
+    // The driver records what it has done in annotations such as `iops-status`. Helm charts write '' for an unset
+    // value.
     if (!key.startsWith(PREFIX) || name.endsWith('-status') || value === '') continue;
     const path = ['metadata', 'annotations', key];
     const field = [...FIELDS].find(([known]) => known.toLowerCase() === name.toLowerCase())?.[1];

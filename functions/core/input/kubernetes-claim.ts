@@ -17,7 +17,7 @@ const CLAIM_ORIGINS: Origin[] = [
   [['spec', 'pool'], CLASS_PATH],
 ];
 
-/** Where in a claim the fields of its Volume were written. */
+/** Maps each field of the converted Volume to the place in the claim where its value was written. */
 export function claimOrigins({ metadata }: Mapping): Origin[] {
   const annotations = isMapping(metadata) && isMapping(metadata.annotations) ? metadata.annotations : {};
   return [...CLAIM_ORIGINS, ...readAnnotations(annotations).origins];
@@ -92,7 +92,7 @@ function classOf({ metadata, spec }: Claim): { pool?: string; warnings: Finding[
   const warnings = others
     .filter(({ value }) => value !== chosen.value)
     .map(({ path, value }) => ({ path, message: `${show(value)} is ignored: the class is ${show(chosen.value)}.` }));
-  // The alpha annotation took any text at all.
+  // The alpha annotation accepted any text, so the class may not be a valid name for a pool.
   if (!nameProblem(chosen.value)) return { pool: chosen.value, warnings };
   const message = `No pool can be named ${show(chosen.value)}, so the defaults apply.`;
   return { warnings: [...warnings, { path: chosen.path, message }] };

@@ -13,7 +13,7 @@ export const optionalText = z
 
 export const anything = z.unknown().optional();
 
-/** A cluster adds fields of its own, such as uid and managedFields, and they are ignored. */
+/** A cluster adds fields of its own, such as `uid` and `managedFields`, so we ignore unknown fields here. */
 export const objectMeta = z.object({
   name: anyText,
   namespace: optionalText,
@@ -29,7 +29,10 @@ export function originalPath(path: Path, origins: readonly Origin[]): Path {
   return origin ? origin[1] : path;
 }
 
-/** A converted document meets the same schema as one of ours, and its findings point into the original. */
+/**
+ * Checks a converted Kubernetes document with the same schema as our own manifests. The paths of the findings point
+ * into the original document.
+ */
 export function readConverted(kind: Kind, converted: { metadata: Mapping; spec: Mapping }, origins: Origin[]): Reading {
   const reading = readManifest(kind, { apiVersion: API_VERSION, kind, ...converted });
   const restore = ({ path, message }: Finding): Finding => ({ path: originalPath(path, origins), message });

@@ -7,7 +7,7 @@ import type { Origin } from './kubernetes-converted.js';
 const COPIED = ['type', 'iops', 'throughput', 'encrypted', 'kmsKeyId'];
 const KNOWN = [...COPIED, 'iopsPerGB', 'zone', 'zones', 'fsType', 'tagSpecification_1'];
 
-/** The driver's parameters that a pool has no use for, in lower case, as the driver compares them. */
+/** The CSI driver's parameters that a pool has no use for. They are in lower case, because the driver ignores case. */
 const IGNORED = `allowautoiopspergbincrease allowautoiopsincreaseonmodify blockexpress blocksize inodesize bytesperinode
   numberofinodes ext4bigalloc ext4clustersize ext4encryptionsupport volumeinitializationrate
   blockattachuntilinitialized`.split(/\s+/);
@@ -25,7 +25,7 @@ export interface Parameters extends TagSpecifications {
   iopsPerGiB?: { value: number; path: Path };
 }
 
-/** One `tagSpecification_N`. `tagsPath` is where our manifest has its tags. */
+/** Reads one `tagSpecification_N` parameter. `tagsPath` is where our manifest has its tags. */
 export function readTag(found: TagSpecifications, tagsPath: Path, path: Path, value: unknown): void {
   const [, key, tagValue = ''] = /^([^=]+)=(.*)$/s.exec(asText(value) ?? '') ?? [];
   if (key === undefined) {
@@ -46,7 +46,7 @@ function readParameter(found: Parameters, key: string, value: unknown): void {
   const field = COPIED.find((each) => each.toLowerCase() === lower);
   if (field) {
     if (field in found.defaults) found.problems.push({ path, message: `${field} is set twice. Remove one.` });
-    // Charts write an empty string for a parameter that is not set.
+    // Helm charts write an empty string for a parameter that is not set.
     if (value !== '') found.defaults[field] = value;
     found.origins.push([['spec', 'defaults', field], path]);
   } else if (lower === 'zone' || lower === 'zones') {
@@ -58,7 +58,7 @@ function readParameter(found: Parameters, key: string, value: unknown): void {
   } else if (lower.startsWith('tagspecification')) {
     readTag(found, ['spec', 'defaults', 'tags'], path, value);
   } else if (lower === 'fstype' || lower === 'csi.storage.k8s.io/fstype') {
-    // ext4 is what a mount gets anyway.
+    // ext4 is our default too, so it needs no warning.
     if (asText(value)?.toLowerCase() === 'ext4') return;
     found.warnings.push({ path, message: 'Ignored: a claim is not mounted. Set mount.fsType on a Volume.' });
   } else if (lower === 'outpostarn') {

@@ -68,7 +68,7 @@ function toPool(storageClass: StorageClass, found: Parameters): Reading {
   const { metadata, provisioner, reclaimPolicy } = storageClass;
   const zones = [...new Map(found.zones.map((entry) => [asText(entry.zone)?.trim(), entry])).values()];
   const defaults = {
-    // The in-tree provisioner's default differs from the CSI driver's and ours.
+    // The in-tree provisioner defaults to gp2, whereas we and the CSI driver default to gp3.
     ...(provisioner === IN_TREE && { type: 'gp2' }),
     ...found.defaults,
     ...(found.tags.size > 0 && { tags: Object.fromEntries(found.tags) }),

@@ -1,13 +1,15 @@
 import { isMapping, type Path } from '../api/schemas/findings.js';
 
 export interface Entry {
-  /** Its index among the documents that were given, and its place inside that one. */
+  /**
+   * `document` is an index into the documents that were given, and `path` is the entry's place inside that document.
+   */
   document: number;
   path: Path;
   value: unknown;
 }
 
-/** Lists in lists are opened this deep. Anything deeper is then refused as not being a manifest. */
+/** We expand nested lists to this depth. A deeper list is then refused, because it is not a manifest. */
 const MAX_LIST_DEPTH = 4;
 
 /** The items of a bare list, of `{items: [...]}` as `get` prints it, or of a Kubernetes List. */
@@ -32,7 +34,7 @@ function* expand(entry: Entry, depth: number): Generator<Entry> {
   }
 }
 
-/** Each single document, with lists opened and empty documents dropped. Nothing, if there are more than `max`. */
+/** Expands lists into single documents, and drops empty documents. Returns undefined if there are more than `max`. */
 export function expandLists(documents: unknown[], max = Number.POSITIVE_INFINITY): Entry[] | undefined {
   const entries: Entry[] = [];
   for (const [document, value] of documents.entries()) {

@@ -1,5 +1,8 @@
-// This folder reads what people send: manifests, Kubernetes objects and API requests. The manifests have a registry of
-// their own, apart from `registry/kinds.ts`, so that the CLI and the constructs can check one without loading a planner.
+// This folder parses what people send: manifests, Kubernetes objects and API requests. Start at `documents.ts` for the
+// first two, and at `request.ts` for requests.
+//
+// The manifests have their own registry here, apart from `registry/kinds.ts`, so that the CLI and the constructs can
+// check a manifest without loading a planner.
 
 import type { ManifestRules } from '../api/schemas/manifest.js';
 import type { Kind } from '../api/spec.js';

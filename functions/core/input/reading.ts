@@ -5,7 +5,7 @@ import { volumeFields } from '../api/schemas/volume-fields.js';
 import type { Kind, Manifest } from '../api/spec.js';
 import { MANIFESTS } from './manifests.js';
 
-/** One document, read. It has no manifest if it has problems, or was skipped. */
+/** The result of reading one document. There is no manifest if the document has problems or was skipped. */
 export interface Reading extends Verdict {
   manifest?: Manifest;
   poolIsOptional?: true;

@@ -73,7 +73,7 @@ const SHAPES: { [Name in OperationName]: Shape<RequestOf<Name>> } = {
 
 const SCHEMAS = new Map(Object.entries(SHAPES).map(([op, shape]) => [op, mapping<object>(shape)]));
 
-/** Sizes and durations come back in their stored form. `documents` are left to `parseDocuments`. */
+/** Returns the request with its sizes and durations in their stored form. `parseDocuments` checks `documents` later. */
 export function parseRequest(input: unknown): ApiRequest {
   if (!isMapping(input)) {
     throw new ApiError('Invalid', `Expected a request such as {"op": "status"}, but found ${show(input)}.`);

@@ -1,3 +1,7 @@
+// This folder has the logic of `ebsctl scan`, which lists an account's volumes with what each costs and who seems to
+// own it. Start here with `assess`, which turns one volume into a finding. `report.ts` combines the findings, and
+// `imports.ts` writes the manifests that would import the volumes.
+
 import type { InventoryEntry } from '../api/operations.js';
 import { delivered, fitPerformance } from '../ebs/limits.js';
 import { isSharedWithCluster, managingService } from '../ebs/managing-service.js';
@@ -8,7 +12,7 @@ import type { Performance, Tags } from '../ebs/types.js';
 import { toIso } from '../util/time.js';
 import { type Evidence, evidenceOf, nameOf, ownerLabel } from './owner.js';
 
-/** What most needs a person's attention comes first. */
+/** The verdicts that most need a person's attention come first. */
 export const VERDICTS = [
   'unclaimed',
   'unattached',
@@ -24,7 +28,10 @@ export type Verdict = (typeof VERDICTS)[number];
 export interface RecordSummary {
   uid: string;
   volumeId?: string;
-  /** It has no volume yet, or is building a successor, so a volume with its uid may be about to become its own. */
+  /**
+   * The record has no volume yet, or is building a replacement. A volume with its uid may then be about to become its
+   * own.
+   */
   awaitsVolume: boolean;
 }
 
@@ -42,12 +49,14 @@ export interface Finding extends Performance {
   zone: string;
   name?: string;
   verdict: Verdict;
-  /** Why, where the verdict alone does not say. */
+  /** The reason for the verdict, where the verdict alone does not explain itself. */
   note?: string;
   state: SeenVolume['state'];
   attached: boolean;
   instanceIds: string[];
-  /** When a deployment first saw it so. EC2 does not record a detach, and `createdAt` is no substitute. */
+  /**
+   * When a deployment first saw the volume unattached. EC2 does not record a detach, and `createdAt` is no substitute.
+   */
   unattachedSince?: string;
   createdAt: string;
   encrypted: boolean;
@@ -62,7 +71,10 @@ export interface Finding extends Performance {
 
 export const roundUsd = (usd: number): number => Math.round(usd * 1000) / 1000;
 
-/** A month's saving as gp3 with no less IOPS or throughput. Zero for the few tiny volumes that would cost more. */
+/**
+ * The monthly saving from converting a gp2 volume to gp3 with at least the same IOPS and throughput. It is zero for the
+ * few tiny volumes that would cost more.
+ */
 export function gp3SavingUsd(volume: Performance): number {
   if (volume.type !== 'gp2') return 0;
   const converted = fitPerformance({ type: 'gp3', sizeGiB: volume.sizeGiB, ...delivered(volume) });
@@ -76,7 +88,7 @@ function heldBy({ id, tags }: SeenVolume, deployment: DeploymentAnswer): string 
   const owner = deployment.inventory.get(id)?.owner;
   if (owner) return owner.kind === 'Trash' ? 'in the trash' : `record ${owner.name}`;
 
-  // A volume shows in EC2 before its record has learnt the id, and must not look leaked meanwhile.
+  // EC2 shows a new volume before its record has stored the id. The volume must not look leaked in the meantime.
   const name = tags[TAG.name];
   const record = name === undefined ? undefined : deployment.records.get(name);
   if (record?.volumeId === id) return `record ${name}`;
@@ -141,10 +153,10 @@ export function assess(volume: SeenVolume, region: string, deployment: Deploymen
   };
 }
 
-/** Paid for, attached to nothing, and claimed by nothing that we can see. */
+/** Whether the volume costs money although it is attached to nothing, and nothing that we can see claims it. */
 export const isIdle = (finding: Finding): boolean =>
   (finding.verdict === 'unattached' || finding.verdict === 'unclaimed') &&
-  // A restore took it out of service, so it may hold the only copy of later writes.
+  // A restore took the volume out of service, so the volume may hold the only copy of later writes.
   !hasTag(finding.tags, TAG.replacedBy) &&
   !finding.attached &&
   finding.state !== 'creating' &&
@@ -152,9 +164,9 @@ export const isIdle = (finding: Finding): boolean =>
 
 export const byAttention = (a: Finding, b: Finding): number =>
   VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict) ||
-  // A volume with no price may be the dearest of all.
+  // A volume with no known price may be the most expensive of all, so it sorts first.
   (b.monthlyUsd ?? Number.MAX_VALUE) - (a.monthlyUsd ?? Number.MAX_VALUE) ||
   (a.volumeId < b.volumeId ? -1 : 1);
 
-/** Fit to pipe into `destroy`. What a backup tool made is often unattached on purpose. */
+/** Whether the volume is fit to pipe into `ebsctl destroy`. A backup tool's volumes are often unattached on purpose. */
 export const isDestroyCandidate = (finding: Finding): boolean => isIdle(finding) && !finding.backup;

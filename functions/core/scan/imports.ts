@@ -8,11 +8,14 @@ import { groupBy } from './totals.js';
 
 export interface ImportPlan {
   imports: { finding: Finding; manifest: Manifest<'Volume'> }[];
-  /** Those that a person might expect among the imports. What a record or an AWS service has is simply not listed. */
+  /**
+   * The volumes that we do not import, although a person might expect us to. Volumes that a record or an AWS service
+   * manages are not listed at all.
+   */
   leftOut: { finding: Finding; why: string }[];
 }
 
-/** Well within the limit on names, for the sake of people who have to type them. */
+/** This is well below the limit on names, because people have to type the names that we choose. */
 const MAX_CHOSEN_LENGTH = 63;
 
 export const isValidName = (name: string): boolean => nameProblem(name) === undefined;
@@ -38,8 +41,8 @@ function wish(finding: Finding): string {
 const isNamedByUs = (finding: Finding): boolean =>
   hasTag(finding.tags, TAG.deployment) && hasTag(finding.tags, TAG.name);
 
-/** A volume that may be the one which a lost record of its name stood for. */
-const isHeir = (finding: Finding): boolean =>
+/** Whether the volume may have belonged to a record that has been lost, and whose name is in the volume's tag. */
+const mayBelongToLostRecord = (finding: Finding): boolean =>
   (finding.verdict === 'unclaimed' || finding.verdict === 'kept') &&
   isNamedByUs(finding) &&
   !hasTag(finding.tags, TAG.replacedBy) &&
@@ -53,12 +56,13 @@ function obstacle(finding: Finding): string | undefined {
 }
 
 /**
- * `tagged` is every volume that carries the deployment's tag, whatever the scan was narrowed to: a filter must not
- * hide a namesake. The deployment's `records` must be all of them, because applying a name replaces its spec.
+ * `tagged` must be every volume with the deployment's tag, even if the scan was filtered, because a filter must not
+ * hide a name conflict. The deployment's `records` must be complete too, because applying an existing name replaces
+ * that record's spec.
  */
 export function planImports(findings: Finding[], tagged: Finding[], deployment: DeploymentAnswer): ImportPlan {
   const records = new Set(deployment.state === 'answered' ? deployment.records.keys() : []);
-  const heirs = groupBy(tagged.filter(isHeir), ({ tags }) => tags[TAG.name]);
+  const candidatesByName = groupBy(tagged.filter(mayBelongToLostRecord), ({ tags }) => tags[TAG.name]);
 
   const contest = ({ volumeId, tags }: Finding): string | undefined => {
     const name = tags[TAG.name] ?? '';
@@ -66,7 +70,7 @@ export function planImports(findings: Finding[], tagged: Finding[], deployment: 
     if (records.has(name)) {
       return `a record named ${name} exists. If this is its volume, add volumeId to that record's manifest`;
     }
-    const nameConflicts = heirs.get(name) ?? [];
+    const nameConflicts = candidatesByName.get(name) ?? [];
     const rival = nameConflicts.find((other) => other.volumeId !== volumeId);
     return (
       rival &&
@@ -93,10 +97,11 @@ export function planImports(findings: Finding[], tagged: Finding[], deployment: 
   const chooseName = (finding: Finding): string => {
     if (isNamedByUs(finding)) return finding.tags[TAG.name] ?? '';
     const wished = wish(finding);
-    // A deployment that could not be asked may have a record of any name that a person would choose.
+    // If we could not ask the deployment, it may already have a record with any name that a person would choose.
     const mayBeInUse = deployment.state === 'unreachable' && wished !== lastResort(finding);
     if (!mayBeInUse && wishes.get(wished)?.length === 1 && !taken.has(wished)) return wished;
-    // Every contender gets its id, not a counter, so that a name means the same volume in the next scan too.
+    // When a name is contested, we append the volume's id rather than a counter, so that the name means the same volume
+    // in the next scan.
     for (let suffix = idSuffix(finding); ; suffix += '-x') {
       const name = slug(wished, MAX_CHOSEN_LENGTH - suffix.length) + suffix;
       if (isValidName(name) && !taken.has(name) && !wishes.has(name)) return name;
@@ -106,8 +111,8 @@ export function planImports(findings: Finding[], tagged: Finding[], deployment: 
   for (const finding of importable) {
     const name = chooseName(finding);
     taken.add(name);
-    // No size, iops or throughput: left out, each keeps what the volume has, through a change of type too.
-    // So does a type that a manifest cannot name.
+    // We omit size, iops and throughput, so that the volume keeps its own values, even through a change of type. We
+    // also omit a type that a manifest cannot name.
     const type = isKnownType(finding.type) ? { type: finding.type } : {};
     const spec = { volumeId: finding.volumeId, ...type, reclaimPolicy: 'Retain' } as const;
     plan.imports.push({ finding, manifest: { apiVersion: API_VERSION, kind: 'Volume', metadata: { name }, spec } });

@@ -13,9 +13,11 @@ export type Evidence =
   | { kind: 'backup'; tool: 'AWS Backup' | 'Velero'; source?: string };
 
 const NO_OWNER = 'no known owner';
-/** The in-tree plugin writes these, and the CSI driver too when it is run with `--extra-create-metadata`. */
+/**
+ * The in-tree plugin writes tags with this prefix. So does the CSI driver, if it runs with `--extra-create-metadata`.
+ */
 const CREATED_FOR = 'kubernetes.io/created-for/';
-/** All that a CSI driver with default settings leaves. */
+/** The only tags that the CSI driver writes with its default settings. */
 const CSI_TAGS = ['ebs.csi.aws.com/cluster', 'CSIVolumeName'];
 const CLUSTER_NAME_TAGS = ['ebs.csi.aws.com/cluster-name', 'KubernetesCluster', 'eks:cluster-name'];
 
@@ -63,13 +65,16 @@ function backup({ tags }: SeenVolume): Evidence | undefined {
   return source ? { kind: 'backup', tool: 'Velero', source } : undefined;
 }
 
-/** All of it, with the likeliest owner first. */
+/** Returns all the evidence in the volume's tags, with the likeliest owner first. */
 export const evidenceOf = (volume: SeenVolume): Evidence[] =>
   [ours, kubernetes, service, cloudFormation, backup].flatMap((read) => read(volume) ?? []);
 
 const path = (...parts: (string | undefined)[]): string => parts.filter(Boolean).join('/');
 
-/** The group that a volume's cost is counted in: one team's worth, such as a namespace or a stack. */
+/**
+ * Names the group in which a volume's cost is counted. A group is about the size of one team, such as a namespace or a
+ * stack.
+ */
 export function ownerLabel(evidence: Evidence | undefined): string {
   switch (evidence?.kind) {
     case undefined:
@@ -89,6 +94,6 @@ export function ownerLabel(evidence: Evidence | undefined): string {
   }
 }
 
-/** What people called the volume: our name for it, else its claim, else its Name tag, else its logical id. */
+/** What people call the volume: our name for it, or else its Kubernetes claim, its Name tag or its logical id. */
 export const nameOf = ({ tags }: SeenVolume): string | undefined =>
   firstOf(tags, TAG.name, `${CREATED_FOR}pvc/name`, 'Name', 'aws:cloudformation:logical-id');

@@ -3,7 +3,7 @@ import { DAY, HOUR, type Instant, MINUTE } from '../util/time.js';
 import { byAttention, type DeploymentAnswer, type Finding, isIdle } from './finding.js';
 import { type Total, type Totals, totalsOf } from './totals.js';
 
-/** A region is listed whole or not at all: half of one would understate its cost and hide namesakes. */
+/** We list a region completely or not at all. A partial listing would understate its cost and hide name conflicts. */
 export type RegionScan = { region: string } & (
   | { findings: Finding[]; deployment: DeploymentAnswer }
   | { error: string }
@@ -32,7 +32,7 @@ export const volumeCount = (count: number): string => `${formatWhole(count)} vol
 
 const PRICE_BASIS = `Costs are per month at ${PRICES.region} list prices of ${PRICES.asOf}, in every region, with no discounts or snapshots.`;
 
-/** Rounded down: the volume has been unattached for at least this long. */
+/** How long we have seen the volume unattached. We round down, so that the time is never overstated. */
 export function seenUnattached({ attached, unattachedSince }: Finding, now: Instant): string {
   if (attached) return '-';
   if (unattachedSince === undefined) return 'unknown';
@@ -41,7 +41,7 @@ export function seenUnattached({ attached, unattachedSince }: Finding, now: Inst
   return ms >= HOUR ? `${Math.floor(ms / HOUR)}h` : `${Math.floor(ms / MINUTE)}m`;
 }
 
-/** What the scan could not find out. Any of these makes it incomplete. */
+/** Lists what the scan could not find out. Any entry means that the scan is incomplete. */
 export function failuresOf({ regions }: Report): string[] {
   return regions.flatMap((scan) => {
     if ('error' in scan) return `${scan.region} was not scanned: ${scan.error}`;

@@ -16,7 +16,7 @@ export interface Total {
 
 export interface Totals {
   all: Total;
-  /** Dearest first. */
+  /** The most expensive owner comes first. */
   owners: ({ owner: string } & Total)[];
   verdicts: ({ verdict: Verdict } & Total)[];
 }

@@ -1,11 +1,11 @@
 import { accept, type Parsed, refuse, scale, show, trusted } from './parsed.js';
 import { DAY, HOUR, MINUTE, SECOND } from './time.js';
 
-/** A century. Longer would be a mistake, and could overflow a date. */
+/** A century. A longer duration would be a mistake, and could overflow a date. */
 const MAX_MS = 36_500 * DAY;
 const MAX_CHARACTERS = 100;
 
-/** Largest first, each with its short name first. Weeks are read but never written. */
+/** The largest unit comes first, and so does each unit's short name. We parse weeks, but never format them. */
 const UNITS = [
   { ms: 7 * DAY, names: ['w', 'wk', 'wks', 'week', 'weeks'] },
   { ms: DAY, names: ['d', 'day', 'days'] },
@@ -20,7 +20,7 @@ const CALENDAR_UNIT = /^(mo|mos|mon|months?|y|yrs?|years?)$/i;
 
 export const toMs = (stored: string): number => trusted(parseDuration(stored));
 
-/** Exact to the millisecond, such as `1d12h`. Zero is `0s`. */
+/** Formats a duration exactly, to the millisecond, as in `1d12h`. Zero is `0s`. */
 export function formatDuration(ms: number): string {
   let restMs = Math.max(0, Math.round(ms));
   let text = '';
@@ -31,7 +31,7 @@ export function formatDuration(ms: number): string {
   return text || '0s';
 }
 
-/** Milliseconds from `7d`, `1h30m`, `7 days` and the like. Only zero needs no unit. */
+/** Parses `7d`, `1h30m`, `7 days` and the like into milliseconds. Every value except zero needs a unit. */
 export function parseDuration(input: unknown): Parsed<number> {
   const written = typeof input === 'string' || typeof input === 'number' ? String(input) : '';
   const text = written.length > MAX_CHARACTERS ? '' : written.trim();
@@ -57,7 +57,7 @@ export function parseDuration(input: unknown): Parsed<number> {
     }
     previousUnitMs = unit.ms;
     const { numerator, denominator } = scale(digits, BigInt(unit.ms));
-    // Up, so that only a written zero means "none".
+    // We round up, so that only a written zero means "none".
     totalMs += (numerator + denominator - 1n) / denominator;
   }
   if (totalMs > MAX_MS) return refuse(`${show(input)} is too long. Write ${formatDuration(MAX_MS)} or less.`);

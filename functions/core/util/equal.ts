@@ -7,7 +7,7 @@ export function canonical(value: unknown): string {
   );
 }
 
-/** Deep equality of plain data, in which an undefined field is an absent one. */
+/** Deep equality of plain data. A field that is undefined counts as absent. */
 export function equal(a: unknown, b: unknown): boolean {
   if (a === b) return true;
   if (!a || !b || typeof a !== 'object' || typeof b !== 'object') return false;
@@ -18,7 +18,7 @@ export function equal(a: unknown, b: unknown): boolean {
   return true;
 }
 
-/** FNV-1a. It spreads names over zones and shortens them; it guards nothing. */
+/** FNV-1a, which we use to spread names over zones and to shorten names. It is not a secure hash. */
 export function hash(text: string): number {
   let value = 0x811c9dc5;
   for (let index = 0; index < text.length; index++) value = Math.imul(value ^ text.charCodeAt(index), 0x01000193);

@@ -1,7 +1,7 @@
 import { accept, type Parsed, refuse, scale, show, trusted } from './parsed.js';
 
 const GIB_BYTES = 2n ** 30n;
-/** One EiB: far past any pool, and small enough that sums of sizes stay exact. */
+/** One EiB. That is far larger than any pool, and small enough that sums of sizes stay exact. */
 const MAX_GIB = 2n ** 30n;
 const MAX_PERCENT = 1000;
 const MAX_CHARACTERS = 64;
@@ -15,13 +15,16 @@ export const formatGiB = (sizeGiB: number): string => `${sizeGiB}Gi`;
 
 export const toGiB = (stored: string): number => trusted(parseCapacity(stored));
 
-/** Whole GiB, rounded up, from a Kubernetes quantity with a unit, or one in GB or GiB. Never zero. */
+/**
+ * Parses a Kubernetes quantity with a unit, or a size in GB or GiB. The result is rounded up to whole GiB, and is never
+ * zero.
+ */
 export function parseSize(input: unknown): Parsed<number> {
   const size = parseCapacity(input);
   return size.ok && size.value === 0 ? refuse(`${show(input)} is no space at all. Write 1Gi or more.`) : size;
 }
 
-/** As `parseSize`, but zero is allowed: it closes a pool to new volumes. */
+/** Like `parseSize`, but allows zero, because a capacity of zero closes a pool to new volumes. */
 export function parseCapacity(input: unknown): Parsed<number> {
   const text = textOf(input);
   const match = SIZE.exec(text);

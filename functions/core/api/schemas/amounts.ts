@@ -50,7 +50,7 @@ export const duration = scalar('7d', { anyOf: [written(DURATION, '7d'), { const:
   stored(parseDuration(input), formatDuration),
 );
 
-/** Some tools read zero as "never". Here it would delete or force at once, so it is refused. */
+/** A duration above zero. Some tools read zero as "never", but here it would delete or force a detach at once. */
 export const delay = scalar('15m', written(DURATION, '15m', '12h'), (input) => {
   const parsed = parseDuration(input);
   if (parsed.ok && parsed.value === 0) {

@@ -4,7 +4,10 @@ import { show } from '../../util/parsed.js';
 
 export type Path = (string | number)[];
 
-/** A problem or a warning. Its message does not name the field, because a converted document's path changes. */
+/**
+ * A problem or a warning. The message does not name the field, because the path is rewritten if the document was
+ * converted from a Kubernetes object.
+ */
 export interface Finding {
   path: Path;
   message: string;
@@ -69,7 +72,10 @@ export function suggest(word: unknown, candidates: readonly string[]): string {
   return match ? `Did you mean ${match}?` : `Use one of: ${candidates.join(', ')}.`;
 }
 
-/** zod reports all of a mapping's unknown keys as one issue. Its message has a line for each, to be split again. */
+/**
+ * zod reports all of a mapping's unknown keys as one issue. We give that issue a line of message for each key, and
+ * `toFindings` splits the lines again.
+ */
 const explain: z.core.$ZodErrorMap = (issue) => {
   if (issue.code === 'unrecognized_keys') {
     const known = issue.inst instanceof z.ZodObject ? Object.keys(issue.inst.shape) : [];
@@ -90,10 +96,10 @@ function toFindings(issue: z.core.$ZodIssue): Finding[] {
   return issue.keys.map((key, index) => ({ path: [...path, key], message: messages[index] ?? issue.message }));
 }
 
-/** Deeper than any field of ours, so whatever lies below is refused or ignored anyway. */
+/** No field of ours is nested this deep, so anything deeper is refused or ignored anyway. */
 const SEARCH_DEPTH = 6;
 
-// zod drops this key without a word, which would turn a selector or a set of tags into a wider one.
+// zod silently drops the key `__proto__`. A selector or a set of tags would then match more than its author wrote.
 function findPrototypeKey(value: unknown, depth: number): Path | undefined {
   if (!isMapping(value) || depth > SEARCH_DEPTH) return undefined;
   for (const [key, child] of Object.entries(value)) {

@@ -1,3 +1,7 @@
+// This folder has the zod schemas that validate what people write, with messages that say how to fix each mistake.
+// Start here, with the parts that every manifest has. `volume-fields.ts` has the fields of a volume, which are built
+// from `primitives.ts`, and `findings.ts` runs a schema and words its errors.
+
 import * as z from 'zod';
 import { accept, refuse, show } from '../../util/parsed.js';
 import { API_VERSION, type Kind, type Manifest, type Specs } from '../spec.js';
@@ -6,7 +10,10 @@ import { mapping, oneOf, orNone, type Shape, scalar } from './primitives.js';
 import { labels } from './tags.js';
 import type { Verdict } from './volume-checks.js';
 
-/** `fields`, less some that people will try here, each refused with its reason and not as a misspelling. */
+/**
+ * A mapping of `fields` without the keys in `reasons`. People are likely to try those keys here, so each is refused
+ * with its own reason, instead of being reported as a misspelling.
+ */
 export function without<T, Key extends keyof T>(
   fields: Shape<T>,
   reasons: Record<Key, string>,

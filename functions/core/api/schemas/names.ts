@@ -2,20 +2,20 @@ import type * as z from 'zod';
 import { matching, someOf, text } from './primitives.js';
 
 const MAX_NAME_LENGTH = 200;
-/** These two leave room for a member's name, `SET-TEMPLATE-N`. */
+/** The limits for sets and templates leave room for a member's name, which is `SET-TEMPLATE-N`. */
 export const MAX_SET_NAME_LENGTH = 100;
 export const MAX_TEMPLATE_NAME_LENGTH = 40;
 const MAX_ZONES = 20;
 
 const NAME = /^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$/;
 export const VOLUME_ID = /^vol-[0-9a-f]{8,17}$/;
-/** Also Local Zones (`us-west-2-lax-1a`) and Wavelength Zones. */
+/** Also matches Local Zones (`us-west-2-lax-1a`) and Wavelength Zones. */
 const ZONE = /^[a-z]{2,4}(-[a-z]+){1,3}-\d{1,2}([a-z]|(-[a-z0-9]{1,8}){1,5})$/;
 const REGION = /^[a-z]{2,4}(-[a-z]+){1,3}-\d{1,2}$/;
 
 export function nameProblem(name: string, maxLength = MAX_NAME_LENGTH): string | undefined {
   if (name.length > maxLength) return `has ${name.length} characters. Use at most ${maxLength}.`;
-  // Commands take a name or a volume id in one place, and must never confuse them.
+  // Some commands take either a name or a volume id in the same argument, and must never confuse the two.
   if (VOLUME_ID.test(name)) return 'looks like a volume id. Use a name, such as pg-data.';
   if (NAME.test(name)) return undefined;
   const tidied = name.toLowerCase().replace(/[\s_]+/g, '-');

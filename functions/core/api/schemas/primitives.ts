@@ -2,27 +2,30 @@ import * as z from 'zod';
 import { accept, type Parsed, refuse, show } from '../../util/parsed.js';
 import { suggest } from './findings.js';
 
-/** What the JSON Schema says that people may write. It may accept more than the parser does, never less. */
+/** The JSON Schema of what people may write in a field. It may accept more than the parser does, but never less. */
 type Written = Record<string, unknown>;
 
 /** A schema for every field of `T`, so that a field added to the type and not here fails to compile. */
 export type Shape<T> = { [Key in keyof T]-?: z.ZodType<T[Key]> };
 
-/** Refuses unknown fields, and leaves out what was left out. */
+/** A schema for an object. It refuses unknown fields, and keeps omitted fields out of the result. */
 export function mapping<T>(shape: Shape<T>): z.ZodType<T> {
   return z
     .strictObject(shape as z.ZodRawShape)
     .transform((fields) => Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as T);
 }
 
-/** For collections where `tags:` with nothing after it can only mean "none". */
+/** Treats null as an omitted field. Use it for collections, where a bare key such as `tags:` can only mean "none". */
 export const orNone = <T>(schema: z.ZodType<T>): z.ZodType<T | undefined> =>
   schema
     .nullable()
     .transform((value) => value ?? undefined)
     .optional();
 
-/** An empty value is refused: it is often an unset variable, and an omitted `volumeId` would make a blank disk. */
+/**
+ * A schema for a single value. An empty value often comes from an unset variable, so we refuse it. If we treated an
+ * empty `volumeId` as omitted, for example, we would create a blank volume instead of importing one.
+ */
 export function scalar<T>(example: string, written: Written, parse: (input: unknown) => Parsed<T>): z.ZodType<T> {
   const read = (input: unknown): Parsed<T> => {
     if (input === undefined) return refuse(`This field is required. Add it with a value such as ${example}.`);
@@ -46,10 +49,10 @@ export const asText = (input: unknown): string | undefined =>
 
 interface TextRule {
   example: string;
-  /** For editors only. */
+  /** This goes only into the JSON Schema, for editors. The parser does not check it. */
   pattern?: RegExp;
   tidy?: (text: string) => string;
-  /** Worded to follow the value in a sentence. */
+  /** Says what is wrong with the text, in words that follow the value in a sentence. */
   problem: (text: string) => string | undefined;
 }
 
@@ -98,7 +101,7 @@ export const boolean = scalar(
   },
 );
 
-// Not `3.000`, which is three thousand in much of the world.
+// `3.000` does not match, because it means three thousand in much of the world.
 const WHOLE_NUMBER = /^\+?\d{1,15}(\.00?)?$/;
 
 export function integer(min: number, max: number, example: number): z.ZodType<number> {
@@ -129,7 +132,7 @@ export const distinct = <T>(item: z.ZodType<T>, max: number): z.ZodArray<z.ZodTy
 export const someOf = <T>(item: z.ZodType<T>, max: number): z.ZodType<T[]> =>
   distinct(item, max).min(1, 'The list is empty. Add an entry, or remove the field.');
 
-/** A mapping whose keys people choose. `keyProblem` is worded to follow the key in a sentence. */
+/** A mapping whose keys people choose. `keyProblem` returns words that follow the key in a sentence. */
 export function dictionary<T>(
   value: z.ZodType<T>,
   rule: { what: string; min?: number; max: number; keyProblem: (key: string) => string | undefined },

@@ -3,13 +3,13 @@ import { TAG, TAG_PREFIX } from '../../ebs/tags.js';
 import { show } from '../../util/parsed.js';
 import { asText, dictionary } from './primitives.js';
 
-/** EC2 allows 50. The rest is room for ours, and for other tools'. */
+/** EC2 allows 50 tags. We leave the other ten for our own tags and those of other tools. */
 const MAX_TAGS = 40;
 const MAX_LABELS = 64;
-/** AWS documents both 127 and 128. */
+/** AWS's documentation gives both 127 and 128 as the limit, so we use the lower. */
 const MAX_KEY_LENGTH = 127;
 const MAX_VALUE_LENGTH = 256;
-/** Kubernetes' longest: a prefix of 253, a slash and a name of 63. */
+/** The longest label key that Kubernetes allows: a prefix of 253 characters, a slash and a name of 63. */
 const MAX_LABEL_KEY_LENGTH = 317;
 
 function textProblem(text: string, maxLength: number): string | undefined {
@@ -31,7 +31,7 @@ function ownKeyProblem(key: string): string | undefined {
   return keyProblem(key);
 }
 
-/** EC2 allows an empty value, so `key:` alone is one. */
+/** EC2 allows a tag with an empty value, so a bare `key:` stands for such a tag. */
 const value = z
   .unknown()
   .transform((input, context) => {
@@ -45,7 +45,7 @@ const value = z
 /** Tags that we put on a volume. */
 export const ownTags = dictionary(value, { what: 'tags', max: MAX_TAGS, keyProblem: ownKeyProblem });
 
-/** Tags to look for, so reserved keys are fine. Never empty, which would match everything. */
+/** Tags to search for, so reserved keys are allowed. An empty mapping is refused, because it would match everything. */
 export const tagsToMatch = dictionary(value, { what: 'tags to match', min: 1, max: MAX_TAGS, keyProblem });
 
 export const labels = dictionary(value, {

@@ -3,7 +3,8 @@ import { toGiB } from '../../util/quantity.js';
 import type { AttachSpec, VolumeSpec } from '../spec.js';
 import type { Finding } from './findings.js';
 
-// What holds between the fields of one document. Whatever depends on a pool or an existing volume is the API's to check.
+// These checks compare the fields of one document with each other. The API makes the checks that depend on a pool or on
+// an existing volume.
 
 export interface Verdict {
   problems: Finding[];
@@ -27,7 +28,8 @@ export function attachProblems(attach: AttachSpec | undefined): Finding[] {
 function performanceProblems({ type, size, iops, throughput, volumeId, fromSnapshot }: VolumeSpec): Finding[] {
   if (!type) return [];
   const declaredGiB = size === undefined ? undefined : toGiB(size);
-  // A size is a minimum, and an imported volume or a snapshot may be larger. Then only too large a size is certain.
+  // `size` is a minimum, and an imported volume or a snapshot may be larger. In that case, the only size that we can be
+  // sure is wrong is one above the type's maximum.
   const mayBeLarger = (volumeId ?? fromSnapshot) && (declaredGiB ?? 0) <= sizeRange(type).maxGiB;
   return limitProblems({ type, sizeGiB: mayBeLarger ? undefined : declaredGiB, iops, throughput }).map(
     ({ field, message }) => ({ path: [field], message }),

@@ -11,23 +11,30 @@ export function spareName(volumeId: string, seen: Observed): string {
   }
 }
 
-/** `--as`, where a restore of the volume could not use the name that it had. */
+/**
+ * Returns the `--as` flag for an `ebsctl restore` that we advise, if the restore could not use the volume's old name.
+ */
 export function asFlag(deletion: Deletion, seen: Observed): string {
   const { name, former } = deletion;
   const sameName = former && seen.record('Volume', former.name);
-  // A record that still waits for this disposal takes the volume back, or is about to free the name.
-  // One that failed, or whose delete waits to be confirmed (R15), keeps its name after its volume has gone.
+  // If the record with the old name still waits for this deletion, that record either takes the volume back or is about
+  // to free the name. But a record that has failed, or whose delete waits to be confirmed (R15), keeps its name after
+  // its volume is gone.
   const lifecycle = sameName?.lifecycle;
-  const isLeaving = lifecycle && 'requestedAt' in lifecycle && lifecycle.requestedAt >= seen.tableChangedAt;
-  const keepsName = isGone(deletion) && !isLeaving;
+  const isBeingRemoved = lifecycle && 'requestedAt' in lifecycle && lifecycle.requestedAt >= seen.tableChangedAt;
+  const keepsName = isGone(deletion) && !isBeingRemoved;
   const isTaken = sameName !== undefined && (sameName.trashedId !== name || keepsName);
-  // A volume that had no record can be kept without one, but only a record can create a volume.
+  // A volume that had no record can be kept without a record. Once the volume is gone, a restore has to create a
+  // volume, and only a record can do that.
   return isTaken || (!former && isGone(deletion)) ? ` --as ${spareName(name, seen)}` : '';
 }
 
 export const keepAdvice = (deletion: Deletion, seen: Observed): string => keepRemedy(deletion, asFlag(deletion, seen));
 
-/** Goes before "run: ebsctl destroy", which is refused for a volume that is tagged keep or that is attached. */
+/**
+ * `ebsctl destroy` refuses a volume that is tagged `keep` or is attached. This returns the steps that a person must
+ * take first, worded to go before "run: ebsctl destroy".
+ */
 export function beforeDestroy({ disk }: Deletion, seen: Observed): string {
   const volume = seen.volume(disk.volumeId);
   if (!volume) return '';

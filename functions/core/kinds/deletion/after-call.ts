@@ -8,7 +8,7 @@ import type { Instant } from '../../util/time.js';
 import { seriesAfter, voided } from '../snapshot/series.js';
 import type { Deletion } from './record.js';
 
-/** Someone has had the volume attached, whatever our reads show. */
+/** Records that someone has attached the volume, even though our reads may not have shown the attachment. */
 export const attachedUnseen = (deletion: Deletion, at: Instant): Deletion => ({
   ...deletion,
   snapshots: voided(deletion.snapshots),
@@ -49,7 +49,7 @@ export function deletionAfterCall(deletion: Deletion, action: Action, outcome: O
   };
 }
 
-/** R6: an attachment that came and went between two of our reads still voids the snapshot. */
+/** R6: an attachment may begin and end between two of our reads. Its event still voids the snapshot. */
 export function deletionAfterEvent(
   deletion: Deletion,
   { attached }: VolumeTrigger,

@@ -10,10 +10,10 @@ import { isKeptSnapshot } from '../snapshot/tags.js';
 import { asFlag } from './advice.js';
 import type { Deletion, DeletionStage, InTrash } from './record.js';
 
-/** How long a deleted volume stays in the trash: as long as its snapshot, and an hour at least. */
+/** How long a deleted volume stays in the trash: as long as its snapshot is kept, and at least an hour. */
 export const trashMs = (deletion: Deletion): number => Math.max(deletion.keepSnapshotMs, HOUR);
 
-/** These fit in one transaction with the deletion. Any further snapshots expire by their tags. */
+/** This many snapshot records fit in one transaction with the deletion. Any further snapshots expire by their tags. */
 const SNAPSHOTS_A_COMMIT = 90;
 
 function trashMessage(deletion: Deletion, expiresAt: Instant, seen: Observed): string {
@@ -30,7 +30,7 @@ function planAwaitSnapshots(records: Snapshot[], now: Instant): Decision<Deletio
   const deleting = left.find(({ stage }) => stage.state !== 'held');
   if (deleting) {
     const { reason = 'Deleting', message = 'Deleting an expired snapshot.' } = blockOf(deleting) ?? {};
-    // The snapshot's record wakes the deletion when it has news.
+    // The snapshot's record wakes the deletion when its own state changes.
     return wait(reason, message, { until: Math.max(deleting.due?.at ?? 0, now) + MINUTE });
   }
   const stage = left[0]?.stage;
@@ -39,7 +39,10 @@ function planAwaitSnapshots(records: Snapshot[], now: Instant): Decision<Deletio
     : remove();
 }
 
-/** When its time in the trash is over, a deletion gives its snapshots up, and stays until they are gone. */
+/**
+ * When a deletion's time in the trash is over, it tells the records of its snapshots that they have expired. The
+ * deletion stays until those snapshots are gone.
+ */
 export function planExpiry(
   deletion: Deletion,
   entry: DeletionStage & InTrash,
@@ -49,7 +52,7 @@ export function planExpiry(
   const { expiresAt, toldIds = [], expired = [] } = entry;
   if (now < expiresAt) return wait('InTrash', trashMessage(deletion, expiresAt, seen), { until: expiresAt });
 
-  // A `kept` record was made anew by the audit, and has yet to be told.
+  // If a record that we have told is `kept` again, the audit has recreated that record, and we must tell it once more.
   const told = seen.records('Snapshot', toldIds).filter((record) => record !== undefined);
   const untold = told.filter(({ stage }) => stage.state === 'kept').map(({ name }) => name);
   if (told.length > 0 && untold.length === 0) return planAwaitSnapshots(told, now);

@@ -5,7 +5,10 @@ import { DAY, type Instant } from '../../util/time.js';
 import { seriesIdOf } from '../snapshot/tags.js';
 import { type Deletion, trashEntryOf, wasDeleteTried } from './record.js';
 
-/** A restore that version 0.1.0 began has no link to say that it waits for the snapshot. */
+/**
+ * If version 0.1.0 began a restore, the restored record has no `hold/` link to say that it waits for the snapshot. So
+ * the deletion holds the snapshot for that record.
+ */
 function restoringHold(deletion: Deletion, seen: Observed): Hold[] {
   const name = trashEntryOf(deletion)?.restoringAs;
   const restored = name === undefined ? undefined : seen.record('Volume', name);
@@ -18,7 +21,8 @@ export function deletionHolds(deletion: Deletion, snapshot: SeenSnapshot, seen: 
   if (snapshot.volumeId !== name) return [];
   const expiresAt = trashEntryOf(deletion)?.expiresAt;
   const holds: Hold[] = [];
-  // A volume that someone else deleted has no final snapshot, so its earlier snapshots stay as long as that one would have.
+  // If someone else deleted the volume, it has no final snapshot. So we keep its earlier snapshots for as long as we
+  // would have kept the final one.
   if (disk.missingSince !== undefined && !wasDeleteTried(deletion)) {
     holds.push({ type: 'need', why: `while ${name} is in the trash`, until: expiresAt ?? Infinity });
   }

@@ -1,5 +1,6 @@
 // A deletion is a volume on its way out, and afterwards that volume's entry in the trash. Its planner is the only one
-// that calls DeleteVolume. The table stores the kind under the name `Disposal`, and the API shows it as `Trash`.
+// that calls DeleteVolume. The table stores the kind under the name `Disposal`, and the API shows it as `Trash`. Start
+// with `STEPS` in `plan.ts`.
 
 import { eventPlace } from '../../disk/record.js';
 import { backOff } from '../../reconcile/backoff.js';

@@ -7,7 +7,9 @@ import { beforeDestroy, spareName } from './advice.js';
 import { isRetained, keepSnapshotMs } from './protection.js';
 import { type Counterpart, type Deletion, keepRemedy, wasDeleteTried } from './record.js';
 
-/** One miss is enough, since all that follows from this is that something is kept. */
+/**
+ * Unlike R5, this trusts a single read that misses the volume, because the only consequence is that we keep something.
+ */
 export const hasLostVolume = ({ disk, binding }: Records['Volume'], seen: Observed): boolean =>
   disk !== undefined && (binding === 'lost' || !isUsable(disk.volumeId, seen));
 
@@ -18,7 +20,7 @@ export const counterpartIn = (record: Records['Volume'], volumeId: string): Coun
   retained: isRetained(record) || record.lifecycle.state === 'releasing',
 });
 
-/** Format 1 disposals of a replaced volume may lack the field, and hold all that it says in others. */
+/** In format 1, the deletion of a replaced volume may have no `counterpart`. Its other fields hold the same facts. */
 export function counterpartOf({ counterpart, replacedBy, former, keepSnapshotMs }: Deletion): Counterpart | undefined {
   if (counterpart || !replacedBy || !former) return counterpart;
   const record = { name: former.name, uid: former.uid };
@@ -31,8 +33,9 @@ export function counterpartHeldBy(record: Records['Volume' | 'Disposal']): Count
 }
 
 /**
- * R18: a leftover that finds its record gone takes the record for deleted. So a record that goes without a request to
- * delete its data first marks its leftovers as retained. The uid of a damaged record is unknown.
+ * R18: when the leftover of a migration finds that its record is gone, it assumes that a person deleted the record and
+ * its data. So before we remove a record whose data nobody asked to delete, we mark its leftovers as retained. `uid` is
+ * absent for a damaged record, whose uid is unknown.
  */
 export function retainLeftovers({ name, uid }: { name: string; uid?: string }, seen: Observed): Change[] {
   const owners = seen.owners(seen.volumesNamed(name).map(({ id }) => id));
@@ -50,8 +53,8 @@ export function retainLeftovers({ name, uid }: { name: string; uid?: string }, s
 }
 
 /**
- * R18: nobody asked for the leftover of a migration to be deleted. We delete it only because the other volume holds
- * the data, so we look for that volume first.
+ * R18: nobody asked us to delete the leftover of a migration. We delete the leftover only because the other volume
+ * holds the data, so we first check that the other volume still exists.
  */
 export function planLastCopy(deletion: Deletion, seen: Observed): Decision<Deletion> {
   const counterpart = counterpartOf(deletion);
@@ -69,7 +72,7 @@ export function planLastCopy(deletion: Deletion, seen: Observed): Decision<Delet
     return update({ ...deletion, counterpart: current, keepSnapshotMs });
   }
   if (record?.disk && !hasLostVolume(record, seen)) return done();
-  // Its record was deleted, so it goes or stays as the record's own volume would have.
+  // The record was deleted, so we delete or retain the leftover just as we would have the record's own volume.
   if (!record?.disk) return counterpart.retained ? remove() : done();
 
   const { name } = deletion;

@@ -8,7 +8,10 @@ import { type Deletion, isGone } from './record.js';
 
 export type DeletionTerms = Pick<Deletion, 'cause' | 'keepSnapshotMs'> & Partial<Deletion>;
 
-/** It takes the place of the trash entry, if any, of an earlier life of the same id (Recycle Bin can give one). */
+/**
+ * Recycle Bin can bring a deleted volume back under the same id. If the trash still has an entry for that id, the new
+ * deletion replaces the entry.
+ */
 export function newDeletion(disk: Disk, terms: DeletionTerms, seen: Observed, now: Instant): Change {
   const id = now.toString(36);
   const after: Deletion = {

@@ -25,8 +25,11 @@ import { planExpiry, trashMs } from './expiry.js';
 import { planLastCopy } from './last-copy.js';
 import { type Deletion, trashEntryOf, wasDeleteTried } from './record.js';
 
-/** After a pause this long, an attachment could have come and gone unseen since the snapshot. */
-const BLIND_MS = 30 * MINUTE;
+/**
+ * If we have not read the volume for this long, someone could have attached and detached it since the snapshot without
+ * our noticing.
+ */
+const MAX_READ_GAP_MS = 30 * MINUTE;
 
 const commandFor = ({ cause, former, name }: Deletion): string =>
   cause === 'delete' && former ? `ebsctl delete ${former.name}` : `ebsctl destroy ${name}`;
@@ -52,7 +55,8 @@ function gone(deletion: Deletion, now: Instant): Decision<Deletion> {
 const planGone: Step<Deletion> = (deletion, seen, now) => {
   const { stage, disk } = deletion;
   const volume = seen.volume(disk.volumeId);
-  // One miss is enough once EC2 has taken our delete, or if no read can be older than the volume.
+  // One read that misses the volume is enough if EC2 has accepted our DeleteVolume. It is also enough if we have tried
+  // the call, and have had the volume for so long that no read can be older than the volume.
   const expected =
     stage.state === 'accepted' || (stage.state === 'intended' && now >= disk.boundAt + CONSISTENCY_WINDOW_MS);
   if (expected && (!volume || volume.state === 'deleted')) return gone(deletion, now);
@@ -66,11 +70,11 @@ const planGone: Step<Deletion> = (deletion, seen, now) => {
       snapshots: voided(deletion.snapshots),
     });
   }
-  const look = within(planRefresh(disk, seen, now), (next) => ({ ...deletion, disk: next }));
-  return look.type === 'done' && !liveVolume(disk.volumeId, seen) ? gone(deletion, now) : look;
+  const refresh = within(planRefresh(disk, seen, now), (next) => ({ ...deletion, disk: next }));
+  return refresh.type === 'done' && !liveVolume(disk.volumeId, seen) ? gone(deletion, now) : refresh;
 };
 
-/** R6: the snapshot stands for the volume only while we have watched it stay detached. */
+/** R6: the snapshot counts as a copy of the volume only while our reads keep showing that the volume is detached. */
 const planWatch: Step<Deletion> = (deletion, seen, now) => {
   const volume = presentVolume(deletion.disk, seen);
   const tags = Object.fromEntries(Object.entries(volume.tags).filter(([key]) => isPlainTag(key)));
@@ -83,8 +87,8 @@ const planWatch: Step<Deletion> = (deletion, seen, now) => {
   const isAttached = volume.attachments.length > 0 || volume.state === 'in-use';
   if (
     isAttached ||
-    // R6: a long gap between looks voids the snapshot. Mutation: drop.
-    now > watchedAt + BLIND_MS ||
+    // R6: a long gap between reads voids the snapshot. Mutation: drop.
+    now > watchedAt + MAX_READ_GAP_MS ||
     hasTag(volume.tags, TAG.keep)
   ) {
     const note = {
@@ -96,7 +100,9 @@ const planWatch: Step<Deletion> = (deletion, seen, now) => {
   return now > watchedAt + MINUTE ? update({ ...deletion, watchedAt: now }) : done();
 };
 
-/** A sweep has only a policy's word, so any sign that someone wants the volume ends it. */
+/**
+ * A policy asked for this deletion, not a person. So we drop the deletion at any sign that someone wants the volume.
+ */
 const planSweepStands: Step<Deletion> = (deletion, seen) => {
   const { sweep, disk } = deletion;
   if (!sweep) return done();
@@ -120,9 +126,9 @@ const planSweepStands: Step<Deletion> = (deletion, seen) => {
 
 const planAllowed: Step<Deletion> = (deletion, seen, now) => {
   const volume = presentVolume(deletion.disk, seen);
-  // R15: an older disposal needs confirming. Mutation: never.
+  // R15: an older deletion needs confirming. Mutation: never.
   if (deletion.confirmedAt < seen.tableChangedAt) {
-    // What was asked for a retained volume is only a detach, so that command would do more than go on.
+    // A retained volume was only to be detached. The command would delete the volume, so the message must say so.
     const aim = deletion.goal === 'detach' ? 'To delete the volume, which was to be kept' : 'To go on';
     const remedy = `${aim}, ${beforeDestroy(deletion, seen)}run: ${commandFor(deletion)}. ${keepAdvice(deletion, seen)}`;
     return wait(
@@ -144,7 +150,7 @@ const planNotPaused: Step<Deletion> = ({ former }, seen) => {
     : done();
 };
 
-/** So that nobody mistakes it for the volume in service, should the table be lost. */
+/** Tags a replaced volume, so that nobody mistakes it for the volume in service if the table is lost. */
 const planMarkReplaced: Step<Deletion> = ({ replacedBy, name, disk }, seen) =>
   replacedBy && !replacedBy.isTagged && hasRoomFor(presentVolume(disk, seen).tags, TAG.replacedBy)
     ? act({ type: 'CreateTags', resourceId: name, tags: { [TAG.replacedBy]: replacedBy.volumeId } })
@@ -152,11 +158,12 @@ const planMarkReplaced: Step<Deletion> = ({ replacedBy, name, disk }, seen) =>
 
 const planDetached: Step<Deletion> = (deletion, seen, now) => {
   const command = commandFor(deletion);
-  // That tag stops the delete, as a later step says, so whoever has attached the volume may keep it.
+  // The `keep` tag stops the delete in `planNotKept`, so we have no reason to undo someone else's attachment.
   const hasKeepTag = hasTag(presentVolume(deletion.disk, seen).tags, TAG.keep);
   const consent = hasKeepTag && deletion.consent ? { ...deletion.consent, foreign: false } : deletion.consent;
   const terms = {
-    // Someone else's attachment is left alone until the grace period is over, since a restore could not bring it back.
+    // We leave someone else's attachment alone until the grace period is over, because a restore could not bring that
+    // attachment back.
     consent: now >= deletion.deleteAfter ? consent : undefined,
     tolerateForeign: now < deletion.deleteAfter || deletion.goal === 'detach' || hasKeepTag,
     needCertainty: deletion.keepSnapshotMs > 0,
@@ -165,7 +172,7 @@ const planDetached: Step<Deletion> = (deletion, seen, now) => {
   const detach = within(planDetach(deletion.disk, terms, seen, now), (disk) => ({ ...deletion, disk }));
   if (detach.type !== 'done' || deletion.goal === 'delete') return detach;
   if (!deletion.replacedBy || deletion.replacedBy.isTagged) return remove();
-  // Left without that tag, it would pass for an idle volume.
+  // Without the `replaced-by` tag, the volume would look like any idle volume.
   const cause = `${deletion.name} has ${MAX_TAGS} tags, so there is no room for ${TAG.replacedBy}.`;
   return wait('CallFailed', `${cause} Remove one of them.`);
 };
@@ -174,7 +181,7 @@ const planNotKept: Step<Deletion> = (deletion, seen) => {
   const { disk, cause } = deletion;
   const volume = presentVolume(disk, seen);
   const hasKeep = hasTag(volume.tags, TAG.keep);
-  // What would have refused a destroy also stops it later.
+  // A tag that would have made us refuse `ebsctl destroy` also stops the deletion if it is added later.
   if (!hasKeep && !(cause === 'destroy' && isKept(volume))) return done();
   const tag = hasKeep ? `the tag ${TAG.keep}` : 'a tag that shares it with a Kubernetes cluster';
   const copy = !wasDeleteTried(deletion) ? asFlag(deletion, seen) : ' --snapshot ID --as NAME';
@@ -209,7 +216,8 @@ const planFinalSnapshot: Step<Deletion> = (deletion, seen, now) => {
   const snapshot = planSnapshot(snapshots, disk.volumeId, terms, seen, now);
   if (snapshot.type !== 'done') return within(snapshot, (next) => ({ ...deletion, snapshots: next }));
 
-  // The tag is what expires it if the table is lost, so it must not fall short of what was promised.
+  // If the table is lost, the `expires-at` tag decides when the snapshot expires. So the tag must not be earlier than
+  // the time that we promised.
   const snapshotId = completedSnapshotId(snapshots);
   const { expiresAt = Infinity } = snapshots.current ?? {};
   if (!snapshotId || expiresAt >= now + keepMs) return done();
@@ -229,7 +237,7 @@ const planDelete: Step<Deletion> = (deletion, seen, now) => {
   );
 };
 
-/** The only way to DeleteVolume is past every one of these, in one look. */
+/** We call DeleteVolume only when all of these steps pass on the same read of EC2. */
 const STEPS = [
   planGone,
   planWatch,

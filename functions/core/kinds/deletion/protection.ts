@@ -8,7 +8,7 @@ export function isRetained(
   volume: Pick<Records['Volume'], 'spec' | 'defaults'> & { disk?: Pick<Disk, 'origin'> },
 ): boolean {
   const imported = volume.spec.volumeId !== undefined || volume.disk?.origin === 'imported';
-  // Only its own manifest can make an imported volume deletable, never a pool's default.
+  // Only the volume's own manifest can make an imported volume deletable. A pool's default never can.
   return imported ? volume.spec.reclaimPolicy !== 'Delete' : effectiveSpec(volume).reclaimPolicy === 'Retain';
 }
 

@@ -9,13 +9,16 @@ import type { Charge } from '../../reconcile/records.js';
 import { CONSISTENCY_WINDOW_MS, type Instant } from '../../util/time.js';
 import type { SnapshotSeries } from '../snapshot/series-record.js';
 
-/** Once no stale read can show it, a volume that we deleted has come back from the Recycle Bin, and has no owner. */
+/**
+ * Whether the deletion explains a read that shows its volume. A stale read can show a deleted volume only during the
+ * consistency window. After that, the volume must have come back from Recycle Bin, and has no owner.
+ */
 export const accountsForVolume = ({ stage }: Deletion, now: Instant): boolean =>
   !('goneAt' in stage) || now < stage.goneAt + CONSISTENCY_WINDOW_MS;
 
 /**
- * The other volume of a migration: the original of a copy that never went into service, or the successor of a volume
- * that was replaced. If someone else deletes that volume, this one is the last copy of the record's data (R18).
+ * The other volume of a migration: the original of a copy that never went into service, or the replacement of a volume
+ * that was replaced. If someone else deletes that volume, ours is the last copy of the record's data (R18).
  */
 export interface Counterpart {
   volumeId: string;
@@ -55,21 +58,21 @@ export const trashEntryOf = ({ stage }: Deletion): (DeletionStage & InTrash) | u
 
 export const isGone = ({ stage }: Deletion): boolean => 'goneAt' in stage;
 
-/** The one way out for a volume. Its name is the volume's id. */
+/** Every volume that we delete goes through one of these records. The record's name is the volume's id. */
 export interface Deletion extends BaseRecord<'Disposal'> {
   cause: TrashView['spec']['cause'];
   disk: Disk;
-  /** The record that it came from, for `restore`. */
+  /** The record that the volume belonged to, which `ebsctl restore` needs. */
   former?: { name: string; uid: string; spec: VolumeSpec; defaults?: VolumeSpec; shrunkFrom?: string };
-  /** The volume's own tags, less ours, as last seen. */
+  /** The volume's tags at the last read, without our own tags and those that AWS reserves. */
   tags?: Tags;
   charges: Charge[];
   consent?: Consent;
-  /** When a person or a policy last asked for this (R15). */
+  /** When a person or a policy last asked for this deletion (R15). */
   confirmedAt: Instant;
   deleteAfter: Instant;
   keepSnapshotMs: number;
-  /** The policy, as it stood, that swept it. */
+  /** The sweep policy that started the deletion, and the policy's generation at that time. */
   sweep?: { policy: string; uid: string; generation: number };
   replacedBy?: { volumeId: string; isTagged: boolean };
   counterpart?: Counterpart;
@@ -78,11 +81,11 @@ export interface Deletion extends BaseRecord<'Disposal'> {
   stage: DeletionStage;
 
   snapshots: SnapshotSeries;
-  /** The last look that would have shown an attachment. */
+  /** The time of the last read that would have shown an attachment, had there been one. */
   watchedAt?: Instant;
 }
 
-/** R8: once its delete has been tried, a restore cannot take it back. */
+/** R8: once we have tried DeleteVolume, a restore cannot cancel the deletion, so we advise the `keep` tag instead. */
 export const keepRemedy = (deletion: Deletion, flags = ''): string =>
   !wasDeleteTried(deletion)
     ? `To keep it, run: ebsctl restore ${deletion.name}${flags}`

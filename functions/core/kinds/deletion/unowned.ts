@@ -3,7 +3,7 @@ import type { Observed } from '../../reconcile/observed.js';
 import type { Instant } from '../../util/time.js';
 import { accountsForVolume } from './record.js';
 
-/** Those that no record holds, and that are not a stale sight of one we have deleted. */
+/** Returns the volumes that no record owns. A volume that we have deleted, and that a stale read shows, is left out. */
 export function unowned(volumes: SeenVolume[], seen: Observed, now: Instant): SeenVolume[] {
   const live = volumes.filter((volume) => !isGoing(volume));
   const ids = live.map((volume) => volume.id);

@@ -1,5 +1,6 @@
-// A `Pool` gives defaults and a capacity to the volumes that name it. It calls nothing in AWS. Every commit that changes
-// a record's charges moves the pool's `usedGiB` in the same transaction, and the planner wakes those who wait for room.
+// A `Pool` gives defaults and a capacity to the volumes that name it, and calls nothing in AWS. Each transaction that
+// changes how much space a record takes from a pool also changes the pool's `usedGiB`. The planner, in `plan.ts`, wakes
+// the volumes that wait for room.
 
 import { backOff } from '../../reconcile/backoff.js';
 import { type DeclaredKind, type KindDefinition, OWNS_NO_VOLUME, PLAIN_STATUS } from '../../reconcile/kind.js';

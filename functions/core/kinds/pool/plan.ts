@@ -6,7 +6,10 @@ import { toGiB } from '../../util/quantity.js';
 import type { Instant } from '../../util/time.js';
 import { freeGiB, type Pool } from './record.js';
 
-/** Undefined if it would overdraw the pool. Space that comes back makes the pool due, to tell those who wait. */
+/**
+ * Returns the pool with its usage changed by `deltaGiB`, or undefined if that would overdraw the pool. When space comes
+ * back, the pool becomes due, so that its planner wakes the volumes that wait for room.
+ */
 export function moved(pool: Pool, deltaGiB: number, now: Instant): Pool | undefined {
   const { capacity } = pool.spec;
   const usedGiB = Math.max(0, pool.usedGiB + deltaGiB);
@@ -16,7 +19,10 @@ export function moved(pool: Pool, deltaGiB: number, now: Instant): Pool | undefi
     : { ...pool, usedGiB };
 }
 
-/** Wakes as many of those who wait as now fit. The rest keep trying with backoff, so a lost wake-up only costs time. */
+/**
+ * Wakes as many waiting volumes as now fit. A waiting volume also retries with backoff, so a lost wake-up only costs
+ * time.
+ */
 export function planPool(pool: Pool, seen: Observed): Decision<Pool> {
   if (pool.waiters.state === 'told') return done();
   let leftGiB = freeGiB(pool);

@@ -5,7 +5,7 @@ import type { PoolSpec } from './spec.js';
 
 export interface Pool extends BaseRecord<'Pool'> {
   spec: PoolSpec;
-  /** Changed only in the transaction that changes a charge. */
+  /** This changes only in the same transaction as a record's `charges`. */
   usedGiB: number;
   /** When space comes back or the capacity changes, the volumes that wait for room have to be woken. */
   waiters: { state: 'told' } | { state: 'toTell'; since: Instant };

@@ -16,12 +16,15 @@ import type { SweepPolicy } from '../sweep-policy/record.js';
 import { ripeAt, sweepState } from '../sweep-policy/state.js';
 import type { Mark, Sighting } from './record.js';
 
-/** A policy with more matches shows new marks at the next audit, since many wake-ups of one item would collide. */
+/**
+ * After marking a volume, we wake its policy only if the policy has at most this many matches. A larger policy shows
+ * new marks at the next audit, because many wake-ups of the same item would conflict.
+ */
 const PROMPT_MATCHES = 10;
 
 /**
- * Each disposal is counted in the policy's own item, so volumes that came due together would fail each other's writes.
- * This gives each a moment of its own.
+ * Each deletion is counted in the policy's own item, so volumes that came due together would make each other's
+ * conditional writes fail. This delay gives each volume a different due time.
  */
 function staggerMs({ summary }: SweepPolicy, volumeId: string): number {
   const others = Math.max(0, (summary?.matched ?? 0) - 1);
@@ -72,7 +75,8 @@ function planStartDeletion(
     );
   }
   if (!isHandedOver(volume, seen)) {
-    // Counted before it is tagged, or every ripe volume would be taken over at once, and most left waiting with our tag.
+    // We count the volume against the daily limit before we tag it. Otherwise we would take over every volume that is
+    // due at once, and most of them would be left waiting with our tag.
     if (turn < 0)
       return update({ ...sighting, sweep: { state: 'counted', mark: standing, countedAt: now } }, { also: [counted] });
     if (now < (sighting.handedOverAt ?? -Infinity) + CONSISTENCY_WINDOW_MS)
@@ -89,7 +93,8 @@ function planStartDeletion(
 
 function planSweep(sighting: Sighting, seen: Observed, now: Instant): Decision<Sighting> {
   const volume = liveVolume(sighting.name, seen);
-  // Whatever makes us unsure that it stayed unattached restarts the clock. So does a table that we were not watching.
+  // If anything makes us unsure that the volume stayed unattached, we remove the sighting, which restarts the clock.
+  // That includes a restored table, because we were not watching the volume in the meantime.
   if (volume?.state !== 'available' || volume.attachments.length > 0 || seen.owner(volume.id)) return remove();
   // R15: an older sweep's mark lapses. Mutation: never.
   if (sighting.createdAt < seen.tableChangedAt) return remove();

@@ -1,7 +1,7 @@
 import { type BaseRecord, newRecord } from '../../reconcile/record.js';
 import type { Instant } from '../../util/time.js';
 
-/** The policy, as it stood, that is to delete the volume. */
+/** Says which sweep policy is to delete the volume, and the policy's generation at the time of the mark. */
 export interface Mark {
   policy: string;
   uid: string;
@@ -10,12 +10,15 @@ export interface Mark {
   deleteAfter: Instant;
 }
 
-/** A volume that nothing of ours owns, seen unattached at every look since `createdAt`. Its name is the volume's id. */
+/**
+ * A volume that none of our records owns, and that every read since `createdAt` has shown unattached. The record's name
+ * is the volume's id.
+ */
 export interface Sighting extends BaseRecord<'Sighting'> {
   sweep:
     | { state: 'watching' }
     | { state: 'marked'; mark: Mark }
-    /** The volume has used one of its policy's deletions of the day, so we may now tag it as ours. */
+    /** The volume has been counted against its policy's daily limit, so we may now tag it as ours. */
     | { state: 'counted'; mark: Mark; countedAt: Instant };
   /** When we last set our tag on the volume. */
   handedOverAt?: Instant;

@@ -11,10 +11,10 @@ function linkedTo({ id }: SeenSnapshot, seen: Observed): RecordKey[] {
 }
 
 /**
- * Every record that may hold the snapshot. A record holds one snapshot by a `hold/` link, and every snapshot of its own
- * volume by its `claim/` link. When the volume is gone or replaced, no claim is left. The entry in the trash then has
- * the volume's id, and the snapshot's own tag has the name of the record. A record that cannot be read makes this
- * throw, so the snapshot stays.
+ * Returns every record that may hold the snapshot. A record holds one snapshot through a `hold/` link, and every
+ * snapshot of its own volume through its `claim/` link. When the volume is gone or replaced, no claim is left. So we
+ * also ask the entry in the trash for that volume's id, and the record that the snapshot's tag names. If a record
+ * cannot be read, this throws, and so the snapshot stays.
  */
 export function holdersOf(snapshot: SeenSnapshot, seen: Observed): AnyRecord[] {
   const { volumeId, tags } = snapshot;

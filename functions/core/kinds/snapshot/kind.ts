@@ -1,8 +1,8 @@
-// A `Snapshot` record stands for one snapshot that we took. Its planner deletes the snapshot when its time is up and no
-// other record holds it. The audit creates the record from the snapshot's tags, so a lost table leaks no snapshot, and a
-// snapshot without our `disposal` tag never gets a record from the audit.
+// A `Snapshot` record stands for one snapshot that we took. Its planner, in `plan.ts`, deletes the snapshot when its
+// time is up and no other record holds it. The audit creates the record from the snapshot's tags, so a lost table leaks
+// no snapshot. The audit never creates a record for a snapshot without our `disposal` tag.
 //
-// `series.ts` is the other half: the steps with which a deletion or a move takes its snapshots.
+// `series.ts` is the other half of this folder: the steps with which a deletion or a move takes its snapshots.
 
 import { backOff } from '../../reconcile/backoff.js';
 import { type KindDefinition, OWNS_NO_VOLUME, PLAIN_STATUS } from '../../reconcile/kind.js';
@@ -21,11 +21,12 @@ export const snapshotKind = (ask: AskHolder): KindDefinition<Snapshot> => ({
   links: () => [],
   status: {
     ...PLAIN_STATUS,
-    // The API does not show this kind. A deletion that waits for the snapshot repeats its status, and is counted.
+    // The API does not show this kind. A deletion that waits for the snapshot repeats the snapshot's status, and that
+    // deletion is what counts as stuck.
     canBeStuck: false,
     parent: ({ volumeId, stage }) => (stage.state === 'kept' ? undefined : { kind: 'Disposal', name: volumeId }),
     news: ({ stage }) => canonical(stage),
   },
-  // The audit then makes a new record from the snapshot's tags.
+  // After removing the row, the audit creates a new record from the snapshot's tags.
   damagedRow: { removedBy: 'audit' },
 });

@@ -3,9 +3,9 @@ import type { Observed } from '../../reconcile/observed.js';
 import type { Change } from '../../reconcile/records.js';
 
 /**
- * A request that starts to hold a snapshot stores this in the same transaction. The snapshot's planner may have just
- * found no hold. Rewriting the snapshot's record makes that plan's conditional write fail, so the planner runs again and
- * finds the new hold. If the planner's write came first, the request is too late, and is refused.
+ * A request that starts to hold a snapshot stores these changes in the same transaction. The snapshot's planner may
+ * have just found no hold. Rewriting the snapshot's record makes that plan's conditional write fail, so the planner
+ * runs again and finds the new hold. If the planner's write came first, the request is too late, and is refused.
  */
 export function fenceNewHold(snapshotId: string, seen: Observed): Change[] {
   const record = seen.record('Snapshot', snapshotId);

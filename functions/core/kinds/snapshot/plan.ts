@@ -15,7 +15,7 @@ import { isOursToExpire } from './tags.js';
 /** Asks one record, through the registry of kinds, what it holds. */
 export type AskHolder = KindDefinition<AnyRecord>['holds'];
 
-/** The `expires-at` tag of a held snapshot stays at least this far ahead, and is moved by as much again. */
+/** When the `expires-at` tag of a held snapshot is less than this far ahead, we move it to twice as far ahead. */
 const TAG_LEAD_MS = DAY;
 
 const ended = (record: Snapshot, now: Instant): Snapshot => ({ ...record, stage: { state: 'ended', at: now } });
@@ -24,8 +24,8 @@ const deleteSnapshot = (record: Snapshot): Decision<Snapshot> =>
   act({ type: 'DeleteSnapshot', snapshotId: record.name }, record);
 
 /**
- * A hold lives in the table. Once the table is lost or version 0.1.0 is deployed again, the tag is all that counts. So
- * we move the tag of a held snapshot forward, and never to a time before `promisedUntil`.
+ * Holds are stored only in the table. If the table is lost or version 0.1.0 is deployed again, only the `expires-at`
+ * tag counts. So we move the tag of a held snapshot forward, and never to a time before `promisedUntil`.
  */
 function planMoveTag(
   record: Snapshot,
@@ -73,7 +73,10 @@ function planExpire(
     : done();
 }
 
-/** The only planner that calls DeleteSnapshot. A record at rest has no due time: the audit or its owner wakes it. */
+/**
+ * The only planner that calls DeleteSnapshot. A record with nothing to do has no due time, and is woken by the audit or
+ * by the snapshot's owner.
+ */
 export function planSnapshotRecord(record: Snapshot, ask: AskHolder, seen: Observed, now: Instant): Decision<Snapshot> {
   const { stage } = record;
   if (stage.state === 'ended') return now < stage.at + CONSISTENCY_WINDOW_MS ? done() : remove();
@@ -88,7 +91,8 @@ export function snapshotAfterCall(record: Snapshot, action: Action, outcome: Out
   if (action.type !== 'DeleteSnapshot') return outcome.ok ? { ...record, retaggedAt: now } : record;
   const refusal = refusedAs(outcome);
   if (refusal === undefined || refusal === 'notFound') return ended(record, now);
-  // The next attempt at a snapshot waits while a record is `failed`, and a refusal must not hold that attempt up.
+  // The next CreateSnapshot waits while this record is `failed`. If EC2 refuses to delete the failed snapshot, we end
+  // the record anyway, so that the refusal does not hold up that next attempt.
   const isRefused = refusal !== 'throttled' && refusal !== 'outcomeUnknown';
   return record.stage.state === 'failed' && isRefused ? ended(record, now) : record;
 }

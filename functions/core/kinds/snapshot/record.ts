@@ -7,15 +7,22 @@ import type { Instant } from '../../util/time.js';
 export interface Snapshot extends BaseRecord<'Snapshot'> {
   /** The volume that the snapshot was taken of. */
   volumeId: string;
-  stage: /** The snapshot stays until its deletion leaves the trash, or else until the time in its `expires-at` tag. */
+  /** A `kept` snapshot stays until its deletion leaves the trash, or else until the time in its `expires-at` tag. */
+  stage:
     | { state: 'kept' }
     /** The deletion that took the snapshot is leaving the trash. */
     | { state: 'expired' }
     /** The snapshot has expired, but another record still needs it. `why` completes "It is kept …". */
     | { state: 'held'; why: string }
-    /** The snapshot ended in the state `error`. It holds no data, and it counts against EC2's limit of unfinished snapshots. */
+    /**
+     * The snapshot ended in the state `error`. It holds no data, but counts against EC2's limit of unfinished
+     * snapshots.
+     */
     | { state: 'failed' }
-    /** The snapshot is gone, or is not ours to delete. The record stays for as long as a stale read could still show the snapshot. */
+    /**
+     * The snapshot is gone, or is not ours to delete. The record stays for as long as a stale read could still show the
+     * snapshot.
+     */
     | { state: 'ended'; at: Instant };
   /** When we last moved the `expires-at` tag. */
   retaggedAt?: Instant;

@@ -10,18 +10,21 @@ import { giveUpSnapshot } from './record.js';
 import type { SnapshotAttempt, SnapshotSeries } from './series-record.js';
 import { isCarriedOver, seriesTag } from './tags.js';
 
-/** EC2 refuses snapshots of one volume that are closer together. */
+/** EC2 refuses a CreateSnapshot that follows the last one for the same volume more closely than this. */
 const SNAPSHOT_GAP_MS = 16 * SECOND;
 
-/** The `expires-at` tag is written before we know when the volume goes, so it is given some slack. */
+/** We write the `expires-at` tag before we know when the volume will be deleted, so we add this much to its time. */
 const EXPIRY_SLACK_MS = HOUR;
 
-/** R7: by the series' own tag and the source volume, so never a copy or someone's backup. */
+/**
+ * R7: finds snapshots by both the series' tag and the source volume, so the result never has a copy or someone's
+ * backup.
+ */
 export function snapshotsIn(series: SnapshotSeries, volumeId: string, seen: Observed): SeenSnapshot[] {
   if (series.attempts === 0) return [];
   return seen.snapshotsOf(volumeId).filter(
     (each) =>
-      // R7: expiry goes by the disposal's tag. Mutation: use true.
+      // R7: expiry goes by the deletion's tag. Mutation: use true.
       each.tags[TAG.disposal] === seriesTag(volumeId, series),
   );
 }
@@ -32,7 +35,10 @@ export interface SnapshotTerms {
   name?: string;
   description: string;
   keepMs: number;
-  /** The keys that a spec gave the volume. They go first where there is no room for all its tags. */
+  /**
+   * The tag keys that a spec gave the volume. They have priority if the snapshot has no room for all of the volume's
+   * tags.
+   */
   declaredTags: string[];
 }
 
@@ -56,7 +62,10 @@ function request(series: SnapshotSeries, volumeId: string, terms: SnapshotTerms,
   );
 }
 
-/** An attempt can fail after it was voided, or after its disposal or move was cancelled. */
+/**
+ * Finds a failed snapshot that we no longer track. An attempt can fail after it was voided, or after its deletion or
+ * move was cancelled.
+ */
 function failedUnseen(series: SnapshotSeries, volumeId: string, seen: Observed): SeenSnapshot | undefined {
   if (series.attempts === 0) return undefined;
   const isOurs = ({ tags }: SeenSnapshot) =>
@@ -68,7 +77,10 @@ function failedUnseen(series: SnapshotSeries, volumeId: string, seen: Observed):
     .find((each) => each.state === 'error' && isOurs(each) && !series.triedIds?.includes(each.id));
 }
 
-/** Done once the current attempt is `completed`, and was so already at an earlier look than this one. */
+/**
+ * Takes a snapshot. This step is done only on a later read than the one that first showed the snapshot `completed`, so
+ * that the caller checks the volume once more after the snapshot is complete.
+ */
 export function planSnapshot(
   series: SnapshotSeries,
   volumeId: string,
@@ -83,7 +95,7 @@ export function planSnapshot(
     return update({ ...series, failedId: undefined, triedIds: [...triedIds, id] }, { also });
   }
   if (!current) {
-    // Failed snapshots count against EC2's limit of unfinished snapshots, which for a hard disk is one.
+    // Failed snapshots count against EC2's limit of unfinished snapshots, which is one for a hard disk volume.
     const inTheWay = seen.records('Snapshot', series.triedIds ?? []).find((each) => each?.stage.state === 'failed');
     if (inTheWay) {
       const until = Math.max(inTheWay.due?.at ?? 0, now) + SECOND;
@@ -96,7 +108,7 @@ export function planSnapshot(
     return failed ? update({ ...series, failedId: failed.id }) : request(series, volumeId, terms, seen, now);
   }
 
-  // CreateSnapshot takes no token, so after a lost reply only the attempt's tag can find it.
+  // CreateSnapshot takes no client token, so after a lost reply only the attempt's tag can find the snapshot.
   const snapshot = snapshotsIn(series, volumeId, seen).find((each) =>
     current.state !== 'outcomeUnknown'
       ? each.id === current.snapshotId
@@ -126,7 +138,7 @@ export function planSnapshot(
       { note },
     );
   }
-  // R6: a last look follows `completed`. Mutation: always.
+  // R6: one more read follows `completed`. Mutation: always.
   return now > current.completedAt
     ? done()
     : wait('Snapshotting', `The snapshot is complete. Checking that ${volumeId} is still unused.`, { until: now + 1 });

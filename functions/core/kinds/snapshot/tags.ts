@@ -9,7 +9,10 @@ export const seriesTag = (volumeId: string, series: Pick<SnapshotSeries, 'id'>):
 /** The id of the series that took the snapshot. */
 export const seriesIdOf = ({ tags }: SeenSnapshot): string | undefined => tags[TAG.disposal]?.split('/')[1];
 
-/** Whether we took the snapshot, and may delete it once its time is up. A copy has the same tags, but another source volume. */
+/**
+ * Whether we took the snapshot, and may delete it once its time is up. A copy of our snapshot has the same tags, but
+ * another source volume.
+ */
 export function isOursToExpire(snapshot: SeenSnapshot, deployment: string): boolean {
   const { tags, volumeId } = snapshot;
   return (
@@ -21,7 +24,7 @@ export function isOursToExpire(snapshot: SeenSnapshot, deployment: string): bool
   );
 }
 
-/** As `expires-at`, it does the work of `keep` on a snapshot that has no room for another tag. */
+/** If a snapshot has no room for the `keep` tag, this value in its `expires-at` tag has the same effect. */
 const NEVER = 'never';
 
 export const isKeptSnapshot = ({ tags }: SeenSnapshot): boolean =>
@@ -30,7 +33,10 @@ export const isKeptSnapshot = ({ tags }: SeenSnapshot): boolean =>
 export const keepingTags = ({ tags }: SeenSnapshot): Tags =>
   hasRoomFor(tags, TAG.keep) ? { [TAG.keep]: 'true' } : { [TAG.expiresAt]: NEVER };
 
-/** By these, Kubernetes, ECS, Velero, Data Lifecycle Manager, AWS Backup and Datafy know what is theirs to delete. */
+/**
+ * Kubernetes, ECS, Velero, Data Lifecycle Manager, AWS Backup and Datafy use tags to recognise what they may delete. So
+ * we do not copy such tags to our snapshots.
+ */
 const CLAIMING_TAG =
   /^(kubernetes\.io\/|ebs\.csi\.(eks\.)?(amazon)?aws\.com\/|CSIVolume|KubernetesCluster$|eks:|AmazonECS|velero\.io\/|dlm:|awsbackup-)/;
 

@@ -1,5 +1,5 @@
-// A `SweepPolicy` selects volumes that nothing owns and that stay unattached. Its own planner only reports them. Each
-// such volume has a `Sighting`, whose planner reads the policies, and marks and deletes the volume.
+// A `SweepPolicy` selects volumes that nothing owns and that stay unattached. Its own planner, in `plan.ts`, only
+// reports them. Each such volume has a `Sighting`, whose planner reads the policies, and marks and deletes the volume.
 
 import { backOff } from '../../reconcile/backoff.js';
 import { type DeclaredKind, type KindDefinition, OWNS_NO_VOLUME, PLAIN_STATUS } from '../../reconcile/kind.js';

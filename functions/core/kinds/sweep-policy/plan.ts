@@ -9,7 +9,10 @@ import { sweepState } from './state.js';
 
 const LISTED_MATCHES = 100;
 
-/** A policy only reports. Each volume's sighting marks and disposes, so that one volume's trouble holds up no other. */
+/**
+ * A policy's planner only reports. Each volume's sighting marks the volume and starts its deletion, so that an error
+ * with one volume holds up no other.
+ */
 export function planPolicy(policy: SweepPolicy, seen: Observed, now: Instant): Decision<SweepPolicy> {
   const { selector } = policy.spec;
   const selected = seen.volumesFor(selector).filter((volume) => selects(selector, volume, seen.settings.deployment));

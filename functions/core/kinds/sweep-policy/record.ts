@@ -5,7 +5,7 @@ import type { SweepPolicySpec } from './spec.js';
 
 export interface SweepPolicy extends BaseRecord<'SweepPolicy'> {
   spec: SweepPolicySpec;
-  /** When it made each disposal of the last day. */
+  /** When the policy started each of its deletions in the last day. */
   deletions: Instant[];
   summary?: Pick<Statuses['SweepPolicy'], 'matched' | 'matches'>;
 }

@@ -1,7 +1,7 @@
 import type { Tags, VolumeType } from '../../ebs/types.js';
 
 export interface SweepPolicySpec {
-  /** Never empty. A volume must match every part. A tag's value of `*` matches any value. */
+  /** The selector is never empty, and a volume must match every part of it. The tag value `*` matches any value. */
   selector: { tags?: Tags; types?: VolumeType[]; zones?: string[]; unclaimed?: true };
   unattachedFor?: string;
   grace?: string;

@@ -12,7 +12,7 @@ import type { SweepPolicy } from './record.js';
 export const ripeAt = ({ spec }: SweepPolicy, sighting: Records['Sighting']): Instant =>
   sighting.createdAt + toMs(spec.unattachedFor ?? DEFAULTS.sweep.unattachedFor);
 
-/** A record that is still looking for its volume may be about to bind this one. */
+/** Whether the volume's tag names a record that is still looking for a volume, and so may be about to bind this one. */
 function isAwaited(volume: SeenVolume, seen: Observed): boolean {
   const name = volume.tags[TAG.name];
   const record = name === undefined ? undefined : seen.record('Volume', name);
@@ -30,7 +30,7 @@ export type SweepState =
   | 'NeedsHandOver'
   | 'Marked';
 
-/** What a policy makes of a volume that it selects and that no record owns. */
+/** Says what a policy does with a volume that it selects and that no record owns. */
 export function sweepState(
   policy: SweepPolicy,
   volume: SeenVolume,

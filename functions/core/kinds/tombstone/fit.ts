@@ -5,7 +5,9 @@ import { type Instant, MINUTE } from '../../util/time.js';
 
 const CLOCK_SKEW_MS = MINUTE;
 
-/** R4: tags alone prove nothing, because backup tools copy them. */
+/**
+ * R4: whether the volume could have come from this CreateVolume. Tags alone prove nothing, as backup tools copy them.
+ */
 export function fitsCreate(found: SeenVolume, request: CreateRequest, from: Instant, until: Instant): boolean {
   return (
     // R4: the uid must fit. Mutation: drop.

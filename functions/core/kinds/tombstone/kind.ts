@@ -1,5 +1,6 @@
 // A `Tombstone` remembers a CreateVolume whose outcome we never learned, after the record that sent it has moved on. If
-// the volume appears after all, the tombstone's planner starts its deletion, so that the volume does not leak (R3, R4).
+// the volume appears after all, the planner in `plan.ts` starts its deletion, so that the volume does not leak (R3,
+// R4).
 
 import { backOff } from '../../reconcile/backoff.js';
 import { type KindDefinition, OWNS_NO_VOLUME, PLAIN_STATUS } from '../../reconcile/kind.js';

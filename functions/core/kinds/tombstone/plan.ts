@@ -13,13 +13,15 @@ import type { Tombstone } from './record.js';
 
 const TOMBSTONE_MS = 7 * DAY;
 
-/** A volume made later than this after we gave up is not taken for ours. */
+/** If a volume was created more than this long after we gave up on the create, we do not treat it as ours. */
 const LATEST_EFFECT_MS = HOUR;
 
-/** EC2 publishes no lifetime for a token. One that it has forgotten would make another volume. */
+/**
+ * EC2 does not say how long it remembers a client token. If we sent a forgotten token, EC2 would create another volume.
+ */
 const TOKEN_TRUSTED_MS = 6 * HOUR;
 
-/** What the repeated create says about the volume that its token made. */
+/** Records what the repeated CreateVolume tells us about the volume that its client token created. */
 export function tombstoneAfter(tombstone: Tombstone, outcome: Outcome, now: Instant): Tombstone {
   if (outcome.ok)
     return outcome.id === undefined
@@ -29,7 +31,12 @@ export function tombstoneAfter(tombstone: Tombstone, outcome: Outcome, now: Inst
   return isFinal ? { ...tombstone, token: { state: 'spent' } } : tombstone;
 }
 
-function planReap(tombstone: Tombstone, answer: { volumeId: string; at: Instant }, seen: Observed, now: Instant) {
+function planDeleteLeftover(
+  tombstone: Tombstone,
+  answer: { volumeId: string; at: Instant },
+  seen: Observed,
+  now: Instant,
+) {
   const made = liveVolume(answer.volumeId, seen);
   if (made?.state === 'creating') return done(now + CONSISTENCY_WINDOW_MS);
   if (!made) return now < answer.at + CONSISTENCY_WINDOW_MS ? done(answer.at + CONSISTENCY_WINDOW_MS) : remove();
@@ -39,19 +46,22 @@ function planReap(tombstone: Tombstone, answer: { volumeId: string; at: Instant 
   return remove([newDeletion(newDisk(leftover, 'created', now), terms, seen, now)]);
 }
 
-/** The audit plans this like any record, which is how a volume that turns up after its record is gone gets reaped (R4). */
+/**
+ * The audit plans a tombstone like any other record. That is how we find and delete a volume that appears after its
+ * record is gone (R4).
+ */
 export function planTombstone(tombstone: Tombstone, seen: Observed, now: Instant): Decision<Tombstone> {
   const { request, firstSentAt, createdAt, token } = tombstone;
   const endsAt = createdAt + TOMBSTONE_MS;
-  // A restored table cannot know whether the volume has since been given a use (R15).
+  // A restored table cannot know whether someone has put the volume to use since the backup (R15).
   if (
     now >= endsAt ||
-    // R15: an older tombstone reaps nothing. Mutation: drop.
+    // R15: an older tombstone deletes nothing. Mutation: drop.
     createdAt < seen.tableChangedAt
   )
     return remove();
   if (token.state === 'spent') return remove();
-  if (token.state === 'answered') return planReap(tombstone, token, seen, now);
+  if (token.state === 'answered') return planDeleteLeftover(tombstone, token, seen, now);
 
   const marked = seen
     .volumesNamed(request.tags[TAG.name] ?? '')
@@ -59,15 +69,17 @@ export function planTombstone(tombstone: Tombstone, seen: Observed, now: Instant
   const fitting = marked.filter((each) => fitsCreate(each, request, firstSentAt, createdAt + LATEST_EFFECT_MS));
   const [leftover] = unowned(fitting, seen, now);
   if (!leftover || fitting.length > 1 || leftover.state === 'creating') return done(endsAt);
-  // Someone has found a use for it, so it may hold data from now on. It stays, unclaimed.
+  // Someone has attached the volume, so it may hold data from now on. We leave it unclaimed.
   if (leftover.attachments.length > 0) return remove();
-  // Our last search would have bound a volume this old, unless several had the uid. So it was in the Recycle Bin then,
-  // or its create landed past the settling time. We cannot tell which, so it stays, unclaimed.
+  // The record's last search would have bound a volume this old, unless several volumes had the uid. So either the
+  // volume was in Recycle Bin at that time, or its create took effect after the consistency window. We cannot tell
+  // which, so we leave the volume unclaimed.
   if (leftover.createdAt + CONSISTENCY_WINDOW_MS <= createdAt && marked.length === 1) return remove();
-  // A tombstone from release 0.1.0 is finished as that release would have.
-  if (token.state === 'notToAsk') return planReap(tombstone, { volumeId: leftover.id, at: now }, seen, now);
-  // The Recycle Bin may also give a volume back as a new one, which fits too. Only the token knows what it made. As a
-  // volume with the request's tags exists, the token has been used, so sending the request again creates nothing.
+  // Version 0.1.0 did not send the create again, and we finish its tombstones as it would have.
+  if (token.state === 'notToAsk') return planDeleteLeftover(tombstone, { volumeId: leftover.id, at: now }, seen, now);
+  // Recycle Bin may also restore a volume as a new volume, which would fit the request too. Only EC2 knows which volume
+  // the client token created, so we send the request again to ask. That creates nothing: a volume with the request's
+  // tags exists, so the token has been used.
   if (now >= firstSentAt + TOKEN_TRUSTED_MS) return remove();
   return heldBack<Tombstone>(act({ type: 'CreateVolume', request }), tombstone, now);
 }

@@ -5,8 +5,9 @@ import { equal } from '../../util/equal.js';
 import { isRetained } from '../deletion/protection.js';
 import { type Adoption, memberOf, type Volume } from '../volume/model/record.js';
 
-// R19: a set writes its members' specs, so a template would wipe out the protection of a volume that the set takes in.
-// The member therefore keeps each setting that was stronger than the template's, until a person edits that setting there.
+// R19: a set writes its members' specs, so a template would wipe out the protection of a volume that the set adopts.
+// The member therefore keeps each setting that was stronger than the template's, until a person edits that setting in
+// the template.
 
 type Setting = keyof Protection;
 
@@ -36,7 +37,11 @@ function brought(volume: Volume, templated: VolumeSpec): Adoption['own'] {
   return { ...only(stronger, had), fromSnapshot: volume.spec.fromSnapshot };
 }
 
-/** An edit counts if it spells the setting out. One that makes the template stronger is not meant to weaken a member. */
+/**
+ * Returns the settings that an adopted member still keeps. The member gives up a setting when a person edits the
+ * template and states that setting explicitly. An edit that makes the template stronger does not count, because it is
+ * not meant to weaken a member.
+ */
 function stillHeld({ own, template: before }: Adoption, template: Protection): Adoption['own'] {
   const raised = strongerSettings(template, before);
   const isGivenUp = (setting: Setting) =>
@@ -45,13 +50,15 @@ function stillHeld({ own, template: before }: Adoption, template: Protection): A
   return { ...only(held, own), fromSnapshot: own.fromSnapshot };
 }
 
-/** The spec of an existing volume as a member. `templated` is what the set alone would give it. */
+/**
+ * Returns the spec that an existing volume has as a member. `templated` is the spec that the set alone would give it.
+ */
 export function adopted(volume: Volume, templated: VolumeSpec): { spec: VolumeSpec; adoption?: Adoption } {
   const template = only(SETTINGS, templated);
   const { disk } = volume;
   const member = memberOf(volume);
   const held = member ? member.adoption && stillHeld(member.adoption, template) : brought(volume, templated);
-  // Once the volume exists, the set leaves its source alone anyway.
+  // Once the volume exists, the set does not change its `fromSnapshot` anyway, so we need not remember the value.
   const own = { ...held, fromSnapshot: disk ? undefined : held?.fromSnapshot };
   if (equal(own, {})) return { spec: templated };
 
@@ -61,7 +68,10 @@ export function adopted(volume: Volume, templated: VolumeSpec): { spec: VolumeSp
   return { spec, adoption: { own, template } };
 }
 
-/** For a member that the set no longer updates, such as one that was scaled away: added protection still reaches it. */
+/**
+ * Adds any stronger protection in the template to a member that the set no longer updates otherwise, such as a member
+ * left over from a scale-down.
+ */
 export function withProtectionOf(template: Protection | undefined, volume: Volume): Volume {
   const raised = strongerSettings(template ?? {}, protectionOf(volume)).filter(
     (each) => template?.[each] !== undefined,

@@ -46,7 +46,7 @@ function memberWarnings(old: Volume, next: Volume, template: VolumeSpec, oldTemp
   ];
 }
 
-/** Members differ once they have been grown, shrunk or taken in, so each is judged as the set would make it. */
+/** Members differ once they have been grown, shrunk or adopted, so we check each member as the set would write it. */
 function judgeSlot(set: VolumeSet, old: VolumeSet | undefined, slot: Slot, pool: Pool | undefined, now: Instant) {
   const { name, template, volume } = slot;
   const next = wantedMember(set, slot, undefined, pool, now);
@@ -66,20 +66,22 @@ function judgeSlot(set: VolumeSet, old: VolumeSet | undefined, slot: Slot, pool:
   };
 }
 
-/** The slots that a template must suit: those with a volume, and one that stands for all that have none. */
+/**
+ * Returns the slots to check a template against: each slot with a volume, and one that stands for all the empty slots.
+ */
 function slotsToJudge(set: VolumeSet, template: string, slots: Slot[]): Slot[] {
   const wanted = slots.filter((slot) => slot.template === template && slot.wanted);
   const filled = wanted.filter(({ volume }) => volume && !removalOf(volume) && !isTaken(volume, set));
   const fresh = { name: `${set.name}-${template}-0`, template, ordinal: 0, wanted: true };
   if (filled.length < wanted.length) return [...filled, fresh];
-  // With no replicas, the template is judged by a volume that it would get back.
+  // If the set has no replicas, we check the template against a member that would return on a scale-up.
   const parked = slots.find(
     (slot) => slot.template === template && (slot.volume && memberOf(slot.volume))?.set === set.name,
   );
   return filled.length > 0 ? filled : [parked ?? fresh];
 }
 
-/** One finding for each field is enough, however many members share it. */
+/** Moves the problems under the template's path. We keep one problem for each field, however many members share it. */
 const underTemplate = (template: string, found: SpecProblem[]): SpecProblem[] =>
   found
     .filter(({ path }, index) => index === found.findIndex((other) => equal(other.path, path)))

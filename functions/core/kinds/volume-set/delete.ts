@@ -8,7 +8,10 @@ import type { Instant } from '../../util/time.js';
 import { membersIn, slotsOf } from './members.js';
 import type { SetDeleting, VolumeSet } from './record.js';
 
-/** A member may be protected although its template is not: by its pool, or from before it joined the set. */
+/**
+ * A member may be protected although its template is not. The setting may come from its pool, or from before it joined
+ * the set.
+ */
 export function sparedMessage(set: VolumeSet, seen: Observed): string | undefined {
   const [first, ...others] = membersIn(slotsOf(set, seen).flat(), set).filter((each) => effectiveSpec(each).protected);
   if (!first) return undefined;

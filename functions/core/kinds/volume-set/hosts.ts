@@ -16,7 +16,9 @@ import { choose, describeSelector, isAnyOn, matchingHosts, reviewHost } from '..
 import { isTaken, membersIn, ordinalZone, type Slot } from './members.js';
 import type { Place, VolumeSet } from './record.js';
 
-/** Every instance that any of these volumes is on, may be on, or is about to be put on. */
+/**
+ * Returns every instance that any of these volumes is attached to, may be attached to, or is about to be attached to.
+ */
 export function hostsHeld(members: Volume[], seen: Observed, now: Instant): Set<string> {
   const disks = members.flatMap(({ disk }) => disk ?? []);
   const attached = seen.volumes(disks.map(({ volumeId }) => volumeId)).flatMap((volume) => volume?.attachments ?? []);
@@ -36,7 +38,9 @@ export function hostsHeld(members: Volume[], seen: Observed, now: Instant): Set<
   return new Set(held.filter((id) => id !== undefined));
 }
 
-/** Written into the members in one transaction, so that none can act on a host that the others have left. */
+/**
+ * We write the host into all members in one transaction, so that no member acts on a host that the others have left.
+ */
 function assign(members: Volume[], host: HostChoice | undefined, now: Instant): Change[] {
   return members
     .filter((volume) => !equal(volume.host, host))
@@ -50,8 +54,10 @@ function canMove(volume: Volume, zone: string, seen: Observed): boolean {
   return whyNotMigrate(withDisk(volume, disk), { type: 'move', zone }, seen) === undefined;
 }
 
-/** P4: we never undo someone else's attachment unasked, so waiting for it to end would be a silent stall. */
-function foreignVisit({ name, disk, consent }: Volume, seen: Observed): string | undefined {
+/**
+ * P4: we never undo someone else's attachment unasked. So we report it, because just waiting would be a silent stall.
+ */
+function foreignAttachmentBlock({ name, disk, consent }: Volume, seen: Observed): string | undefined {
   const volume = disk && seen.volume(disk.volumeId);
   const consentAt = consent?.foreign ? consent.at : -Infinity;
   const visit = volume && foreignAttachments(disk, volume).find(({ attachedAt }) => attachedAt > consentAt);
@@ -64,7 +70,10 @@ export interface Placement {
   changes: Change[];
 }
 
-/** `taken` are the hosts that other ordinals hold: a host gets at most one ordinal of a set. */
+/**
+ * Chooses an ordinal's host. `taken` has the hosts of the other ordinals, because a host gets at most one ordinal of a
+ * set.
+ */
 export function placeOrdinal(
   set: VolumeSet,
   attach: AttachSpec,
@@ -87,7 +96,7 @@ export function placeOrdinal(
     const review = reviewHost(current, attach, seen, now);
     const hostZone = seen.instance(current.instanceId)?.zone;
     const moved = hostZone !== undefined && members.every((volume) => (zoneOf(volume) ?? hostZone) !== hostZone);
-    // R15: since the table's backup, the host may have gone to another ordinal.
+    // R15: the table was restored, and since its backup the host may have been given to another ordinal.
     const isGivenAway =
       current.since < seen.tableChangedAt &&
       taken.has(current.instanceId) &&
@@ -105,7 +114,7 @@ export function placeOrdinal(
   const matching = matchingHosts(attach, seen).filter((host) => !taken.has(host.id));
   const inZone = matching.filter((host) => zone === undefined || host.zone === zone);
   const held = [...hostsHeld(all, seen, now)];
-  // Volumes that are on a host already, as after a recovery, can only be given that one.
+  // If the volumes are already attached to a host, as they may be after a recovery, we can choose only that host.
   const possible = inZone.filter((each) => held.every((id) => id === each.id));
   const host = possible.find((each) => isOptedIn(each, seen));
   if (host)
@@ -113,7 +122,7 @@ export function placeOrdinal(
 
   const selector = describeSelector(attach);
   if (possible[0]) return without('HostNotOptedIn', notOptedIn(possible[0].id, seen).message);
-  const visit = members.map((volume) => foreignVisit(volume, seen)).find((each) => each !== undefined);
+  const visit = members.map((volume) => foreignAttachmentBlock(volume, seen)).find((each) => each !== undefined);
   if (visit) return without('ForeignAttachment', visit);
   if (held.length > 0) return without('Detaching', `Waiting for its volumes to detach from ${held.join(' and ')}.`);
   const elsewhere = matching[0];

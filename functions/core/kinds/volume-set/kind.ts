@@ -1,5 +1,6 @@
-// A `VolumeSet` gives each of several hosts the same volumes, as a StatefulSet does. It calls nothing in AWS: its planner
-// writes one `Volume` record, called a member, for each template and ordinal, and chooses each ordinal's host.
+// A `VolumeSet` gives each of several hosts the same volumes, as a StatefulSet does. It calls nothing in AWS. Its
+// planner writes one `Volume` record, called a member, for each template and ordinal, and chooses each ordinal's host.
+// Start with `planSet` in `plan.ts`.
 
 import { jsonBytes } from '../../api/item-size.js';
 import { backOff } from '../../reconcile/backoff.js';
@@ -12,7 +13,10 @@ import { planSet } from './plan.js';
 import type { VolumeSet } from './record.js';
 import { VOLUME_SET_CODEC } from './stored.js';
 
-/** The set stores where each ordinal is, or why the ordinal has no host. That reason repeats the set's selector. */
+/**
+ * The bytes that we allow for each ordinal in the set's item, which stores where the ordinal is or why it has no host.
+ * That reason repeats the set's selector, so `extraBytes` adds the selector's size.
+ */
 const ORDINAL_BYTES = 300;
 
 export const VOLUME_SET: KindDefinition<VolumeSet> & DeclaredKind<'VolumeSet'> = {

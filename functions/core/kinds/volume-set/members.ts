@@ -13,16 +13,17 @@ import { zoneOf } from '../volume/steps/choose-host.js';
 import { adopted, withProtectionOf } from './adoption.js';
 import type { SetDeleting, VolumeSet } from './record.js';
 
+/** The place for one member of a set: one template at one ordinal. `volume` is the record with that name, if any. */
 export interface Slot {
   name: string;
   template: string;
   ordinal: number;
-  /** Within `replicas`, and of a template that the set still has. */
+  /** Whether the ordinal is below `replicas`, and the set still has the template. */
   wanted: boolean;
   volume?: Volume;
 }
 
-/** Every member that the set has or wants, by ordinal. */
+/** Returns a slot for every member that the set has or wants, in one row for each ordinal. */
 export function slotsOf(set: VolumeSet, seen: Observed): Slot[][] {
   const { known, spec } = set;
   const slots = Array.from({ length: known.replicas }, (_, ordinal) =>
@@ -45,7 +46,7 @@ export function slotsOf(set: VolumeSet, seen: Observed): Slot[][] {
 export const membersIn = (row: Slot[], set: VolumeSet): Volume[] =>
   row.flatMap(({ volume }) => (volume && memberOf(volume)?.set === set.name ? [volume] : []));
 
-/** An ordinal stays where its volumes are, whatever `zones` says by now. */
+/** An ordinal stays in the zone of its volumes, even if `zones` has changed since they were created. */
 export function ordinalZone(set: VolumeSet, row: Slot[]): string | undefined {
   const { zones = [] } = set.spec;
   const volumes = row.flatMap(({ volume }) => (volume && !isTaken(volume, set) ? [volume] : []));
@@ -58,13 +59,17 @@ export function ordinalZone(set: VolumeSet, row: Slot[]): string | undefined {
   );
 }
 
-/** A volume left by an earlier set of this name, or recovered from tags, has no host of its own and is taken back. */
+/**
+ * Whether the volume belongs to another set or has its own attach target. A volume that an earlier set of this name
+ * left behind, or that was recovered from tags, has no target, so the set adopts it.
+ */
 export const isTaken = (volume: Volume, set: VolumeSet): boolean =>
   volume.role.type === 'member' ? volume.role.set !== set.name : hasTarget(effectiveSpec(volume).attach);
 
 function memberSpec(set: VolumeSet, slot: Slot, zone: string | undefined): VolumeSpec {
   const existing = slot.volume?.spec;
-  // What only counts at creation stays as it was, so that a changed template never describes a volume wrongly.
+  // Once the volume exists, we keep the fields that apply only at creation. Otherwise a changed template would describe
+  // the volume wrongly.
   const fixed = slot.volume?.disk && {
     encrypted: existing?.encrypted,
     kmsKeyId: existing?.kmsKeyId,
@@ -87,13 +92,13 @@ function memberDefaults(defaults: Volume['defaults']): Volume['defaults'] {
 }
 
 /**
- * The time keeps the uid unique even after a table is restored. The set's part is shortened because a client token,
- * which begins with the uid, may have only 64 characters.
+ * The time keeps the uid unique even after a table is restored. We shorten the set's uid, because the client token of
+ * CreateVolume begins with the member's uid and may have only 64 characters.
  */
 const memberUid = (set: VolumeSet, index: number, now: Instant): string =>
   `${set.uid.slice(0, 23)}-${now.toString(36)}-${index}`;
 
-/** The record that the set wants in a slot. `pool` is that of the template, and counts only for a new member. */
+/** Returns the record that the set wants in a slot. `pool` is the template's pool, and applies only to a new member. */
 export function wantedMember(
   set: VolumeSet,
   slot: Slot,
@@ -120,7 +125,7 @@ export function wantedMember(
   // R19: a volume keeps its protection in a set. Mutation: use { spec: templated }.
   const { spec, adoption } = adopted(volume, templated);
   const terms = { labels, role: { ...role, adoption }, defaults: memberDefaults(volume.defaults) };
-  // The host that a volume had before the set took it in may be another ordinal's.
+  // We drop the host that a volume had before the set adopted it, because that host may belong to another ordinal.
   const host = memberOf(volume) && volume.host;
   if (!equal(volume.spec, spec)) return { ...withSpec(volume, spec, now), ...terms, host };
   const same = equal(terms, { labels: volume.labels, role: volume.role, defaults: volume.defaults });
@@ -155,7 +160,10 @@ export function memberChanges(set: VolumeSet, row: Slot[], seen: Observed, now: 
   return row.flatMap((slot) => memberChange(set, slot, zone, seen, now) ?? []);
 }
 
-/** A deleted set leaves each member as a detached volume of its own, unless it was told to take them with it. */
+/**
+ * When a set is deleted, each member becomes a detached, standalone volume. With `--volumes`, the member is deleted
+ * too, unless it is protected.
+ */
 export function dismissed(volume: Volume, request: SetDeleting, now: Instant): Volume {
   const spec = { ...volume.spec, attach: attachPolicy(volume.spec.attach) };
   const defaults = memberDefaults(volume.defaults);

@@ -30,7 +30,7 @@ function awaitConfirmation({ name }: VolumeSet, request: SetDeleting): Decision<
 function planDismiss(set: VolumeSet, request: SetDeleting, rows: Slot[][], now: Instant): Decision<VolumeSet> {
   const changes = rows.flat().flatMap((slot) =>
     membersIn([slot], set).map((volume) => {
-      // The set may not have passed its last edit on yet.
+      // The set may not have written its latest edit into this member yet, and that edit may add protection.
       const guarded = withProtectionOf(set.spec.templates[slot.template], volume);
       return { before: volume, after: dismissed(guarded, request, now) };
     }),
@@ -66,19 +66,20 @@ function planHosts(
   const everyone = rows.flatMap((row) => membersIn(row, set));
   prefetchHosts(everyone, seen, now);
 
-  // What an earlier set of this name is deleting has the same mount points, and a restore would bring it back in.
+  // A volume that an earlier set of this name is still deleting uses the same mount points, and a restore would bring
+  // that volume back into the set. So its host counts as held by its ordinal.
   const formerIn = (row: Slot[]) =>
     row.flatMap(({ volume }) => (volume && removalOf(volume) && !memberOf(volume) ? volume : []));
   const held = rows.map((row) => hostsHeld([...membersIn(row, set), ...formerIn(row)], seen, now));
   const ordinals: Place[] = [];
   const changes: Change[] = [];
-  // An ordinal that is bound to no zone yet can take any host, so it chooses last.
+  // An ordinal that has no zone yet can take any host, so it chooses last.
   const isUnbound = (row: Slot[]) => Number(ordinalZone(set, row) === undefined);
   for (const [ordinal, row] of [...wanted.entries()].sort(([, a], [, b]) => isUnbound(a) - isUnbound(b))) {
     const taken = new Set(held.flatMap((hosts, other) => (other === ordinal ? [] : [...hosts])));
     const placement = placeOrdinal(set, attach, row, taken, seen, now);
     ordinals[ordinal] = placement.place;
-    // An ordinal with no volumes yet keeps no host from one that has some.
+    // An ordinal with no volumes yet must not keep a host from an ordinal that has volumes.
     if (placement.place.instanceId && placement.changes.length > 0) held[ordinal]?.add(placement.place.instanceId);
     if (changes.length + placement.changes.length <= MEMBERS_A_COMMIT) changes.push(...placement.changes);
   }
@@ -102,7 +103,7 @@ function verdict(set: VolumeSet, rows: Slot[][], ordinals: Place[]): Decision<Vo
   if (stuck) return stuck;
 
   const members = rows.flatMap((row) => membersIn(row, set));
-  // Such as what an earlier set of this name is still deleting.
+  // A slot's name may be in use by a volume that is not a member, such as one that an earlier set is still deleting.
   const inTheWay = slots.flatMap(({ volume, wanted }) => (wanted && volume && !memberOf(volume) ? volume : []));
   const unready = [...members.filter((volume) => !isReady(volume)), ...inTheWay];
   for (const volume of unready) {
@@ -139,7 +140,7 @@ export function planSet(set: VolumeSet, seen: Observed, now: Instant): Decision<
   const summary = { ordinals, readyReplicas: rows.slice(0, set.spec.replicas).filter(serves).length };
   if (changes.length > 0) return update({ ...set, summary }, { also: changes });
   if (equal(summary, set.summary)) return request ? awaitConfirmation(set, request) : verdict(set, rows, ordinals);
-  // Members without a host show the set's reason, so they are told when it changes.
+  // Members without a host show the set's reason, so we wake them when that reason changes.
   const told = rows.filter((_, ordinal) => ordinals[ordinal]?.reason !== set.summary?.ordinals[ordinal]?.reason);
   const wake = told.flatMap((row) => membersIn(row, set)).map(({ kind, name }) => ({ kind, name }));
   return update({ ...set, summary }, wake.length > 0 ? { wake } : undefined);

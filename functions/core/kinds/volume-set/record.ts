@@ -23,7 +23,7 @@ export interface SetDeleting {
 
 export interface VolumeSet extends BaseRecord<'VolumeSet'> {
   spec: VolumeSetSpec;
-  /** Every ordinal and template that it has had, since members outlive a scale-down. */
+  /** Every ordinal and template that the set has ever had, because members outlive a scale-down. */
   known: { replicas: number; templates: string[] };
   lifecycle: { state: 'active' } | SetDeleting;
   summary?: { readyReplicas: number; ordinals: Place[] };

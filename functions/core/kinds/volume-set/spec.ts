@@ -3,7 +3,7 @@ import type { AttachSpec, VolumeSpec } from '../../api/spec.js';
 export interface VolumeSetSpec {
   replicas: number;
   zones?: string[];
-  /** By `autoScalingGroup` or `tags`. */
+  /** Chooses the hosts by `autoScalingGroup` or `tags`. */
   attach?: Omit<AttachSpec, 'instance' | 'onHostGone'>;
   templates: Record<string, Omit<VolumeSpec, 'zone' | 'attach' | 'volumeId' | 'ttl'>>;
 }
