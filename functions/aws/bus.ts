@@ -12,22 +12,24 @@ export type EventsCall = Call<EventsApi>;
 
 const MAX_ENTRIES = 10;
 
-/** A notice that was not accepted stays on its record and is sent again, so nothing is retried here. */
+/**
+ * An outbox event that EventBridge does not accept stays in the table and is sent again later, so we do not retry here.
+ */
 export function createBus(call: EventsCall, deployment: string, log?: Log): Bus {
-  async function put(notices: OutboxEvent[]): Promise<string[]> {
+  async function put(events: OutboxEvent[]): Promise<string[]> {
     try {
       const { Entries: results = [] } = await call('PutEvents', {
-        Entries: notices.map(({ id, type, at, detail }) => ({
+        Entries: events.map(({ id, type, at, detail }) => ({
           Source: EVENT_SOURCE,
           DetailType: type,
           Time: new Date(at),
           Detail: JSON.stringify({ ...detail, deployment, eventId: id }),
         })),
       });
-      // A partial failure is a 200, with a result for each entry in order.
+      // PutEvents answers 200 even if some entries fail. The reply has a result for each entry, in order.
       const refusals = results.flatMap(({ ErrorCode }) => ErrorCode || []);
       if (refusals.length > 0) log?.warn('EventBridge refused some events', { codes: refusals });
-      return notices.filter((_, i) => results[i]?.EventId && !results[i].ErrorCode).map(({ id }) => id);
+      return events.filter((_, i) => results[i]?.EventId && !results[i].ErrorCode).map(({ id }) => id);
     } catch (error) {
       log?.warn('Events could not be published', { failure: classify('PutEvents', error) });
       return [];
@@ -35,6 +37,6 @@ export function createBus(call: EventsCall, deployment: string, log?: Log): Bus 
   }
 
   return {
-    publish: async (notices) => (await pMap(chunks(notices, MAX_ENTRIES), put, { concurrency: PARALLEL_CALLS })).flat(),
+    publish: async (events) => (await pMap(chunks(events, MAX_ENTRIES), put, { concurrency: PARALLEL_CALLS })).flat(),
   };
 }

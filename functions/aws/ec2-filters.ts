@@ -2,18 +2,21 @@ import type { Filter } from '@aws-sdk/client-ec2';
 import type { Filters } from '../engine/ports.js';
 import { chunks } from './call.js';
 
-/** Over all the filters of one call. */
+/** EC2's limit on the number of filter values in one call, counted over all of its filters. */
 const MAX_VALUES = 200;
 
 type Term = [name: string, values: string[]];
 
 const escapeWildcards = (value: string): string => value.replace(/[\\*?]/g, '\\$&');
 
-/** Filters are ANDed and their values ORed, so the union over the parts of one filter is the whole answer. */
+/**
+ * Splits filters that have too many values over several calls. EC2 ANDs the filters and ORs the values of each, so we
+ * can divide one filter's values among calls and take the union of the answers.
+ */
 function split(terms: Term[]): Term[][] {
   const total = terms.reduce((sum, [, values]) => sum + values.length, 0);
   const [longest, ...others] = terms.toSorted((a, b) => b[1].length - a[1].length);
-  // More filters than a call has room for cannot be split: EC2 refuses them, and the read fails whole.
+  // If every filter is down to one value, nothing is left to split. EC2 then refuses the call, and the read fails.
   if (total <= MAX_VALUES || !longest || longest[1].length === 1) return [terms];
 
   const [name, values] = longest;
@@ -22,10 +25,10 @@ function split(terms: Term[]): Term[][] {
   return chunks(values, size).flatMap((part) => split([[name, part], ...others]));
 }
 
-/** The filters of each call that a listing takes. There is none if it can match nothing. */
+/** The filters for each Describe call that a listing needs. If the filters can match nothing, no call is needed. */
 export function toFilterSets(filters: Filters): (Filter[] | undefined)[] {
   const terms = Object.entries(filters).map(([name, values]): Term => [name, [...new Set(values)]]);
-  // An empty list is not the same on the wire as no list.
+  // The SDK sends an empty list of filters differently from no list, so we leave the list out.
   if (terms.length === 0) return [undefined];
   if (terms.some(([, values]) => values.length === 0)) return [];
   return split(terms).map((set) => set.map(([Name, values]) => ({ Name, Values: values.map(escapeWildcards) })));

@@ -2,7 +2,10 @@ import type { Instance, Snapshot, Tag, Volume, VolumeAttachment, VolumeModificat
 import type { SeenAttachment, SeenInstance, SeenModification, SeenSnapshot, SeenVolume } from '../core/ebs/seen.js';
 import type { Tags, VolumeType } from '../core/ebs/types.js';
 
-/** The SDK calls every field optional. To guess one that decisions rest on would be worse than to fail the read. */
+/**
+ * The SDK types every field as optional. If a field that decisions depend on is missing, we fail the read, because a
+ * guess would be worse.
+ */
 export function required<T>(value: T | undefined, field: string): T {
   if (value === undefined) throw new Error(`The reply has no ${field}.`);
   return value;
@@ -42,19 +45,19 @@ export function toSeenVolume(volume: Volume): SeenVolume {
     id: required(volume.VolumeId, 'VolumeId'),
     state: required(volume.State, 'State'),
     zone: required(volume.AvailabilityZone, 'AvailabilityZone'),
-    // A type that we do not know keeps its name: one such volume must not fail the listing of all the others.
+    // A volume type that we do not know is passed on, so that one such volume does not fail the whole listing.
     type: required(volume.VolumeType, 'VolumeType') as VolumeType,
     sizeGiB: required(volume.Size, 'Size'),
     iops: volume.Iops,
     throughput: volume.Throughput,
     encrypted: volume.Encrypted ?? false,
     kmsKeyId: volume.KmsKeyId || undefined,
-    // A blank volume has an empty snapshot id, not none.
+    // For a blank volume, EC2 returns an empty string as the snapshot id.
     source: volume.SourceVolumeId || volume.SnapshotId || undefined,
     createdAt: required(volume.CreateTime, 'CreateTime').getTime(),
     multiAttach: volume.MultiAttachEnabled ?? false,
     features: toFeatures(volume),
-    // Ordinary volumes have an operator too.
+    // EC2 returns `Operator` for ordinary volumes too, so only its `Managed` flag counts.
     managedBy: volume.Operator?.Managed ? volume.Operator.Principal || 'an AWS service' : undefined,
     attachments: volume.Attachments?.flatMap(toSeenAttachments) ?? [],
     tags: toTags(volume.Tags),
@@ -89,7 +92,10 @@ export function toSeenSnapshot(snapshot: Snapshot): SeenSnapshot {
   };
 }
 
-/** EC2 may give the same reason whether it stopped or hibernated a Spot Instance, so one that can hibernate counts. */
+/**
+ * EC2 may give the same state reason whether it stopped or hibernated a Spot Instance. So we treat an interrupted Spot
+ * Instance as hibernated if it is configured for hibernation.
+ */
 function isHibernated({ State, StateReason, HibernationOptions }: Instance): boolean {
   if (State?.Name !== 'stopped') return false;
   const isInterrupted = StateReason?.Code === 'Server.SpotInstanceShutdown' && HibernationOptions?.Configured === true;

@@ -12,11 +12,12 @@ import { attempt, listed, MalformedReply, read } from './errors.js';
 export type { Ec2Call, OnSkipped };
 export { toSeenVolume };
 
-// Listings go by filter, never by id list: one unknown id fails the whole call, and an empty list returns everything.
+// We always describe resources by filter, never by a list of ids. With a list, one unknown id fails the whole call, and
+// an empty list returns everything.
 interface Listing<Entry, Seen> {
   action: keyof Ec2Reads;
   page(call: Ec2Call, query: { Filters?: Filter[]; NextToken?: string }): Promise<{ entries: Entry[]; next?: string }>;
-  /** Throws if the entry lacks a field that decisions rest on. */
+  /** Throws if the entry lacks a field that decisions depend on. */
   toSeen(entry: Entry): Seen;
   entryId(entry: Entry): string | undefined;
   idOf(seen: Seen): string;
@@ -27,7 +28,8 @@ interface AnyEntry {
   Tags?: Tag[];
 }
 
-// An account setting can hide managed resources, and what is hidden would look deleted.
+// An account setting can hide resources that AWS services manage, and a hidden resource would look deleted to us. So
+// the listings set `IncludeManagedResources`.
 const VOLUMES: Listing<Volume, SeenVolume> = {
   action: 'DescribeVolumes',
   async page(call, query) {
@@ -103,7 +105,7 @@ async function* pages<Entry extends AnyEntry, Seen>(
   onSkipped?: OnSkipped,
 ): AsyncGenerator<Seen[]> {
   let token: string | undefined;
-  // A page can be empty and still have a successor.
+  // EC2 can return an empty page that is not the last, so only the token tells us when to stop.
   do {
     const page = await read(listing.action, () => listing.page(call, { Filters: filters, NextToken: token }));
     yield page.entries.flatMap((entry) => convert(listing, entry, onSkipped));
@@ -127,7 +129,10 @@ async function listAll<Entry extends AnyEntry, Seen>(
   return [...found.values()];
 }
 
-/** For listings too large to hold. Each volume comes once. It throws `ReadError` if a page fails. */
+/**
+ * Yields volumes a page at a time, for listings that are too large to hold in memory. No volume is yielded twice.
+ * Throws `ReadError` if a page fails.
+ */
 export async function* volumePages(
   call: Ec2Call,
   filters: Filters = {},
@@ -156,7 +161,7 @@ export function createEc2(call: Ec2Call): Ec2 {
       const zones = await read('DescribeAvailabilityZones', async () =>
         listed((await call('DescribeAvailabilityZones', {})).AvailabilityZones, 'zones'),
       );
-      // Local and Wavelength Zones offer few volume types, so a manifest has to name one.
+      // Local and Wavelength Zones offer few volume types, so we use them only when a manifest names one.
       return zones
         .filter(
           ({ State, ZoneType = 'availability-zone' }) => State === 'available' && ZoneType === 'availability-zone',

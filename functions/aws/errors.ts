@@ -2,14 +2,17 @@ import type { Failure, FailureKind, Outcome } from '../core/reconcile/call-outco
 import type { Instant } from '../core/util/time.js';
 import { ReadError } from '../engine/ports.js';
 
-/** R20: a reply that says nothing about the call. A read has failed, and a mutation's outcome is unknown. */
+/**
+ * R20: a reply that tells us nothing about the call. If the call was a read, the read has failed. If the call changes
+ * something, its outcome is unknown.
+ */
 export class MalformedReply extends Error {
   override readonly name = 'MalformedReply';
   /** Lets the SDK try again, for those calls that it may repeat. */
   readonly $retryable = {};
 }
 
-/** The list of a listing. AWS sends an empty list when nothing matches, so a reply with no list is no answer (R20). */
+/** Returns the list in a reply. AWS sends an empty list when nothing matches, so a missing list is an error (R20). */
 export function listed<T>(list: T[] | undefined, what: string): T[] {
   // R20: a reply with no list is a failed read. Mutation: first if (!Array.isArray(list)) return [].
   if (!Array.isArray(list)) throw new MalformedReply(`The reply has no list of ${what}.`);
@@ -23,9 +26,12 @@ interface Rule {
   kind: FailureKind;
 }
 
-/** The first that fits decides. EC2 has no exception classes, and uses one code for unrelated things. */
+/**
+ * The first rule that matches decides. EC2 has no exception classes and uses the same code for unrelated errors, so
+ * some rules also match the action and the message.
+ */
 const RULES: Rule[] = [
-  // EC2 throttles with a 503, which would otherwise leave the call in doubt.
+  // EC2 throttles with a 503. Without this rule, that status would count as an unknown outcome.
   { code: /^(RequestLimitExceeded|Throttling(Exception)?|TooManyRequestsException)$/, kind: 'throttled' },
   { code: /^(UnauthorizedOperation|AuthFailure|AccessDenied(Exception)?|CredentialsProviderError)$/, kind: 'denied' },
 
@@ -37,16 +43,16 @@ const RULES: Rule[] = [
   },
   { action: 'CreateVolume', code: /^IdempotentParameterMismatch$/, kind: 'tokenMismatch' },
   { action: 'CreateVolume', code: /^InvalidSnapshot\.NotFound$/, kind: 'permanent' },
-  // A server error by its status, yet a plain refusal.
+  // This error has a server error's status, but it is a definite refusal.
   { code: /^InsufficientVolumeCapacity$/, kind: 'mightPass' },
 
   { action: 'AttachVolume', code: /^InvalidParameterValue$/, message: /already in use/i, kind: 'deviceTaken' },
   { action: 'AttachVolume', code: /^InvalidDevice\.InUse$/, kind: 'deviceTaken' },
   { action: 'AttachVolume', code: /^AttachmentLimitExceeded$/, kind: 'attachmentLimit' },
-  // The same code answers an attach of a volume that is still being created.
+  // EC2 also returns this code for a volume that is still being created, so the message must mention the instance.
   { action: 'AttachVolume', code: /^IncorrectState$/, message: /\binstance\b/i, kind: 'hostNotReady' },
 
-  // The same code refuses to detach a root volume, so the code alone proves nothing.
+  // EC2 also returns this code when it refuses to detach a root volume, so we check the message too.
   {
     action: 'DetachVolume',
     code: /^IncorrectState$/,
@@ -55,14 +61,14 @@ const RULES: Rule[] = [
   },
   { action: 'DetachVolume', code: /^InvalidAttachment\.NotFound$/, kind: 'notAttached' },
 
-  // We never ask for less than we saw, so someone has grown the volume since, and a later look will show it.
+  // We never ask for a smaller size than we read. So someone has grown the volume since, and a later read will show it.
   { action: 'ModifyVolume', code: /^InvalidParameterValue$/, message: /cannot be smaller/i, kind: 'mightPass' },
-  // Even a volume that is being deleted can come back, from the Recycle Bin.
+  // A volume's state can change. Even a volume that is being deleted can come back from the Recycle Bin.
   { action: 'ModifyVolume', code: /^InvalidParameterValue$/, message: /is in the .* state/i, kind: 'mightPass' },
   { action: 'ModifyVolume', code: /^IncorrectModificationState$/, kind: 'modificationRunning' },
   { action: 'ModifyVolume', code: /^VolumeModificationRateExceeded$/, kind: 'modificationBudget' },
 
-  // A new instance can be unknown for a while. `InvalidInstanceId` is SSM's word for an agent that does not answer.
+  // EC2 may not know a new instance for a while. SSM returns `InvalidInstanceId` when the agent does not answer.
   { code: /^(InvalidInstanceID\.NotFound|IncorrectInstanceState|InvalidInstanceId)$/, kind: 'hostNotReady' },
   { code: /^Invalid(Volume|Snapshot)\.NotFound$/, kind: 'notFound' },
   { action: 'GetCommandInvocation', code: /^(InvocationDoesNotExist|InvalidCommandId)$/, kind: 'notFound' },
@@ -83,19 +89,19 @@ interface SdkError {
 function kindByStatus(status: number | undefined): FailureKind {
   if (status === 429) return 'throttled';
   if (status === 401 || status === 403) return 'denied';
-  // Only a client error is a refusal. A success whose body we could not read is not.
+  // Only a client error proves that AWS refused the call. After a success with an unreadable body, we cannot tell.
   const isRefusal = status !== undefined && status >= 400 && status < 500 && status !== 408;
   return isRefusal ? 'mightPass' : 'outcomeUnknown';
 }
 
-/** EC2 gives the time in UTC, in a form that it does not document. */
+/** Parses the time from which EC2 allows the next ModifyVolume. The time is in UTC, in an undocumented format. */
 function waitUntil(message: string): Instant | undefined {
   const [, day, time] = /wait until\D*(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)/i.exec(message) ?? [];
   const at = Date.parse(`${day}T${time}Z`);
   return Number.isNaN(at) ? undefined : at;
 }
 
-/** The service's code for the error, or the system's when there was no reply. */
+/** The service's code for the error. If there was no reply, this is Node's code, such as `ECONNRESET`. */
 export function errorCode(error: unknown): string {
   const { name = 'Error', code }: SdkError = Object(error);
   return name === 'Error' && typeof code === 'string' ? code : name;
@@ -120,8 +126,9 @@ const WRITE_REFUSALS = [
 ] as const;
 
 /**
- * Why DynamoDB turned a write down, if it says so. A conflict is a failed condition, or another writer's transaction.
- * A cancelled transaction has one reason for each item, and the first kind in `WRITE_REFUSALS` decides.
+ * Why DynamoDB refused a write, if the error says so. A conflict is a failed condition, or a clash with another
+ * writer's transaction. A cancelled transaction has a reason for each item, and the first match in `WRITE_REFUSALS`
+ * decides.
  */
 export function writeRefusal(error: unknown): (typeof WRITE_REFUSALS)[number][0] | undefined {
   const { CancellationReasons: reasons = [] }: { CancellationReasons?: { Code?: string }[] } = Object(error);
@@ -137,7 +144,7 @@ export async function read<T>(action: string, request: () => Promise<T>): Promis
   }
 }
 
-/** `request` answers with the id of what it made, if it makes anything. */
+/** Makes a call that changes something, and never throws. `request` returns the id of what it created, if anything. */
 export async function attempt(action: string, request: () => Promise<string | undefined>): Promise<Outcome> {
   try {
     const id = await request();

@@ -14,7 +14,7 @@ export function createGroups(call: AutoScalingCall): Groups {
   return {
     async lifecycleStates(instanceIds) {
       const states = new Map<string, string>();
-      // Unlike EC2, Auto Scaling ignores an id that it does not know.
+      // Unlike EC2, Auto Scaling ignores an id that it does not know, so we can ask by a list of ids.
       for (const InstanceIds of chunks([...new Set(instanceIds)], MAX_IDS)) {
         let NextToken: string | undefined;
         do {

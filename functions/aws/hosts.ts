@@ -20,7 +20,8 @@ const MAX_MESSAGE_LENGTH = 500;
 function toSeenCommand(invocation: sdk.GetCommandInvocationResult): SeenCommand {
   const { Status, StatusDetails, StandardOutputContent: output = '', StandardErrorContent = '' } = invocation;
   if (required(Status, 'Status') === 'Success') return { state: 'finished', output };
-  // SSM also says InProgress while it tries to reach an agent that is down. Only a start time shows that the script runs.
+  // SSM also reports InProgress while it tries to reach an agent that is down. Only a start time shows that the script
+  // is running.
   if (Status === 'InProgress' && invocation.ExecutionStartDateTime) return { state: 'pending', started: true };
   if (Status !== 'Failed' && Status !== 'TimedOut' && Status !== 'Cancelled') return { state: 'pending' };
   if (parseReports(output).length > 0) return { state: 'finished', output };
@@ -36,9 +37,9 @@ export function createHosts(call: SsmCall, documentName: string): Hosts {
         DocumentName,
         InstanceIds,
         Parameters: parameters,
-        // SSM adds the document's own timeout to this, so only the script's fence keeps a command from running late.
+        // SSM adds the document's own timeout to this value, so only the script's fence stops a late command.
         TimeoutSeconds: CONSISTENCY_WINDOW_MS / SECOND,
-        // By default, one host's failure cancels the command on the rest.
+        // By default, a failure on one host cancels the command on the other hosts.
         MaxErrors: '100%',
       });
       return required(reply.Command?.CommandId, 'CommandId');

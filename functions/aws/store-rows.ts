@@ -14,7 +14,10 @@ export const rowToKey = (row: Row): Key => ({
   name: row[TABLE.sortKey]?.S ?? '',
 });
 
-/** The body is one JSON string: nothing queries into it, and DynamoDB's maps refuse empty keys and deep nesting. */
+/**
+ * We store the body as one JSON string. No query needs its fields, and DynamoDB's maps refuse empty keys and deep
+ * nesting.
+ */
 function itemToRow(item: Item): Row {
   return {
     ...keyToRow(item),
@@ -25,7 +28,10 @@ function itemToRow(item: Item): Row {
   };
 }
 
-/** Text that is not JSON is passed on as it is. The engine then finds that one item damaged, and reads the others. */
+/**
+ * Text that is not JSON is passed on unchanged. The engine then treats that item as damaged, and can still read the
+ * other items.
+ */
 function parseBody(text = 'null'): unknown {
   try {
     return JSON.parse(text);
@@ -50,7 +56,8 @@ function toCondition(expect: Write['expect']): Omit<Put, 'TableName' | 'Item'> {
   if (expect === null) {
     return { ConditionExpression: 'attribute_not_exists(#key)', ExpressionAttributeNames: { '#key': TABLE.sortKey } };
   }
-  // A row that was edited by hand may have no revision. It reads as the empty one, and must stay writable.
+  // A row that was edited by hand may have no revision. We read that as an empty revision, and must still be able to
+  // write the row.
   if (expect === '') {
     return {
       ConditionExpression: 'attribute_exists(#key) AND (NOT attribute_type(#revision, :text) OR #revision = :empty)',

@@ -47,7 +47,7 @@ export class DynamoStore implements Store {
     kind: string,
     { prefix = '', after = '', limit = Infinity }: { prefix?: string; after?: string; limit?: number } = {},
   ): Promise<{ items: Item[]; next?: string }> {
-    // DynamoDB refuses a start key outside the range that is asked for.
+    // DynamoDB refuses a start key that is outside the queried range.
     const startsInRange = after !== '' && after.startsWith(prefix);
     if (!startsInRange && after > prefix) return { items: [] };
 
@@ -66,7 +66,7 @@ export class DynamoStore implements Store {
     const [[main], [first]] = [writes, requests];
     if (!main || !first) return true;
     try {
-      // A transaction costs twice as much.
+      // A transaction costs twice as much as a plain write, so we avoid it for a single item.
       if (requests.length > 1) await this.transact(requests);
       else if ('Put' in first) await this.call('PutItem', first.Put);
       else await this.call('DeleteItem', first.Delete);
@@ -93,21 +93,24 @@ export class DynamoStore implements Store {
     return rows.map((row) => ({ ...rowToKey(row), at: Number(row[TABLE.dueAt]?.N) }));
   }
 
-  /** Never cached: a warm function outlives a table that is restored under the same name (R15). */
+  /** The id is never cached, because a table can be restored under the same name while a function stays warm (R15). */
   async tableId(): Promise<string> {
     const { Table } = await this.call('DescribeTable', { TableName: this.tableName });
-    // Emulators may give no id. The creation time also tells one table from its successor.
+    // An emulator may return no id. The creation time also tells a table from a later table of the same name.
     const id = Table?.TableId ?? Table?.CreationDateTime?.toISOString();
     if (!id) throw new Error(`DynamoDB gave neither an id nor a creation time for the table ${this.tableName}.`);
     return id;
   }
 
-  /** With jitter, so that callers who were throttled together do not return together. */
+  /** The delay has jitter, so that callers that were throttled together do not retry together. */
   private backOff(failures: number): Promise<void> {
     return this.clock.sleep(FIRST_BACKOFF_MS * 2 ** failures * (0.5 + this.random() / 2));
   }
 
-  /** The SDK retries a throttled write. A throttled transaction arrives as a cancelled one, which the SDK does not retry. */
+  /**
+   * The SDK retries a throttled write. But DynamoDB reports a throttled transaction as cancelled, which the SDK does
+   * not retry, so we retry it here.
+   */
   private async transact(TransactItems: sdk.TransactWriteItem[]): Promise<void> {
     for (let attempt = 1; ; attempt++) {
       try {
@@ -120,7 +123,7 @@ export class DynamoStore implements Store {
     }
   }
 
-  /** A key that DynamoDB left unread must never pass for an absent one. */
+  /** BatchGetItem may leave some keys unprocessed. We ask again or throw, so that such a key never looks absent. */
   private async getBatch(keys: Key[]): Promise<Item[]> {
     const items: Item[] = [];
     let unread = keys.map(keyToRow);
@@ -140,7 +143,7 @@ export class DynamoStore implements Store {
     return items;
   }
 
-  /** DynamoDB ends a page at 1 MB, whatever the limit. */
+  /** DynamoDB ends a page at 1 MB whatever the limit, so we may need several Query calls to reach `limit`. */
   private async query(
     limit: number,
     input: Omit<sdk.QueryInput, 'TableName'>,

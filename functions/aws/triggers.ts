@@ -6,7 +6,10 @@ const MAX_CAUSE_LENGTH = 500;
 
 const fieldsOf = (value: unknown): Fields => (typeof value === 'object' && value !== null ? (value as Fields) : {});
 
-/** The first id among ids and ARNs. Snapshot events put the region in an ARN's account part, so only its end counts. */
+/**
+ * Finds the first id in a list of ids and ARNs. Snapshot events put the region in the account part of an ARN, so we
+ * match only the end of the ARN.
+ */
 function findId(prefix: 'vol' | 'i', candidates: unknown): string | undefined {
   const pattern = new RegExp(`(?:^|/)(${prefix}-[0-9a-f]{8,17})$`);
   return [candidates]
@@ -35,7 +38,7 @@ function fromVolumeNotification(resources: unknown, { event, result, cause }: Fi
 
 function fromCloudTrail({ eventName, errorCode, requestParameters }: Fields): Trigger | undefined {
   if (eventName !== 'AttachVolume' && eventName !== 'DetachVolume') return undefined;
-  // Refused calls are recorded too.
+  // CloudTrail also records calls that EC2 refused, and those say nothing about the attachment.
   const extra = errorCode ? {} : { attached: eventName === 'AttachVolume' };
   return aboutVolume(fieldsOf(requestParameters).volumeId, extra);
 }

@@ -1,3 +1,7 @@
+// The engine loads state, calls core to decide, and stores the result. It reaches AWS only through the interfaces in
+// this file. `store/` is the table, `loader/` does the reads, and each Lambda function has a folder: `worker/`, `api/`,
+// `scheduled/` and `triggers/`. Start at `worker/run.ts`.
+
 import type { OutboxEvent } from '../core/api/events.js';
 import type { SeenCommand, SeenInstance, SeenModification, SeenSnapshot, SeenVolume } from '../core/ebs/seen.js';
 import type { Fence, HostRequest } from '../core/host/protocol.js';
@@ -12,17 +16,22 @@ export interface Key {
   name: string;
 }
 
-/** A row of the table. `body` is plain JSON, in which an undefined field is an absent one. Nobody changes it in place. */
+/**
+ * A row of the table. `body` is plain JSON, in which an undefined field counts as absent. Never change a body in place.
+ */
 export interface Item<Body = unknown> extends Key {
-  /** Random, and new with every write: it stands for uid and version at once. */
+  /** A random value that changes with every write, so comparing it checks both the row's identity and its version. */
   revision: string;
   format: number;
-  /** The sparse index. A finished record has none. */
+  /** The row's key in the sparse index of due work. A finished record has none. */
   due?: { lane: string; at: Instant };
   body: Body;
 }
 
-/** `expect` is the revision that must be stored, or null if nothing may be. Left out, the write is unconditional. */
+/**
+ * `expect` is the revision that the row must have, or null if the row must not exist. If it is omitted, the write is
+ * unconditional.
+ */
 export type Write = ({ put: Item } | { remove: Key }) & { expect?: string | null };
 
 export interface Store {
@@ -34,13 +43,16 @@ export interface Store {
     range?: { prefix?: string; after?: string; limit?: number },
   ): Promise<{ items: Item[]; next?: string }>;
   /**
-   * Up to 100 writes to distinct keys: all or none. False when an expectation failed or another transaction got in
-   * the way. The SDK retries writes, so false may also mean that this very write had already landed (R12).
+   * Makes up to 100 writes to distinct keys, all or none. Returns false if an `expect` failed or another transaction
+   * conflicted. The SDK retries writes, so false may also mean that this same write had already taken effect (R12).
    */
   write(writes: Write[]): Promise<boolean>;
-  /** Earliest first. The index lags: it can miss what is due, and list what no longer is. */
+  /**
+   * The due keys of a lane, earliest first. The index lags, so it can miss a due row or list a row that is no longer
+   * due.
+   */
   due(lane: string, until: Instant, limit: number): Promise<(Key & { at: Instant })[]>;
-  /** Differs for a table that was restored or made again (R15). */
+  /** The id changes when the table is restored or created again (R15). */
   tableId(): Promise<string>;
 }
 
@@ -50,7 +62,9 @@ export interface Store {
  */
 export type Filters = Record<string, string[]>;
 
-/** Thrown by a read. A listing is whole or it throws: half of one would make the rest look absent. */
+/**
+ * Thrown by a failed read. A listing never returns partial results, because the missing resources would look absent.
+ */
 export class ReadError extends Error {
   override readonly name = 'ReadError';
 
@@ -62,28 +76,33 @@ export class ReadError extends Error {
   }
 }
 
-/** An entry of a listing that lacks a field that we need. The resource exists, so it must never pass for absent. */
+/**
+ * An entry of a listing that lacks a field that we need. The resource exists, so it must never be treated as absent.
+ */
 export interface Skipped {
   id?: string;
-  /** The volume that the entry describes, or that a snapshot or a modification is of. */
+  /** The volume that the entry describes, or that the snapshot or modification belongs to. */
   volumeId?: string;
   tags: Record<string, string>;
   error: ReadError;
 }
 
-/** Given this, a listing reports each incomplete entry and goes on. Without it, one such entry fails the listing. */
+/**
+ * With this callback, a listing reports each incomplete entry and continues. Without it, such an entry fails the
+ * listing.
+ */
 export type OnSkipped = (entry: Skipped) => void;
 
 export interface Ec2 {
   volumes(filters: Filters, onSkipped?: OnSkipped): Promise<SeenVolume[]>;
   /** The latest modification of each volume that has one. */
   modifications(volumeIds: string[], onSkipped?: OnSkipped): Promise<SeenModification[]>;
-  /** Only the account's own. */
+  /** Lists only the snapshots that the account owns. */
   snapshots(filters: Filters, onSkipped?: OnSkipped): Promise<SeenSnapshot[]>;
   instances(filters: Filters, onSkipped?: OnSkipped): Promise<SeenInstance[]>;
   /** The region's ordinary zones that are available, sorted. */
   zones(): Promise<string[]>;
-  /** One try (R12). Never throws. */
+  /** Makes the call once, with no retry (R12). Never throws. */
   perform(action: Ec2Action): Promise<Outcome>;
 }
 
@@ -93,15 +112,15 @@ export interface Groups {
 }
 
 export interface Hosts {
-  /** Runs our document on at most 50 instances. One try (R12). Never throws. */
+  /** Runs our SSM document on at most 50 instances. Calls SendCommand once, with no retry (R12). Never throws. */
   send(instanceIds: string[], request: HostRequest, fence: Fence): Promise<Outcome>;
-  /** The same for the sample document, which only looks. */
+  /** Like `send`, but runs the sample document, which only inspects the host. */
   sample(instanceIds: string[], volumes: SampledVolume[]): Promise<Outcome>;
   result(commandId: string, instanceId: string): Promise<SeenCommand>;
 }
 
 export interface Bus {
-  /** Any number. Answers with the ids of those that were accepted. Never throws. */
+  /** Takes any number of events, and returns the ids of those that EventBridge accepted. Never throws. */
   publish(outbox: OutboxEvent[]): Promise<string[]>;
 }
 

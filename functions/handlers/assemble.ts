@@ -14,7 +14,10 @@ import type { Clock, Log, Ports } from '../engine/ports.js';
 
 export type Variables = Record<string, string | undefined>;
 
-/** The services that only some functions call. Each names its own, so that its bundle holds no other client. */
+/**
+ * The services that only some functions call. Each function lists the clients that it needs, so that its bundle
+ * contains no others.
+ */
 export interface Clients {
   ec2?(connection: Connection): Ec2Call;
   autoScaling?(connection: Connection): AutoScalingCall;
@@ -30,7 +33,7 @@ export interface Surroundings {
 
 const systemClock: Clock = { now: Date.now, sleep: (ms) => setTimeout(ms) };
 
-/** Every setting is spelled out, so that the SDK has no cause to look in `~/.aws` or ask the metadata service. */
+/** We give every setting explicitly, so that the SDK never reads `~/.aws` or asks the instance metadata service. */
 function toConnection(env: Variables): Connection {
   const { AWS_REGION: region, AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey } = env;
   if (!region || !accessKeyId || !secretAccessKey) {

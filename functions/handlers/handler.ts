@@ -1,3 +1,6 @@
+// This folder has the four Lambda handlers: `api.ts`, `on-event.ts`, `reconcile.ts` and `sweep.ts`. Start at any of
+// them. `assemble.ts` builds their ports from the AWS adapters, and `entries/` has the modules that Lambda loads.
+
 import middy, { type MiddyfiedHandler } from '@middy/core';
 import { beginInvocation } from '../aws/sdk/sockets.js';
 import type { Instant } from '../core/util/time.js';
@@ -5,12 +8,13 @@ import type { Ports } from '../engine/ports.js';
 
 export type Handler<Result = unknown> = MiddyfiedHandler<unknown, Result>;
 
-/** What the four handlers share. A failure is logged and thrown on, so that Lambda counts it for the alarm. */
+/** What the four handlers share. An error is logged and rethrown, so that Lambda counts it for the alarm. */
 export function defineHandler<Result>(
   { clock, log }: Ports,
   work: (event: unknown, deadline: Instant) => Promise<Result>,
 ): Handler<Result> {
-  // middy's early timeout would answer Lambda while the work goes on, to be thawed in some later invocation.
+  // We turn middy's early timeout off. It would answer Lambda while the work is still running, and that work would then
+  // be frozen and resume in a later invocation.
   return middy<unknown, Result>({ timeoutEarlyInMillis: 0 })
     .before(beginInvocation)
     .onError(({ error }) => log.error('The invocation failed', { error }))
@@ -19,7 +23,7 @@ export function defineHandler<Result>(
 
 const MAX_EXCERPT_LENGTH = 1000;
 
-/** The start of an event, for the log: a whole one can be a megabyte. */
+/** The start of an event, for the log. A whole event can be a megabyte. */
 export function excerpt(event: unknown): string {
   try {
     return JSON.stringify(event).slice(0, MAX_EXCERPT_LENGTH);

@@ -13,7 +13,7 @@ export const toLog = (logger: Logger): Log => ({
   error: (message, fields = {}) => logger.error(message, fields),
 });
 
-/** A handler as Lambda runs it: on the process's variables, with the request id on each line of its log. */
+/** Builds a handler for Lambda. It reads the process's environment, and logs the request id on each line. */
 export function forLambda<Result>(createHandler: (ports: Ports) => Handler<Result>, clients: Clients): Handler<Result> {
   const logger = createLogger();
   const ports = assemblePorts(process.env, clients, { log: toLog(logger) });

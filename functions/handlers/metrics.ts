@@ -6,10 +6,12 @@ export interface AuditCounts {
   unclaimed: number;
 }
 
-/** A line in the embedded metric format. Each metric is billed by the month, so these are all that we publish. */
+/**
+ * A log line in CloudWatch's embedded metric format. Each metric has a monthly charge, so we publish only these three.
+ */
 export function toMetricsLine(deployment: string, counts: AuditCounts): string {
   const metrics = new Metrics({ namespace: 'EbsReconciler' });
-  // Powertools adds a `service` dimension, and an alarm sees only the metric whose dimensions are exactly its own.
+  // Powertools adds a `service` dimension. We remove it, because an alarm must match a metric's dimensions exactly.
   metrics.clearDefaultDimensions();
   metrics.addDimension('Deployment', deployment);
   metrics.addMetric('StuckRecords', MetricUnit.Count, counts.stuck);

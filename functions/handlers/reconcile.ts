@@ -14,7 +14,7 @@ export const clients: Clients = {
   events: connectEvents,
 };
 
-/** A wake-up carries nothing: the table says what is due. */
+/** The worker ignores its event, because the table says what is due. */
 export function createHandler(ports: Ports): Handler<void> {
   return defineHandler(ports, (_, deadline) => runWorker(ports, deadline));
 }

@@ -10,7 +10,7 @@ import { type AuditCounts, toMetricsLine } from './metrics.js';
 
 export const clients: Clients = { ec2: connectEc2, autoScaling: connectAutoScaling, ssm: connectSsm };
 
-/** Not `console.log`: Lambda would wrap the line, and CloudWatch would find no metrics in it. */
+/** We avoid `console.log`, because Lambda would wrap the line and CloudWatch would then find no metrics in it. */
 const toStdout = (line: string): void => void process.stdout.write(`${line}\n`);
 
 const isTask = (task: unknown): task is SweepTask => typeof task === 'string' && Object.hasOwn(SCHEDULE_MINUTES, task);

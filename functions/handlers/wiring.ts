@@ -3,7 +3,10 @@ import { assemblePorts, type Clients, type Surroundings, type Variables } from '
 import { createLogger, toLog } from './lambda.js';
 import { clients as allClients } from './reconcile.js';
 
-/** Ports outside Lambda. Region, credentials and `AWS_ENDPOINT_URL` come from `env`, never from the process. */
+/**
+ * Builds the ports outside Lambda. The region, the credentials and `AWS_ENDPOINT_URL` come from `env`, never from the
+ * process.
+ */
 export function createPorts(env: Variables, overrides: Partial<Surroundings> & { clients?: Clients } = {}): Ports {
   const { clients = allClients, log = toLog(createLogger()), ...rest } = overrides;
   return assemblePorts(env, clients, { ...rest, log });

@@ -1,9 +1,12 @@
+// This folder connects the adapters to the AWS SDK, with one file for each service. Start at `connect` below, which
+// gives each call its timeouts and its number of attempts.
+
 import type { EC2ClientConfig } from '@aws-sdk/client-ec2';
 import type { Call } from '../call.js';
 import { checkingReplies, type WithMiddleware } from './replies.js';
 import { Sockets } from './sockets.js';
 
-/** Where a client connects, and as whom. What is left out, the SDK finds in its usual way. */
+/** Where a client connects, and with which credentials. The SDK resolves any omitted setting in its usual way. */
 export type Connection = Pick<
   EC2ClientConfig,
   | 'region'
@@ -20,11 +23,11 @@ export type Connection = Pick<
 export interface Patience {
   maxAttempts: number;
   attemptTimeoutMs: number;
-  /** Over all attempts, the wait for a socket and the reading of the reply. */
+  /** Covers all attempts, including the wait for a socket and the time to read the reply. */
   totalTimeoutMs: number;
 }
 
-/** R12: after a lost reply, a retry by the SDK would repeat the mutation unseen. */
+/** R12: for calls that change something. If a reply is lost, an SDK retry would repeat the call without telling us. */
 export const ONE_TRY: Patience = {
   // R12: the SDK repeats no EC2 mutation. Mutation: use 3.
   maxAttempts: 1,
@@ -66,7 +69,7 @@ export function connect<Api extends { [Name in keyof Api]: [object, object] }>(
     return { client: checkingReplies(client), sockets };
   }
 
-  // Made at first use, since most invocations need few of their clients.
+  // A client is created on first use, because most invocations need only a few of the clients.
   const clients = new Map<Patience, ReturnType<typeof open>>();
   return async (action, input) => {
     const [Command, patience] = commands[action];
@@ -75,7 +78,8 @@ export function connect<Api extends { [Name in keyof Api]: [object, object] }>(
     sockets.closeStale();
     // R12: each request times out. Mutation: use new AbortController().signal.
     const abortSignal = AbortSignal.timeout(patience.totalTimeoutMs);
-    // The SDK types `send` for each command; `commands` ties each action to its own.
+    // The SDK types `send` separately for each command. The casts are safe because `commands` maps each action to its
+    // own command.
     return (await client.send(new Command(input) as never, { abortSignal })) as never;
   };
 }

@@ -10,7 +10,7 @@ import {
 import type { DynamoApi, DynamoCall } from '../store.js';
 import { type Connection, connect, SAFE_TO_REPEAT } from './connection.js';
 
-/** Otherwise the machine's own AWS settings could choose another. */
+/** Without these options, the machine's own AWS settings could select an endpoint other than the regional one. */
 const REGIONAL_ENDPOINT = { endpointDiscoveryEnabled: false, accountIdEndpointMode: 'disabled' } as const;
 
 export function connectDynamo(connection: Connection): DynamoCall {

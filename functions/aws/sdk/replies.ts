@@ -1,9 +1,10 @@
 import { MalformedReply } from '../errors.js';
 
-// R20: the SDK takes any 200 for a success. It turns a proxy's HTML page or an empty body into a result with no fields,
-// which reads as "there are no volumes" after a Describe call, and as "done" after DeleteVolume or PutItem.
+// R20: the SDK treats any 200 as a success. It turns a proxy's HTML page or an empty body into a result with no fields.
+// After a Describe call, that result would mean "there are no volumes", and after DeleteVolume or PutItem, "done". The
+// middleware in this file rejects such replies.
 
-/** The list in each listing that we read. AWS sends the list even when it is empty. */
+/** The field that holds the list in each Describe reply that we read. AWS sends the list even when it is empty. */
 const LISTS: Record<string, string> = {
   DescribeVolumes: 'Volumes',
   DescribeVolumesModifications: 'VolumesModifications',
@@ -44,7 +45,7 @@ function isQueryReply(action: string, { statusCode }: HttpReply, body: Buffer): 
   );
 }
 
-/** DynamoDB's whole answer to a write is `{}`, so only the headers can tell that answer from another server's JSON. */
+/** DynamoDB answers a write with just `{}`, so only the headers can tell that answer from another server's JSON. */
 function isJsonReply({ statusCode, headers }: HttpReply, body: Buffer): boolean {
   if (statusCode >= 400) return headers['x-amzn-errortype'] !== undefined || body.includes('__type');
   const isFromAws = headers['x-amzn-requestid'] !== undefined || headers['content-type']?.includes('x-amz-json');
@@ -63,7 +64,7 @@ const checkEnvelope: Middleware = (next, context) => async (args) => {
   const { response } = result;
   const sent = args.request.headers['content-type'] ?? '';
   const isQuery = sent.startsWith('application/x-www-form-urlencoded');
-  // A server error is an unknown outcome whoever sent it. Lambda's Invoke has no envelope to check.
+  // A server error means an unknown outcome, whoever sent it. Lambda's Invoke has no envelope to check.
   if (response.statusCode >= 500 || !(isQuery || sent.startsWith('application/x-amz-json'))) return result;
 
   const action = actionOf(context.commandName);
@@ -89,9 +90,12 @@ export interface WithMiddleware {
   middlewareStack: { add(middleware: never, options: never): void };
 }
 
-/** Makes an SDK client throw `MalformedReply` for a reply that is not its service's. Wrap every client that reads. */
+/**
+ * Makes an SDK client throw `MalformedReply` for a reply that did not come whole from its service. Wrap every client
+ * that reads.
+ */
 export function checkingReplies<Client extends WithMiddleware>(client: Client): Client {
-  // The SDK types a middleware for the commands of one client, and these fit any client.
+  // The SDK types a middleware for the commands of one client. Ours fit any client, hence the casts.
   client.middlewareStack.add(checkEnvelope as never, { step: 'deserialize', priority: 'low' } as never);
   client.middlewareStack.add(checkList as never, { step: 'deserialize', priority: 'high' } as never);
   return client;

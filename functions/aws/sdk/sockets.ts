@@ -1,18 +1,18 @@
 import { Agent as HttpAgent } from 'node:http';
 import { Agent as HttpsAgent } from 'node:https';
 
-// Lambda freezes a function between invocations and drops its idle connections meanwhile. The frozen process cannot
-// notice, so its next call on such a connection is reset. For a mutation, that is an unknown outcome, which costs a
-// wait of five minutes.
+// Lambda freezes a function between invocations, and drops its idle connections meanwhile. The frozen process cannot
+// notice, so its next call on such a connection is reset. If that call changes something, its outcome is unknown, and
+// we have to wait five minutes. So we close idle connections that may be stale before we use them.
 
-/** The SDK's own settings. */
+/** These match the SDK's defaults. */
 const POOL = { keepAlive: true, maxSockets: 50 };
-/** A proxy or a NAT gateway also drops idle connections. After a rest this long, a new handshake costs little. */
+/** A proxy or a NAT gateway also drops idle connections. After this much idle time, a new handshake costs little. */
 const LONGEST_REST_MS = 3000;
 
 let invocation = 0;
 
-/** Marks every connection that is open now as one from before a freeze. */
+/** Marks every open connection as stale, because Lambda may have frozen the process since the last invocation. */
 export function beginInvocation(): void {
   invocation++;
 }

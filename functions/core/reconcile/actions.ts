@@ -7,7 +7,10 @@ import type { Fence, HostRequest } from '../host/protocol.js';
 import { SECOND } from '../util/time.js';
 import type { FailureKind } from './call-outcome.js';
 
-/** Stored whole and replayed unchanged (R1): to EC2, spelling out a default makes it another request. */
+/**
+ * We store the whole request and send it again unchanged (R1). Even spelling out a default would make EC2 treat it as a
+ * different request.
+ */
 export interface CreateRequest {
   token: string;
   zone: string;
@@ -69,7 +72,7 @@ interface ActionDefinition<A extends Action> {
   bucket: Bucket;
   /** IAM authorizes each resource of a call separately, so a call on two resources needs two scopes. */
   scopes: A extends Ec2Action ? [Scope, ...Scope[]] : [];
-  /** About how long AWS needs to carry the call out. An earlier read would only cost a call. */
+  /** Roughly how long AWS needs to carry the call out. Reading the result any earlier would waste a call. */
   readAfterMs: number;
   /** The status of a record while it makes the call. */
   doing(action: A): Remark;

@@ -8,9 +8,9 @@ import { retryKey } from './decision.js';
 import type { KindDefinition } from './kind.js';
 import { type BaseRecord, dueAt, noted } from './record.js';
 
-/** Refusals that are no error, whatever the action. */
+/** Refusals that do not count as errors for any action. */
 const ALWAYS_EXPECTED: FailureKind[] = [
-  // R17: throttling is no error. Mutation: drop.
+  // R17: throttling is not an error. Mutation: drop.
   'throttled',
 ];
 
@@ -50,10 +50,10 @@ function errorOf(action: Action, failure: Failure): StepError {
   }
 }
 
-/** The part of a kind that learns from calls. */
+/** The hooks with which a kind updates its record after a call. */
 export type CallRules<R extends BaseRecord<string>> = Pick<KindDefinition<R>, 'afterCall' | 'afterError'>;
 
-/** Ends the record's intent with the outcome of its call. */
+/** Applies the outcome of a call to the record, and clears the record's intent. */
 export function withOutcome<R extends BaseRecord<string>>(
   kind: CallRules<R>,
   record: R,
@@ -77,7 +77,7 @@ export function withOutcome<R extends BaseRecord<string>>(
 
 const NO_ANSWER: Outcome = {
   ok: false,
-  // R9: a call is in doubt if its worker died. Mutation: use { ...it, kind: 'throttled' }.
+  // R9: if the worker died, the outcome is unknown. Mutation: use { ...it, kind: 'throttled' }.
   failure: {
     kind: 'outcomeUnknown',
     code: 'WorkerStopped',
@@ -85,6 +85,9 @@ const NO_ANSWER: Outcome = {
   },
 };
 
-/** An intent with no outcome is in doubt: its call may have been sent at any time until it expired. */
+/**
+ * If an intent expires with no outcome, the call may have been sent at any time until then. So we record an unknown
+ * outcome, dated at the expiry.
+ */
 export const withUnknownOutcome = <R extends BaseRecord<string>>(kind: CallRules<R>, record: R): R =>
   record.intent ? withOutcome(kind, record, NO_ANSWER, record.intent.expiresAt) : record;

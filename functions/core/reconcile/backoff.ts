@@ -5,7 +5,7 @@ import type { Backoff, BaseRecord } from './record.js';
 
 export const MAX_BACKOFF_MS = 5 * MINUTE;
 const FIRST_BACKOFF_MS = 2 * SECOND;
-/** A host that is still booting answers soon, and its volume should not then sit out a long backoff. */
+/** A host that is still booting will answer soon, and its volume should not then have to wait out a long backoff. */
 const MAX_EXCUSED_BACKOFF_MS = MINUTE;
 
 export interface StepError {
@@ -20,12 +20,12 @@ export interface StepError {
 }
 
 /**
- * Takes up to a quarter off a delay, so that records which failed together do not all try again together.
- * Core has no randomness: the amount comes from the record's uid, which is random.
+ * Takes up to a quarter off a delay, so that records that failed together do not all retry together. Core has no source
+ * of randomness, so the amount is derived from the record's uid, which is random.
  */
 const jittered = (delayMs: number, seed: string): number => delayMs - (hash(seed) % (delayMs / 4));
 
-/** The action that an error backs off. An error of the planner itself has no action. */
+/** The key under which an error's backoff is stored. An error of the planner itself has no action, and uses `plan`. */
 const keyOfError = ({ retry = 'plan' }: StepError): string => retry;
 
 /** How long to wait after this error. The delay doubles with each error of the same action within an hour. */

@@ -1,27 +1,27 @@
 import type { Instant } from '../util/time.js';
 
-/** What an AWS error means to us. Every kind but `outcomeUnknown` says that the call changed nothing. */
+/** What an AWS error means to us. Every kind except `outcomeUnknown` means that the call changed nothing. */
 export type FailureKind =
-  /** A timeout, a lost connection or a server error: the call may have landed, or may yet. */
+  /** A timeout, a lost connection or a server error. The call may have taken effect, or may still do so. */
   | 'outcomeUnknown'
   | 'throttled'
-  /** IAM refused. A tag-scoped call on a volume that no longer exists may say this too. */
+  /** IAM refused the call. If the permission depends on tags, this can also mean that the volume no longer exists. */
   | 'denied'
-  /** The volume or snapshot that the call acts on. A new id can be unknown for a while. */
+  /** EC2 does not know the volume or snapshot that the call acts on. A new id can be unknown for a while. */
   | 'notFound'
-  /** A replayed create, whose volume was made and has since been deleted. */
+  /** We repeated a CreateVolume, and the volume that it had created has since been deleted. */
   | 'alreadyDeleted'
-  /** A create whose token EC2 knows with other parameters. */
+  /** EC2 has seen this CreateVolume's client token before, with different parameters. */
   | 'tokenMismatch'
   | 'volumeInUse'
   | 'deviceTaken'
-  /** A detach, where EC2 says in so many words that the volume is not attached there. */
+  /** EC2 refused DetachVolume, and said explicitly that the volume is not attached to that instance. */
   | 'notAttached'
   | 'attachmentLimit'
   | 'modificationRunning'
-  /** The four modifications a day are used up. `retryAt` has EC2's own time, if it gave one. */
+  /** The volume's four modifications for the day are used up. If EC2 said when to try again, `retryAt` has the time. */
   | 'modificationBudget'
-  /** The instance is in no state for the call, or its SSM agent does not answer. */
+  /** The instance's state does not allow the call, or its SSM agent does not answer. */
   | 'hostNotReady'
   /** The same request will never succeed, as with a bad parameter, zone or source snapshot. */
   | 'permanent'
@@ -37,7 +37,7 @@ export interface Failure {
   ofZone?: true;
 }
 
-/** `id` is that of the volume, snapshot or command that the call made. */
+/** `id` identifies the volume, snapshot or command that the call created. */
 export type Outcome = { ok: true; id?: string } | { ok: false; failure: Failure };
 
 /** The call succeeded, or may have. */

@@ -5,7 +5,9 @@ import * as z from 'zod';
 // unchanged in both directions, so a field that a later version has added survives a rollback to this one.
 
 export interface Codec<R> {
-  /** The format that the kind is written in. Raise it when older code could misread what newer code stores. */
+  /**
+   * The format number with which the kind is written. Raise it when older code could misread what newer code stores.
+   */
   format: number;
   /** Undefined if the body is damaged. */
   decode(body: unknown): R | undefined;
@@ -18,7 +20,7 @@ export function codec<Stored extends object, R>(
   decode: (stored: Stored) => R,
   encode: (record: R) => Stored,
 ): Codec<R> {
-  // The schema's own output lacks the unknown fields, so the body itself is decoded once the schema has accepted it.
+  // The schema's output lacks the unknown fields, so we use the schema only to validate, and decode the original body.
   return { format, encode, decode: (body) => (schema.safeParse(body).success ? decode(body as Stored) : undefined) };
 }
 
@@ -28,10 +30,10 @@ export const storedNumber = z.number();
 export const storedFlag = z.literal(true).optional();
 export const storedTags = z.record(storedText, storedText);
 
-/** A word from a list that may grow, such as a reason or a volume type. A word that we do not know is no damage. */
+/** A word from a list that may grow, such as a reason or a volume type. An unknown word does not count as damage. */
 export const storedWord = <Word extends string>() => storedText as unknown as z.ZodType<Word>;
 
-/** A value that is stored only to be sent, compared or shown again unchanged, so only its outline is checked. */
+/** A value that we store only to send, compare or show it again unchanged. We check only that it is an object. */
 export const storedObject = <Value extends object>() => z.object({}) as unknown as z.ZodType<Value>;
 
 export const flagOf = (isSet: boolean): true | undefined => isSet || undefined;

@@ -3,9 +3,11 @@ import type { Instant } from '../util/time.js';
 
 /** The deployment's own state. */
 export interface Control {
-  /** The table's id and the installation that it was last used by (R15). */
+  /** The ids of the table and of the installation that last used the table (R15). */
   identity: string;
-  /** What was asked for before this time must be asked for again. */
+  /**
+   * When we noticed that the table was restored or adopted. Earlier deletions and migrations must be requested again.
+   */
   tableChangedAt?: Instant;
   paused?: { since: Instant; cause: 'Requested' | 'TableChanged' };
 }
@@ -16,7 +18,7 @@ function pauseMessage({ cause }: NonNullable<Control['paused']>): string {
     : 'The table was restored or adopted, so the deployment is paused. Compare it with EC2 (ebsctl scan), then run: ebsctl resume';
 }
 
-/** P4: while the deployment is paused, that is what every unfinished record waits for. */
+/** P4: while the deployment is paused, every unfinished record shows the pause as its reason for waiting. */
 export function withPause<V extends View | TrashView>(view: V, paused: Control['paused']): V {
   const finished = ['Ready', 'Failed', 'Lost', 'Deleted'].includes(view.status.phase);
   if (!paused || finished) return view;

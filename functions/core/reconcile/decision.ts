@@ -1,3 +1,7 @@
+// This folder has what every planner works with. A planner is a pure function of a record, a view of the world
+// (`observed.ts`) and the time, and it returns one of the decisions below. Start here. Then read `steps.ts` for how
+// steps combine, `actions.ts` for the calls that a planner can ask for, and `kind.ts` for what a kind must provide.
+
 import type { Reason } from '../api/reasons.js';
 import type { Instant } from '../util/time.js';
 import type { Action } from './actions.js';
@@ -6,7 +10,7 @@ import type { Change, RecordKey } from './records.js';
 
 export interface Done {
   type: 'done';
-  /** Nothing is left to do before then. */
+  /** The record needs nothing more until this time. */
   until?: Instant;
 }
 
@@ -14,25 +18,28 @@ export interface Wait {
   type: 'wait';
   reason: Reason;
   message: string;
-  /** Nothing can change before then. Left out, we look again with backoff. */
+  /** Nothing can change before this time. If it is omitted, we plan the record again at growing intervals. */
   until?: Instant;
-  /** Look again by then at the latest. */
+  /** The latest time at which to plan the record again. */
   by?: Instant;
   blocksLaterSteps: boolean;
-  /** The action whose result is awaited. If its last try failed, the status keeps saying why. */
+  /** The action whose result we are waiting for. If its last attempt failed, the status keeps showing that error. */
   retry?: string;
 }
 
 export interface Act<Subject> {
   type: 'act';
   action: Action;
-  /** Stored with the intent. */
+  /** The updated record, which is stored together with the intent. */
   subject?: Subject;
-  /** If the action is backing off, look again by then all the same. */
+  /** The latest time at which to plan the record again, even if the action is still in backoff. */
   by?: Instant;
 }
 
-/** Something learned. It is stored with whatever is decided next, or at once if other records change with it. */
+/**
+ * A change to the record that needs no AWS call. The planner runs again, and the change is stored with its next
+ * decision. If the update changes or wakes other records, it is stored at once.
+ */
 export interface Update<Subject> {
   type: 'update';
   subject: Subject;
@@ -50,9 +57,9 @@ export interface Fail<Subject> {
   type: 'fail';
   reason: Reason;
   message: string;
-  /** The action to back off from. Left out, trying again cannot help. */
+  /** The action to back off from. If it is omitted, the error is permanent. */
   retry?: string;
-  /** It is the host that we wait for, so it does not count toward `giveUpAfter` (R17). */
+  /** We are only waiting for a host, so the time does not count toward `giveUpAfter` (R17). */
   excused?: boolean;
   subject?: Subject;
 }
@@ -90,20 +97,23 @@ export const fail = <Subject = never>(
   more?: Pick<Fail<Subject>, 'retry' | 'excused' | 'subject'>,
 ): Fail<Subject> => ({ type: 'fail', reason, message, ...more });
 
-/** Whatever the decision waits for, look again by this time. */
+/** Makes sure that the record is planned again by `at`, whatever the decision waits for. */
 export function noLaterThan<Subject>(decision: Decision<Subject>, at: Instant | undefined): Decision<Subject> {
   if (at === undefined || (decision.type !== 'wait' && decision.type !== 'act')) return decision;
   return { ...decision, by: Math.min(decision.by ?? Infinity, at) };
 }
 
-/** Turns a decision about a part into one about the whole. */
+/** Turns a decision about a part of a record, such as its disk, into a decision about the whole record. */
 export function within<Part, Whole>(decision: Decision<Part>, put: (part: Part) => Whole): Decision<Whole> {
   if (decision.type === 'update') return { ...decision, subject: put(decision.subject) };
   if (decision.type !== 'act' && decision.type !== 'fail') return decision;
   return { ...decision, subject: decision.subject === undefined ? undefined : put(decision.subject) };
 }
 
-/** Actions back off apart, so that a mount that fails on one host delays nothing on the next. */
+/**
+ * The key of an action's backoff. Each call, instance and host operation backs off separately, so that a mount that
+ * fails on one host delays nothing on the next host.
+ */
 export function retryKey(action: { type: Action['type']; instanceId?: string; request?: object }): string {
   const operation = action.request && 'operation' in action.request ? action.request.operation : undefined;
   return [action.type, action.instanceId, operation].filter(Boolean).join(':');

@@ -5,9 +5,9 @@ export interface ApplyTerms {
   uid: string;
   zone?: string;
   bulk: boolean;
-  /** A Kubernetes claim falls back to the defaults when its class is unknown. */
+  /** Set for a Kubernetes claim. If no pool matches the claim's storage class, the claim gets the defaults. */
   poolIsOptional?: boolean;
-  /** The pools of this same apply, which may not be stored yet. */
+  /** The pools in the same apply request, which may not be stored yet. */
   pools: Map<string, Manifest<'Pool'>>;
 }
 

@@ -1,9 +1,9 @@
 import type { Settings } from './settings.js';
 
-/** All that the stack tells a function. */
+/** Everything that the stack passes to a function in environment variables. */
 export interface Environment extends Settings {
   tableName: string;
-  /** The name of `reconcile`. */
+  /** The name of the `reconcile` Lambda function. */
   workerFunction: string;
   documentName: string;
 }

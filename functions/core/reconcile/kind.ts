@@ -23,11 +23,11 @@ export interface KindDefinition<R extends BaseRecord<string>> {
   codec: Codec<R>;
   /** The planner: a pure function that says what the record needs next. */
   plan: Step<R>;
-  /** The record, updated with what the outcome of one of its calls teaches. */
+  /** Returns the record, updated with what we learned from the outcome of one of its calls. */
   afterCall(record: R, action: Action, outcome: Outcome, now: Instant): R;
   /** The record after an error. Most kinds only back off, with `backOff`. `call` is given if AWS refused a call. */
   afterError(record: R, error: StepError, now: Instant, call?: FailedCall<R>): R;
-  /** What the record must remember of an event about its volume, or undefined if there is nothing. */
+  /** Returns the record, updated with what it must remember of an event about its volume, or undefined if unchanged. */
   afterVolumeEvent(record: R, event: VolumeTrigger, now: Instant): R | undefined;
   /** The index entries that are written together with the record. */
   links(record: R): LinkEntry[];
@@ -35,18 +35,23 @@ export interface KindDefinition<R extends BaseRecord<string>> {
   claimedVolumeId(record: R): string | undefined;
   /** The volume ids and uid tags by which the audit knows that a volume is not unclaimed. */
   accountsFor(record: R, now: Instant): string[];
-  /** What the record asks of one of our snapshots. `kinds/snapshot/holders.ts` says which records are asked. */
+  /** The record's reasons to keep one of our snapshots. `kinds/snapshot/holders.ts` says which records are asked. */
   holds(record: R, snapshot: SeenSnapshot, seen: Observed, now: Instant): Hold[];
   /** The space that the record takes from pools. */
   charges(record: R): Charge[];
   status: StatusRules<R>;
-  /** A damaged row is removed by the audit if its loss only keeps a volume for longer. Otherwise a person decides. */
+  /**
+   * Who removes a damaged row of this kind. The audit does so if losing the row can only keep a volume for longer.
+   * Otherwise a person decides.
+   */
   damagedRow: { removedBy: 'audit' } | { removedBy: 'person'; command(name: string): string; whatStays: string };
 }
 
-/** A reason why a snapshot must not be deleted before `until`. That time is `Infinity` while nobody can tell it. */
+/** A reason why a snapshot must not be deleted before `until`. While that time is unknown, it is `Infinity`. */
 export type Hold =
-  /** The record took the snapshot, and says in place of the `expires-at` tag when the snapshot's time is up. */
+  /**
+   * The record took the snapshot, so the record decides when the snapshot expires, in place of the `expires-at` tag.
+   */
   | { type: 'owner'; until: Instant }
   /** The record needs the snapshot even after its time is up (R18). `why` completes "It is kept …". */
   | { type: 'need'; until: Instant; why: string };
@@ -71,16 +76,19 @@ export interface StagedWork {
 
 /** How a kind's status, events and wake-ups differ from `PLAIN_STATUS`. */
 export interface StatusRules<R> {
-  /** The phase that the record's state dictates. Undefined means `Ready` if it is finished, and else `Pending` or `Updating`. */
+  /**
+   * The phase that the record's state dictates, if any. Otherwise the phase is `Ready` for a finished record, and
+   * `Pending` or `Updating` for an unfinished record.
+   */
   phase(record: R, isFinished: boolean): Phase | undefined;
   /** Why we have given up on the record, if we have. */
   failure(record: R): Remark | undefined;
   /** The record once its planner has nothing left to do, and anything that its status should still say. */
   finished(record: R): { record: R; remark?: Remark };
   stagedWork(record: R): StagedWork | undefined;
-  /** What the record's events say about it. A record without this sends no events about its phase. */
+  /** What the record's events say about it. If this returns undefined, the record sends no events about its phase. */
   eventDetail(record: R): EventDetail | undefined;
-  /** The status only repeats that of another record, which sends the events and counts as stuck. */
+  /** Whether the status only repeats that of another record. That other record sends the events and counts as stuck. */
   repeatsAnother(record: R): boolean;
   /** Whether the audit counts the record as stuck if it is blocked or overdue for long. */
   canBeStuck: boolean;

@@ -1,26 +1,27 @@
 import type { RecordKey } from './records.js';
 
 /**
- * An index entry. Links are derived from their record and written in its transaction, so unlike a secondary index they
- * never lag. A claim is also a lock: its name holds only the volume's id, so only one record can have it.
+ * An index entry. Links are derived from their record and written in the same transaction, so unlike a secondary index
+ * they never lag. A claim is a link that also acts as a lock: its name contains only the volume's id, so only one
+ * record can hold it.
  */
 export interface Link {
   name: string;
   owner: RecordKey;
-  /** Under `target/`: what else a service on that host must wait for. */
+  /** In a `target/` link: the mount, so that a service on that host can wait for all the volumes that it uses. */
   mount?: { path: string; services: string[]; zone?: string };
-  /** Under `waiting/`. */
+  /** In a `waiting/` link: how much space the record is waiting for. */
   sizeGiB?: number;
-  /** Under `sampled/`. */
+  /** In a `sampled/` link: where to measure the filesystem for `autoGrow`. */
   sample?: { volumeId: string; instanceId: string; device: string };
 }
 
 export const LINK = {
   claim: (volumeId: string) => `claim/${volumeId}`,
-  /** A create with a key of the user's, which only an event can say was refused. */
+  /** Records that are creating a volume with the user's KMS key. If the key is refused, only an event tells us. */
   creating: (volumeId: string) => `creating/${volumeId}/`,
   host: (instanceId: string) => `host/${instanceId}/`,
-  /** Records that any new instance might suit. */
+  /** Records that are looking for a host, and so are woken by an event about any instance. */
   seeking: 'seeking/',
   target: (target: string) => `target/${target}/`,
   pool: (pool: string) => `pool/${pool}/`,
@@ -34,5 +35,5 @@ export const LINK = {
 
 export const isClaim = (linkName: string): boolean => linkName.startsWith(LINK.claim(''));
 
-/** A link as a kind states it. The record's own key completes the name. */
+/** A link as its kind declares it. The record's kind and name are appended to the prefix to make the link's name. */
 export type LinkEntry = [prefix: string, data?: Pick<Link, 'mount' | 'sizeGiB' | 'sample'>];

@@ -7,15 +7,15 @@ import type { RecordKey, RecordKind, Records } from './records.js';
 import type { Settings } from './settings.js';
 
 /**
- * What a planner can see: one unchanging view of AWS and the table, read no earlier than the `now` that it is given.
+ * What a planner can see: one unchanging view of AWS and the table, read no earlier than the planner's `now`.
  *
- * The view fills in on demand. Asking for something that is not loaded throws; the engine then loads it, in one call
- * for all the records of the pass, and runs the planner again. So a planner never catches, and asks for many things
- * with one plural call. A read that failed throws too, which is why an error can never look like an absence (R5).
+ * The view loads on demand. Asking for something that is not loaded throws. The loader then reads it, in one call for
+ * all the records of the pass, and runs the planner again. So a planner must never catch, and should use the plural
+ * methods to ask for many things at once. A failed read throws too, so an error can never look like an absence (R5).
  */
 export interface Observed {
   settings: Settings;
-  /** What was asked for before this time came from a restored or adopted table (R15). */
+  /** A request from before this time came from a restored or adopted table (R15). */
   tableChangedAt: Instant;
   /** The table was restored or adopted, and nobody has resumed the deployment since. */
   isTableUnconfirmed: boolean;
@@ -28,10 +28,10 @@ export interface Observed {
 
   volume(id: string): SeenVolume | undefined;
   volumes(ids: string[]): (SeenVolume | undefined)[];
-  /** Among those with this deployment's tag. */
+  /** Searches only the volumes that have this deployment's tag. */
   volumesNamed(name: string): SeenVolume[];
   volumesWithUid(uid: string): SeenVolume[];
-  /** At least those that the selector matches. */
+  /** Returns every volume that the selector matches, and possibly others. */
   volumesFor(selector: VolumeSelector): SeenVolume[];
   modification(volumeId: string): SeenModification | undefined;
   snapshot(id: string): SeenSnapshot | undefined;
@@ -45,16 +45,16 @@ export interface Observed {
 
   record<Kind extends RecordKind>(kind: Kind, name: string): Records[Kind] | undefined;
   records<Kind extends RecordKind>(kind: Kind, names: string[]): (Records[Kind] | undefined)[];
-  /** Every readable record of a kind that has few. */
+  /** Every readable record of a kind. Use this only for kinds that have few records. */
   allRecords<Kind extends RecordKind>(kind: Kind): Records[Kind][];
-  /** The record or disposal that holds each volume. */
+  /** The record that has claimed the volume, which may be a deletion. */
   owner(volumeId: string): RecordKey | undefined;
   owners(volumeIds: string[]): (RecordKey | undefined)[];
   /** The first few hundred links under a prefix. */
   links(prefix: string): Link[];
 }
 
-/** The volumes that own these links, in their order. A link can outlive a row that was removed by hand. */
+/** The `Volume` records that own these links, in order. An entry is undefined if its row was removed by hand. */
 export function recordsOf(links: Link[], seen: Observed): (Records['Volume'] | undefined)[] {
   const names = links.map(({ owner }) => owner.name);
   return seen.records('Volume', names);

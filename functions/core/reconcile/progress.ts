@@ -4,15 +4,18 @@ import { DAY, HOUR, type Instant, MINUTE } from '../util/time.js';
 import type { StagedWork } from './kind.js';
 import { type BaseRecord, blockOf, type Progress, type Status, waitOf } from './record.js';
 
-// A status that keeps changing is not progress: a throttled create alternates between `Creating` and `Paced` for ever.
-// So an unfinished record remembers the last few steps that it has been at, and only a new step counts.
+// A status that keeps changing does not prove progress: a throttled create can alternate between `Creating` and `Paced`
+// for ever. So an unfinished record remembers its last few steps, and only a new step counts as progress.
 
 const REMEMBERED_STEPS = 8;
-/** Work that ends well also returns to an earlier step a few times, as when it queues before each of its calls. */
+/**
+ * This many returns to an earlier step count as a loop. Healthy work also returns a few times, for example when it
+ * queues before each of its calls.
+ */
 const RETURNS_OF_A_LOOP = 6;
 
 const QUICK_WORK_MS = 30 * MINUTE;
-/** How long the kinds of work that can rightly take hours may stay at one step. */
+/** Some work normally takes hours. This is how long such work may stay at one step. */
 const SLOW_WORK_MS: Partial<Record<Reason, number>> = {
   // The first snapshot of a large volume can show the same percentage for hours.
   Snapshotting: 6 * HOUR,
@@ -21,20 +24,26 @@ const SLOW_WORK_MS: Partial<Record<Reason, number>> = {
   ModificationInProgress: DAY,
   // The last of 50,000 records queues for about six hours.
   Paced: DAY,
-  // A member that makes no progress is counted itself, and a member that someone paused should not be.
+  // A set's member that makes no progress counts as stuck itself, and a member that someone paused should not count.
   MembersNotReady: Infinity,
 };
-/** While a migration has the services stopped: how long it may stay at one step, and in one stage. */
+/** While a migration has the services stopped, these limit how long it may stay at one step and in one stage. */
 const OUTAGE_STEP_MS = HOUR;
 const OUTAGE_STAGE_MS = 6 * HOUR;
 
-/** A step is a reason, with any migration's stage, and the percentage of its copy or else the one in the message. */
+/**
+ * Identifies a step by the status's reason, the stage of any migration, and a percentage. The percentage is that of the
+ * migration's copy, or else the one in the status message.
+ */
 function stepOf(work: StagedWork | undefined, { reason, message = '' }: Status): number {
   const { stage, percent } = work ?? {};
   return hash([reason, stage, percent ?? /\d+%/.exec(message)?.[0]].join());
 }
 
-/** The progress to store with the record's next status. A record that is finished, or waits as asked, has none. */
+/**
+ * The progress to store with the record's next status. A record has none if it is finished, or if it is waiting because
+ * it was asked to.
+ */
 export function progressAfter(
   record: BaseRecord<string>,
   next: Status,
@@ -45,7 +54,8 @@ export function progressAfter(
   if (!reason || phase === 'Ready' || !(isWorking(reason) || isBlocked(reason))) return undefined;
   const step = stepOf(work, next);
   const { progress, observedGeneration } = record.status;
-  // An edit starts new work. A record that an earlier release stored has been at this step since its status began.
+  // An edit starts new work. A record with no stored progress, such as one that an earlier version wrote, has been at
+  // this step since its status began.
   if (observedGeneration !== record.generation) return { at: now, steps: [step], returns: 0 };
   if (!progress) return { at: next.since, steps: [step], returns: 0 };
   if (progress.steps.at(-1) === step) return progress;

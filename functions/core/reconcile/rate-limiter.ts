@@ -2,7 +2,10 @@ import { type Instant, SECOND } from '../util/time.js';
 import { ACTIONS, type ActionType } from './actions.js';
 import type { Settings } from './settings.js';
 
-/** `pace` is the part of our share that we use. It drops when EC2 throttles us, and creeps back. */
+/**
+ * The state of one token bucket. `pace` is the fraction of our share that we use. It drops when EC2 throttles us, and
+ * then slowly recovers.
+ */
 export interface Level {
   tokens: number;
   pace: number;
@@ -14,12 +17,12 @@ export type Levels = Partial<Record<ActionType, Level>>;
 const SLOW_DOWN = 0.7;
 const SLOWEST_PACE = 0.05;
 const RECOVERY_PER_SECOND = 0.004;
-/** Calls reach EC2 a little after we count them, and not evenly. */
+/** Calls reach EC2 unevenly, and a little after we count them. So we hold this many seconds of refill in reserve. */
 const RESERVE_SECONDS = 1;
-/** A bulk request leaves these tokens, so that a record that came alone need not queue. */
+/** Records from a bulk request leave this many tokens unused, so that a record that came alone need not queue. */
 const KEPT_FROM_BULK = 3;
 
-/** Our side of EC2's token buckets. */
+/** Mirrors EC2's token buckets, so that we stay within our share of each. */
 export class RateLimiter {
   constructor(
     private readonly settings: Pick<Settings, 'bucketShare' | 'buckets'>,
@@ -61,12 +64,12 @@ export class RateLimiter {
     return true;
   }
 
-  /** For a call that was never sent. */
+  /** Returns the token of a call that was never sent. */
   giveBack(type: ActionType, now: Instant): void {
     this.level(type, now).tokens += 1;
   }
 
-  /** Someone else is draining the bucket. The refusals of one burst count as one. */
+  /** If EC2 throttles us, someone else is draining the bucket, so we slow down. A burst of refusals slows us once. */
   throttled(type: ActionType, now: Instant): void {
     const level = this.level(type, now);
     level.tokens = Math.min(level.tokens, 0);

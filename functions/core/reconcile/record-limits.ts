@@ -4,7 +4,7 @@ import type { SpecProblem } from './draft.js';
 import type { Records } from './records.js';
 
 const KB = 1024;
-/** For the history and whatever else we learn after the apply. */
+/** Room for the history and whatever else we add to the record after the apply. */
 const STATUS_BYTES = 24 * KB;
 
 /** Refuses a record that could outgrow a DynamoDB item later, even if its spec stays as it is. */

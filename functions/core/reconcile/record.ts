@@ -5,10 +5,13 @@ import type { Tags } from '../ebs/types.js';
 import type { Instant } from '../util/time.js';
 import type { Action, ActionType } from './actions.js';
 
-/** Records that wait for a token queue by action, so that a pass loads only as many as it can serve. */
+/**
+ * A record that waits for a rate limiter token queues in its action's lane. A pass can then load only as many records
+ * as it has tokens for.
+ */
 export type Lane = 'main' | ActionType;
 
-/** How far unfinished work has come. `progress.ts` keeps it, and the audit judges by it. */
+/** How far unfinished work has come. `progress.ts` updates this, and the audit uses it to find stuck records. */
 export interface Progress {
   /** When the work last reached a step that it had not been at before. */
   at: Instant;
@@ -18,7 +21,7 @@ export interface Progress {
   returns: number;
 }
 
-/** What the API displays about a record. Nothing decides by it: a planner that needs to know reads `lastPlan`. */
+/** What the API displays about a record. Planners do not base decisions on the status: they read `lastPlan`. */
 export interface Status {
   phase: Phase;
   reason?: Reason;
@@ -32,7 +35,10 @@ export interface Status {
   history: { at: Instant; reason: string; message: string }[];
 }
 
-/** Stored before a mutating call. Nothing else is planned for the record until it has an outcome or expires. */
+/**
+ * Stored before a call that changes something. The record is not planned again until the call has an outcome or the
+ * intent expires.
+ */
 export interface Intent {
   id: string;
   action: Action;
@@ -40,7 +46,7 @@ export interface Intent {
   expiresAt: Instant;
 }
 
-/** Why an action is not tried again yet. */
+/** An action's last error, and when we may try the action again. */
 export interface Backoff {
   reason: Reason;
   message: string;
@@ -62,7 +68,7 @@ export const isConverged = ({ lastPlan, generation }: BaseRecord<string>): boole
 export const waitOf = ({ lastPlan }: BaseRecord<string>): { reason: Reason; message?: string } | undefined =>
   lastPlan.result === 'unfinished' ? lastPlan : undefined;
 
-/** The same, but only if a person may have to act. */
+/** Like `waitOf`, but only for a wait that may need a person to act. */
 export function blockOf(record: BaseRecord<string>): ReturnType<typeof waitOf> {
   const waiting = waitOf(record);
   return waiting && isBlocked(waiting.reason) ? waiting : undefined;
@@ -83,7 +89,7 @@ export interface BaseRecord<Kind extends string> {
   due?: { lane: Lane; at: Instant };
   /** The record came in a large request, so it gives way to records that came alone. */
   isBulk: boolean;
-  /** The stored item's. A record that was never stored has none. */
+  /** The revision of the stored item. A record that was never stored has none. */
   revision?: string;
   /** Events to store, as items of their own, in the same transaction as this record. */
   outbox?: Omit<OutboxEvent, 'id'>[];
@@ -108,7 +114,7 @@ export function newRecord<Kind extends string>(kind: Kind, name: string, uid: st
   };
 }
 
-/** A person changed what they want: look again at once, whatever was backing off. */
+/** A person has changed what they want, so we clear the backoffs and plan the record again at once. */
 export function revised<R extends BaseRecord<string>>(record: R, now: Instant): R {
   return { ...record, generation: record.generation + 1, backoffs: {}, due: dueAt(now) };
 }
@@ -116,7 +122,7 @@ export function revised<R extends BaseRecord<string>>(record: R, now: Instant): 
 const HISTORY_ENTRIES = 16;
 const HISTORY_MESSAGE_LENGTH = 240;
 
-/** Whole sentences where it can, so that an entry never ends in half of a command. */
+/** Cuts at the end of a sentence if possible, so that a history entry does not end in half of a command. */
 function shortened(text: string): string {
   if (text.length <= HISTORY_MESSAGE_LENGTH) return text;
   const lastStop = text.lastIndexOf('. ', HISTORY_MESSAGE_LENGTH - 1);

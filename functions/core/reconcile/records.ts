@@ -1,6 +1,7 @@
 /**
  * Every kind of record, by the name under which the table stores it. Each kind adds its own line from its `record.ts`,
- * with `declare module`, so this folder imports no kind. `registry/kinds.ts` does not compile until it has that kind too.
+ * with `declare module`, so this folder imports no kind. `registry/kinds.ts` does not compile until it lists that kind
+ * too.
  */
 // biome-ignore lint/suspicious/noEmptyInterface: the kinds fill it in.
 export interface Records {}
@@ -14,13 +15,19 @@ export interface RecordKey {
 
 export const keyOf = ({ kind, name }: RecordKey): RecordKey => ({ kind, name });
 
-/** Stored only if `before` is still what the table holds. No `before` creates, and no `after` removes. */
+/**
+ * A change is stored only if the table still holds `before`. Omit `before` to create a record, and `after` to remove
+ * one.
+ */
 export interface Change {
   before?: AnyRecord;
   after?: AnyRecord;
 }
 
-/** In the order made. Space that no pool gave is listed too, so that the charges add up to a size. */
+/**
+ * Space that a record takes. Charges are listed in the order in which they were made. Space that came from no pool is
+ * listed too, so that the charges add up to the volume's size.
+ */
 export interface Charge {
   pool?: string;
   sizeGiB: number;

@@ -1,6 +1,9 @@
 import type { AnyRecord, Change } from './records.js';
 
-/** What a request changes, in one transaction, and its answer. If the table has moved on, it is ruled on again. */
+/**
+ * The changes that a request makes in one transaction, and the request's answer. If the records have changed since we
+ * read them, the request is decided again.
+ */
 export interface RequestResult<Result> {
   changes: Change[];
   result: Result;

@@ -3,31 +3,34 @@ import type { ActionType, Bucket } from './actions.js';
 
 export const VERSION = '0.1.0';
 
-/** What the deployer chose, as the functions get it. */
+/** The settings that the deployer chose, in the form in which the functions receive them. */
 export interface Settings {
   deployment: string;
-  /** Differs for each creation of the stack, so that a table which outlived one is noticed (R15). */
+  /** Differs each time the stack is created, so that we notice a table that outlived an earlier stack (R15). */
   installation: string;
   /** The stack was given a table, and did not make its own. */
   adoptedTable: boolean;
   /** The part of each EC2 token bucket that we use: above 0, and at most 1. */
   bucketShare: number;
-  /** Buckets that AWS has raised for this account. */
+  /** The token buckets whose limits AWS has raised for this account. */
   buckets: Partial<Record<ActionType, Bucket>>;
-  /** A sweep may take over a foreign volume that has all the tags of any one of these. */
+  /** A sweep may take over a foreign volume that has all the tags of any one of these sets. */
   takeOver: Tags[];
-  /** The ARNs of the customer-managed keys that the stack allows. Only the API is told, and only if they are few. */
+  /**
+   * The ARNs of the customer-managed keys that the stack allows. Only the API's functions get this list, and only if it
+   * is short.
+   */
   kmsKeys?: string[];
 }
 
 export const DEFAULT_BUCKET_SHARE = 0.8;
 
-/** The schedule rules send `{"task": …}` to `sweep`, each this often. */
+/** The minutes between runs of each task. A schedule rule starts a task by sending `{"task": …}` to `sweep`. */
 export const SCHEDULE_MINUTES = { tick: 1, sample: 2, audit: 10 } as const;
 export type SweepTask = keyof typeof SCHEDULE_MINUTES;
 
 /** The table's key, and its one sparse, keys-only index. */
 export const TABLE = { partitionKey: 'kind', sortKey: 'name', index: 'due', lane: 'lane', dueAt: 'dueAt' } as const;
 
-/** The format of the table's own rows, such as links and the lease, and the number that the API's `status` reports. */
+/** The format number of the rows that are not records, such as links and the lease. The API's `status` reports it. */
 export const FORMAT_VERSION = 1;

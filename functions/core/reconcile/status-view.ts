@@ -11,14 +11,14 @@ export function statusOf({ status, due, generation }: BaseRecord<string>): Statu
     phase: phase === 'Ready' && !finished ? 'Updating' : phase,
     reason,
     message,
-    // A record that queues for a token has no time of its own.
+    // A record that queues for a token has no fixed time for its next attempt.
     nextAttemptAt: finished || phase === 'Failed' || due?.lane !== 'main' ? undefined : toIso(due.at),
     observedGeneration,
     history: history.map((entry) => ({ ...entry, at: toIso(entry.at) })),
   };
 }
 
-/** A record as the API shows it. A deletion shows at once, before the worker has planned it. */
+/** A record as the API shows it. A deleted record shows as `Deleting` at once, before the worker has planned it. */
 export function viewWith<K extends Kind>(
   record: Records[K] & { kind: K },
   status: Statuses[K],

@@ -4,7 +4,7 @@ import { type Decision, done, noLaterThan, retryKey, type Step, type Wait, wait 
 import type { Observed } from './observed.js';
 import type { BaseRecord } from './record.js';
 
-/** An action that is backing off becomes a wait, with the reason that it last failed for. */
+/** If the decision's action is in backoff, turns the decision into a wait that shows the action's last error. */
 export function heldBack<R extends BaseRecord<string>>(decision: Decision<R>, record: R, now: Instant): Decision<R> {
   if (decision.type === 'wait' && decision.retry !== undefined) {
     const { reason, message } = record.backoffs[decision.retry] ?? decision;
@@ -16,7 +16,10 @@ export function heldBack<R extends BaseRecord<string>>(decision: Decision<R>, re
   return wait(backoff.reason, backoff.message, { until: backoff.retryAt, by: decision.by });
 }
 
-/** A step whose waits hold up no later one: a spent modify budget must not block an attach. */
+/**
+ * Wraps a step so that its waits do not hold up later steps. For example, a volume that has used up its modifications
+ * for the day must still be attached.
+ */
 export function alongside<R extends BaseRecord<string>>(step: Step<R>): Step<R> {
   return (record, seen, now) => {
     const decision = heldBack(step(record, seen, now), record, now);
@@ -24,7 +27,7 @@ export function alongside<R extends BaseRecord<string>>(step: Step<R>): Step<R> 
   };
 }
 
-/** Shows the wait that may need a person, and looks again as soon as either asks. */
+/** Combines two waits. We prefer to show the wait that may need a person, and plan again as soon as either is due. */
 function merged(first: Wait | undefined, second: Wait, now: Instant): Wait {
   if (!first) return second;
   const [shown, other] = isBlocked(second.reason) && !isBlocked(first.reason) ? [second, first] : [first, second];

@@ -41,7 +41,7 @@ const base = z.object({
 export const storedRecord = <Kind extends string, Fields extends z.ZodRawShape>(kind: Kind, fields: Fields) =>
   z.object({ ...base.shape, kind: z.literal(kind), ...fields });
 
-/** Format 1 has no field for the result of the last plan. It stores the status that was made from that result. */
+/** Format 1 has no field for the result of the last plan, so we derive that result from the stored status. */
 function lastPlanOf({ phase, reason = 'Accepted', message, observedGeneration: generation }: Status): LastPlan {
   return phase === 'Ready'
     ? { generation, result: 'converged' }
@@ -57,7 +57,10 @@ export function decodeBase<Stored extends z.infer<typeof base>>({ setbacks = {},
   };
 }
 
-/** The revision and the due time are attributes of the item, and each event in the outbox is an item of its own. */
+/**
+ * Leaves out what is stored elsewhere. The revision and the due time are attributes of the item, and each outbox event
+ * is an item of its own.
+ */
 export function encodeBase<R extends BaseRecord<string>>(record: R) {
   const { lastPlan: _lastPlan, revision: _revision, due: _due, outbox: _outbox, backoffs, isBulk, ...rest } = record;
   return { ...rest, setbacks: Object.keys(backoffs).length > 0 ? backoffs : undefined, bulk: flagOf(isBulk) };

@@ -1,4 +1,4 @@
-/** What we take from one of AWS's events: where to look. Only a look decides anything. */
+/** What we take from an AWS event: which resource to read again. Decisions are based on that read. */
 export type Trigger =
   VolumeTrigger | { about: 'instance'; instanceId: string } | { about: 'command'; instanceId: string };
 

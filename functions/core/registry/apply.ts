@@ -18,7 +18,7 @@ export interface Application {
   warnings: SpecProblem[];
 }
 
-/** A document with problems changes nothing. */
+/** Decides what applying one manifest changes. A manifest with problems changes nothing. */
 export function decideApply(
   manifest: Manifest,
   terms: ApplyTerms,

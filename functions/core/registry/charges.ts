@@ -9,7 +9,7 @@ export function tally(totals: Map<string, number>, record: AnyRecord | undefined
   }
 }
 
-/** By how much these changes move each pool's use. */
+/** How much these changes add to or take from each pool's `usedGiB`. */
 export function poolDeltas(changes: Change[]): [pool: string, deltaGiB: number][] {
   const totals = new Map<string, number>();
   for (const { before, after } of changes) {

@@ -11,7 +11,10 @@ import { type Instant, MINUTE, SECOND } from '../util/time.js';
 import { kindOf } from './kinds.js';
 import type { Plan } from './plan.js';
 
-/** A call is sent only well before its intent expires, so an expired intent bounds when the call can have left. */
+/**
+ * How long an intent lasts. The worker sends a call only well before its intent expires, so no call can be sent after
+ * the expiry.
+ */
 const INTENT_MS = MINUTE;
 
 function phaseOf(record: AnyRecord, finished: boolean): Phase {
@@ -27,7 +30,7 @@ function announce(record: AnyRecord, type: EventType, now: Instant): AnyRecord {
   return detail ? announced(record, { type, at: now, detail: { ...detail, reason, message } }) : record;
 }
 
-/** Sets the status, and stores with it the history and the events that the change calls for. */
+/** Sets the status, and adds any history entries and outbox events that the change requires. */
 function withStatus(
   record: AnyRecord,
   finished: boolean,
@@ -63,7 +66,7 @@ function withStatus(
     : next;
 }
 
-/** The longer a wait has lasted, the less often we look. */
+/** The longer a wait has lasted, the less often we read again. */
 function nextReadAt({ reason, until, by = Infinity }: Wait, since: Instant, now: Instant): Instant {
   const backoffMs = Math.min(
     Math.max((now - since) / 4, isWorking(reason) ? SECOND / 2 : 2 * SECOND),
@@ -73,7 +76,7 @@ function nextReadAt({ reason, until, by = Infinity }: Wait, since: Instant, now:
 }
 
 function doing(record: AnyRecord, action: Action): Pick<Status, 'reason' | 'message'> {
-  // A retry keeps showing why the last try failed.
+  // During a retry, the status keeps showing why the last attempt failed.
   if (record.status.reason && record.backoffs[retryKey(action)]?.reason === record.status.reason) return record.status;
   const work = kindOf(record).status.stagedWork(record);
   return work ? { reason: 'Migrating', message: work.description } : definitionOf(action).doing(action);
@@ -86,8 +89,8 @@ function finish(record: AnyRecord, until: Instant | undefined, now: Instant): An
 }
 
 /**
- * The record as it is to be stored after a plan. An action needs an `intentId`, which the engine gives once it has a
- * token for the call. Without one, the record queues in that action's lane.
+ * Returns the record to store after a plan. An action needs an `intentId`, which the engine passes once it has a rate
+ * limiter token for the call. Without an `intentId`, the record queues in that action's lane.
  */
 export function conclude({ record, next }: Plan, now: Instant, intentId?: string): AnyRecord | undefined {
   switch (next.type) {
@@ -99,7 +102,7 @@ export function conclude({ record, next }: Plan, now: Instant, intentId?: string
       return finish(record, next.until, now);
     case 'wait': {
       const waiting = record.intent ? record : withStatus(record, false, next, now);
-      // R17: waiting for a host to appear does not count.
+      // R17: waiting for a host to appear does not count toward `giveUpAfter`.
       // Mutation: use next.reason === 'NoHost' ? { ...it, erroredMs: now - waiting.status.since } : it.
       return { ...waiting, due: dueAt(nextReadAt(next, waiting.status.since, now)) };
     }
@@ -107,7 +110,7 @@ export function conclude({ record, next }: Plan, now: Instant, intentId?: string
       const { action } = next;
       if (intentId !== undefined) {
         const intent: Intent = { id: intentId, action, at: now, expiresAt: now + INTENT_MS };
-        // R17: waiting for our own pacing does not count.
+        // R17: waiting for our own rate limiter does not count toward `giveUpAfter`.
         // Mutation: use { ...it, erroredMs: (record.erroredMs ?? 0) + (record.status.reason === 'Paced' ? now - record.status.since : 0) }.
         return { ...withStatus(record, false, doing(record, action), now), intent, due: dueAt(intent.expiresAt) };
       }
@@ -118,7 +121,10 @@ export function conclude({ record, next }: Plan, now: Instant, intentId?: string
   }
 }
 
-/** What a record's parent acts on or shows. The steps of a quick delete are not worth a write each. */
+/**
+ * Summarizes what a record's parent acts on or shows. Short-lived reasons, such as the steps of a quick delete, are
+ * left out, because each change costs a write to the parent.
+ */
 function news(record: AnyRecord | undefined): string {
   if (!record) return '';
   const { phase, reason } = record.status;
@@ -126,7 +132,7 @@ function news(record: AnyRecord | undefined): string {
   return `${shown} ${kindOf(record).status.news(record, phase)}`;
 }
 
-/** The record that waits for this one, if it has something new to hear. */
+/** The record that waits for this record, if the change matters to it. */
 export function parentToWake(before: AnyRecord, after: AnyRecord | undefined): RecordKey | undefined {
   return news(before) === news(after) ? undefined : kindOf(before).status.parent(before);
 }

@@ -9,7 +9,7 @@ export function decideDelete(request: DeleteRequest, seen: Observed, now: Instan
   const { kind, name, uid } = request;
   const record = seen.record(kind, name);
   const declared = declaredKindOf(request);
-  // Another uid means that the record which the caller meant is gone already.
+  // If the uid differs, the record that the caller meant is already gone.
   if (!record || declared.isHidden(record) || (uid !== undefined && uid !== record.uid))
     return unchanged({ kind, name, change: 'absent' });
   const { changes, result } = declared.delete(record, request, seen, now);

@@ -11,11 +11,13 @@ import { plan } from './plan.js';
 /** A record is stuck once it has been blocked, or overdue, this long. */
 export const STUCK_MS = 15 * MINUTE;
 
-/** The worker is about to look at it anyway. */
+/** Whether the worker will soon plan the record anyway. */
 export const isUnderWay = ({ due }: AnyRecord, now: Instant): boolean =>
   due !== undefined && (due.lane !== 'main' || due.at <= now + 5 * MINUTE);
 
-/** Whether a pass would do more than put the record back as it is. The audit writes only to those. */
+/**
+ * Whether a pass would change the record, make a call or bring its due time forward. The audit wakes only such records.
+ */
 export function hasDrifted(record: AnyRecord, seen: Observed, now: Instant): boolean {
   const planned = plan(record, seen, now);
   const after = planned.next.type === 'done' || planned.next.type === 'wait' ? conclude(planned, now) : undefined;
@@ -34,7 +36,10 @@ export function isStuck(record: AnyRecord, now: Instant): boolean {
   return isBlockedSince(record, now - STUCK_MS) || hasStalled(record, rules.stagedWork(record), now);
 }
 
-/** A new record as it would be after its first pass, if that pass would find nothing to do. Otherwise it stays due. */
+/**
+ * If a new record's first pass would find nothing to do, returns the record as that pass would leave it. Otherwise
+ * returns the record unchanged, and still due.
+ */
 export function atRest(record: AnyRecord, seen: Observed, now: Instant): AnyRecord {
   const planned = plan(record, seen, now);
   return (planned.next.type === 'done' && conclude(planned, now)) || record;

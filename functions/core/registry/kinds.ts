@@ -1,5 +1,6 @@
-// The registry of kinds. The other files of this folder are the generic code that asks it: they plan a record, store
-// the result, and serve the requests that work on any kind.
+// The registry of kinds. The other files in this folder are the generic code that uses the registry: they plan a record
+// (start at `plan.ts`), turn the plan into the record to store (`conclude.ts`), and decide the requests that work on
+// any kind.
 
 import type { Kind } from '../api/spec.js';
 import { DELETION } from '../kinds/deletion/kind.js';
@@ -14,8 +15,8 @@ import type { DeclaredKind, KindDefinition } from '../reconcile/kind.js';
 import type { AnyRecord, RecordKind, Records } from '../reconcile/records.js';
 
 /**
- * The audit reads the kinds in this order. Space moves from a pool to its volumes, and a volume moves from its record to
- * its deletion, so in this order the audit misses nothing that moves while it reads.
+ * The audit reads the kinds in this order. Space moves from a pool to its volumes, and a volume moves from its record
+ * to its deletion. By reading in the same direction, the audit misses nothing that moves while it reads.
  */
 export const KINDS: { [K in RecordKind]: KindDefinition<Records[K]> & (K extends Kind ? DeclaredKind<K> : unknown) } = {
   Pool: POOL,

@@ -23,7 +23,7 @@ function decide(record: AnyRecord, seen: Observed, now: Instant): Decision<AnyRe
   return kindOf(record).plan(record, seen, now);
 }
 
-/** Runs the record's planner until it has learned all that this view can teach. */
+/** Runs the record's planner repeatedly, applying its updates, until the planner reaches a decision to act on. */
 export function plan(stored: AnyRecord, seen: Observed, now: Instant): Plan {
   const { intent } = stored;
   if (intent && now < intent.expiresAt) {
@@ -53,7 +53,7 @@ export function plan(stored: AnyRecord, seen: Observed, now: Instant): Plan {
         const kind = kindOf(subject);
         record = kind.afterError(subject, { reason, message, retry, excused, permanent: retry === undefined }, now);
         const gaveUp = kind.status.failure(record) && !kind.status.failure(subject);
-        // With nothing to back off from, the planner would only say the same again.
+        // With no action to back off from, running the planner again would only repeat the error.
         if (retry === undefined && !gaveUp) return { record, next: wait(reason, message) };
       }
     }

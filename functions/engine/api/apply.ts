@@ -18,7 +18,7 @@ function refuseIfAny(problems: Problem[]): void {
   });
 }
 
-/** Every document is judged before any is stored. */
+/** We check every document before we store any. */
 export async function apply(
   { documents, zone, dryRun }: RequestOf<'apply'>,
   context: RequestContext,
@@ -45,20 +45,20 @@ export async function apply(
   refuseIfAny(located(applications, 'problems'));
   if (!dryRun) {
     applications = [...applications];
-    // Pools first, so that no volume is planned before its pool is there.
+    // Pools are stored first, so that no volume is planned before its pool exists.
     for (const isPool of [true, false]) {
       const indexes = [...manifests.keys()].filter((index) => (manifests[index]?.manifest.kind === 'Pool') === isPool);
       const pick = <T>(all: T[]) => indexes.flatMap((index) => all[index] ?? []);
       const stored = await context.commitAll(pick(deciders), pick(previews));
       for (const [position, result] of stored.entries()) applications[indexes[position] ?? 0] = unwrap(result);
     }
-    // Only a race with another request gets this far.
+    // The previews had no problems, so a problem here comes from a race with another request.
     refuseIfAny(located(applications, 'problems'));
   }
   const items = applications.map(({ applied: { before, after, ...applied } }) =>
     dryRun ? { ...applied, before, after } : applied,
   );
-  // A dry run also answers with what is stored, which can be far larger than the request.
+  // A dry run also returns the stored manifests, which can be far larger than the request.
   if (dryRun && jsonBytes(items) > MAX_ANSWER_BYTES) throw new ApiError('Refused', DRY_RUN_TOO_LARGE);
   const nested = await context.preview(nestedMountChecks(previews.map((preview) => unwrap(preview).changes[0])));
   const advised = applications.map((each, index) => {

@@ -9,10 +9,10 @@ import { idOf, isReadable, pagesOf } from '../store/items.js';
 import type { RequestContext } from './request-context.js';
 import { isDamaged, storedKind } from './row-view.js';
 
-/** With the row itself, they fit in one transaction. */
+/** A transaction holds 100 writes, and the row itself takes one. */
 const MAX_LINKS = 99;
 
-/** A damaged body cannot tell which links it has, so all links are searched. */
+/** We cannot derive the links of a damaged row from its body, so we search all links. */
 async function linksOwnedBy(ports: Ports, row: Item): Promise<Item[]> {
   const owned: Item[] = [];
   for await (const page of pagesOf(ports, 'Link'))
@@ -20,7 +20,9 @@ async function linksOwnedBy(ports: Ports, row: Item): Promise<Item[]> {
   return owned.slice(0, MAX_LINKS);
 }
 
-/** Nothing in EC2 changes: the row may have said `protected` or `Retain`. */
+/**
+ * Removes only the row and its links. We change nothing in EC2, because the row may have said `protected` or `Retain`.
+ */
 async function removeRow(context: RequestContext, row: Item): Promise<string> {
   const { ports } = context;
   const links = await linksOwnedBy(ports, row);
@@ -31,7 +33,7 @@ async function removeRow(context: RequestContext, row: Item): Promise<string> {
   const writes = [row, ...links].map(
     ({ kind, name, revision }): Write => ({ remove: { kind, name }, expect: revision }),
   );
-  // R12: a failed write may be our own, sent twice.
+  // R12: the write may have failed because the SDK sent it twice, so we check whether the row is gone.
   if (!(await ports.store.write(writes)) && (await ports.store.get([row]))[0])
     throw new ApiError('Conflict', `The row ${idOf(row)} changed while we removed it. Try again.`, { retryable: true });
   ports.log.warn('Removed a damaged row', { record: idOf(row), body: row.body });
@@ -49,7 +51,7 @@ export async function forget(
   return { message: await removeRow(context, row) };
 }
 
-/** For a delete: removes those of these rows that are damaged, and answers with the result for each of them by name. */
+/** For a delete request: removes any of the named rows that are damaged, and returns the result for each by name. */
 export async function forgetDamaged(
   kind: Kind,
   names: string[],

@@ -1,3 +1,6 @@
+// This folder serves the requests of the `api` function. Start at `handleRequest` below. `read.ts` has the operations
+// that only read, and `write.ts` has those that change the table.
+
 import { type Answer, ApiError, type ErrorBody } from '../../core/api/errors.js';
 import type { ApiRequest } from '../../core/api/operations.js';
 import { parseRequest } from '../../core/input/request.js';
@@ -19,7 +22,8 @@ async function serve(request: ApiRequest, ports: Ports): Promise<unknown> {
     case 'status':
       return status(ports, await peekControl(ports));
     default: {
-      // A restored table is noticed before the request is timed, so that the request counts as a fresh one (R15).
+      // We check for a restored table before we take the request's time, so that the request counts as newer than the
+      // restore (R15).
       const control = 'dryRun' in request && request.dryRun ? await peekControl(ports) : await syncControl(ports);
       return withTable(ports, (table) => write(request, new RequestContext(ports, table, control)));
     }

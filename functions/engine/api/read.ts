@@ -22,11 +22,11 @@ import { bodyIfReadable, isReadable, toRecord } from '../store/items.js';
 import { linksUnder } from '../store/links.js';
 import { listedViewOf, storedKind, viewOf } from './row-view.js';
 
-// Nothing here writes: the reader function serves these with a role that cannot.
+// Nothing in this file writes, because the `reader` function serves these operations with a read-only role.
 
 const PAGE_SIZE = 500;
 
-/** The trash is keyed by volume id. By a record's name, it gives that name's latest entry. */
+/** The trash is keyed by volume id. This finds the latest entry for a record's name instead. */
 async function latestTrash(ports: Ports, name: string): Promise<Item | undefined> {
   const links = await linksUnder(ports, LINK.trash(name));
   const entries = await ports.store.get(links.map(({ owner }) => owner));
@@ -76,7 +76,7 @@ export async function list(
 
 const SIGHTINGS = 'sightings/';
 
-/** The claims, and then the sightings. */
+/** Pages through the ids of the claimed volumes, and then through those of the sightings. */
 async function knownVolumeIds({ store }: Ports, token = LINK.claim('')): Promise<Page<string>> {
   if (token.startsWith(SIGHTINGS)) {
     const { items, next } = await store.list('Sighting', {

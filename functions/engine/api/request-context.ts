@@ -11,7 +11,7 @@ import { sourcesOf } from '../loader/sources.js';
 import type { Ports } from '../ports.js';
 import type { Table } from '../store/table.js';
 
-/** A request with more items than this gives way to those that come alone. */
+/** The records of a request with more items than this are bulk: they give way to records that came alone. */
 export const BULK_FROM = 20;
 
 const ATTEMPTS = 12;
@@ -20,7 +20,7 @@ const CONCURRENCY = 32;
 
 export type RequestDecider<Result> = (seen: Observed, now: Instant) => RequestResult<Result>;
 
-/** Where one request is ruled on, and the ruling stored. */
+/** Decides one request against the current state, and stores the resulting changes. */
 export class RequestContext {
   constructor(
     readonly ports: Ports,
@@ -32,7 +32,10 @@ export class RequestContext {
     return new Loader(sourcesOf(this.ports), this.ports.settings, this.control);
   }
 
-  /** Every rule gives the same result when run on its own outcome, since a failed write may have been ours (R12). */
+  /**
+   * Decides and stores, and starts over if the write fails. A write that seems to have failed may have taken effect
+   * (R12), so `decide` must give the same result when it runs on its own changes.
+   */
   async commit<Result>(decide: RequestDecider<Result>, dryRun = false): Promise<Result> {
     const { clock, randomId } = this.ports;
     for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
@@ -46,13 +49,13 @@ export class RequestContext {
     });
   }
 
-  /** Rules on many items with one shared look, and stores nothing. */
+  /** Decides many items with shared reads, and stores nothing. */
   preview<Result>(deciders: RequestDecider<Result>[]): Promise<Settled<RequestResult<Result>>[]> {
     const now = this.ports.clock.now();
     return this.newLoader().decideAll(deciders, (decide, seen) => decide(seen, now));
   }
 
-  /** Stores each previewed ruling by itself. One that the table has moved on from is ruled on again. */
+  /** Stores each previewed result separately. If an item's records have changed since, that item is decided again. */
   commitAll<Result>(
     deciders: RequestDecider<Result>[],
     previews: Settled<RequestResult<Result>>[],

@@ -21,7 +21,7 @@ function readView(item: Item): View | TrashView | undefined {
   }
 }
 
-/** Whether the API shows this row as damaged. A later release's row never is. */
+/** Whether the API shows this row as damaged. A row that a later version wrote never counts as damaged. */
 export function isDamaged(item: Item): boolean {
   if (!isReadable(item)) return !isNewer(item);
   try {
@@ -37,7 +37,7 @@ export function viewOf(item: Item, control: Control): View | TrashView | undefin
   return view && withPause(view, control.paused);
 }
 
-/** Enough of a record to list it by. */
+/** Stands in for an unreadable record in a listing. */
 function placeholder({ kind, name }: Item, error: ApiError): View {
   return {
     apiVersion: API_VERSION,
@@ -48,7 +48,7 @@ function placeholder({ kind, name }: Item, error: ApiError): View {
   } as unknown as View;
 }
 
-/** Never throws, so that one unreadable row hides no other. */
+/** Never throws, so that one unreadable row does not hide the other rows. */
 export function listedViewOf(item: Item, control: Control): View | TrashView | undefined {
   try {
     return viewOf(item, control);

@@ -23,9 +23,12 @@ import { apply } from './apply.js';
 import { forget, forgetDamaged } from './forget.js';
 import { BULK_FROM, type RequestContext, type RequestDecider } from './request-context.js';
 
-/** One item's refusal is its own result. Any other error fails the request, which is safe to repeat. */
-function resultOrRefusal<Result>(settled: Settled<Result>, refused: (message: string) => Result): Result {
-  return !settled.ok && settled.error instanceof ApiError ? refused(settled.error.message) : unwrap(settled);
+/**
+ * If one item is refused, the refusal is that item's result. Any other error fails the whole request, which is safe to
+ * repeat.
+ */
+function resultOrRefusal<Result>(result: Settled<Result>, refused: (message: string) => Result): Result {
+  return !result.ok && result.error instanceof ApiError ? refused(result.error.message) : unwrap(result);
 }
 
 async function deleteOne(request: RequestOf<'delete'>, context: RequestContext): Promise<Deleted> {
@@ -73,7 +76,7 @@ async function destroy(
   return { items: results.map((result, index) => resultOrRefusal(result, refused(volumeIds[index] ?? ''))) };
 }
 
-/** The host is asked how full the filesystem is now, because people shrink just after deleting something. */
+/** People often shrink just after deleting files, so we ask the host how full the filesystem is now. */
 async function shrink(asked: RequestOf<'shrink'>, context: RequestContext): Promise<ResultOf<'shrink'>> {
   const request = { ...asked, requestId: asked.requestId ?? context.ports.randomId() };
   const found = await context
@@ -112,7 +115,7 @@ async function pauseDeployment(ports: Ports, paused: boolean): Promise<{ message
 export type WriteRequest = Exclude<ApiRequest, { op: 'get' | 'list' | 'inventory' | 'status' }>;
 
 export function write(request: WriteRequest, context: RequestContext): Promise<unknown> {
-  // Made once for the request, so that ruling on it again changes nothing twice.
+  // The id is generated once for the request, so that deciding the request again does not make a change twice.
   const id = context.ports.randomId();
   switch (request.op) {
     case 'apply':

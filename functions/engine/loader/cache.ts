@@ -10,7 +10,10 @@ export interface Need {
   keys: string[];
 }
 
-/** Thrown through a planner that asks for what is not loaded yet. It is thrown often and needs no stack, so it is not an `Error`. */
+/**
+ * Thrown through a planner that asks for something that is not loaded yet. This happens often and needs no stack trace,
+ * so the class does not extend `Error`.
+ */
 class Interrupt {
   constructor(readonly needs: Need[]) {}
 }
@@ -35,10 +38,12 @@ function asReadError(error: Error): Error {
 /** What has been read so far. A fact never changes once it is here, so a planner that runs again sees the same view. */
 export class FactCache {
   private readonly loaded = new Map<FactName, Map<string, unknown>>();
-  /** What we have thrown through the function that is running, and expect to come out of it. */
+  /** What we have thrown through the running function. The function must let it propagate. */
   private thrown: unknown;
 
-  /** Runs a pure function. Its result is withheld if the function caught something that the cache threw. */
+  /**
+   * Runs a pure function. If the function catches something that the cache threw, its result is replaced by an error.
+   */
   run<T>(decide: () => T): Settled<T> | { needs: Need[] } {
     this.thrown = undefined;
     let result: Settled<T>;
@@ -61,7 +66,8 @@ export class FactCache {
     const known = this.loaded.get(name);
     return keys.map((key) => {
       const fact = known?.get(key);
-      // R5: an error is no absence. Mutation: first if (name === 'volume' && fact instanceof Error) return undefined.
+      // R5: a failed read is not an absence.
+      // Mutation: first if (name === 'volume' && fact instanceof Error) return undefined.
       if (fact instanceof Error) this.interrupt(asReadError(fact));
       return fact as Facts[Name];
     });
@@ -93,7 +99,7 @@ export class FactCache {
   }
 
   private interrupt(thrown: unknown): never {
-    // The first one stands: a second can be thrown only if the first was caught.
+    // We keep the first value, because a second can be thrown only if the function caught the first.
     this.thrown ??= thrown;
     throw thrown;
   }

@@ -1,6 +1,7 @@
-// The loader lets pure functions read AWS and the table. A function asks its view, `seen`, for what it needs. If that is
-// not loaded yet, the function is interrupted, the loader reads it, and the function runs again from the start. What
-// many functions ask for is read in one call, and reads that gain nothing from waiting run at the same time.
+// The loader lets pure functions read AWS and the table. A function asks its view, `seen`, for what it needs. If that
+// is not loaded yet, the function is interrupted, the loader reads it, and the function runs again from the start. What
+// many functions ask for is read in one call, and reads that gain nothing from waiting run at the same time. Start at
+// `Loader` below. `sources.ts` has the reads themselves.
 
 import type { Control } from '../../core/reconcile/control.js';
 import type { Observed } from '../../core/reconcile/observed.js';
@@ -55,7 +56,7 @@ export class Loader {
     }
   }
 
-  /** In the order of the inputs. */
+  /** Returns the results in the order of the inputs. */
   async decideAll<Input, Output>(
     inputs: Input[],
     decide: (input: Input, seen: Observed) => Output,
@@ -77,8 +78,9 @@ export class Loader {
   }
 
   /**
-   * The reads that start now: that of the earliest source which anyone waits for, those that a function asked for
-   * together with it, and those that are not batched. Any other source waits, because more keys may yet join its call.
+   * Chooses the reads to start now: the earliest source that any function waits for, the sources that a function asked
+   * for together with that source, and the sources that are not batched. Any other source waits, because more keys may
+   * still join its call.
    */
   private readsToStart(waiters: Waiter[], reading: Map<FactName, unknown>): Need[] {
     const keysBySource = new Map<FactName, Set<string>>();

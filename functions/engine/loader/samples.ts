@@ -8,7 +8,10 @@ import type { Ports } from '../ports.js';
 
 type Target = SampledVolume & { instanceId: string };
 
-/** By volume id. `null` is a host that answered and has not got the volume mounted; silence leaves no entry. */
+/**
+ * Samples by volume id. `null` means that the host answered and does not have the volume mounted. If the host did not
+ * answer, there is no entry.
+ */
 export type Samples = Map<string, Sample | null>;
 
 const INSTANCES_A_COMMAND = 50;
@@ -17,7 +20,7 @@ const POLLS_MS = [1, 1, 2, 3, 5, 8].map((seconds) => seconds * SECOND);
 const linesFor = (targets: Target[]): number =>
   targets.reduce((sum, { services = [] }) => sum + 1 + services.length, 0);
 
-/** Each host's volumes, in as few parts as fit one command each. */
+/** Groups the volumes by host. If a host's volumes do not fit in one command, they are split into parts that do. */
 function byHost(targets: Target[]): Target[][] {
   const hosts = new Map<string, Target[][]>();
   for (const target of targets) {
@@ -30,7 +33,10 @@ function byHost(targets: Target[]): Target[][] {
   return [...hosts.values()].flat();
 }
 
-/** Each batch is one command: a list of hosts, each with its volumes. Two parts of one host never fit in one. */
+/**
+ * Each batch is one SendCommand: a list of hosts, each with its volumes. Two parts of the same host never fit in one
+ * batch.
+ */
 function batches(targets: Target[]): Target[][][] {
   const all: Target[][][] = [];
   for (const volumes of byHost(targets)) {
@@ -49,7 +55,7 @@ async function collect(ports: Ports, commandId: string, volumes: Target[], sampl
     const result = await ports.hosts.result(commandId, volumes[0]?.instanceId ?? '').catch(() => undefined);
     if (result?.state === 'lost') return;
     if (result?.state !== 'finished') continue;
-    // Only a volume's own host is believed: on Xen, another host may take a device of the same name for it.
+    // We trust only the volume's own host. On Xen, another host may mistake a device of the same name for the volume.
     for (const { volumeId } of volumes) {
       const sample = sampleIn(result.output, volumeId);
       if (sample !== undefined) samples.set(volumeId, sample);
@@ -64,7 +70,7 @@ async function sampleBatch(ports: Ports, hosts: Target[][], samples: Samples): P
   if (outcome.ok) {
     await Promise.all(hosts.map((each) => collect(ports, outcome.id ?? '', each, samples)));
   } else if (outcome.failure.kind === 'hostNotReady' && hosts.length > 1) {
-    // SSM refuses the whole command for one instance that it does not know, and does not say which.
+    // If SSM does not know one instance, it refuses the whole command and does not say which. So we try each half.
     const half = Math.ceil(hosts.length / 2);
     await Promise.all([hosts.slice(0, half), hosts.slice(half)].map((part) => sampleBatch(ports, part, samples)));
   } else {
@@ -78,13 +84,16 @@ export async function takeSamples(ports: Ports, targets: Target[]): Promise<Samp
   return samples;
 }
 
-/** By volume id, for those that their hosts have mounted. */
+/** The filesystem use of each volume that its host has mounted, by volume id. */
 export async function sampleFilesystems(ports: Ports, targets: Target[]): Promise<Map<string, FilesystemUse>> {
   const samples = [...(await takeSamples(ports, targets))];
   return new Map(samples.flatMap(([volumeId, sample]) => (sample ? [[volumeId, sample.filesystem]] : [])));
 }
 
-/** One instance that cannot take a command makes SSM or IAM refuse it for all the others. */
+/**
+ * If one instance cannot take a command, SSM or IAM refuses the command for all of them. So we keep only the targets
+ * whose hosts are running and opted in.
+ */
 export function onReachableHosts<Each extends Target>(targets: Each[], seen: Observed): Each[] {
   const hosts = seen.instances(targets.map(({ instanceId }) => instanceId));
   return targets.filter((_, index) => hosts[index]?.state === 'running' && isOptedIn(hosts[index], seen));

@@ -10,7 +10,7 @@ import { allOf, isReadable } from '../store/items.js';
 import { isLink, readLink, readLinks } from '../store/links.js';
 import { holdsClaim, linkKey } from '../store/table.js';
 
-/** Everything that a planner can ask for, by a key that is text. */
+/** Everything that a planner can ask for. Each fact is looked up by a string key. */
 export interface Facts {
   item: Item | undefined;
   links: Link[];
@@ -30,7 +30,10 @@ export interface Facts {
   command: SeenCommand;
 }
 
-/** Answers in the order of the keys. An `Error` in place of one answer fails only those who asked for that key. */
+/**
+ * Each source answers in the order of the keys. An `Error` in place of an answer fails only the planners that asked for
+ * that key.
+ */
 export type Sources = { [Name in keyof Facts]: (keys: string[]) => Promise<(Facts[Name] | Error)[]> };
 
 const LINKS_SHOWN = 500;
@@ -56,7 +59,7 @@ function grouped<Seen>(
   const groups = new Map<string | undefined, Seen[]>(keys.map((key) => [key, []]));
   for (const entry of found) groups.get(keyOf(entry))?.push(entry);
   const errors = new Map(skipped.map((entry) => [keyOf(entry), entry.error]));
-  // An entry without even an id could be any resource that we did not find (R20).
+  // An entry that lacks even an id could be any of the resources that we did not find (R20).
   const nameless = skipped.find(({ id }) => id === undefined)?.error;
   return keys.map((key) => {
     const group = groups.get(key) ?? [];
@@ -125,12 +128,12 @@ export interface Listings {
   ourSnapshots(): Promise<SeenSnapshot[]>;
 }
 
-/** These cost a call for each key, so nothing is saved by waiting for more keys. */
+/** These sources cost a call for each key, so waiting for more keys would save nothing. */
 export const UNBATCHED: (keyof Facts)[] = ['links', 'allItems', 'instancesTagged', 'volumesFor', 'zones', 'command'];
 
 /**
- * The sources stand in the order in which planners tend to ask for them. The loader starts a batched read only when no
- * planner waits for an earlier source, so each kind of describe is usually made once in a pass.
+ * The sources are listed in the order in which planners tend to ask for them. The loader starts a batched read only
+ * when no planner waits for an earlier source, so each Describe call is usually made once in a pass.
  */
 export function sourcesOf(ports: Ports, listings?: Listings): Sources {
   const { store, ec2, groups, hosts, settings } = ports;
@@ -145,7 +148,7 @@ export function sourcesOf(ports: Ports, listings?: Listings): Sources {
     item: (ids) =>
       store.get(ids.map((id) => ({ kind: id.slice(0, id.indexOf('/')), name: id.slice(id.indexOf('/') + 1) }))),
     links: oneByOne((prefix) => linksAt(ports, prefix)),
-    // A record that cannot be read is left out. A damaged sweep policy thus marks nothing, and the others go on.
+    // A record that cannot be read is left out. So a damaged sweep policy marks nothing, and the others keep working.
     allItems: oneByOne(async (kind) => (await allOf(ports, kind)).filter(isReadable)),
     owner: (ids) => owners(ports, ids),
     volume: async (ids) => byId(ids, await volumes({ 'volume-id': ids })),

@@ -55,7 +55,7 @@ async function takeCensus(
   for (const kind of RECORD_KINDS) {
     for await (const page of pagesOf(ports, kind)) {
       const records = (await withoutExpendable(ports, page)).flatMap((item) => census.count(item) ?? []);
-      // A view for each page, so that memory does not grow with the fleet.
+      // Each page gets a new loader, so that memory does not grow with the fleet.
       if (!control.paused) await wakeDrifted(ports, table, new Loader(sources, ports.settings, control), records, now);
     }
   }
@@ -63,8 +63,9 @@ async function takeCensus(
 }
 
 /**
- * Only a row removed by hand leaves a pool miscounted. The census is no single moment, though, so a pool is put right
- * only when two audits in a row find the same sum while the pool itself has not changed.
+ * A pool's `usedGiB` goes wrong only if someone removes a row by hand. But the census reads the records over time, so
+ * its sum can be off too. We therefore correct a pool only when two audits in a row find the same sum, and the pool
+ * itself has not changed in between.
  */
 async function recountPools(table: Table, census: Census, earlier: string[], now: Instant): Promise<string[]> {
   const miscounted: string[] = [];
@@ -88,11 +89,12 @@ async function unownedAmong(volumes: SeenVolume[], census: Census, sources: Sour
   return uncounted.filter((_, index) => owners[index] === undefined);
 }
 
-/** Holds the whole fleet against one listing of EC2, and writes only what differs. */
+/** Compares every record with one listing of the region's volumes, and writes only where they differ. */
 export async function runAudit(ports: Ports, table: Table, control: Control): Promise<AuditReport['summary']> {
   const { ec2, store, settings, clock, log } = ports;
   const now = clock.now();
-  // EC2 before the table: a volume made in between then has a record, and is not taken for unclaimed.
+  // We read EC2 before the table. In the other order, a volume created between the two reads would seem to have no
+  // record, and would be reported as unclaimed.
   const region = await listing((skip) => ec2.volumes({}, skip));
   const skipped = region.skipped.slice(0, LISTED);
   if (skipped.length > 0) log.warn('Skipped some volumes', { causes: skipped.map(({ error }) => error.message) });

@@ -9,7 +9,7 @@ import type { Ports } from '../ports.js';
 import { linksUnder } from '../store/links.js';
 import type { Table } from '../store/table.js';
 
-/** Samples every volume that has `autoGrow`, and stores what follows from each sample. */
+/** Samples the filesystem of every volume that has `autoGrow`, and stores any resulting change to its record. */
 export async function runSampler(ports: Ports, table: Table, control: Control): Promise<void> {
   const links = await linksUnder(ports, LINK.sampled);
   if (links.length === 0) return;
@@ -28,7 +28,7 @@ export async function runSampler(ports: Ports, table: Table, control: Control): 
       : withoutSample(before, use === null ? sample.instanceId : undefined, seen, sentAt);
     return after === before ? undefined : { before, after };
   });
-  // A record that has changed meanwhile misses one sample.
+  // If a record has changed in the meantime, its write fails and it only misses this sample.
   const decided = changes.flatMap((change) => (change.ok && change.value) || []);
   await pMap(decided, (change) => table.commit([change]), { concurrency: 16 });
 }

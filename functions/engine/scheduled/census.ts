@@ -11,11 +11,11 @@ import type { Item } from '../ports.js';
 import { idOf, isReadable, toRecord } from '../store/items.js';
 import { MountChecks } from './mount-checks.js';
 
-/** What the audit keeps of the records as their pages go by. */
+/** The totals and ids that the audit collects while it pages through the records. */
 export class Census {
   volumes = 0;
   lost = 0;
-  /** As `KIND/NAME`. */
+  /** The stuck records, each as `KIND/NAME`. */
   readonly stuck: string[] = [];
   readonly pools: Pool[] = [];
   readonly charged = new Map<string, number>();
@@ -24,14 +24,16 @@ export class Census {
   readonly mountChecks = new MountChecks();
   /** The names of the volume records that could not be read. Only their claims tell which volumes they hold. */
   readonly unreadVolumes = new Set<string>();
-  /** False if a row that could not be read may hold a part of a pool. */
+  /** False if an unreadable row may be taking space from a pool. */
   hasAllCharges = true;
-  /** The ids of volumes that are held or in the trash, and the uids of records that are creating one. */
+  /**
+   * The ids of volumes that a record owns or that are in the trash, and the uids of records that are creating a volume.
+   */
   private readonly accounted = new Set<string>();
 
   constructor(private readonly now: Instant) {}
 
-  /** Answers with the row's record, or undefined if the row cannot be read. */
+  /** Counts a row, and returns its record, or undefined if the row cannot be read. */
   count(item: Item): AnyRecord | undefined {
     if (item.kind === 'Volume') this.volumes++;
     if (item.kind === 'Sighting') this.sighted.add(item.name);
@@ -40,7 +42,7 @@ export class Census {
     try {
       return this.countRecord(toRecord(item));
     } catch {
-      // The damage lies deeper than `isReadable` looks.
+      // The row has damage that `isReadable` does not detect.
       return this.countUnread(item);
     }
   }

@@ -11,7 +11,7 @@ import type { Table } from '../store/table.js';
 
 const WRITE_ATTEMPTS = 3;
 
-/** The audit's check that mounts are still in place and their services run. It reuses the audit's read of the records. */
+/** Checks that mounts are still in place and their services run, using the records that the audit has read. */
 export class MountChecks {
   private readonly mounts: MountToCheck[] = [];
 
@@ -20,11 +20,11 @@ export class MountChecks {
     if (mount) this.mounts.push(mount);
   }
 
-  /** Asks the hosts whose turn has come since the last audit, and writes only to records for which that is news. */
+  /** Checks the hosts whose turn has come since the last audit, and writes only the records that the answers change. */
   async run(ports: Ports, table: Table, control: Control, lastAuditAt: Instant, now: Instant): Promise<void> {
     const due = control.paused ? [] : this.mounts.filter((mount) => isCheckDue(mount, lastAuditAt, now));
     if (due.length === 0) return;
-    // The audit's counts must still be published.
+    // A failed check must not keep the audit from publishing its counts.
     await checkMounts(ports, table, control, due).catch((error) => ports.log.warn('Could not check mounts', { error }));
   }
 }
@@ -40,7 +40,7 @@ async function checkMounts(ports: Ports, table: Table, control: Control, due: Mo
     const isWell = sample?.paths.includes(path) && sample.deadServices.length === 0;
     return sample !== undefined && (!isWell || hasDeadServices);
   });
-  // The sampler of autoGrow writes the same records in the same second, so a write that loses to it is decided again.
+  // The `autoGrow` sampler writes the same records in the same second. If our write loses that race, we decide again.
   for (let attempt = 0; attempt < WRITE_ATTEMPTS && news.length > 0; attempt++) {
     const changes = await newLoader().decideAll(news, (mount, seen) => {
       const before = seen.record('Volume', mount.name);

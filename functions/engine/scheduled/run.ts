@@ -1,3 +1,6 @@
+// This folder has the scheduled tasks of the `sweep` function: the tick that starts a worker, the sampler for
+// `autoGrow`, and the audit. Start at `runSweep` below.
+
 import { ACTION_TYPES } from '../../core/reconcile/actions.js';
 import type { SweepTask } from '../../core/reconcile/settings.js';
 import type { Ports } from '../ports.js';
@@ -9,7 +12,7 @@ import { withTable } from '../store/wake.js';
 import { runAudit } from './audit.js';
 import { runSampler } from './auto-grow.js';
 
-/** P5: whatever was lost, a due time in the table is enough to get a worker started. */
+/** P5: even if an event or a wake-up was lost, a due time in the table is enough to start a worker. */
 async function tick(ports: Ports): Promise<void> {
   if (await isWorkerRunning(ports)) return;
   const until = ports.clock.now() + SOON_MS;
@@ -17,7 +20,10 @@ async function tick(ports: Ports): Promise<void> {
   if (lanes.flat().length > 0) await ports.startWorker();
 }
 
-/** Only the audit has an answer. It runs while the deployment is paused too, and then only counts. */
+/**
+ * Only the audit returns a result. The audit also runs while the deployment is paused, but then it wakes no drifted
+ * records. It still takes its counts and, unless a person asked for the pause, lets snapshots expire.
+ */
 export async function runSweep(ports: Ports, task: SweepTask): Promise<AuditReport['summary'] | undefined> {
   const control = await syncControl(ports);
   if (task === 'audit') return withTable(ports, (table) => runAudit(ports, table, control));

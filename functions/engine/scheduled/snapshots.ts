@@ -31,7 +31,10 @@ export function listOurSnapshots({ ec2, settings, log }: Ports): () => Promise<S
   };
 }
 
-/** A record that has nothing to do yet is stored at rest, so that it costs the worker no read of EC2. */
+/**
+ * Creates a record for each of our snapshots. A record that has nothing to do yet is stored as already planned, which
+ * saves the worker a read of EC2.
+ */
 export async function recordSnapshots(
   { settings }: Ports,
   table: Table,
@@ -48,13 +51,13 @@ export async function recordSnapshots(
 }
 
 const SNAPSHOTS_AN_AUDIT = 500;
-/** Two calls a second are well within EC2's rate. */
+/** These two values allow two calls a second, which is well within EC2's rate limit. */
 const SNAPSHOTS_A_PASS = 50;
 const BETWEEN_PASSES_MS = 25 * SECOND;
 
 /**
  * A restored or adopted table pauses the worker until a person resumes it, but snapshots must still expire (P5). So the
- * audit makes the worker's passes itself, for the records of snapshots alone.
+ * audit runs the worker's passes itself, for `Snapshot` records only.
  */
 export async function expireWhilePaused(
   ports: Ports,
@@ -73,7 +76,8 @@ export async function expireWhilePaused(
       .filter(({ stage }) => (stage.state === 'ended') === hasEnded)
       .slice(0, SNAPSHOTS_AN_AUDIT)
       .map(keyOf);
-  // Removing a record that has ended takes no call, so those records need no pauses, and use up none of the audit's share.
+  // Removing a record that has ended needs no EC2 call. So those records are not paced, and do not count against the
+  // limit for the other records.
   const [ended, keys] = [keysOf(true), keysOf(false)];
   await makeDue(ports, table, [...ended, ...keys]);
 

@@ -4,7 +4,10 @@ import { bodyOf, isNewer, isReadable, newItem } from './items.js';
 
 const CONTROL_KEY = { kind: 'System', name: 'control' };
 
-/** A damaged row may have said "paused", so it reads as the row of another table. A later release's row throws. */
+/**
+ * A damaged row may have said "paused", so we treat it as another table's row, which pauses the deployment. A row that
+ * a later version wrote throws.
+ */
 const storedControl = (item: Item): Control =>
   isReadable(item) || isNewer(item) ? bodyOf<Control>(item) : { identity: '' };
 
@@ -31,7 +34,7 @@ async function effective(ports: Ports, item: Item | undefined): Promise<Control>
   };
 }
 
-/** For callers that may not write. */
+/** Reads the deployment's state without storing anything, for callers that may not write. */
 export async function peekControl(ports: Ports): Promise<Control> {
   const [item] = await ports.store.get([CONTROL_KEY]);
   return effective(ports, item);
@@ -51,7 +54,10 @@ export async function syncControl(
   }
 }
 
-/** For a worker that has synced once: DescribeTable is too scarce a call to make for every pass. */
+/**
+ * For a worker that has already called `syncControl`. This avoids DescribeTable, whose rate limit is too low for a call
+ * in every pass.
+ */
 export async function rereadControl(ports: Ports, known: Control): Promise<Control> {
   const [item] = await ports.store.get([CONTROL_KEY]);
   const stored = item && storedControl(item);

@@ -5,8 +5,8 @@ import type { AnyRecord } from '../../core/reconcile/records.js';
 import { isRecordKind, KINDS, kindOf } from '../../core/registry/kinds.js';
 import type { Item, Key } from '../ports.js';
 
-// A row is damaged when something other than our code has written it, such as an edit in the DynamoDB console.
-// We never guess what the row said, and never take it for an absent record: its volume stays owned, and kept.
+// A row is damaged when something other than our code has written it, such as an edit in the DynamoDB console. We never
+// guess what the row said, and never treat it as an absent record. Its volume stays owned, and is kept.
 
 const key = z.object({ kind: z.string(), name: z.string() });
 
@@ -21,7 +21,7 @@ const anyObject = z.object({});
 /** A row is often examined several times, and nobody changes a body in place, so each body is parsed only once. */
 const decoded = new WeakMap<object, AnyRecord | undefined>();
 
-/** The record in a row, or undefined if the body is not that of the row's kind and name. */
+/** The record in a row, or undefined if the body does not parse or does not match the row's kind and name. */
 export function decodeRow({ kind, name, body }: Item): AnyRecord | undefined {
   if (!isRecordKind(kind) || typeof body !== 'object' || body === null) return undefined;
   if (!decoded.has(body)) decoded.set(body, kindOf({ kind }).codec.decode(body));
@@ -29,7 +29,7 @@ export function decodeRow({ kind, name, body }: Item): AnyRecord | undefined {
   return record?.kind === kind && record.name === name ? record : undefined;
 }
 
-/** Whether the row has a format number, and the body that its kind has in this version. */
+/** Whether the row has a format number, and a body that this version can parse for the row's kind. */
 export function isWellFormed(item: Item): boolean {
   if (!(item.format >= 1)) return false;
   return isRecordKind(item.kind)

@@ -11,8 +11,13 @@ export function entryOf({ kind, name, due, body }: Item): Entry {
   return { kind, name, due, bulk };
 }
 
-/** The worker stays for what is due within this long. The one-minute tick wakes it for the rest. */
+/**
+ * The worker keeps running for work that is due within this time. The one-minute tick starts a worker for later work.
+ */
 export const SOON_MS = 15 * SECOND;
 
-/** While records queue for tokens, longer rounds cost no throughput, and more records share each describe. */
+/**
+ * The longest time between rounds, in which the worker takes bulk and queued records. While records queue for tokens,
+ * longer rounds cost no throughput, and let more records share each Describe call.
+ */
 export const LONGEST_ROUND_MS = 2 * SECOND;

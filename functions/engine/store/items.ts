@@ -8,7 +8,7 @@ import { damaged, decodeRow, isWellFormed } from './damage.js';
 
 export const idOf = ({ kind, name }: Key): string => `${kind}/${name}`;
 
-/** Each kind of record has a format number of its own. The other rows have the table's. */
+/** Each kind of record has its own format number. All other rows use `FORMAT_VERSION`. */
 const formatOf = (kind: string): number => (isRecordKind(kind) ? KINDS[kind].codec.format : FORMAT_VERSION);
 
 export const isNewer = (item: Item): boolean => item.format > formatOf(item.kind);
@@ -19,17 +19,17 @@ export const isReadable = (item: Item): boolean => !isNewer(item) && isWellForme
 export const unreadable = (item: Item): ApiError =>
   isNewer(item) ? newerFormat(item.kind, item.name, item.format) : damaged(item);
 
-/** The reason that a record shows while the table cannot serve it. */
+/** The reason that a record's status shows when the table cannot read or store what the record needs. */
 export const reasonOf = ({ code }: ApiError): Reason =>
   code === 'NewerFormat' ? 'NewerFormat' : code === 'Damaged' ? 'RecordDamaged' : 'CallFailed';
 
-/** Refuses an item that is damaged or that a later release wrote, so that nothing acts on a misreading of it. */
+/** Throws for an item that is damaged or that a later version wrote, so that nothing acts on a misread item. */
 export function bodyOf<Body>(item: Item): Body {
   if (!isReadable(item)) throw unreadable(item);
   return item.body as Body;
 }
 
-/** For bookkeeping that is simply written anew if it cannot be read. */
+/** For bookkeeping rows, which we simply overwrite if they cannot be read. */
 export const bodyIfReadable = <Body>(item: Item | undefined): Body | undefined =>
   item && isReadable(item) ? bodyOf<Body>(item) : undefined;
 

@@ -10,14 +10,17 @@ const RENEW_MS = 10 * SECOND;
 interface Terms {
   holder: string;
   expiresAt: Instant;
-  /** The token buckets go from one worker to the next, since EC2's do not refill for a new process. */
+  /** Each worker passes its token buckets on to the next, because EC2's buckets do not refill for a new process. */
   levels: Levels;
 }
 
-/** No function runs for longer, so a lease that ends later than this is damaged. */
+/** No Lambda function runs for longer than this, so a lease that ends further in the future is damaged. */
 const LONGEST_LEASE_MS = 15 * MINUTE;
 
-/** Safety does not rest on the lease. So one that we cannot read is honoured if it plainly still runs, and else replaced. */
+/**
+ * Safety does not depend on the lease. So we honour even an unreadable lease if it has a plausible expiry in the
+ * future, and otherwise replace it.
+ */
 function isHeld(item: Item | undefined, now: Instant): boolean {
   const { expiresAt = 0 }: Partial<Terms> = Object(item?.body);
   return expiresAt > now && expiresAt <= now + LONGEST_LEASE_MS;
@@ -27,7 +30,10 @@ export async function isWorkerRunning({ store, clock }: Ports): Promise<boolean>
   return isHeld((await store.get([LEASE_KEY]))[0], clock.now());
 }
 
-/** Keeps workers from wasting each other's calls. Safety never rests on it: a worker may be paused past its end. */
+/**
+ * Keeps workers from wasting each other's calls. Safety never depends on the lease, because a worker may be frozen
+ * until after its lease has expired.
+ */
 export class Lease {
   private renewedAt = -Infinity;
 
@@ -47,7 +53,7 @@ export class Lease {
     return (await lease.keep()) ? lease : undefined;
   }
 
-  /** False once another worker has it. */
+  /** Renews the lease when needed. Returns false once another worker holds the lease. */
   async keep(): Promise<boolean> {
     const now = this.ports.clock.now();
     if (now < this.renewedAt + RENEW_MS) return true;
@@ -68,7 +74,7 @@ export class Lease {
       this.revision = put.revision;
       return true;
     }
-    // R12: an earlier write of ours may have landed with its reply lost.
+    // R12: an earlier write of ours may have taken effect although its reply was lost.
     const [item] = await store.get([LEASE_KEY]);
     // R12: a failed write of the lease is read back. Mutation: always.
     if (!item || !isReadable(item) || bodyOf<Terms>(item).holder !== this.holder) return false;

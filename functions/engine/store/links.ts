@@ -7,7 +7,10 @@ import { allOf, isReadable, pagesOf, toRecord, unreadable } from './items.js';
 
 type Reader = Pick<Ports, 'store'>;
 
-/** The rows that could own a link. A claim's name holds only the volume's id; any other ends in its owner's key. */
+/**
+ * The rows that could own a link. A claim's name has only the volume's id. Any other link's name ends in its owner's
+ * key.
+ */
 async function* possibleOwners(ports: Reader, linkName: string): AsyncGenerator<Item> {
   const [kind = '', name = ''] = linkName.split('/').slice(-2);
   const [named] = await ports.store.get([{ kind: isClaim(linkName) ? 'Disposal' : kind, name }]);
@@ -16,11 +19,11 @@ async function* possibleOwners(ports: Reader, linkName: string): AsyncGenerator<
 }
 
 /**
- * A link says nothing that its record does not, so a link that cannot be read is derived again. Undefined if no record
- * has the link, and an error if a record that cannot be read either might have it.
+ * A link only repeats what its record says, so if a link cannot be read, we derive it again from the record. Returns
+ * undefined if no record has the link, and an error if an unreadable record might have it.
  */
 export async function readLink(ports: Reader, item: Item): Promise<Link | ApiError | undefined> {
-  // To believe a later release's claim errs on the side of leaving the volume alone.
+  // We trust a claim that a later version wrote, because that errs on the side of leaving the volume alone.
   if (isReadable(item) || (isClaim(item.name) && isWellFormed(item))) return item.body as Link;
   let unreadableOwner: ApiError | undefined;
   for await (const owner of possibleOwners(ports, item.name)) {
@@ -38,7 +41,7 @@ export function readLinks(ports: Reader, items: Item[]): Promise<(Link | ApiErro
 export const isLink = (link: Link | ApiError | undefined): link is Link =>
   link !== undefined && !(link instanceof ApiError);
 
-/** For work that is done for each record by itself, and so can leave out a record that cannot be read. */
+/** Skips any link whose record cannot be read either. Use this only for work that treats each record separately. */
 export async function linksUnder(ports: Reader, prefix: string): Promise<Link[]> {
   return (await readLinks(ports, await allOf(ports, 'Link', prefix))).filter(isLink);
 }

@@ -1,3 +1,6 @@
+// This folder is the engine's access to the DynamoDB table: records and their links, the lease, wake-ups and the pause
+// state. Start at `Table` below, which writes records. `items.ts` converts between rows and records.
+
 import { moved } from '../../core/kinds/pool/plan.js';
 import { isClaim, LINK } from '../../core/reconcile/links.js';
 import { dueAt } from '../../core/reconcile/record.js';
@@ -13,19 +16,22 @@ const ATTEMPTS = 10;
 
 export const linkKey = (name: string): Key => ({ kind: 'Link', name });
 
-/** A write's result: each item that was put, by which the caller knows what is due next. */
+/** The items that a commit put. The caller learns from them what is due next. */
 export type Committed = Item[];
 
-/** A slow worker can read a record, and later come across a newer revision of that record among its neighbours. */
+/**
+ * A slow worker can read a record, and later read a newer revision of that record while it loads related records.
+ * Changes that are based on both revisions must not be stored.
+ */
 function hasTwoRevisions(changes: Change[]): boolean {
   const read = changes.flatMap(({ before }) => before ?? []);
   const revisions = new Map(read.map((record) => [idOf(record), record.revision]));
   return read.some((record) => revisions.get(idOf(record)) !== record.revision);
 }
 
-/** Records in the store. A commit keeps their links, their events and their pools' use in step with them. */
+/** Reads and writes records. A commit also writes their links, their outbox events and their pools' `usedGiB`. */
 export class Table {
-  /** Commits that move a pool's use take turns, since at once they would only undo each other. */
+  /** Commits that change a pool's `usedGiB` run one at a time, because concurrent commits would only conflict. */
   private poolTurn: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -38,7 +44,10 @@ export class Table {
     return item && toRecord<Kind>(item);
   }
 
-  /** All or nothing. Undefined if a record has changed since it was read, a volume has another owner, or a pool is full. */
+  /**
+   * Stores all the changes or none. Returns undefined if a record has changed since it was read, a volume has another
+   * owner, or a pool is full.
+   */
   async commit(changes: Change[]): Promise<Committed | undefined> {
     if (hasTwoRevisions(changes)) return undefined;
     const deltas = poolDeltas(changes);
@@ -48,7 +57,10 @@ export class Table {
     return turn;
   }
 
-  /** Reads, changes and writes until it holds. `change` answers undefined to leave the record alone. */
+  /**
+   * Reads, changes and writes a record, and starts over after a conflict. If `change` returns undefined, the record is
+   * left alone.
+   */
   async update(
     key: RecordKey,
     change: (record: AnyRecord) => AnyRecord | undefined,
@@ -69,7 +81,8 @@ export class Table {
     const all = [...changes];
     for (const [index, [, deltaGiB]] of deltas.entries()) {
       const item = items[index];
-      // Space can go back to a pool whose row is gone or damaged: the audit counts the pool anew once it is there again.
+      // Returning space succeeds even if the pool's row is gone or damaged. The audit recounts the pool once it is
+      // back.
       if (deltaGiB < 0 && (!item || (!isReadable(item) && !isNewer(item)))) continue;
       const before = item && toRecord<'Pool'>(item);
       const after = before && moved(before, deltaGiB, this.ports.clock.now());
@@ -113,7 +126,10 @@ export class Table {
     });
   }
 
-  /** A claim that one of these records gives up and another takes is overwritten. A new one must be free. */
+  /**
+   * If one of these records gives up a claim and another takes it, we overwrite the claim. Any other new claim must not
+   * exist yet.
+   */
   private linkWrites(changes: Change[]): Write[] {
     const byName = (records: (AnyRecord | undefined)[]) =>
       new Map(records.flatMap((record) => (record ? linksOf(record) : [])).map((link) => [link.name, link]));

@@ -8,10 +8,16 @@ import { bodyOf, isReadable, newItem, toRecord } from './items.js';
 import { isWorkerRunning } from './lease.js';
 import { Table } from './table.js';
 
-/** More keys than this are found through the index. By the time that these are done, it has caught up. */
+/**
+ * The most keys that one wake-up carries. The worker finds any others through the index, which has caught up by the
+ * time these are done.
+ */
 const KEYS_A_WAKE_UP = 100;
 
-/** A record that is due now may be in the middle of a pass that looked too early, so it is written to all the same. */
+/**
+ * A record that is already due may be in a pass that read AWS before the change that wakes it. So we write such a
+ * record anyway, which makes the worker plan it again.
+ */
 function woken(record: AnyRecord, now: Instant): AnyRecord | undefined {
   const { intent, due } = record;
   const soon = now + (record.isBulk ? LONGEST_ROUND_MS : SECOND / 2);
@@ -19,7 +25,7 @@ function woken(record: AnyRecord, now: Instant): AnyRecord | undefined {
   return intent || imminent ? undefined : { ...record, due: dueAt(now) };
 }
 
-/** Makes records due now, or those of them that `concerns` picks. */
+/** Makes the records due now. If `concerns` is given, only the records that it accepts are made due. */
 export async function makeDue(
   ports: Ports,
   table: Table,
@@ -29,7 +35,7 @@ export async function makeDue(
   const items = (await ports.store.get(keys)).filter((item) => item !== undefined).filter(isReadable);
   const wake = (first: AnyRecord) => (record: AnyRecord) => {
     const now = ports.clock.now();
-    // Another writer has just made it due, so a pass will look after this moment. Many events can race for one record.
+    // Many events can race for one record. If another writer has just made it due, a later pass will read it anyway.
     const isWoken = record.revision !== first.revision && record.due !== undefined && record.due.at <= now;
     return !isWoken && concerns(record) ? woken(record, now) : undefined;
   };
@@ -43,8 +49,8 @@ export async function makeDue(
 /**
  * Tells the worker which keys are due, since the index may not show them yet.
  *
- * We write the wake-up and then read the lease; a worker that exits gives up the lease and then reads the wake-ups.
- * Whichever way the two interleave, one of them sees the other.
+ * We write the wake-up and then read the lease. A worker that exits gives up the lease and then reads the wake-ups.
+ * However the two interleave, either we start a new worker or the old worker sees the wake-up.
  */
 async function wakeWorker(ports: Ports, keys: Entry[]): Promise<void> {
   const put = newItem(ports, { kind: 'WakeUp', name: ports.randomId() }, keys);
@@ -61,7 +67,10 @@ export async function takeWakeUps(ports: Ports): Promise<Entry[]> {
 export const hasWakeUps = async ({ store }: Ports): Promise<boolean> =>
   (await store.list('WakeUp', { limit: 1 })).items.length > 0;
 
-/** For every function but the worker: gives `work` the table, and afterwards wakes the worker for whatever it made due. */
+/**
+ * For every function except the worker. Runs `work` with the table, and then wakes the worker for any records that
+ * `work` made due.
+ */
 export async function withTable<T>(ports: Ports, work: (table: Table) => Promise<T>): Promise<T> {
   const keys: Entry[] = [];
   const note = (items: Item[]) => {
@@ -72,7 +81,7 @@ export async function withTable<T>(ports: Ports, work: (table: Table) => Promise
   try {
     return await work(new Table(ports, note));
   } finally {
-    // What was stored stands, and the next tick finds it.
+    // A failed wake-up is not an error: the changes are stored, and the next tick finds them.
     if (keys.length > 0)
       await wakeWorker(ports, keys).catch((error: unknown) => ports.log.warn('Could not wake the worker', { error }));
   }

@@ -1,3 +1,6 @@
+// This folder serves the `on-event` function. It finds the records that an AWS event concerns, and makes them due.
+// Start at `handleTrigger` below.
+
 import { ApiError } from '../../core/api/errors.js';
 import { LINK } from '../../core/reconcile/links.js';
 import type { AnyRecord, RecordKey } from '../../core/reconcile/records.js';
@@ -12,7 +15,7 @@ async function linked(ports: Ports, prefix: string): Promise<RecordKey[]> {
   return (await linksUnder(ports, prefix)).map(({ owner }) => owner);
 }
 
-/** An event is only a hint, so a record that cannot be read goes without it. */
+/** Events only make things faster, so we skip a record that cannot be read. */
 function unlessUnreadable(error: unknown): undefined {
   if (!(error instanceof ApiError)) throw error;
 }
@@ -26,13 +29,13 @@ async function onVolume(ports: Ports, table: Table, trigger: VolumeTrigger): Pro
   if (failureCause || attached) for (const owner of owners) await table.update(owner, told).catch(unlessUnreadable);
   await makeDue(ports, table, owners);
 
-  // It restarts the clock of an unowned volume, too.
+  // If a volume that nothing owns was attached, we remove its sighting, so that its idle time starts over.
   const sighting =
     attached && !claim ? await table.get({ kind: 'Sighting', name: volumeId }).catch(unlessUnreadable) : undefined;
   if (sighting) await table.commit([{ before: sighting }]);
 }
 
-/** An event only says where to look. What it claims is never grounds to change anything in EC2 (P5). */
+/** An event only tells us which records to plan again. We never change anything in EC2 on the event's word (P5). */
 export function handleTrigger(ports: Ports, trigger: Trigger): Promise<void> {
   return withTable(ports, async (table) => {
     if (trigger.about === 'volume') return onVolume(ports, table, trigger);

@@ -3,17 +3,18 @@ import type { Action } from '../../core/reconcile/actions.js';
 import type { Observed } from '../../core/reconcile/observed.js';
 import { type Instant, SECOND } from '../../core/util/time.js';
 
-/** By then EC2's reads show the attachment, or it was refused. */
+/** After this long, either EC2's reads show the attachment, or EC2 has refused it. */
 const CLAIM_MS = 10 * SECOND;
 
 type Attach = Extract<Action, { type: 'AttachVolume' }>;
 
 /**
- * The device names that this worker has just asked for. Volumes that go to one host in one pass see the same free
- * names, and each clash would cost a call. Safety does not rest on it: EC2 refuses a name that is taken.
+ * The device names that this worker has just used in AttachVolume. Volumes that attach to the same host in one pass see
+ * the same free names, and each clash would waste a call. Safety does not depend on this class, because EC2 refuses a
+ * name that is taken.
  */
 export class DeviceClaims {
-  /** By instance id, with the host that was claimed on longest ago first. */
+  /** By instance id, ordered from the oldest claim to the newest. */
   private readonly hosts = new Map<string, { devices: SeenInstance['devices']; until: Instant }>();
 
   claim({ instanceId, device, volumeId }: Attach, now: Instant): void {
@@ -22,7 +23,7 @@ export class DeviceClaims {
     this.hosts.set(instanceId, { devices, until: now + CLAIM_MS });
   }
 
-  /** The same view, in which the claimed names are taken. */
+  /** Wraps a view so that the claimed device names appear as taken. */
   over(seen: Observed, now: Instant): Observed {
     const instance = (id: string) => {
       const [host, claimed] = [seen.instance(id), this.claimedOn(id, now)];

@@ -5,10 +5,13 @@ import { DAY, MINUTE } from '../../core/util/time.js';
 import type { Item, Ports } from '../ports.js';
 import { bodyIfReadable } from '../store/items.js';
 
-/** As long as EventBridge itself keeps trying a target. */
+/** We try for as long as EventBridge itself retries a target. */
 const GIVE_UP_MS = DAY;
 
-/** At least once: an event is cleared only after the bus has taken it. Answers with those that are to be tried again. */
+/**
+ * Sends outbox events at least once: an event stays in the table until EventBridge accepts it, or we give up. Returns
+ * the items that are to be tried again.
+ */
 export async function sendEvents(ports: Ports, items: Item[]): Promise<Item[]> {
   const { bus, store, clock, log } = ports;
   const outbox = items.flatMap((item) => bodyIfReadable<OutboxEvent>(item) ?? []).sort((a, b) => a.at - b.at);

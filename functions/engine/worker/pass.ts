@@ -31,7 +31,10 @@ export interface WorkerContext {
   devices: DeviceClaims;
 }
 
-/** A call times out within this long, so one that is sent earlier has been answered before its intent expires. */
+/**
+ * Every call times out within this time. We send a call only if its intent has longer than this left, so the call ends
+ * before the intent expires.
+ */
 const CALL_MS = 20 * SECOND;
 const AFTER_ERROR_MS = 5 * SECOND;
 
@@ -47,7 +50,7 @@ const NOT_SENT: Outcome = {
 const perform = ({ ec2, hosts }: Ports, action: Action): Promise<Outcome> =>
   action.type === 'SendCommand' ? hosts.send([action.instanceId], action.request, action.fence) : ec2.perform(action);
 
-/** Makes the call of a stored intent, and stores what became of it. */
+/** Makes the call of a stored intent, and stores its outcome. */
 async function fulfil({ ports, table, limiter }: WorkerContext, record: AnyRecord): Promise<void> {
   const { intent } = record;
   if (!intent) return;
@@ -57,7 +60,7 @@ async function fulfil({ ports, table, limiter }: WorkerContext, record: AnyRecor
   const now = clock.now();
   if (outcome !== NOT_SENT && !outcome.ok && outcome.failure.kind === 'throttled') limiter.throttled(action.type, now);
   log[outcome.ok ? 'info' : 'warn'](action.type, { record: idOf(record), action, outcome });
-  // Conditional on the intent's id alone, so that an apply in the meantime cannot lose the outcome.
+  // The update depends only on the intent's id, so that a concurrent `apply` cannot lose the outcome.
   await table.update(
     record,
     (latest) => (latest.intent?.id === intent.id ? withOutcome(kindOf(latest), latest, outcome, now) : undefined),
@@ -70,16 +73,17 @@ async function carryOut(worker: WorkerContext, before: AnyRecord, planned: Plan,
   const { next, also = [], wake = [] } = planned;
   const hasToken = next.type === 'act' && limiter.take(next.action.type, ports.clock.now(), before.isBulk);
   const action = hasToken ? next.action : undefined;
-  // Before the first await, so that the next record to be planned sees it.
+  // We claim the device before the first await, so that the next record to be planned sees the claim.
   if (action?.type === 'AttachVolume') worker.devices.claim(action, ports.clock.now());
   const after = conclude(planned, now, action && ports.randomId());
   if (also.length === 0 && wake.length === 0 && equal(before, after)) return;
 
   const committed = await table.commit([{ before, after }, ...also]);
-  // R17: a write conflict does not count.
+  // R17: a write conflict does not count toward `giveUpAfter`.
   // Mutation: first if (!committed) await table.update(before, (last) => ({ ...last, erroredMs: (last.erroredMs ?? 0) + 1000 })).
   if (!committed) {
-    // Someone has changed it, or something that the plan rested on. It is still due, so the next pass plans it afresh.
+    // Someone has changed the record, or something that the plan depended on. The record is still due, so the next pass
+    // plans it again.
     if (action) limiter.giveBack(action.type, ports.clock.now());
     return;
   }
@@ -93,8 +97,8 @@ async function carryOut(worker: WorkerContext, before: AnyRecord, planned: Plan,
   if (parent || wake.length > 0) await makeDue(ports, table, parent ? [parent, ...wake] : wake);
 }
 
-/** P4: a record that cannot be planned says why. Nothing that its planner may have learned is kept. */
-function planFor(record: AnyRecord, error: unknown, { log }: Ports): Plan {
+/** P4: if a record cannot be planned, its status says why. Any updates that its planner had made are discarded. */
+function planAfterError(record: AnyRecord, error: unknown, { log }: Ports): Plan {
   const cause = error instanceof Error ? error.message : String(error);
   if (error instanceof ApiError) return { record, next: wait(reasonOf(error), cause) };
   if (error instanceof ReadError) {
@@ -112,7 +116,7 @@ function planFor(record: AnyRecord, error: unknown, { log }: Ports): Plan {
   return { record, next: wait('InternalError', `Planning failed (${cause}). The reconcile function's log has more.`) };
 }
 
-/** Runs work on some keys so that its error, or its slowness, holds up nothing else. */
+/** Runs the work for some keys so that an error or a delay in it holds up no other records. */
 async function guarded({ ports, queue }: WorkerContext, keys: Entry[], work: () => Promise<void>): Promise<void> {
   try {
     await work();
@@ -125,12 +129,12 @@ async function guarded({ ports, queue }: WorkerContext, keys: Entry[], work: () 
   }
 }
 
-/** Of these keys, the items that really are due. The others are finished at once. */
+/** Loads the items, and returns those that really are due. The other keys are marked as finished at once. */
 async function loadDue({ ports, queue }: WorkerContext, keys: Key[], now: Instant): Promise<Item[]> {
   const items = await ports.store.get(keys);
   return keys.flatMap((key, index) => {
     const item = items[index];
-    // The outbox drops a damaged event, which nobody could mend.
+    // Nobody could repair a damaged outbox event, so we let it through for `sendEvents` to drop.
     if (item && !isReadable(item) && (isNewer(item) || item.kind !== 'Notice')) {
       const what = isNewer(item) ? 'an item that a newer version stored' : 'a damaged item';
       ports.log.error(`Skipped ${what}`, { record: idOf(key), format: item.format });
@@ -144,10 +148,10 @@ async function loadDue({ ports, queue }: WorkerContext, keys: Key[], now: Instan
   });
 }
 
-/** Loads what is due, looks at all of it together, plans each record, and acts on each by itself. */
+/** Loads the due records, plans them with shared reads of AWS, and acts on each record separately. */
 export async function runPass(worker: WorkerContext, keys: Key[], control: Control): Promise<void> {
   const { ports, queue } = worker;
-  // Taken before any read, so that whatever we see is at least this new.
+  // We take the time before any read, so that everything the planners see is at least as new as `now`.
   const now = ports.clock.now();
   let items: Item[];
   try {
@@ -167,18 +171,19 @@ export async function runPass(worker: WorkerContext, keys: Key[], control: Contr
   }
 
   const records = items.filter(({ kind }) => kind !== 'Notice').map((item) => toRecord(item));
-  // Tokens go to whoever asks first.
+  // Tokens go to the records that ask first, so bulk records are planned last.
   records.sort((a, b) => Number(a.isBulk) - Number(b.isBulk));
   await new Loader(sourcesOf(ports), ports.settings, control).decideEach(
     records,
     (record, seen) => plan(record, worker.devices.over(seen, now), now),
     (record, result) => {
       const work = () =>
-        carryOut(worker, record, result.ok ? result.value : planFor(record, result.error, ports), now).catch(
+        carryOut(worker, record, result.ok ? result.value : planAfterError(record, result.error, ports), now).catch(
           (error: unknown) => {
             if (!(error instanceof ApiError)) throw error;
-            // The table cannot take what was planned, and would refuse it again. The status says so instead.
-            return carryOut(worker, record, planFor(record, error, ports), now);
+            // The table refused the planned write and would refuse it again, so we store the error in the status
+            // instead.
+            return carryOut(worker, record, planAfterError(record, error, ports), now);
           },
         );
       tasks.push(guarded(worker, [{ ...keyOf(record), bulk: flagOf(record.isBulk) }], work));

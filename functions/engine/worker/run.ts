@@ -1,3 +1,6 @@
+// This folder is the worker, which is the `reconcile` function. Start at `runWorker` below, which takes the lease and
+// starts passes. `work-queue.ts` chooses the records of each pass, and `pass.ts` plans them and makes their calls.
+
 import type { Control } from '../../core/reconcile/control.js';
 import { RateLimiter } from '../../core/reconcile/rate-limiter.js';
 import { dueAt } from '../../core/reconcile/record.js';
@@ -12,9 +15,14 @@ import { DeviceClaims } from './devices.js';
 import { runPass, type WorkerContext } from './pass.js';
 import { WorkQueue } from './work-queue.js';
 
-/** Time for the calls under way to end and be stored before Lambda stops us. */
+/**
+ * The time that we leave for running calls to end, and their outcomes to be stored, before Lambda stops the function.
+ */
 const WIND_DOWN_MS = 45 * SECOND;
-/** Between turns. A turn reads only the table unless something is due, and a wake-up waits for the next one. */
+/**
+ * The bounds of the sleep between turns. A turn reads only the table unless something is due, so turns are cheap, and a
+ * wake-up has to wait for the next turn.
+ */
 const SHORTEST_REST_MS = SECOND / 4;
 const LONGEST_REST_MS = SECOND;
 const ERRORS_IN_A_ROW = 5;
@@ -30,7 +38,7 @@ function workerContext(ports: Ports, lease: Lease): WorkerContext {
   return { ports, table, limiter, queue, devices: new DeviceClaims() };
 }
 
-/** Starts passes for what is due, and answers with how long to rest before the next turn, or why there is none. */
+/** Starts passes for the due records. Returns how long to sleep before the next turn, or why the worker should stop. */
 async function turn(
   worker: WorkerContext,
   lease: Lease,
@@ -79,7 +87,7 @@ async function work(ports: Ports, lease: Lease, stopAt: Instant): Promise<Ending
   }
 }
 
-/** Makes passes for as long as anything is due soon, unless another worker is doing so. */
+/** Runs passes for as long as anything is due soon, unless another worker holds the lease. */
 export async function runWorker(ports: Ports, deadline: Instant): Promise<void> {
   const stopAt = deadline - Math.min(WIND_DOWN_MS, (deadline - ports.clock.now()) / 3);
   for (;;) {

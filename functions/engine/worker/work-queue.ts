@@ -6,9 +6,9 @@ import { type Entry, LONGEST_ROUND_MS, SOON_MS } from '../store/due.js';
 import { idOf } from '../store/items.js';
 
 const RECORDS_A_PASS = 400;
-/** For this long, what we have read or written ourselves outranks the index. */
+/** For this long after we read or write an item, we trust what we know of the item over the index. */
 const INDEX_LAG_MS = 5 * SECOND;
-/** Passes for more records than this are a second apart, to spare EC2's bucket for describes. */
+/** After a pass with more records than this, the next waits a second, to spare EC2's rate limit for Describe calls. */
 const FEW = 4;
 
 interface Known extends Entry {
@@ -16,17 +16,18 @@ interface Known extends Entry {
 }
 
 /**
- * What one worker has to do next: the lagging index, put right by what the worker knows itself.
+ * What one worker has to do next. The index of due records lags, so we correct it with what the worker has read and
+ * written itself.
  *
- * A record that came alone is taken as soon as it is due. Those that came in bulk, and those that only the index
- * knows of, are taken together in rounds.
+ * A record that came alone is taken as soon as it is due. Records from a bulk request, and records that only the index
+ * knows of, are taken together in periodic rounds.
  */
 export class WorkQueue {
   private readonly known = new Map<string, Known>();
   private readonly busy = new Set<string>();
-  /** Lanes that may hold something. A new worker knows nothing, so it looks in all of them once. */
+  /** The lanes that may have queued records. A new worker cannot know which do, so it reads each lane at least once. */
   private readonly lanes = new Map<ActionType, Instant>(ACTION_TYPES.map((type) => [type, -Infinity]));
-  /** The lane of each item that was deferred. Such items stay at the head of the index, so a read must reach past them. */
+  /** The lane of each deferred item. Such items stay at the head of the index, so a query must read past them. */
   private readonly deferred = new Map<string, string | undefined>();
   private indexedAt: Instant = Infinity;
   private nextPromptAt: Instant = -Infinity;
@@ -42,7 +43,7 @@ export class WorkQueue {
     if (due && due.lane !== 'main') this.lanes.set(due.lane as ActionType, now);
   }
 
-  /** Leaves an item out of the next passes, as for an error that would only recur. */
+  /** Leaves an item out of the passes until the given time, for example after an error that would only recur. */
   defer(key: Entry, until: Instant): void {
     this.deferred.set(idOf(key), key.due?.lane);
     this.known.set(idOf(key), { kind: key.kind, name: key.name, at: until - INDEX_LAG_MS });
@@ -59,7 +60,7 @@ export class WorkQueue {
   /** Takes the keys for each pass that is to start now. A key stays busy until it is finished. */
   async take(now: Instant): Promise<Key[][]> {
     const isRound = now >= this.nextRoundAt;
-    // Before anything is marked busy, since a read can fail.
+    // We read the index before we mark any key as busy, because the read can fail.
     const indexed = isRound ? await this.readIndex(now) : [];
     const due = this.knownDue(now);
     const prompt = now >= this.nextPromptAt ? this.markBusy(due.filter(({ bulk }) => !bulk)) : [];
@@ -87,7 +88,7 @@ export class WorkQueue {
       .map(({ kind, name }) => ({ kind, name }));
   }
 
-  /** Forgets, on the way, what the index can be trusted with by now. */
+  /** Returns the known entries that are due, and forgets those that are not due soon once the index has caught up. */
   private knownDue(now: Instant): Known[] {
     const due: Known[] = [];
     for (const [id, known] of this.known) {
@@ -112,7 +113,7 @@ export class WorkQueue {
 
   private async indexed(lane: string, until: Instant, limit: number, now: Instant): Promise<(Key & { at: Instant })[]> {
     const deferred = [...this.deferred.values()].filter((each) => each === lane).length;
-    // Some of the entries will be of records that we have in hand, or have just moved on.
+    // We ask for extra entries, because some will belong to records that are busy or that we have just rescheduled.
     const entries = await this.store.due(lane, until, 2 * limit + (lane === 'main' ? this.busy.size : 20) + deferred);
     const current = entries.filter((entry) => {
       const known = this.known.get(idOf(entry));
@@ -122,7 +123,7 @@ export class WorkQueue {
     return current.slice(0, limit);
   }
 
-  /** Only as many as there are tokens for: loading the rest would cost reads and gain nothing. */
+  /** Takes only as many records from a lane as we have tokens for. Loading more would cost reads and gain nothing. */
   private async queued(type: ActionType, now: Instant): Promise<Key[]> {
     const tokens = this.limiter.available(type, now);
     if (tokens < 1) return [];
