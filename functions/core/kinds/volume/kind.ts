@@ -1,5 +1,6 @@
-// A `Volume` record is one volume that a person has declared. `model/` has the record and what follows from it, `steps/`
-// and `migration/` have the planner's steps, `advice/` finds remedies for messages, and `requests/` serves the API.
+// A `Volume` record is one volume that a person has declared. Start at `plan.ts`, which lists the planner's steps.
+// `model/` has the record's type and the facts derived from it, `steps/` and `migration/` have the steps themselves,
+// `advice/` finds the remedies that our messages suggest, and `requests/` serves the API.
 
 import { effectiveSpec } from '../../api/effective-spec.js';
 import { jsonBytes } from '../../api/item-size.js';
@@ -56,7 +57,8 @@ const STATUS: StatusRules<Volume> = {
     if (role.type === 'replacement') return { kind: 'Volume', name: role.for };
     return role.type === 'member' ? { kind: 'VolumeSet', name: role.set } : undefined;
   },
-  // A set gives an ordinal another host once all its volumes have certainly left the last one.
+  // A set gives an ordinal another host only when all of the ordinal's volumes have certainly left the last host. So
+  // the set is woken when that changes, as well as when the phase does.
   news: ({ disk }, phase) => `${phase} ${disk?.attaches.some((attach) => !hasCertainlyEnded(attach))}`,
 };
 
@@ -68,7 +70,7 @@ export const VOLUME: KindDefinition<Volume> & DeclaredKind<'Volume'> = {
   afterVolumeEvent: volumeAfterEvent,
   links: volumeLinks,
   claimedVolumeId: claimOfVolume,
-  // While the record creates its volume, only the uid tag ties the two together.
+  // Until CreateVolume's volume is bound to the record, only the uid tag shows that the volume is this record's.
   accountsFor: (volume) => [claimOfVolume(volume) ?? volume.uid],
   holds: volumeHolds,
   charges: ({ charges }) => charges,
@@ -87,6 +89,6 @@ export const VOLUME: KindDefinition<Volume> & DeclaredKind<'Volume'> = {
   isHidden: ({ role }) => role.type === 'replacement',
   passesLabelsOn: false,
   declaredSize: (volume) => effectiveSpec(volume).size,
-  // A create stores the tags twice more: in the request that we replay, and in the intent of the call.
+  // During a create, the row holds two more copies of the tags: in the stored CreateVolume request and in the intent.
   extraBytes: (volume) => jsonBytes(volume.defaults) + 2 * jsonBytes(effectiveSpec(volume).tags),
 };

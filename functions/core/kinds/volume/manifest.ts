@@ -5,6 +5,6 @@ import { volumeFields } from '../../api/schemas/volume-fields.js';
 
 export const VOLUME_MANIFEST: ManifestRules<'Volume'> = {
   schema: manifestSchema('Volume', mapping(volumeFields), 'One EBS volume.'),
-  // A pool's defaults may name the host.
+  // A volume that has a pool and no `attach` may still have a host, because the pool's defaults can name one.
   judge: (spec) => judgeVolume(spec, targetsOf(spec.attach).length > 0 || (!spec.attach && spec.pool !== undefined)),
 };

@@ -1,3 +1,7 @@
+// The planner of a `Volume` record. Each lifecycle state has a list of steps, and the first step that is not done
+// decides what happens next. Start at `SERVE`, the list for an active volume. Most steps are in `steps/`, whose
+// `tags.ts` is a short example.
+
 import { type Decision, done, fail, remove, type Step, wait } from '../../reconcile/decision.js';
 import type { Observed } from '../../reconcile/observed.js';
 import { alongside, runSteps } from '../../reconcile/steps.js';
@@ -62,7 +66,10 @@ const SERVE: Step<Volume>[] = [
   alongside(planFoundKey),
 ];
 
-/** On a restored table a spec's own end waits to be confirmed (R15). A newer migration must not hang half done for that. */
+/**
+ * After a table restore, a deletion that the spec itself started (`ttl` or `onHostGone`) waits to be confirmed (R15).
+ * If a migration was requested after the restore, we end that migration first, so that it is not left half done.
+ */
 const planNewMigrationEnd: Step<Volume> = (volume, seen, now) =>
   (volume.migration?.requestedAt ?? -Infinity) >= seen.tableChangedAt && volume.createdAt < seen.tableChangedAt
     ? runSteps([planRefreshDisk, planMigrationEnd], volume, seen, now)
@@ -87,7 +94,7 @@ const DELETE: Step<Volume>[] = [
 ];
 const RELEASE: Step<Volume>[] = [
   planConfirmed,
-  // R3: a release settles a create in doubt. Mutation: drop.
+  // R3: a release first resolves a create whose outcome is unknown. Mutation: drop.
   planResolveCreate,
   planUntag,
 ];
@@ -101,7 +108,7 @@ const STEPS: Record<Lifecycle['state'], Step<Volume>[]> = {
   releasing: RELEASE,
 };
 
-/** A younger record with the same name is another record. */
+/** Whether this is a replacement whose parent record is gone. A newer record with the parent's name does not count. */
 const isOrphanedReplacement = (volume: Volume, seen: Observed): boolean => {
   const { createdAt } = volume;
   const replacedName = replacementFor(volume);
@@ -113,12 +120,14 @@ const isOrphanedReplacement = (volume: Volume, seen: Observed): boolean => {
 
 export function planVolume(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
   if (volume.isPaused) return wait('Paused', `To go on, run: ebsctl resume ${volume.name}`, { until: now + DAY });
-  // Since the table's backup, this successor may have become the only current copy. It is left unclaimed.
-  // R15: an older migration's successor is kept. Mutation: never.
+  // If a replacement dates from before a table restore, it may have become the only current copy since the backup. So
+  // we remove only the record, and leave its volume unclaimed.
+  // R15: an older migration's replacement is kept. Mutation: never.
   if (replacementFor(volume) && volume.createdAt < seen.tableChangedAt) {
     return remove();
   }
-  // So is one whose record had its row removed, since no migration will switch to it or discard it.
+  // If the parent's row was removed, no migration will switch to this replacement or discard it. We leave its
+  // volume unclaimed too.
   if (isOrphanedReplacement(volume, seen)) return remove();
   return runSteps(STEPS[volume.lifecycle.state], volume, seen, now);
 }

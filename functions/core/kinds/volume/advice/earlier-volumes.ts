@@ -1,3 +1,5 @@
+// Finds the volumes that a record had before its shrinks, moves and restores, and their snapshots.
+
 import { liveVolume } from '../../../disk/refresh.js';
 import type { SeenSnapshot, SeenVolume } from '../../../ebs/seen.js';
 import { TAG } from '../../../ebs/tags.js';
@@ -7,12 +9,10 @@ import { type Deletion, wasDeleteTried } from '../../deletion/record.js';
 import { isLost } from '../model/binding.js';
 import { restoreOf, type Volume } from '../model/record.js';
 
-// The volumes that a record had before its shrinks, moves and restores, and their snapshots.
-
 export const newestCompleted = (snapshots: SeenSnapshot[]): SeenSnapshot | undefined =>
   snapshots.filter(({ state }) => state === 'completed').sort((a, b) => b.startedAt - a.startedAt)[0];
 
-/** As far as the trash, or a replaced volume's own tags, still tell. */
+/** The record's earlier volumes that we can still trace, through the trash or through a replaced volume's tags. */
 export function earlierVolumeIds({ name, uid }: Volume, seen: Observed): string[] {
   const trashIds = seen.links(LINK.trash(name)).map(({ owner }) => owner.name);
   const trashed = seen.records('Disposal', trashIds).flatMap((each) => (each?.former?.uid === uid ? each.name : []));
@@ -23,13 +23,10 @@ export function earlierVolumeIds({ name, uid }: Volume, seen: Observed): string[
 export const snapshotsOfAll = (volumeIds: string[], seen: Observed): SeenSnapshot[] =>
   seen.together(...volumeIds.map((id) => () => seen.snapshotsOf(id))).flat();
 
-const originSnapshotId = (volume: Volume): string | undefined => {
-  const { spec } = volume;
-  const restoreFrom = restoreOf(volume);
-  return restoreFrom?.snapshotId ?? spec.fromSnapshot;
-};
+const originSnapshotId = (volume: Volume): string | undefined =>
+  restoreOf(volume)?.snapshotId ?? volume.spec.fromSnapshot;
 
-/** Those of its earlier volumes, and the one that the record was made from. */
+/** The snapshots of the record's earlier volumes, and the snapshot that the record was made from. */
 export function earlierSnapshots(volume: Volume, seen: Observed): SeenSnapshot[] {
   const originId = originSnapshotId(volume);
   const [origin, earlier] = seen.together(
@@ -46,19 +43,20 @@ export const isOwnSnapshot = (volume: Volume, { id, volumeId }: SeenSnapshot, se
 
 export interface Predecessor {
   volume: SeenVolume;
-  /** Absent once it has been detached and left unclaimed. */
+  /** Absent once the volume has been detached and left unclaimed. */
   deletion?: Deletion;
 }
 
 /**
- * The volume that `restore --undo` goes back to: the one that a restore replaced with the record's current volume. Once
- * that volume is lost, the original of a shrink or a move serves too.
+ * The volume that `restore --undo` goes back to, which is the volume that a restore replaced with the current one. If
+ * the current volume is lost, the original of a shrink or a move also qualifies.
  */
 export function predecessorOf(volume: Volume, seen: Observed): Predecessor | undefined {
   const { name, disk } = volume;
   const lost = isLost(volume);
   if (!disk) return undefined;
-  // An undo marks the newer volume as replaced by the older, and a backup tool's copy of a volume has the same tags.
+  // The tags alone could mislead: an undo tags the newer volume as replaced by the older, and a backup tool's copy of a
+  // volume has the same tags. So we consider only volumes that were created before the current volume.
   const before = liveVolume(disk.volumeId, seen)?.createdAt ?? disk.boundAt;
   const older = seen
     .volumesNamed(name)

@@ -12,17 +12,20 @@ import { traitsOf } from '../model/migration-traits.js';
 import { type BoundVolume, memberOf, type Volume, withDisk } from '../model/record.js';
 import { excessTags } from './replacement-tags.js';
 
-/** A filesystem cannot be unmounted while another is mounted below it, and we would learn that with its services stopped. */
+/**
+ * A filesystem cannot be unmounted while another is mounted below it. We check in advance, because the unmount would
+ * fail only after the services had stopped.
+ */
 export function whyNotUnmount({ name, disk }: Volume, seen: Observed): string | undefined {
   if (!disk?.mount) return undefined;
   const { instanceId, path } = disk.mount;
   const inner = recordsOf(seen.links(LINK.host(instanceId)), seen).find((other) => {
     const mount = other?.disk?.mount;
-    const isLeaving =
+    const isComingOff =
       (other && removalOf(other)) ||
       (other && isLost(other)) ||
       (other?.migration && traitsOf(other.migration).detachesOriginal);
-    return !isLeaving && mount?.instanceId === instanceId && mount.path.startsWith(`${path}/`);
+    return !isComingOff && mount?.instanceId === instanceId && mount.path.startsWith(`${path}/`);
   });
   if (!inner) return undefined;
   const member = memberOf(inner);
@@ -78,11 +81,11 @@ export function whyNotMigrate(
     if (original.state === 'error') return `${volumeId} is in the state "error", so it cannot be copied.`;
     if (!isHandedOver(original, seen)) return `${volumeId} no longer has this deployment's tag ${TAG.deployment}.`;
   }
-  // A restore into another zone is the way out of a zone that is down, so it needs nothing of the old host.
+  // A restore into another zone is how people recover from a zone that is down, so it must not depend on the old host.
   return copies === 'snapshot' && zone !== disk.zone ? undefined : whyNotUnmount(volume, seen);
 }
 
-/** P4: the command that moves a volume, or what is in its way. */
+/** P4: returns the command that moves the volume, or the reason why the volume cannot be moved. */
 export function moveRemedy(volume: Volume, disk: Disk, zone: string, seen: Observed): string {
   const obstacle = whyNotMigrate(withDisk(volume, disk), { type: 'move', zone }, seen);
   return obstacle

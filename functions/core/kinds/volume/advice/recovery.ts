@@ -1,3 +1,6 @@
+// This folder works out what stands in a request's way, and the remedies that our messages suggest. Start at
+// `recoveryAdvice` below, which says how to recover a record's data after its volume has gone or has failed.
+
 import { effectiveSpec } from '../../../api/effective-spec.js';
 import { describeHolder, foreignAttachments } from '../../../disk/attachments.js';
 import type { Disk } from '../../../disk/record.js';
@@ -15,8 +18,6 @@ import type { Volume } from '../model/record.js';
 import { earlierSnapshots, newestCompleted, predecessorOf } from './earlier-volumes.js';
 import { unprotectRemedy } from './unprotect.js';
 
-// What is left of a record's data once its volume is gone or has failed.
-
 function snapshotRemedy(volume: Volume, disk: Disk, seen: Observed): string | undefined {
   const own = newestCompleted(seen.snapshotsOf(disk.volumeId));
   const snapshot = own ?? newestCompleted(earlierSnapshots(volume, seen));
@@ -27,7 +28,7 @@ function snapshotRemedy(volume: Volume, disk: Disk, seen: Observed): string | un
   return `To bring it back from ${source}, run: ebsctl restore ${volume.name}${flag}.`;
 }
 
-/** The successor of a migration that did not switch, on its way to the trash or held there. */
+/** Points to the replacement of a migration that did not switch, if that copy is in the trash or on its way there. */
 function copyRemedy({ name, uid }: Volume, seen: Observed): string | undefined {
   for (const { id } of seen.volumesNamed(name).filter((each) => !isGoing(each))) {
     const owner = seen.owner(id);
@@ -52,7 +53,7 @@ function undoRemedy(volume: Volume, seen: Observed): string | undefined {
   return `To switch back to ${predecessor.id}, which it replaced, ${detach}run: ebsctl restore ${volume.name} --undo.`;
 }
 
-/** Only commands that work in this state. The snapshots and volumes that it names are kept meanwhile (R18). */
+/** Lists only commands that work in the record's state. We keep the snapshots and volumes that they name (R18). */
 export function recoveryAdvice(volume: Volume, disk: Disk, seen: Observed): string {
   const { name } = volume;
   const ways = [undoRemedy(volume, seen), snapshotRemedy(volume, disk, seen), copyRemedy(volume, seen)].filter(
@@ -63,12 +64,12 @@ export function recoveryAdvice(volume: Volume, disk: Disk, seen: Observed): stri
   return [...(ways.length > 0 ? ways : ['It has no completed snapshot.']), afresh].join(' ');
 }
 
-/** Of these snapshots, the one that must be kept from expiring if they are all that is left of a volume. */
+/** If these snapshots are all that is left of a volume, this is the snapshot that must be kept from expiring. */
 export function lastExpiringSnapshot(snapshots: SeenSnapshot[], seen: Observed): SeenSnapshot | undefined {
   const ours = snapshots
     .filter(({ tags }) => tags[TAG.deployment] === seen.settings.deployment && hasTag(tags, TAG.disposal))
     .sort((a, b) => b.startedAt - a.startedAt);
-  // A newer one that is still pending may yet fail.
+  // A pending snapshot may yet fail, so we keep the newest completed snapshot as well.
   const last = [newestCompleted(ours), ours.find(({ state }) => state === 'pending')];
   return last.find((each) => each && !isKeptSnapshot(each));
 }

@@ -1,17 +1,20 @@
 import type { Volume } from '../model/record.js';
 
-/** The keys that a create needs. With no key named, a volume gets that of its snapshot, and else the account's default. */
+/** The KMS keys that a create needs. If the request names none, EC2 uses the snapshot's or the account's default. */
 function keysOf({ create }: Volume): string[] {
   const { kmsKeyId, snapshotId } = create?.request ?? {};
   const snapshotKeyId = create?.snapshotKeyId;
   const named = kmsKeyId && kmsKeyId !== snapshotKeyId ? [`the KMS key ${kmsKeyId}`] : [];
   if (snapshotKeyId) return [...named, `the KMS key ${snapshotKeyId} of ${snapshotId}`];
-  // The snapshot may be another account's, which we do not see.
+  // The snapshot may belong to another account, in which case we cannot see its key.
   const unseen = snapshotId ? [`any KMS key that encrypts ${snapshotId}`] : [];
   return [...(kmsKeyId ? named : ["the account's default KMS key for EBS"]), ...unseen];
 }
 
-/** EC2 answers 200 to a create with a key that it may not use, and then deletes the volume. `volume` still has that create. */
+/**
+ * If CreateVolume names a KMS key that cannot be used, EC2 answers 200 and then deletes the volume. Pass the record as
+ * it was before the call, while it still has that create.
+ */
 export function vanishedMessage(volume: Volume): string {
   const suspect = keysOf(volume).join(', and also ');
   const cause = volume.failureCause

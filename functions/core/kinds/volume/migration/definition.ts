@@ -9,7 +9,10 @@ import type { Migrating } from './replacement.js';
 export interface MigrationDefinition<Type extends Migration['type']> {
   /** Takes the migration through its stages, up to and including the switch. */
   plan(volume: Migrating<Type>, seen: Observed, now: Instant): Decision<Volume>;
-  /** R18: the original is gone. Puts a copy that holds every write into service, or returns undefined if there is none. */
+  /**
+   * R18: called when the original is gone. If a copy holds every write, this puts that copy into service. Otherwise
+   * it returns undefined.
+   */
   planWithoutOriginal(volume: Migrating<Type>, seen: Observed, now: Instant): Decision<Volume> | undefined;
   /** Undoes what a cancelled or failed migration has done on the host, before the replacement is discarded. */
   planUndo(volume: Migrating<Type>, seen: Observed, now: Instant): Decision<Volume>;

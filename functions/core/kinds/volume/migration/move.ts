@@ -34,11 +34,13 @@ const withSeries = (volume: Moving, snapshots: SnapshotSeries): Moving => ({
   migration: { ...volume.migration, snapshots },
 });
 
-/** A zone that is down shows as one of these, or as a stage that does not end. */
+/** When a zone is down, we see one of these reasons, or a stage that does not end. */
 const SILENCE: Reason[] = ['AgentUnreachable', 'HostNotReady', 'DetachStuck', 'SnapshotFailed', 'CallFailed'];
 const OVERDUE_MS = 30 * MINUTE;
 
-/** What to do if the old zone does not answer, given that the move has ended or `first` ends it. */
+/**
+ * Advice for when the old zone does not answer. `first` is the command that ends the move, or empty if it has ended.
+ */
 function wayOut({ name, disk, migration }: Moving, first: string, seen: Observed): string {
   const snapshot = newestCompleted(seen.snapshotsOf(disk.volumeId));
   if (!snapshot) return `${disk.volumeId} has no completed snapshot yet, so it cannot be restored in another zone.`;
@@ -49,19 +51,19 @@ function wayOut({ name, disk, migration }: Moving, first: string, seen: Observed
 function withZoneHint(volume: Moving, stalled: Wait, seen: Observed, now: Instant): Wait {
   const { name, migration } = volume;
   const silent = SILENCE.includes(stalled.reason) || now > migration.stageSince + OVERDUE_MS;
-  // By the last stage, the old zone has done its part.
+  // The last stage no longer needs the old zone.
   if (!silent || migration.stage === 'creating') return stalled;
   return { ...stalled, message: `${stalled.message} ${wayOut(volume, `ebsctl move ${name} --cancel, then: `, seen)}` };
 }
 
-/** One failure, however long the snapshot ran before it, is no reason to end a move. */
+/** A single failed snapshot does not end a move, even if that snapshot ran for longer than `giveUpAfter`. */
 const SNAPSHOT_TRIES = 3;
 
 function planStageSnapshot(volume: Moving, seen: Observed, now: Instant): Decision<Volume> {
   const { disk, migration, name } = volume;
   const backoff = migration.snapshots.current ? undefined : volume.backoffs.CreateSnapshot;
   const giveUpAt = migration.stageSince + toMs(effectiveSpec(volume).giveUpAfter ?? DEFAULTS.giveUpAfter);
-  // The services may be down meanwhile, so it cannot try for ever.
+  // The services may be stopped during this stage, so we cannot retry for ever.
   if (backoff && backoff.count >= SNAPSHOT_TRIES && now >= giveUpAt) {
     const cause = backoff.reason === 'SnapshotFailed' ? `Snapshots of ${disk.volumeId} keep failing.` : backoff.message;
     return giveUp(volume, `${cause} ${wayOut(volume, '', seen)}`);
@@ -71,17 +73,18 @@ function planStageSnapshot(volume: Moving, seen: Observed, now: Instant): Decisi
   return within(planSnapshot(migration.snapshots, disk.volumeId, terms, seen, now), (next) => withSeries(volume, next));
 }
 
-/** Up to when we know that nobody has attached the original since its final snapshot began. */
+/** The time up to which we know that nobody has attached the original since its final snapshot began. */
 const watchedUntil = ({ migration }: Moving): Instant =>
   Math.max(migration.watchedAt ?? 0, migration.snapshots.current?.requestedAt ?? 0);
 
-/** R6: the final snapshot stands for the volume only while we watch the volume stay detached. */
+/** R6: we trust the final snapshot only while regular reads show that the original stays detached. */
 function planWatch(volume: Moving, seen: Observed, now: Instant): Decision<Volume> | undefined {
   const { migration, disk } = volume;
   if (!migration.snapshots.current || now <= watchedUntil(volume) + MINUTE) return undefined;
   if (now <= watchedUntil(volume) + UNWATCHED_MS)
     return update({ ...volume, migration: { ...migration, watchedAt: now } });
-  // The id names the successor, and one that was made from the old snapshot is on its way out.
+  // The replacement's name contains the migration's id. We discard any replacement that was made from the old snapshot,
+  // so the next replacement needs a new id.
   const again = { ...migration, id: now.toString(36), snapshots: voided(migration.snapshots) };
   const message = `We have not checked ${disk.volumeId} since ${toIso(watchedUntil(volume))} and it may have changed, so we take another snapshot.`;
   return update(atStage({ ...volume, migration: again }, 'detaching', now), {
@@ -103,7 +106,8 @@ function planCreate(volume: Moving, fromSnapshot: string, seen: Observed, now: I
   const { disk, migration } = volume;
   const { filesystem, filesystemGiB, needsCheck } = disk;
   const data = { contents: contentsAfter(disk, replacement.disk, seen), filesystem, filesystemGiB, needsCheck };
-  // The move's snapshots expire together with the original's final snapshot. If the original is gone, the move's last snapshot is that final one.
+  // The move's snapshots expire together with the original's final snapshot. If the original is gone, no further
+  // snapshot can be taken, so the move's last snapshot becomes the final snapshot.
   const snapshots = liveVolume(disk.volumeId, seen) ? voided(migration.snapshots) : migration.snapshots;
   return switchTo(
     volume,
@@ -113,7 +117,7 @@ function planCreate(volume: Moving, fromSnapshot: string, seen: Observed, now: I
   );
 }
 
-/** R18: the original is gone. If its final snapshot holds every write, the move needs it no more, and goes on. */
+/** R18: if the original is gone but its final snapshot holds every write, the move goes on from that snapshot. */
 function planMoveWithoutOriginal(volume: Moving, seen: Observed, now: Instant): Decision<Volume> | undefined {
   const { disk, migration } = volume;
   const { current } = migration.snapshots;
@@ -132,10 +136,11 @@ function planStage(volume: Moving, seen: Observed, now: Instant): Decision<Volum
 
   switch (migration.stage) {
     case 'snapshotting': {
-      // Snapshots are incremental, so one taken in service leaves little for the one that the services wait for.
+      // Snapshots are incremental. We take one while the services still run, so that the snapshot during the outage has
+      // little left to copy.
       const first = attached ? planStageSnapshot(volume, seen, now) : undefined;
       if (first && first.type !== 'done') return first;
-      // R21: that snapshot may have taken hours, and the next stage stops the services.
+      // R21: the first snapshot may have taken hours and the next stage stops the services, so we check again.
       const obstacle = whyNotMigrate(volume, migration, seen);
       return obstacle ? giveUp(volume, obstacle) : restart('detaching');
     }
@@ -166,7 +171,10 @@ function planStage(volume: Moving, seen: Observed, now: Instant): Decision<Volum
   }
 }
 
-/** A move copies every block, so its successor is as blank as the original. A restored table cannot vouch for that (R15). */
+/**
+ * A move copies every block, so the replacement is blank if the original was. A restored table cannot know that the
+ * original was still blank (R15).
+ */
 function contentsAfter(disk: Disk, replacement: Disk, seen: Observed): Contents {
   if (disk.contents === 'data' || disk.boundAt < seen.tableChangedAt) return 'data';
   return (disk.foreignAttachAt ?? replacement.foreignAttachAt) === undefined ? disk.contents : 'attachedRaw';

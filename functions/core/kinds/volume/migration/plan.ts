@@ -12,7 +12,10 @@ import { discardReplacement, giveUp, type Migrating } from './replacement.js';
 const isMigrating = (volume: Volume): volume is Migrating =>
   volume.disk !== undefined && volume.migration !== undefined;
 
-/** A cancel has no original to go back to, and a delete needs a volume to retain or to take its final snapshot of. */
+/**
+ * If the original is gone in the last stage, we try to switch in spite of a cancel or a delete. A cancel has no
+ * original to go back to, and a delete needs a volume to retain or to take the final snapshot of.
+ */
 function mustStillSwitch(volume: Migrating, seen: Observed): boolean {
   const { requestedAt } = volume.migration;
   const { isLast } = stageTraits(volume.migration);
@@ -50,7 +53,7 @@ export function planMigrationEnd(volume: Volume, seen: Observed, now: Instant): 
   });
 }
 
-/** While it lasts, it is the only step: nothing else attaches, mounts or modifies the volume. */
+/** While a migration runs, no later step does, so nothing else attaches, mounts or modifies the volume. */
 export function planMigration(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
   if (!isMigrating(volume)) return done();
   const { migration, disk, name } = volume;

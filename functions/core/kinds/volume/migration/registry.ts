@@ -1,5 +1,6 @@
 // A migration gives a record another volume: a smaller one, one in another zone, or one made from a snapshot. It builds
 // that volume, the replacement, as a hidden record. One transaction then switches the record over to the replacement.
+// Start at `plan.ts`, which runs the planner of each type. `replacement.ts` has what those planners share.
 
 import type { Migration } from '../model/migration.js';
 import type { MigrationDefinition } from './definition.js';

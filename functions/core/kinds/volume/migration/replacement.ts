@@ -25,7 +25,7 @@ import { wantedTags } from '../model/spec.js';
 /** How long the volume that was replaced stays in the trash, where `restore` can take it back as it is. */
 export const REPLACED_GRACE_MS = DAY;
 
-/** After this long without a look, someone could have attached the original, written to it and detached it again. */
+/** If we have not read the original for this long, someone could have attached it, written to it and detached it. */
 export const UNWATCHED_MS = 10 * MINUTE;
 
 export type Migrating<Type extends Migration['type'] = Migration['type']> = Volume & {
@@ -33,7 +33,10 @@ export type Migrating<Type extends Migration['type'] = Migration['type']> = Volu
   migration: Extract<Migration, { type: Type }>;
 };
 
-/** R1: it has the whole of the record's uid, since the uids of a set's members differ only at their ends. */
+/**
+ * R1: client tokens are made from the uid, so it must be unique. We keep the whole of the record's uid, because the
+ * uids of a set's members differ only at their ends.
+ */
 const replacementUid = ({ uid }: Volume, now: Instant): string => `${uid}-${now.toString(36)}`;
 
 export function atStage<M extends Migration>(
@@ -50,7 +53,7 @@ export const giveUp = (volume: Migrating, message: string): Decision<Volume> =>
 
 type Wanted = Pick<VolumeSpec, 'attach' | 'fromSnapshot'> & { zone: string; sizeGiB: number };
 
-/** Once the original is gone, a snapshot that we took of it still has its tags. */
+/** Finds the original's tags. If the original is gone, we read them from a snapshot that we took of it. */
 function lastSeenTags({ volumeId }: Disk, snapshotId: string | undefined, seen: Observed) {
   const original = seen.volume(volumeId);
   if (original || snapshotId === undefined) return original;
@@ -59,15 +62,14 @@ function lastSeenTags({ volumeId }: Disk, snapshotId: string | undefined, seen: 
 }
 
 /**
- * The successor is a record of its own, so that it is created, attached and, if need be, disposed of by the same rules
- * as any volume. It charges no pool: a full one must still allow a shrink.
+ * The replacement is a record of its own, so it is created, attached and, if need be, deleted by the same rules as any
+ * volume. It is not charged to a pool, because a full pool must still allow a shrink.
  */
 function spawn(volume: Migrating, { sizeGiB, ...placement }: Wanted, seen: Observed, now: Instant): Decision<Volume> {
   const { giveUpAfter } = effectiveSpec(volume);
   const { encrypted, kmsKeyId, performance, features } = volume.disk;
   const { type, iops, throughput } = fitPerformance({ ...performance, sizeGiB });
   const spec: VolumeSpec = {
-    // Until the switch it holds only a copy, which needs no snapshot of its own.
     ...placement,
     size: formatGiB(sizeGiB),
     type,
@@ -77,6 +79,7 @@ function spawn(volume: Migrating, { sizeGiB, ...placement }: Wanted, seen: Obser
     kmsKeyId,
     tags: replacementTags(volume, lastSeenTags(volume.disk, placement.fromSnapshot, seen)),
     giveUpAfter,
+    // Until the switch, the replacement holds only a copy, so deleting it needs no final snapshot.
     keepSnapshotFor: '0',
   };
   const replacement: Volume = {
@@ -90,7 +93,7 @@ function spawn(volume: Migrating, { sizeGiB, ...placement }: Wanted, seen: Obser
 
 export type Replacement = Volume & { disk: Disk };
 
-/** Makes the successor, and answers with it once it is `Ready`. */
+/** Creates the replacement's record, and returns it once it is `Ready`. Until then, returns a decision. */
 export function readyReplacement(
   volume: Migrating,
   wanted: Wanted,
@@ -112,11 +115,11 @@ export function readyReplacement(
     : wait('Migrating', 'Preparing the new volume.');
 }
 
-/** One that was given before the migration was for some other attachment. */
+/** The consent to a forced detach, if it was given during this migration. An older one was for another attachment. */
 export const forceConsent = ({ consent }: Volume, { requestedAt }: Migration): Consent | undefined =>
   consent?.force && consent.at >= requestedAt ? { at: consent.at, foreign: false, force: true } : undefined;
 
-/** Sends the successor to the trash, which deletes it only if the original is still there (R18). */
+/** Sends the replacement to the trash. Its deletion goes ahead only if the original still exists (R18). */
 export function discardReplacement(
   volume: Volume,
   migration: Migration,
@@ -128,7 +131,7 @@ export function discardReplacement(
   if (!before) return [];
   const after: Volume = {
     ...before,
-    // Once someone else has had it, it may hold more than a copy.
+    // If someone else has attached the replacement, it may hold more than a copy, so it gets a final snapshot.
     spec: before.disk?.foreignAttachAt ? { ...before.spec, keepSnapshotFor: undefined } : before.spec,
     role: {
       type: 'replacement',
@@ -142,25 +145,25 @@ export function discardReplacement(
   return [{ before, after }];
 }
 
-/** Gives the record's volume to a disposal, because another takes its place. */
+/** Hands the record's volume to a new deletion, because another volume takes its place. */
 export function setAside(
   volume: BoundVolume,
-  successorId: string,
+  replacementId: string,
   more: Partial<Deletion>,
   seen: Observed,
   now: Instant,
 ): Change {
   const terms = {
     ...termsOf(volume, 'replaced'),
-    replacedBy: { volumeId: successorId, isTagged: false },
-    counterpart: counterpartIn(volume, successorId),
+    replacedBy: { volumeId: replacementId, isTagged: false },
+    counterpart: counterpartIn(volume, replacementId),
     deleteAfter: now + REPLACED_GRACE_MS,
     ...more,
   };
   return newDeletion(volume.disk, terms, seen, now);
 }
 
-/** The record, with another volume in the place of the one that it has. */
+/** Returns the record with `disk` in place of its current volume. */
 export function placedIn(volume: BoundVolume, disk: Disk): Volume {
   const { spec } = volume;
   return {
@@ -170,7 +173,7 @@ export function placedIn(volume: BoundVolume, disk: Disk): Volume {
     // A member keeps its host: only the set may change that.
     host: disk.zone === volume.disk.zone || memberOf(volume) ? volume.host : undefined,
     backoffs: {},
-    // Both were about the old volume.
+    // The warning and the refusal were both about the old volume.
     fillWarning: undefined,
     refusal: undefined,
   };
@@ -184,7 +187,7 @@ export interface SwitchTerms {
   original: Change[];
 }
 
-/** The one transaction in which the record changes volumes. */
+/** The switch: one transaction gives the replacement's volume to the record, and the original to a deletion. */
 export function switchTo(
   volume: Migrating,
   replacement: Replacement,

@@ -15,7 +15,7 @@ function planRestore(volume: Migrating<'restore'>, seen: Observed, now: Instant)
 
   const { volumeId, filesystem } = replacement.disk;
   const data = { contents: 'data', filesystem, filesystemGiB: undefined, needsCheck: true } as const;
-  // A restore goes back in time, so the original may hold the only copy of later writes. It is detached and kept.
+  // A restore goes back in time, so the original may hold the only copy of later writes. We detach it and keep it.
   const original = liveVolume(volume.disk.volumeId, seen)
     ? [setAside(volume, volumeId, { goal: 'detach' }, seen, now)]
     : [];

@@ -34,8 +34,8 @@ import {
 
 type Shrinking = Migrating<'shrink'>;
 
-/** The host will get over these. Anything else ends the shrink, and the original goes back in service. */
-const PASSING: Reason[] = ['HostLocked', 'StaleCommand', 'DeviceNotFound', 'AgentUnreachable'];
+/** These refusals are temporary. Any other ends the shrink, and the original goes back into service. */
+const TEMPORARY: Reason[] = ['HostLocked', 'StaleCommand', 'DeviceNotFound', 'AgentUnreachable'];
 
 function planCopy(
   volume: Shrinking,
@@ -48,7 +48,7 @@ function planCopy(
   const { instanceId, replacementOnHost } = migration;
   const successorDevice = replacement.disk.attachedTo?.device;
   if (!replacementOnHost) {
-    // The copy formats it, and a probe would not find what someone has written to the raw device.
+    // The copy formats the replacement, and the host's probe would not notice data that was written to the raw device.
     if (replacement.disk.foreignAttachAt)
       return giveUp(volume, `Someone attached the new volume ${replacement.disk.volumeId}.`);
     if (!successorDevice) return giveUp(volume, 'The new volume is not attached.');
@@ -65,8 +65,8 @@ function planCopy(
   const { report } = answer;
   const idle = onVolume(answer.disk);
   if (!report.ok) {
-    if (PASSING.includes(report.reason)) return within(refused(answer.disk, instanceId, request, report), onVolume);
-    // After a reboot, nobody knows what was written where.
+    if (TEMPORARY.includes(report.reason)) return within(refused(answer.disk, instanceId, request, report), onVolume);
+    // After a reboot, we cannot know what was written to either volume, so the copy starts over.
     if (report.reason === 'Rebooted') {
       // R14: the engine starts over after a reboot. Mutation: first return update(atStage(idle, 'switching', now)).
       return update(atStage(idle, 'copying', now), { note: report });
@@ -80,7 +80,7 @@ function planCopy(
     });
   }
 
-  // Asking again backs off, except while the services are stopped and every second counts.
+  // We poll the host with backoff, except while the services are stopped, when every second counts.
   const stopped = operation === 'cutover';
   const subject = {
     ...idle,
@@ -117,26 +117,32 @@ function switchToSmaller(volume: Shrinking, replacement: Replacement, seen: Obse
   };
 }
 
-/** The original stays read-only and disarmed from verification until it is unmounted, so the copy stays true. */
+/**
+ * From the verification until the unmount, the host keeps the original read-only, and keeps its mount and services from
+ * starting at boot (R14). So the copy stays identical to the original.
+ */
 function planSwitch(volume: Shrinking, replacement: Replacement, seen: Observed, now: Instant): Decision<Volume> {
   if (!volume.disk.mount) return switchToSmaller(volume, replacement, seen, now);
   const unmount = planUnmount(volume.disk, seen, now);
-  // Trying again would keep the services down, and could miss a write that was made in between.
-  if (unmount.type === 'fail' && !PASSING.includes(unmount.reason)) {
+  // We give up, because retrying would keep the services down, and could miss a write that was made in between.
+  if (unmount.type === 'fail' && !TEMPORARY.includes(unmount.reason)) {
     return giveUp({ ...volume, disk: unmount.subject ?? volume.disk }, `${unmount.reason}: ${unmount.message}`);
   }
   return within(unmount, (disk) => ({ ...volume, disk }));
 }
 
-/** A copy can take hours, and a host's replacement must not wait for it. A set reviews its members' hosts itself. */
-function isHostLeaving(volume: Shrinking, seen: Observed, now: Instant): boolean {
+/**
+ * Whether the volume is due to change hosts. A copy can take hours, and must not delay the move to a new host. For a
+ * member, the set reviews the host.
+ */
+function isHostChanging(volume: Shrinking, seen: Observed, now: Instant): boolean {
   const { host, migration } = volume;
   const member = memberOf(volume);
   if (host?.instanceId !== migration.instanceId) return true;
   return !member && 'over' in reviewHost(host, effectiveSpec(volume).attach ?? {}, seen, now);
 }
 
-/** R18: the original is gone. If the copy was verified, and nothing can have been written since, the copy takes over. */
+/** R18: if the original is gone, we switch to a verified copy, provided that nothing can have been written since. */
 function planShrinkWithoutOriginal(volume: Shrinking, seen: Observed, now: Instant): Decision<Volume> | undefined {
   const { disk, migration } = volume;
   const removal = removalOf(volume);
@@ -144,11 +150,12 @@ function planShrinkWithoutOriginal(volume: Shrinking, seen: Observed, now: Insta
   if (stage !== 'switching' || !replacementOnHost) return undefined;
   const visited = (disk.foreignAttachAt ?? 0) > requestedAt;
   if (visited || (disk.missingSince ?? now) > stageSince + UNWATCHED_MS) return undefined;
-  // An abort, which puts the original back in service, is preceded by this mark on our attach.
+  // An `abort` puts the original back in service, where it can be written to. Before we send one, we mark our attach as
+  // due to be detached. So without that mark, the copy is still current.
   const attach = attachAt(disk, instanceId);
   if ((undoOf(migration) || removal) && attach?.detach.state !== 'notWanted') return undefined;
 
-  // It need not be `Ready`: its host may have gone with the original.
+  // The replacement need not be `Ready`, because its host may have gone together with the original.
   const replacement = seen.record('Volume', replacementName(volume, migration));
   if (!replacement?.disk || isLost(replacement)) return undefined;
   if (replacement.intent || !liveVolume(replacement.disk.volumeId, seen))
@@ -165,13 +172,13 @@ function planShrink(volume: Shrinking, seen: Observed, now: Instant): Decision<V
   }
   const host = seen.instance(instanceId);
   if (host && (isEnding(host) || host.state === 'stopped')) return giveUp(volume, `${instanceId} is ${host.state}.`);
-  if (isHostLeaving(volume, seen, now)) return giveUp(volume, `${instanceId} is no longer the volume's host.`);
+  if (isHostChanging(volume, seen, now)) return giveUp(volume, `${instanceId} is no longer the volume's host.`);
 
   const attach = { instance: instanceId, forceDetachAfter: effectiveSpec(volume).attach?.forceDetachAfter };
   const replacement = readyReplacement(volume, { zone: disk.zone, sizeGiB, attach }, seen, now);
   if (!('kind' in replacement)) return replacement;
   if (stage === 'switching') {
-    // Only its host keeps the original read-only, so the copy is true only while the original has not left it.
+    // Only the host keeps the original read-only, so we trust the copy only if the original has stayed attached there.
     const onHost = source.attachments.find((each) => each.instanceId === instanceId);
     const mayHaveChanged = onHost
       ? onHost.attachedAt > migration.stageSince
@@ -189,7 +196,7 @@ function planShrink(volume: Shrinking, seen: Observed, now: Instant): Decision<V
   return planCopy(volume, replacement, disk.mount.device, seen, now);
 }
 
-/** The successor must be off the host's staging mount before it is detached. */
+/** The host mounts the replacement for the copy. The `abort` command unmounts it, so that we can detach it. */
 function planAbort(volume: Migrating<'shrink'>, seen: Observed, now: Instant): Decision<Volume> {
   const { disk, migration } = volume;
   const { instanceId, replacementOnHost } = migration;
@@ -198,7 +205,7 @@ function planAbort(volume: Migrating<'shrink'>, seen: Observed, now: Instant): D
   const host = seen.instance(instanceId);
   // R20: a host that EC2 omits is not gone while EC2 shows the volume attached to it.
   const nothingRuns = host ? isEnding(host) || host.state === 'stopped' : disk.attachedTo?.instanceId !== instanceId;
-  // From a restored table we cannot tell what the host has mounted where, so we leave it be.
+  // A restored table cannot tell what the host has mounted where, so in that case we send the host no command.
   if (nothingRuns || forceConsent(volume, migration) || migration.requestedAt < seen.tableChangedAt)
     return update(aborted);
 

@@ -1,3 +1,5 @@
+// R21: warnings that a person should see before agreeing to a migration that we would not refuse.
+
 import { effectiveSpec, hasTarget } from '../../../api/effective-spec.js';
 import { isOptedIn, notOptedIn } from '../../../disk/instances.js';
 import { hasTag, TAG } from '../../../ebs/tags.js';
@@ -6,8 +8,6 @@ import { undoOf } from '../model/migration.js';
 import { memberOf, type Volume } from '../model/record.js';
 import { describeSelector, matchingHosts } from '../steps/hosts.js';
 import { volumesSharingServices } from '../steps/shared-services.js';
-
-// R21: what a person should hear before agreeing to a migration that nothing forbids.
 
 function hostWarnings(volume: Volume, zone: string, seen: Observed): string[] {
   const { name } = volume;
@@ -44,7 +44,7 @@ function sharedServiceWarnings(volume: Volume, zone: string, seen: Observed): st
 export const zoneWarnings = (volume: Volume, zone: string, seen: Observed): string[] =>
   zone === volume.disk?.zone ? [] : [...hostWarnings(volume, zone, seen), ...sharedServiceWarnings(volume, zone, seen)];
 
-/** The successor cannot be born with this tag, since a cancelled migration must be able to delete it. */
+/** We do not copy the `keep` tag to the replacement, because a cancelled migration must be able to delete it. */
 export function keepTagWarnings(volume: Volume, seen: Observed): string[] {
   const original = volume.disk && seen.volume(volume.disk.volumeId);
   const isDeclared = hasTag(effectiveSpec(volume).tags ?? {}, TAG.keep);

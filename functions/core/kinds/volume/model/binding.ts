@@ -2,7 +2,7 @@ import type { Disk } from '../../../disk/record.js';
 import type { CreateRequest } from '../../../reconcile/actions.js';
 import type { Instant } from '../../../util/time.js';
 
-/** A CreateVolume that we have sent, and whose volume is not the record's yet. */
+/** A CreateVolume request that we have sent, and whose volume is not bound to the record yet. */
 export interface Create {
   request: CreateRequest;
   /** The KMS key of the request's snapshot. EC2 needs that key too, even if the request names another. */
@@ -21,13 +21,14 @@ export interface Create {
 export const visibleBy = (create: Create | undefined): Instant | undefined =>
   !create || create.outcome.state === 'none' ? undefined : create.outcome.visibleBy;
 
-/** The request of a create that may have made a volume. Until we know, no other request may be sent (R1). */
+/** The CreateVolume request, if it may have made a volume. Until we know whether it did, we send no other (R1). */
 export const openRequest = ({ create }: Binding): CreateRequest | undefined =>
   visibleBy(create) === undefined ? undefined : create?.request;
 
 /**
  * Which EC2 volume is the record's. This is separate from the lifecycle, because a record can be deleted while it is
- * still creating its volume. Nearly every step reads `disk`, so these fields stand on the record itself, beside the tag.
+ * still creating its volume. Nearly every step reads `disk`, so these fields are not nested: they are on the record
+ * itself, beside `binding`.
  */
 export type Binding =
   | { binding: 'unbound'; create?: undefined; disk?: undefined; trashedId?: undefined }
@@ -39,7 +40,7 @@ export type Binding =
 
 export const UNBOUND = { binding: 'unbound' } as const;
 
-/** The record with another binding, and with no field left over from the last one. */
+/** Returns the record with a new binding, and without any field of the previous binding. */
 export const rebound = <R extends Binding, B extends Binding>(record: R, binding: B): Omit<R, keyof Binding> & B => {
   const { binding: _binding, create: _create, disk: _disk, trashedId: _trashedId, ...rest } = record;
   return { ...rest, ...binding };

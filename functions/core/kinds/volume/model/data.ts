@@ -2,11 +2,11 @@ import type { Instant } from '../../../util/time.js';
 import { type Volume, wasInService } from './record.js';
 
 /**
- * What may be on the record's volume. Every rollback, and every delete that skips the final snapshot, asks this first.
+ * What may be on the record's volume. We check this before every rollback, and before skipping a final snapshot.
  * - `written`: the volume was `Ready`, or one of our commands may have mounted it. It may hold the user's writes.
  * - `unknown`: we have not used the volume, but we did not create it, or the table was restored since we did (R15).
  * - `attached`: we created the volume and have not used it, but it has been attached.
- * - `none`: the record has no volume, or we created the volume and nobody has had it.
+ * - `none`: the record has no volume, or we created the volume and nobody has attached it.
  */
 export type Data = 'written' | 'unknown' | 'attached' | 'none';
 

@@ -4,7 +4,7 @@ import type { Deletion } from '../../deletion/record.js';
 import type { Volume } from './record.js';
 import { publicName } from './spec.js';
 
-/** The terms that a record passes on with its volume. */
+/** The settings that a deletion inherits from the record whose volume it takes. */
 export function termsOf(volume: Volume, cause: Deletion['cause']): DeletionTerms {
   const { uid, spec, defaults, labels, consent, isBulk, shrunkFrom, role } = volume;
   const former = { name: publicName(volume), uid, spec, defaults, shrunkFrom };

@@ -10,10 +10,10 @@ import { neededSnapshotIds } from './links.js';
 import type { Volume } from './record.js';
 import { publicName } from './spec.js';
 
-/** How long the snapshots of a move that did not switch stay, so that the restore which its messages advised still works. */
+/** A stuck move advises restoring its snapshot. If the move does not switch, we keep its snapshots this long. */
 const UNSWITCHED_MOVE_MS = DAY;
 
-/** The snapshot is of the record's volume, or of the one that the record had before a shrink, a move or a restore. */
+/** Whether the snapshot is of the record's volume, or of a volume that the record had before a migration. */
 function isOfRecord({ name, disk, createdAt }: Volume, { volumeId, tags, startedAt }: SeenSnapshot): boolean {
   return disk?.volumeId === volumeId || (tags[TAG.name] === name && createdAt <= startedAt);
 }
@@ -34,7 +34,10 @@ function ownSnapshotHold(volume: Volume, snapshot: SeenSnapshot, seen: Observed)
   };
 }
 
-/** R18: a record holds the snapshot that it is being restored from, and its own snapshots while they may be its last copy. */
+/**
+ * R18: a record holds the snapshot that it is being restored from. It also holds its own snapshots while they may be
+ * the last copy of its data.
+ */
 export function volumeHolds(volume: Volume, snapshot: SeenSnapshot, seen: Observed): Hold[] {
   const isAwaited = !removalOf(volume) && neededSnapshotIds(volume).includes(snapshot.id);
   const holds = [

@@ -5,7 +5,7 @@ export interface Active {
   state: 'active';
 }
 
-/** We have given up on a new volume, and roll it back. One that is `restarting` then starts over. */
+/** We have given up on a new volume, and are rolling it back. A `restarting` record starts over after the rollback. */
 export interface Failed {
   state: 'failed' | 'restarting';
   reason: Reason;
@@ -14,7 +14,7 @@ export interface Failed {
 
 interface Requested {
   requestedAt: Instant;
-  /** The state that a cancel goes back to. */
+  /** The state to return to if the removal is cancelled. */
   before: Active | Failed;
   /** When we last asked EC2 to set the `keep` tag on the last snapshot of a volume that is lost and retained. */
   taggedKeepAt?: Instant;
@@ -27,9 +27,9 @@ export interface Deleting extends Requested {
 /** `ebsctl release` removes our tags and the record. It neither detaches nor deletes the volume. */
 export interface Releasing extends Requested {
   state: 'releasing';
-  /** EC2 has accepted a DeleteTags for our tags. */
+  /** Whether EC2 has accepted the DeleteTags call that removes our tags. */
   isUntagged: boolean;
-  /** A DeleteTags got no answer, and may take effect until then. */
+  /** A DeleteTags call got no answer, and may still take effect until this time. */
   untagUnknownUntil?: Instant;
 }
 
@@ -61,12 +61,12 @@ export const deleting = (volume: HasLifecycle, requestedAt: Instant): Deleting =
   before: withoutRemoval(volume),
 });
 
-/** A repeated release keeps what the first one has done. */
+/** If a release is requested again, we keep the progress of the first request. */
 export function releasing(volume: HasLifecycle, requestedAt: Instant): Releasing {
   return { isUntagged: false, ...removalOf(volume), state: 'releasing', requestedAt, before: withoutRemoval(volume) };
 }
 
-/** A release cannot be cancelled once our tags may be off. */
+/** Whether DeleteTags may have removed our tags. From then on, a release cannot be cancelled. */
 export const mayBeUntagged = ({ lifecycle }: HasLifecycle): boolean =>
   lifecycle.state === 'releasing' && (lifecycle.isUntagged || lifecycle.untagUnknownUntil !== undefined);
 

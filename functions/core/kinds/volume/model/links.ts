@@ -7,13 +7,15 @@ import { hostTarget, importedId } from './spec.js';
 
 export const claimOfVolume = (volume: Volume): string | undefined => volume.disk?.volumeId ?? importedId(volume);
 
-/** The snapshots that a record is being restored from, or was made from if it has since lost its volume. */
+/**
+ * The snapshots that the record needs: the source of a restore in place, and the snapshot that its volume is made from
+ * while that volume is not created yet, is lost or has failed.
+ */
 export function neededSnapshotIds(volume: Volume): string[] {
   const { migration, spec, disk } = volume;
   const restoreFrom = restoreOf(volume);
-  const lost = isLost(volume);
-  const failure = failureOf(volume);
-  const origin = !disk || lost || failure ? (restoreFrom?.snapshotId ?? spec.fromSnapshot) : undefined;
+  const origin =
+    !disk || isLost(volume) || failureOf(volume) ? (restoreFrom?.snapshotId ?? spec.fromSnapshot) : undefined;
   const restoring = migration && 'snapshotId' in migration ? migration.snapshotId : undefined;
   return [...new Set([origin, restoring])].filter((id) => id !== undefined);
 }

@@ -6,14 +6,14 @@ import type { Migration } from './migration.js';
 interface StageTraits {
   /** The volume's services are stopped during this stage. */
   stopsServices: boolean;
-  /** A snapshot stands for the original from this stage on, so any attachment of the original voids it (R6). */
+  /** From this stage on, we rely on a snapshot having all of the original's data, so any attachment voids it (R6). */
   restsOnSnapshot: boolean;
   /** The switch to the replacement follows this stage. */
   isLast: boolean;
 }
 
 interface MigrationTraits<M extends Migration> {
-  /** What the replacement is made from. A `snapshot` is one that exists already, so the original is not needed. */
+  /** What the replacement is made from. `snapshot` means an existing snapshot, so the original is not needed. */
   copies: 'files' | 'blocks' | 'snapshot';
   /** The migration takes the original off its host before the switch. */
   detachesOriginal: boolean;

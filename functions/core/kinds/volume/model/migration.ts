@@ -14,7 +14,7 @@ export type Migration = {
   requestedAt: Instant;
   stageSince: Instant;
   percent?: number;
-  /** A migration that is `undoing` will not switch. We undo what it did. */
+  /** A migration that is `undoing` was cancelled or has failed. It will not switch, and we undo what it did. */
   course: { state: 'running' } | Undoing;
 } & (
   | {
@@ -22,7 +22,7 @@ export type Migration = {
       stage: 'preparing' | 'copying' | 'cutover' | 'switching';
       sizeGiB: number;
       instanceId: string;
-      /** From the first `copy` until an `abort` is confirmed. */
+      /** The host may have the replacement mounted, from the first `copy` command until an `abort` is confirmed. */
       replacementOnHost?: { successorId: string; successorDevice: string };
     }
   | {
@@ -30,13 +30,13 @@ export type Migration = {
       stage: 'snapshotting' | 'detaching' | 'finalSnapshot' | 'creating';
       zone: string;
       snapshots: SnapshotSeries;
-      /** The last read, since the final snapshot began, that would have shown an attachment. */
+      /** When we last confirmed that the original was still detached, since the final snapshot began. */
       watchedAt?: Instant;
     }
   | { type: 'restore'; stage: 'creating'; zone: string; snapshotId: string; sizeGiB: number }
 );
 
-/** No name that a person can choose has a tilde. */
+/** The name of a migration's hidden record. It cannot conflict with a person's record, as those names have no `~`. */
 export const replacementName = (volume: { name: string }, migration: { id: string }): string =>
   `${volume.name}~${migration.id}`;
 

@@ -5,7 +5,10 @@ import type { Performance } from '../../../ebs/types.js';
 import { toGiB } from '../../../util/quantity.js';
 import { type BoundVolume, restoreOf, type Volume } from './record.js';
 
-/** The nearest to the spec that EC2 accepts. What the spec leaves out stays as it is, across a change of type too. */
+/**
+ * The performance nearest to the spec that EC2 accepts. A value that the spec leaves out stays as it is, even
+ * if the type changes.
+ */
 function wantedPerformance(spec: VolumeSpec, current: Performance, sizeGiB: number): Performance {
   const kept = delivered(current);
   return fitPerformance({
@@ -20,7 +23,7 @@ function wantedPerformance(spec: VolumeSpec, current: Performance, sizeGiB: numb
 export function unmetPerformance(spec: VolumeSpec, current: Performance, sizeGiB: number): LimitProblem[] {
   const wanted = wantedPerformance(spec, current, sizeGiB);
   return limitProblems({ ...wanted, iops: spec.iops ?? wanted.iops, throughput: spec.throughput }).filter(
-    // A type that we do not know may have these values already, and then nothing has to be set.
+    // If the volume has a type that we do not know, it may have these values already, so nothing has to be set.
     ({ field }) =>
       field === 'size' || wanted.type !== current.type || (spec[field] ?? current[field]) !== current[field],
   );
@@ -32,7 +35,7 @@ export interface Loss {
   gets: number;
 }
 
-/** The values that the spec leaves out, and that the volume nevertheless cannot keep. */
+/** The IOPS or throughput that the volume would lose, although the spec does not mention that field. */
 export function lostPerformance(spec: VolumeSpec, current: Performance, sizeGiB: number): Loss[] {
   const [before, after] = [delivered(current), delivered(wantedPerformance(spec, current, sizeGiB))];
   return (['iops', 'throughput'] as const).flatMap((field) => {
@@ -41,9 +44,9 @@ export function lostPerformance(spec: VolumeSpec, current: Performance, sizeGiB:
   });
 }
 
-/** The least size that the manifest asks for, or 0 if it leaves that to a snapshot or an import. */
+/** The minimum size that the manifest asks for, or 0 if the size comes from a snapshot or an imported volume. */
 export function declaredGiB(volume: Volume): number {
-  // A pool's default size is for new volumes: an import changes nothing that its own manifest does not ask for.
+  // A pool's default size applies only to new volumes. An import changes only what its own manifest asks for.
   const size = volume.spec.volumeId ? volume.spec.size : effectiveSpec(volume).size;
   return size === undefined || size === volume.shrunkFrom ? 0 : toGiB(size);
 }
@@ -56,7 +59,7 @@ export function targetGiB(volume: Volume): number {
 export interface Desired {
   /** What the record asks for. A value that nothing states is left out. */
   asked: Omit<Performance, 'sizeGiB'> & { sizeGiB?: number };
-  /** The nearest to that which EC2 accepts. It has no size while only a snapshot or an import can tell the size. */
+  /** The nearest values that EC2 accepts. There is no size while only a snapshot or an import can tell the size. */
   granted: Desired['asked'];
 }
 

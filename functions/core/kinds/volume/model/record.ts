@@ -1,3 +1,6 @@
+// This folder has the `Volume` record: its type, its stored form, and the facts that we derive from it. Start at
+// `VolumeFields` below, then read `binding.ts` and `lifecycle.ts`.
+
 import type { Protection, VolumeDefaults, VolumeSpec } from '../../../api/spec.js';
 import type { VolumeStatusView } from '../../../api/views.js';
 import type { Consent } from '../../../disk/consent.js';
@@ -22,7 +25,7 @@ export interface HostChoice {
   missingSince?: Instant;
 }
 
-/** How fast the filesystem fills, in GiB of the volume that its bytes or its inodes take up. */
+/** How fast the filesystem is filling. Use is in GiB of the volume, by bytes or by inodes, whichever is fuller. */
 export interface Fill {
   at: Instant;
   usedGiB: number;
@@ -31,7 +34,7 @@ export interface Fill {
   warnedAt?: Instant;
 }
 
-/** What a volume brought with it into a set, and keeps in spite of the set's template (R19). */
+/** The settings that a volume had when a set adopted it. They take precedence over the set's template (R19). */
 export interface Adoption {
   own: Protection & Pick<VolumeSpec, 'fromSnapshot'>;
   /** The template's protection when the set last read it, so that we can recognise a person's edit of it. */
@@ -52,12 +55,12 @@ export type Role =
   | { type: 'standalone' }
   | Member
   /**
-   * A hidden record that only builds the new volume for the migration of the record named `for`. If the migration does
-   * not switch, `counterpart` is the original, which must still exist before this copy is deleted (R18).
+   * A hidden record that only builds the new volume for a migration. `for` names the record that is migrating. If the
+   * migration does not switch, `counterpart` names the original, which must still exist when we delete this copy (R18).
    */
   | { type: 'replacement'; for: string; counterpart?: Counterpart };
 
-/** A restore from the trash creates this, whatever the spec names as the volume's source. */
+/** What to create for a restore from the trash. This takes precedence over any source that the spec names. */
 export interface Restore {
   from: 'restore';
   snapshotId: string;
@@ -77,7 +80,10 @@ interface VolumeFields extends BaseRecord<'Volume'> {
   role: Role;
 
   lifecycle: Lifecycle;
-  /** `wasMounted` also counts a volume that this one replaced. It means that the services must not run without the volume (R23). */
+  /**
+   * `wasMounted` means that this volume, or a volume that it replaced, was ever mounted. From then on, the services
+   * must not run without the volume (R23).
+   */
   usage: 'unused' | 'wasReady' | 'wasMounted';
   isPaused: boolean;
   /** How many different CreateVolume requests we have made. */
@@ -93,20 +99,20 @@ interface VolumeFields extends BaseRecord<'Volume'> {
   charges: Charge[];
   /** The space that the volume needs, and that its pool does not have yet. */
   wanted?: { pool: string; sizeGiB: number };
-  /** Sizes from `grow` and `autoGrow`, in rising order. They hold whatever the spec says. */
+  /** The target sizes from `grow` and `autoGrow`, in rising order. They apply even if the spec's size is smaller. */
   growths: { toGiB: number; pool?: string }[];
-  /** The declared size that a shrink went below. We ignore that size until it changes. */
+  /** The spec's size, if a shrink made the volume smaller than that. We ignore the spec's size until it is edited. */
   shrunkFrom?: string;
-  /** EC2 has refused the modification of this generation for good. */
+  /** EC2 refused ModifyVolume with a permanent error. We do not try again while the record has this generation. */
   refusal?: { generation: number; message: string };
-  /** The latest requests that must not count twice if they are repeated (R12). */
+  /** The ids of the latest API requests, so that a repeated request does not take effect twice (R12). */
   requests: { id: string; sizeGiB: number }[];
   fill?: Fill;
   fillWarning?: string;
 
   migration?: Migration;
   lastMigration?: VolumeStatusView['lastMigration'];
-  /** The last move that did not switch. Its snapshots stay for a while, because its messages advised restoring one. */
+  /** The last move that did not switch. We keep its snapshots for a while, as its messages advised restoring one. */
   unswitchedMove?: { snapshotsId: string; endedAt: Instant };
 }
 
@@ -130,7 +136,7 @@ export const newVolume = (name: string, uid: string, spec: VolumeSpec, now: Inst
   requests: [],
 });
 
-/** The record, with this as what we know of its volume. A lost volume stays lost. */
+/** Returns the record with `disk` as what we know of its volume. A lost volume stays lost. */
 export const withDisk = (volume: Volume, disk: Disk): BoundVolume =>
   volume.disk ? { ...volume, disk } : rebound(volume, { binding: 'bound', disk });
 
@@ -138,13 +144,13 @@ export const withDisk = (volume: Volume, disk: Disk): BoundVolume =>
 export const mapDisk = (volume: Volume, change: (disk: Disk) => Disk): Volume =>
   volume.disk ? { ...volume, disk: change(volume.disk) } : volume;
 
-/** The record, no longer waiting for a deletion. */
+/** Returns the record without its reference to a volume in the trash. */
 export const withoutTrashed = (volume: Volume): Volume =>
   volume.binding === 'inTrash' ? rebound(volume, UNBOUND) : volume;
 
 export const memberOf = ({ role }: Volume): Member | undefined => (role.type === 'member' ? role : undefined);
 
-/** The name of the record whose migration this hidden record serves. */
+/** If this record is a replacement, the name of the record that is migrating. */
 export const replacementFor = ({ role }: Volume): string | undefined =>
   role.type === 'replacement' ? role.for : undefined;
 
@@ -152,7 +158,7 @@ export const restoreOf = ({ source }: Volume): Restore | undefined => (source.fr
 
 export const wasInService = ({ usage }: Volume): boolean => usage !== 'unused';
 
-/** The record after it has been `Ready`. */
+/** Returns the record, marked as having been `Ready`. */
 export const inService = (volume: Volume): Volume => (wasInService(volume) ? volume : { ...volume, usage: 'wasReady' });
 
 declare module '../../../reconcile/records.js' {

@@ -11,11 +11,11 @@ export function hostTarget(volume: Volume): string | undefined {
   return member.isParked ? undefined : `${member.set}:${member.ordinal}`;
 }
 
-/** The volume that the record is to adopt, until it has one. */
+/** The id of the volume that the record is to import. Undefined once the record has a volume. */
 export const importedId = (volume: Volume): string | undefined =>
   volume.disk || restoreOf(volume) || volume.trashedId ? undefined : volume.spec.volumeId;
 
-/** The name that people know it by. */
+/** The name that people know the volume by. A replacement goes by the name of the record that is migrating. */
 export const publicName = (volume: Volume): string => replacementFor(volume) ?? volume.name;
 
 export const wantedTags = (volume: Volume): Tags => ({
@@ -24,7 +24,7 @@ export const wantedTags = (volume: Volume): Tags => ({
   [TAG.name]: publicName(volume),
 });
 
-/** R22: EC2 encrypts a volume whatever the request says, if its snapshot is encrypted or the account encrypts by default. */
+/** R22: if the snapshot is encrypted or the account encrypts by default, EC2 encrypts the volume whatever we ask. */
 export function encryptionWarning(volume: Volume): string | undefined {
   if (!volume.disk?.encrypted || effectiveSpec(volume).encrypted !== false) return undefined;
   return 'The volume is encrypted in spite of "encrypted: false": EC2 encrypts it if its snapshot is encrypted, or if the account encrypts by default.';

@@ -1,9 +1,9 @@
+// A migration as format 1 stores it.
+
 import * as z from 'zod';
 import { storedNumber, storedText } from '../../../reconcile/codec.js';
 import { decodeSeries, encodeSeries, storedSeries } from '../../snapshot/series-stored.js';
 import type { Migration } from './migration.js';
-
-// A migration as format 1 stores it.
 
 const common = {
   id: storedText,

@@ -1,3 +1,5 @@
+// The fields of a `Volume` record as format 1 stores them. `codec.ts` converts them.
+
 import * as z from 'zod';
 import type { Reason } from '../../../api/reasons.js';
 import { storedVolumeDefaults, storedVolumeSpec } from '../../../api/schemas/stored-spec.js';
@@ -9,8 +11,6 @@ import { storedCounterpart } from '../../deletion/stored.js';
 import { storedCreateRequest } from '../../tombstone/stored.js';
 import type { Migration } from './migration.js';
 import { storedMigration } from './stored-migration.js';
-
-// The fields of a `Volume` record as format 1 stores them. `codec.ts` converts them.
 
 const instant = storedNumber.optional();
 const text = storedText.optional();

@@ -1,3 +1,6 @@
+// This folder decides the API's requests about volumes. Each function validates a request and returns the changes to
+// store, and the worker makes the AWS calls later. Start at `draftVolume` below, which serves `apply`.
+
 import { ApiError } from '../../../api/errors.js';
 import type { Manifest, VolumeSpec } from '../../../api/spec.js';
 import { newDisk } from '../../../disk/record.js';
@@ -16,7 +19,7 @@ import { fixedFieldProblems, performanceProblems, poolTerms, tagCountProblems, w
 import { suddenEndProblems } from './sudden-end.js';
 import { sizeWarnings, typeWarnings } from './warnings.js';
 
-/** An import is judged as the existing volume that it is. */
+/** An import is validated against the existing volume, as if the record had that volume already. */
 function importProblems(
   volume: Volume,
   old: Volume | undefined,
@@ -34,7 +37,7 @@ function importProblems(
   if (why) return [specProblem('volumeId', `spec.volumeId cannot be imported: ${why}`)];
   const adopted = withDisk({ ...volume, lifecycle: ACTIVE }, newDisk(found, 'imported', now));
   const { kmsKeyId, pool } = volume.spec;
-  // A key may be named by an alias, which cannot be told from the ARN that EC2 shows.
+  // The spec may name the key by an alias, which we cannot compare with the ARN that EC2 shows. So we skip that check.
   return [
     ...fixedFieldProblems({ ...adopted, spec: { volumeId, kmsKeyId, pool } }, volume.spec, false),
     ...performanceProblems(adopted),
@@ -42,8 +45,9 @@ function importProblems(
 }
 
 /**
- * R22: a restore creates what `restoreFrom` says, whatever the spec names. Until the restore has a volume to keep, an
- * edit of the spec must therefore reach it. A field that is merely left out never turns a restore into a blank volume.
+ * R22: a restore creates the volume that `source` describes, whatever the spec names. So until the restore has a
+ * volume that it will keep, we copy edits of the spec into `source`. Merely leaving a field out never turns a
+ * restore into a blank volume.
  */
 function withRestoreEdited(old: Volume, next: Volume): Volume {
   const { disk, spec } = next;
@@ -57,7 +61,10 @@ function withRestoreEdited(old: Volume, next: Volume): Volume {
   return { ...next, source: { ...restoreFrom, zone: spec.zone ?? restoreFrom.zone, kmsKeyId } };
 }
 
-/** R3: an import would forget the create, and leave its volume behind. Once the call has ended, the usual rules decide. */
+/**
+ * R3: while a CreateVolume call is in flight, we refuse to turn the record into an import, because the record would
+ * forget the create and leak its volume. Once the call has ended, the usual checks apply.
+ */
 function assertNoCreateUnderWay({ name, intent, spec: old }: Volume, { volumeId }: VolumeSpec): void {
   if (intent?.action.type !== 'CreateVolume' || volumeId === undefined || volumeId === old.volumeId) return;
   const message = `${name} is creating a volume, so it cannot import ${volumeId} just now. Try again, or use another name.`;
@@ -105,7 +112,8 @@ export function draftVolume(
     record = withRestoreEdited(old, withSpec(old, spec, now));
     problems.push(...suddenEndProblems(old, record, seen, now), ...filesystemProblems(old, record));
     warnings.push(...ownerWarnings(old, record));
-    // Space is charged afresh to a new pool. Its defaults are only for new data: a restore keeps those it had (R19).
+    // If the pool changes, we charge all of the space to the new pool. That pool's defaults apply only to new data, so
+    // a restore keeps the defaults that it had (R19).
     const isNew = !old.disk && !restoreOf(record);
     if (spec.pool !== old.spec.pool) record = { ...record, charges: [], ...(isNew && poolTerms(pool, terms.zone)) };
     // Once its volume has been rolled back, a record may name one to import.

@@ -42,7 +42,7 @@ export function deleteVolume(volume: Volume, request: DeleteRequest, seen: Obser
   ];
 }
 
-/** An unclaimed volume gets a record for just as long as it takes to untag it. */
+/** To release an unclaimed volume, we give it a temporary record, which lasts until our tags have been removed. */
 function releaseUnclaimed(
   volumeId: string,
   uid: string,

@@ -56,7 +56,8 @@ export function decideDestroy(volumeId: string, terms: Terms, seen: Observed, no
     (pending ? undefined : whyNotTakeable(volume, seen)) ?? whyNotDestroy(volume, terms.detach === true, seen);
   if (why) return unchanged({ ...facts, change: 'refused', message: why });
   if (pending) {
-    // Asking again confirms it (R15). It changes the grace period or the snapshot's life only by naming a new one.
+    // Repeating the request confirms the deletion (R15). The grace period and the snapshot's lifetime change only if
+    // the request names new values.
     const after = {
       ...pending,
       confirmedAt: now,
@@ -67,7 +68,7 @@ export function decideDestroy(volumeId: string, terms: Terms, seen: Observed, no
       goal: 'delete' as const,
       due: dueAt(now),
     };
-    // R8: the new terms bind our next try, and cannot call back the last.
+    // R8: the new terms apply to our next DeleteVolume call. They cannot stop a call that we have already sent.
     const warning = !wasDeleteTried(pending) ? '' : ' An earlier DeleteVolume call may still take effect first.';
     const message = `${volumeId} is in the trash already. ${describeTerms(after, now)}${warning}`;
     return changed(pending, after, { ...facts, change: 'accepted', message });

@@ -45,7 +45,7 @@ export function decideAttach(
 
 const HELD_BY_OTHERS: Reason[] = ['ForeignAttachment', 'DetachStuck', 'MountBusy', 'AgentUnreachable'];
 
-/** It is consent to undo whatever attachment the volume has now, whoever made it. */
+/** `ebsctl detach` also gives consent to undo whatever attachment the volume has now, whoever made it. */
 export function decideDetach(
   { name, force }: RequestOf<'detach'>,
   seen: Observed,
@@ -56,16 +56,17 @@ export function decideDetach(
   const { spec, defaults, host, disk, migration } = volume;
   const member = memberOf(volume);
   const removal = removalOf(volume);
-  // Here the spec is not ours to edit, or is not what holds the volume: the command only consents.
+  // In the cases below, either we may not edit the spec, or the spec is not what keeps the volume attached. The command
+  // then only records the consent.
   const reason = waitOf(volume)?.reason;
   const isComingOff = disk?.attaches.some(isDetaching);
-  // An old host can refuse to let go for any of its reasons, and each such message advises this command.
+  // A detach from an old host can be blocked for many reasons, and the message for each advises this command.
   const isHeld = reason !== undefined && (HELD_BY_OTHERS.includes(reason) || (isComingOff && isBlocked(reason)));
-  // An attach that hangs is undone on the very host that the volume is meant for.
+  // If an attach hangs, we have to detach the volume from the very host that it is meant for.
   const isWrongPlace = disk?.attachedTo?.instanceId !== host?.instanceId || (isComingOff && force);
   const blockedByOthers = host && isHeld && isWrongPlace;
   const selectorLeft = !host && !spec.attach?.instance && isComingOff;
-  // A member that is being moved or rolled back has to leave even its own host.
+  // A member that is being moved or rolled back must be detached even from its own host.
   if (member && host && !blockedByOthers && reason !== 'ForeignAttachment') assertNotMember(volume);
   if (member || migration || removal || blockedByOthers || selectorLeft)
     return edited(volume, revised({ ...volume, consent }, now));
@@ -80,10 +81,10 @@ export function decideDetach(
 
 export function decideRetry({ name }: RequestOf<'retry'>, seen: Observed, now: Instant): RequestResult<View<'Volume'>> {
   const volume = existingVolume(name, seen);
-  // The host is asked again too, in case someone has mended or undone something there.
+  // We also send the mount command again, in case someone has fixed or undone something on the host.
   const recheck = (disk: Disk): Disk => ({
     ...withMountOutdated(disk),
-    // SSM can say for hours that a command runs on a host whose agent has died.
+    // If a host's agent has died, SSM can report a command as running for hours. So we forget the command.
     command: undefined,
     budgetBackAt: undefined,
     filesystemGiB: disk.unsupportedLayout ? undefined : disk.filesystemGiB,

@@ -1,3 +1,5 @@
+// Checks edits of `mount` for what cannot change once the volume has a filesystem.
+
 import { effectiveSpec } from '../../../api/effective-spec.js';
 import { DEFAULTS } from '../../../api/spec.js';
 import type { SpecProblem } from '../../../reconcile/draft.js';
@@ -5,12 +7,10 @@ import { waitOf } from '../../../reconcile/record.js';
 import { failureOf } from '../model/lifecycle.js';
 import type { Volume } from '../model/record.js';
 
-// What an edit of `mount` cannot change once the volume has a filesystem.
-
 function filesystemOf(volume: Volume): string | undefined {
   const { disk } = volume;
   const failure = failureOf(volume);
-  // The host has found something other than we thought, so whoever corrects the spec knows better.
+  // After `WrongFilesystem`, what we believed about the volume is wrong, so we trust whoever corrects the spec.
   if (!disk || failure || waitOf(volume)?.reason === 'WrongFilesystem') return undefined;
   if (disk.filesystem) return disk.filesystem.fsType;
   // The host has not reported yet, but a mount command may have formatted the volume as the old spec said.

@@ -6,7 +6,10 @@ import { waitOf } from '../../../reconcile/record.js';
 import { keepRemedy } from '../../deletion/record.js';
 import { replacementName, withoutReplacementSuffix } from '../model/migration.js';
 
-/** How to get a volume out of the trash. It needs a name, and a migration's successor has kept its former one. */
+/**
+ * Tells a person how to take a volume out of the trash. If the volume's former name is in use, as it is after a
+ * migration, the restore needs `--as`.
+ */
 export function takeBackRemedy(volumeId: string, seen: Observed): string {
   const deletion = seen.record('Disposal', volumeId);
   if (!deletion) return `To keep it, run: ebsctl restore ${volumeId}`;
@@ -30,7 +33,7 @@ export function whyNotTakeable(volume: SeenVolume, seen: Observed): string | und
   return whyAwaited(volume, seen);
 }
 
-/** A record has asked for this volume, and has just not seen it yet. */
+/** Gives a reason if a record is creating this volume, and has not bound it yet. */
 export function whyAwaited({ id, tags }: SeenVolume, seen: Observed): string | undefined {
   const name = tags[TAG.name];
   const named = name === undefined ? undefined : seen.record('Volume', name);

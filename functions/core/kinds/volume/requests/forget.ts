@@ -8,7 +8,7 @@ import { keepingTags } from '../../snapshot/tags.js';
 import { snapshotsOfAll } from '../advice/earlier-volumes.js';
 import { lastExpiringSnapshot } from '../advice/recovery.js';
 
-/** The API may not tag a snapshot, so a person has to. */
+/** Refuses if a snapshot that may be the last copy would expire. The API may not tag snapshots, so a person has to. */
 function assertSnapshotsSafe(name: string, volumeId: string, seen: Observed): void {
   const earlierIds = seen.links(LINK.trash(name)).map(({ owner }) => owner.name);
   const snapshots = snapshotsOfAll([volumeId, ...earlierIds], seen);
@@ -20,7 +20,10 @@ function assertSnapshotsSafe(name: string, volumeId: string, seen: Observed): vo
   throw new ApiError('Refused', `${cause} First delete the snapshot, or keep it with: ${keep}`);
 }
 
-/** R18: what must be settled before the damaged row of a volume is removed. `volumeId` comes from the row's claim. */
+/**
+ * R18: before we remove a volume's damaged row, we make sure that no last copy of its data depends on that row.
+ * `volumeId` comes from the row's claim.
+ */
 export function decideForget(name: string, volumeId: string | undefined, seen: Observed): RequestResult<undefined> {
   if (volumeId === undefined) return { changes: [], result: undefined };
   if (!isUsable(volumeId, seen)) assertSnapshotsSafe(name, volumeId, seen);

@@ -10,8 +10,8 @@ import { volumeView } from '../model/view.js';
 import { editableVolume } from './guards.js';
 
 /**
- * A person's consent to format a volume on which the host found no filesystem, and which we cannot tell is empty.
- * The host still refuses to format over a signature, or over the remains of a filesystem.
+ * Records a person's consent to format a volume. This is needed when the host found no filesystem and we cannot tell
+ * that the volume is empty. The host still refuses to format over a signature, or over the remains of a filesystem.
  */
 export function decideFormat(
   { name, volumeId }: { name: string; volumeId: string },
@@ -21,12 +21,15 @@ export function decideFormat(
   const volume = editableVolume(name, seen);
   const { disk, backoffs } = volume;
 
-  const look = `To see its state, run: ebsctl describe ${name}`;
+  const remedy = `To see its state, run: ebsctl describe ${name}`;
   if (disk?.volumeId !== volumeId) {
-    throw new ApiError('Conflict', `The volume of ${name} is ${disk?.volumeId ?? 'gone'}, not ${volumeId}. ${look}`);
+    throw new ApiError('Conflict', `The volume of ${name} is ${disk?.volumeId ?? 'gone'}, not ${volumeId}. ${remedy}`);
   }
   if (![waitOf(volume), ...Object.values(backoffs)].some((each) => each?.reason === 'NoFilesystem')) {
-    throw new ApiError('Refused', `Only a volume whose mount was refused with NoFilesystem can be formatted. ${look}`);
+    throw new ApiError(
+      'Refused',
+      `Only a volume whose mount was refused with NoFilesystem can be formatted. ${remedy}`,
+    );
   }
   const consented = {
     ...withDisk(volume, { ...disk, formatConsentAt: now }),

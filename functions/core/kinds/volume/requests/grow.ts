@@ -56,7 +56,7 @@ function growthAnswer(
   return { ...answer, appliesAt: toIso(at), message: `${name} grows to ${sizeGiB} GiB ${when}.` };
 }
 
-/** The delta becomes an absolute size once for each request id, and counts from any growth that still waits. */
+/** `--by` is converted to an absolute size once for each request id. It adds to any growth that is still pending. */
 export function decideGrow(
   request: RequestOf<'grow'> & { requestId: string },
   seen: Observed,
@@ -80,7 +80,7 @@ export function decideGrow(
       retryable: true,
     });
   const sizeGiB = by === undefined ? toGiB(to ?? '') : Math.ceil(currentGiB + deltaGiB(by, currentGiB));
-  // Growth that still waits for its pool has changed nothing yet, so `--to` may lower it or name another pool.
+  // A growth that is waiting for pool space has changed nothing yet, so `--to` may lower it or name another pool.
   const committedGiB = Math.max(actualGiB, chargedGiB(volume.charges), targetGiB({ ...volume, growths: [] }));
   const floorGiB = Math.min(currentGiB, volume.wanted ? committedGiB : Infinity);
   if (sizeGiB < floorGiB) {
@@ -99,7 +99,7 @@ export function decideGrow(
 
   const unpaid = volume.growths.filter(({ toGiB }) => toGiB > chargedGiB(volume.charges) && toGiB < sizeGiB);
   const earlier = unpaid.at(-1)?.pool === from ? unpaid.slice(0, -1) : unpaid;
-  // Growths that are paid for already still have to happen, which the larger target sees to.
+  // We drop the growths that are already charged to a pool, because the new, larger target includes them.
   const grown = {
     ...volume,
     growths: [...earlier, { toGiB: sizeGiB, pool: from }],

@@ -27,9 +27,12 @@ import { deltaGiB, remembering } from './grow.js';
 import { editableVolume, existingVolume } from './guards.js';
 
 const GIB = 2 ** 30;
-/** After a shrink, data and inodes may fill this much. The rest is for the filesystem itself, and for writes meanwhile. */
+/**
+ * After a shrink, data and inodes may fill this fraction of the volume. The rest is for the filesystem's overhead, and
+ * for writes during the copy.
+ */
 const FULLEST = 0.8;
-/** What mkfs.ext4 gives by default. XFS makes inodes as it needs them. */
+/** The default of mkfs.ext4. XFS allocates inodes as it needs them. */
 const EXT4_BYTES_PER_INODE = 16_384;
 
 const refuse = (message: string) => new ApiError('Refused', message);
@@ -52,14 +55,14 @@ function idleDisk(volume: Volume): Disk {
   return disk;
 }
 
-/** R21 */
+/** R21: we refuse a migration that we know would fail, before it stops any service. */
 function assertMigratable(volume: Volume, disk: Disk, type: Migration['type'], zone: string, seen: Observed): void {
   const obstacle = whyNotMigrate(withDisk(volume, disk), { type, zone }, seen);
   // R21: a migration that must fail is refused. Mutation: never.
   if (obstacle) throw refuse(obstacle);
 }
 
-/** Where to sample the filesystem before a shrink. */
+/** Checks that the volume can be shrunk, and returns the mount at which to sample the filesystem's use. */
 export function shrinkableMount(volume: Volume, seen: Observed): Mount & { volumeId: string } {
   const disk = idleDisk(volume);
   const { name } = volume;
@@ -96,7 +99,7 @@ function assertFits(volume: Volume, disk: Disk, sizeGiB: number, use: Filesystem
     throw refuse(
       `${name} holds ${held}, which with headroom needs ${Math.ceil(neededGiB / FULLEST)} GiB. Ask for that much, or free some space first.`,
     );
-  // The filesystem's own overhead makes it look a little fuller than its data alone.
+  // The filesystem's overhead makes it look a little fuller than its data alone, so we allow a margin of 10%.
   const threshold = autoGrow && (0.9 * toPercent(autoGrow.at ?? DEFAULTS.autoGrow.at)) / 100;
   if (threshold && neededGiB >= threshold * sizeGiB && toGiB(autoGrow.max) > sizeGiB) {
     throw refuse(
@@ -128,7 +131,7 @@ function shrinkAnswer(volume: Volume, disk: Disk, sizeGiB: number, warnings: str
   };
 }
 
-/** The answer to a request that has been taken before, if this is one. */
+/** If we have already accepted this request, returns the answer to it. */
 export function repeatedShrink({ name, requestId }: ShrinkRequest, seen: Observed): ResultOf<'shrink'> | undefined {
   const volume = existingVolume(name, seen);
   // R12: a repeated shrink counts once. Mutation: use undefined.

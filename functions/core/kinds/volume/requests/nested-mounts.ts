@@ -18,7 +18,7 @@ function placed(record: AnyRecord | undefined): Placed | undefined {
   return path && target ? { name: record.name, path, target, volume: record } : undefined;
 }
 
-/** A selector's volumes go to its oldest instance. */
+/** Guesses the volume's host. If none has been chosen yet, a selector normally picks its oldest running instance. */
 function likelyHost(volume: Volume, seen: Observed): string | undefined {
   const { attach = {} } = effectiveSpec(volume);
   if (attach.instance) return attach.instance;
@@ -36,8 +36,9 @@ function storedBeside({ target, volume }: Placed, seen: Observed): Placed[] {
 const keyOf = (target: string, path: string): string => `${target} ${path}`;
 
 /**
- * For each document of an apply, given the change that it makes, a rule that warns if its volume gets a mount above or
- * below another on the same host. These are rules of their own, so that a read which fails costs only the warning.
+ * Takes the change that each document of an apply makes, and returns one check for each. The check warns if the
+ * document's volume would be mounted above or below another volume on the same host. These checks run separately from
+ * the apply, so that a failed read loses only the warning.
  */
 export function nestedMountChecks(
   changes: (Change | undefined)[],

@@ -1,3 +1,5 @@
+// Serves the restore that gives an existing record another volume, and `restore --undo`, which switches back.
+
 import { effectiveSpec } from '../../../api/effective-spec.js';
 import { ApiError } from '../../../api/errors.js';
 import type { RequestOf, ResultOf } from '../../../api/operations.js';
@@ -24,8 +26,6 @@ import { volumeAfterCall, volumeAfterError } from '../steps/after-call.js';
 import { remembering } from './grow.js';
 import { begun, migrating } from './migrate.js';
 
-// A restore that gives an existing record another volume, and the way back from it.
-
 export type RestoreRequest = RequestOf<'restore'> & { uid: string };
 export type Restoring = RequestResult<ResultOf<'restore'>>;
 
@@ -38,7 +38,7 @@ function describeReplaced(volume: BoundVolume): string {
   return `It replaces ${volumeId}, which is then detached and kept.${pause}`;
 }
 
-/** A backup tool's copy of a snapshot names no source, so it counts as another volume's too. */
+/** A backup tool's copy of a snapshot names no source volume, so we treat it as a snapshot of another volume. */
 function describeSource({ id, volumeId, tags }: SeenSnapshot, name: string, seen: Observed): string {
   const owner = volumeId ? seen.owner(volumeId) : undefined;
   const known = owner?.kind === 'Volume' ? owner.name : (tags[TAG.name] ?? tags.Name);
@@ -87,11 +87,11 @@ export function restoreInPlace(
   return { changes: [{ before: volume, after }, ...fenceNewHold(snapshot.id, seen)], result };
 }
 
-/** Both volumes exist, so there is nothing to prepare: the request itself is the switch. */
+/** Both volumes exist already, so an undo needs no migration: the request itself makes the switch. */
 export function undoRestore(volume: BoundVolume, request: RestoreRequest, seen: Observed, now: Instant): Restoring {
   const { name, disk: current } = volume;
   const lost = isLost(volume);
-  // R12: ruled on again, it would go back one restore further.
+  // R12: if a repeated request were decided again, it would go back one restore further.
   if (volume.requests.some(({ id }) => id === request.uid)) {
     return unchanged({ volume: volumeView(volume), message: `${name} goes back to ${current.volumeId}.` });
   }

@@ -28,7 +28,7 @@ import { VOLUME_ID } from './guards.js';
 import { assertZone } from './migrate.js';
 import { ifAny, type RestoreRequest as Request, type Restoring, restoreInPlace, undoRestore } from './restore-live.js';
 
-/** What a new record takes from the one that its data comes from. */
+/** What a restored record inherits from the record that its data comes from. */
 type Origin = Pick<Volume, 'labels' | 'spec' | 'defaults' | 'shrunkFrom'>;
 
 function completedSnapshot(id: string, seen: Observed): SeenSnapshot {
@@ -39,7 +39,7 @@ function completedSnapshot(id: string, seen: Observed): SeenSnapshot {
   return snapshot;
 }
 
-/** A read that lags must not make a restore pass over the final snapshot, and bring back older data. */
+/** DescribeSnapshots can lag. We refuse the restore meanwhile, as it would skip the final snapshot for older data. */
 function assertFinalIsShown({ name, snapshots: { current } }: Deletion, seen: Observed, now: Instant): void {
   if (!current || current.state === 'outcomeUnknown') return;
   const shown = seen.snapshotsOf(name).find(({ id }) => id === current.snapshotId);
@@ -51,7 +51,7 @@ function assertFinalIsShown({ name, snapshots: { current } }: Deletion, seen: Ob
   throw new ApiError('Conflict', message, { retryable: true });
 }
 
-/** The named one, else the final one, else the newest that anyone took of the volume. */
+/** Picks the snapshot that the request names, else the final snapshot, else the newest that anyone took. */
 function pickSnapshot(
   volumeId: string,
   preferredId: string | undefined,
@@ -69,7 +69,10 @@ function pickSnapshot(
   return snapshot;
 }
 
-/** Nothing in a restored spec may delete it again at once, or take the place of the volume now in service. */
+/**
+ * Removes the settings that would delete a restored volume again at once (`ttl`, `onHostGone: Delete`). Unless
+ * `keepsHost`, it also removes the attach target, so that the volume cannot displace the one that is now in service.
+ */
 function revived(
   { spec, defaults }: Pick<Volume, 'spec' | 'defaults'>,
   keepsHost: boolean,
@@ -106,7 +109,7 @@ function restoredRecord(
   };
 }
 
-/** R12: a write that seemed to fail may have been stored, and the request is then ruled on again. */
+/** R12: a write that seemed to fail may have been stored. The request is then decided again, and must succeed. */
 function alreadyRestored(name: string, request: Request, seen: Observed): Restoring | undefined {
   const volume = seen.record('Volume', name);
   // R12: a repeated restore succeeds. Mutation: never.
@@ -139,7 +142,8 @@ function fromSnapshot(
   const base = restoredRecord({ ...origin, labels: source.labels }, disk, name, keepsHost, request, seen, now);
   const declared = effectiveSpec(base).tags ?? {};
   const allTags = { ...base.defaults?.tags, ...(source.kind === 'Disposal' && source.tags), ...base.spec.tags };
-  // Nobody can take a tag off a volume that is gone, so a refusal would leave no way to the data.
+  // If there are too many tags, we drop some. Nobody can untag a volume that is gone, so a refusal would leave no way
+  // to restore the data.
   const tags = limitTags(allTags, ROOM_ON_NEW_VOLUME, Object.keys(declared));
   const dropped = Object.keys(allTags).filter((key) => !hasTag(tags, key));
   const warnings = dropped.map((key) => `The new volume has no room for the tag ${key}=${allTags[key]}.`);
@@ -147,13 +151,13 @@ function fromSnapshot(
   const volume: Volume = {
     ...base,
     spec: { ...base.spec, zone: base.spec.zone && zone },
-    // As defaults, so that applying the old manifest again neither removes them nor shows a difference.
+    // We store the tags as defaults, so that applying the old manifest neither removes them nor shows a difference.
     defaults: { ...base.defaults, tags },
     features: disk.features,
     source: { from: 'restore', snapshotId: snapshot.id, zone, performance, kmsKeyId: disk.kmsKeyId },
   };
   const message = `Restoring ${name} in ${zone} from ${snapshot.id}, taken at ${toIso(snapshot.startedAt)}.`;
-  // The snapshot must outlast the create.
+  // We extend the trash entry, so that its snapshot does not expire before the new volume has been created.
   const held = source.kind === 'Disposal' &&
     'goneAt' in source.stage && {
       ...source,
@@ -179,7 +183,10 @@ function takeBack(volume: Volume, now: Instant): Volume {
   return noted(revised(back, now), 'Restored', 'The deletion was cancelled.', now);
 }
 
-/** R22: a volume may have gone to the trash just because it lacks what the spec came to ask for. Only an ARN can be compared. */
+/**
+ * R22: a volume may be in the trash precisely because it does not match an edited spec. So we change the spec to match
+ * the volume's zone and encryption. We can compare a KMS key only if the spec names it by ARN.
+ */
 const describing = (spec: VolumeSpec, disk: Disk): VolumeSpec => ({
   ...spec,
   zone: spec.zone && disk.zone,
@@ -187,7 +194,7 @@ const describing = (spec: VolumeSpec, disk: Disk): VolumeSpec => ({
   kmsKeyId: !disk.encrypted || spec.kmsKeyId?.includes(':key/') ? disk.kmsKeyId : spec.kmsKeyId,
 });
 
-/** R8: only while no delete has been intended. */
+/** R8: a deletion can be cancelled only until it has stored the intent to call DeleteVolume. */
 function cancelDeletion(stored: Deletion, request: Request, seen: Observed, now: Instant): Restoring {
   const { disk, former, charges, replacedBy, name: volumeId, labels } = withUnknownOutcome(DELETION, stored);
   const kept: Disk = {
@@ -230,7 +237,8 @@ function fromTrash(deletion: Deletion, request: Request, seen: Observed, now: In
     const way = `Restore it without --zone, and then run: ebsctl move NAME --zone ${request.zone}`;
     throw new ApiError('Refused', `${volumeId} is still there, in ${disk.zone}. ${way}`);
   }
-  // A delete that has not landed may have been refused because the volume is in use, with newer data than any snapshot.
+  // If DeleteVolume has not taken effect, EC2 may have refused it because the volume is in use. The volume would then
+  // have newer data than any snapshot.
   if (
     !isGone(deletion) &&
     request.snapshot === undefined &&
@@ -283,7 +291,10 @@ function inPlace(volume: Volume, request: Request, seen: Observed, now: Instant)
   return restoreInPlace(withDisk(volume, disk), snapshot, request, seen, now);
 }
 
-/** A stuck move advises a cancel and then a restore, which may come before the worker has acted on the cancel. */
+/**
+ * A stuck move advises a cancel and then a restore. The restore may arrive before the worker has acted on the cancel,
+ * so we end the move here, in the same transaction.
+ */
 function afterMigration(volume: Volume, request: Request, seen: Observed, now: Instant): Restoring {
   const { migration, disk, name } = volume;
   const isCancelledMove = migration?.type === 'move' && undoOf(migration) && disk && liveVolume(disk.volumeId, seen);
@@ -324,8 +335,8 @@ export function decideRestore(request: Request, seen: Observed, now: Instant): R
   if (request.undo && (!volume || replacementFor(volume) || removalOf(volume))) {
     throw new ApiError('Refused', `${name} is not a volume in service, so it has nothing to undo.`);
   }
-  // The Recycle Bin can give a volume back under its old id, while the trash still has the entry of its deletion.
-  // That entry counts only where the record would refuse the request, since the record has the newer data and settings.
+  // Recycle Bin can bring a volume back under its old id while the trash still has an entry for its deletion. The
+  // record has the newer data and settings, so we use the trash entry only if the record would refuse the request.
   const wouldRefuse =
     volume && !isLost(volume) && !removalOf(volume) && request.snapshot === undefined && !request.undo;
   const entry = byId && wouldRefuse ? seen.record('Disposal', name) : undefined;

@@ -15,16 +15,17 @@ import { desiredPerformance, lostPerformance, targetGiB, unmetPerformance } from
 import { mapDisk, restoreOf, type Volume } from '../model/record.js';
 import { exposedByNow } from '../steps/exposure.js';
 
-/** What a new volume takes from its pool, once. `zone` is the apply's own choice for volumes that name none. */
+/** What a new volume copies from its pool at creation. `zone` is the apply's default for volumes that name none. */
 export function poolTerms(pool: Pool | undefined, zone?: string): Pick<Volume, 'defaults' | 'zones'> {
   const defaults = zone === undefined ? pool?.spec.defaults : { ...pool?.spec.defaults, zone };
   return { defaults, zones: pool?.spec.zones };
 }
 
-/** A changed spec starts a failed volume over, and ends the consents and exceptions that the old one had. */
+/** A changed spec restarts a failed volume and ends any consent to detach. A changed size also ends `shrunkFrom`. */
 export function withSpec(volume: Volume, spec: VolumeSpec, now: Instant): Volume {
   const edited = { ...exposedByNow(volume), spec, lifecycle: restarted(volume), erroredMs: undefined };
-  // A shrink must not rely on the old mount: its replacement would get the new mount, which the host may refuse.
+  // If `mount` changes, we mark the current mount as outdated, so that no shrink starts from it. The shrink's
+  // replacement would get the new mount, which the host may refuse.
   const next = equal(effectiveSpec(volume).mount, effectiveSpec(edited).mount)
     ? edited
     : mapDisk(edited, withMountOutdated);
@@ -32,7 +33,10 @@ export function withSpec(volume: Volume, spec: VolumeSpec, now: Instant): Volume
   return revised({ ...next, shrunkFrom, consent: undefined }, now);
 }
 
-/** What the volume is, or will be whatever the spec says. One that is being rolled back does not count. */
+/**
+ * The facts about the volume that no edit can change, whether it exists or CreateVolume may have made it. A volume that
+ * is being rolled back does not count.
+ */
 function fixedFacts(volume: Volume) {
   const { disk, create } = volume;
   const failure = failureOf(volume);
@@ -47,18 +51,21 @@ function fixedFacts(volume: Volume) {
   };
 }
 
-/** EC2 shows a key's ARN, which holds its id and says nothing of its aliases. */
+/** Whether `name` may refer to this key. EC2 shows a key's ARN, which contains its id but none of its aliases. */
 function mayNameKey(name = '', arn: string | undefined, trustAlias: boolean): boolean {
   return arn !== undefined && (arn === name || arn.endsWith(`/${name}`) || (trustAlias && name.includes('alias/')));
 }
 
-/** Edits that could only be met by replacing the volume, which we never do implicitly. An import is not bound yet. */
+/**
+ * Finds the edits that we could meet only by replacing the volume, which we never do implicitly. `isBound` is false for
+ * an import, whose record does not have the volume yet.
+ */
 export function fixedFieldProblems(volume: Volume, spec: VolumeSpec, isBound = true): SpecProblem[] {
   const facts = fixedFacts(volume);
   if (!facts) return [];
   const { name, disk, spec: old } = volume;
   const edited = (field: keyof VolumeSpec) => spec[field] !== undefined && spec[field] !== old[field];
-  // After a recovery from tags, the manifest that made the volume takes the place of the one that imported it.
+  // To recover from a lost table, a person imports the volume and then applies the manifest that first created it.
   const replacesImport = disk?.origin === 'imported' && old.volumeId !== undefined && spec.volumeId === undefined;
   const problems: SpecProblem[] = [];
   const refuse = (field: keyof VolumeSpec, why: string) =>
@@ -77,7 +84,7 @@ export function fixedFieldProblems(volume: Volume, spec: VolumeSpec, isBound = t
       `${name} is ${facts.encrypted ? '' : 'not '}encrypted, and EC2 cannot change that. Leave the field as it was.`,
     );
   }
-  // A create that has not shown its volume may be failing for its key, which is just what people then fix.
+  // If a create has not shown its volume yet, the KMS key may be the cause. So the key can be edited until then.
   if (disk && edited('kmsKeyId') && !mayNameKey(spec.kmsKeyId, facts.kmsKeyId, replacesImport)) {
     refuse(
       'kmsKeyId',
@@ -135,7 +142,7 @@ function changeProblems(volume: Volume, current: Performance): SpecProblem[] {
   );
 }
 
-/** The limits that the document alone could not settle, because the pool or the existing volume gives the type or size. */
+/** Checks the limits that the manifest alone cannot decide, as the type or size comes from the pool or the volume. */
 export function performanceProblems(volume: Volume): SpecProblem[] {
   const { disk, spec } = volume;
   const exists = disk && fixedFacts(volume);
@@ -155,7 +162,7 @@ export function performanceProblems(volume: Volume): SpecProblem[] {
   ];
 }
 
-/** EC2 allows 50, and we create a volume with four of our own. */
+/** EC2 allows 50 tags on a volume, and we create each volume with four of our own. */
 const MAX_VOLUME_TAGS = 46;
 
 /** The schema limits the tags of a volume and those of its pool, but not their sum. */

@@ -35,19 +35,19 @@ function endByHost(volume: Volume, seen: Observed): End | undefined {
   };
 }
 
-/** Why the planner would begin to delete this volume as soon as it looks. */
+/** The reasons why the planner would start to delete this volume on its next run. */
 function endsOf(volume: Volume, seen: Observed, now: Instant): End[] {
   if (effectiveSpec(volume).protected) return [];
   return [endByTtl(volume, now), endByHost(volume, seen)].filter((end) => end !== undefined);
 }
 
-/** An edit asks no question, so one that would delete a volume's data on the spot is taken for a mistake. */
+/** An edit asks for no confirmation. So if an edit would delete a volume's data at once, we refuse it as a mistake. */
 export function suddenEndProblems(old: Volume, next: Volume, seen: Observed, now: Instant): SpecProblem[] {
   if (!old.disk && !restoreOf(old)) return [];
   const ends = endsOf(next, seen, now);
   if (ends.length === 0) return [];
   const alreadyDue = endsOf(old, seen, now).map(({ cause }) => cause);
-  // Until the edit is stored, a protected volume refuses the delete too.
+  // A protected volume also refuses `ebsctl delete`, until an edit that lifts the protection has been stored.
   const deleting = effectiveSpec(old).protected ? 'To delete it, apply that, and then run' : 'To delete it, run';
   return ends
     .filter(({ cause }) => !alreadyDue.includes(cause))

@@ -1,9 +1,9 @@
+// R22: if a volume will differ from what a reader of its manifest would expect, `apply` warns of that.
+
 import { confirmedMount } from '../../../disk/mount-record.js';
 import { type SpecProblem, specProblem } from '../../../reconcile/draft.js';
 import { declaredGiB, lostPerformance, targetGiB } from '../model/performance.js';
 import type { Volume } from '../model/record.js';
-
-// R22: where a volume will differ from what a reader of its manifest would expect, apply says so.
 
 /** A shrink copies files, so it works only on a volume that we have mounted. */
 export function shrinkRemedy({ name, disk }: Volume, size: string): string {

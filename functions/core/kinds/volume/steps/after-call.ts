@@ -33,12 +33,13 @@ function afterCreate(volume: Volume, outcome: Outcome, now: Instant): Volume {
     // R1: a create with an unknown outcome starts no new attempt. Mutation: use { ...it, binding: 'unbound', create: undefined }.
     return learned({ ...(earlier ?? { state: 'unknown' }), visibleBy: windowEndsAt });
   }
-  // R1: the token is spent. A plain mismatch counts only once the search before this call can be trusted.
+  // R1: these errors mean that the client token cannot be used again. A token mismatch counts only after the
+  // consistency window, when the search that preceded this call would have found the volume.
   const { kind } = outcome.failure;
   const spent =
     // R1: "already deleted" starts a new attempt. Mutation: drop.
     kind === 'alreadyDeleted' || (kind === 'tokenMismatch' && now >= (visibleBy(create) ?? 0) + CONSISTENCY_WINDOW_MS);
-  // No call with this token has made a volume, so the next attempt is free to ask another zone.
+  // We try another zone only if no call with this token can have made a volume.
   // R1: a refused replay starts no new attempt. Mutation: always.
   return spent || triesAnotherZone(volume, outcome.failure) ? rebound(volume, UNBOUND) : volume;
 }
@@ -63,7 +64,7 @@ export function volumeAfterCall(volume: Volume, action: Action, outcome: Outcome
   return untagging ? afterUntag(next, outcome, now) : next;
 }
 
-/** A growth that fails for good gives its reservation back. */
+/** If EC2 refuses a growth with a permanent error, we return the reserved space to the pool. */
 export function modificationRefused(volume: Volume, { code, message: cause }: Failure, now: Instant): Volume {
   const message = `EC2 refused the modification (${code}): ${cause} Change the spec, or run: ebsctl retry ${volume.name}`;
   const sizeGiB = volume.disk?.performance.sizeGiB ?? 0;

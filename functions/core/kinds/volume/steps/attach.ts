@@ -21,7 +21,7 @@ import { moveRemedy } from '../advice/migration-checks.js';
 import { memberOf, type Volume } from '../model/record.js';
 import { onDisk } from './on-disk.js';
 
-/** Most attaches take seconds. One that takes this long has usually hit a name that the guest never let go of. */
+/** Most attaches take seconds. One that takes this long usually has a device name that the guest OS never freed. */
 const STUCK_MS = 90 * SECOND;
 
 const ORDINAL_REMEDY = ". Or move the ordinal's other volumes to its zone";
@@ -43,7 +43,7 @@ function freeDevice(disk: Disk, host: SeenInstance): string | undefined {
   const names = [ADVISED.filter(untried), FURTHER.filter(untried), ADVISED.filter(free)].find(
     (each) => each.length > 0,
   );
-  // Volumes that go to one host in one pass see the same free names, so each starts somewhere else.
+  // Volumes that attach to one host in the same pass see the same free names. The hash spreads them over those names.
   return names?.[hash(disk.volumeId) % names.length];
 }
 
@@ -75,7 +75,7 @@ function planUnfinished(disk: Disk, attach: Attach, volume: Volume, seen: Observ
     return wait('Detaching', `Someone is detaching ${volumeId} from ${instanceId}. We attach it again afterwards.`);
   if (attach.absentSince === undefined) return update(withAttach(disk, { ...attach, absentSince: now }, now));
   if (now < attach.absentSince + ABSENT_MS) {
-    // After a call that got no answer, the status keeps saying so.
+    // If AttachVolume got no answer, `retry` keeps that error in the status.
     return { ...attaching, by: attach.absentSince + ABSENT_MS, ...(attach.unknownUntil !== undefined && { retry }) };
   }
 
@@ -89,13 +89,14 @@ function planUnfinished(disk: Disk, attach: Attach, volume: Volume, seen: Observ
     );
   }
   if (disk.badDevices.includes(`${instanceId}:${device}`)) {
-    // A guest can keep a name after a forced detach. The attach is given up, and the next one takes another name.
+    // The guest OS can keep a device name after a forced detach. We give this attach up, and the
+    // next uses another name.
     return update(withAttach(disk, { ...attach, isStuck: true }, now));
   }
   const host = seen.instance(instanceId);
   if (host?.state === 'hibernated' || host?.state === 'stopping') return notReady(instanceId, host);
   if (host && !isOptedIn(host, seen)) return notOptedIn(instanceId, seen);
-  // The same name again: should the earlier call land instead, it is still the attachment on record.
+  // We reuse the device name, so that if the earlier AttachVolume takes effect instead, it still matches our record.
   return act({ type: 'AttachVolume', volumeId, instanceId, device });
 }
 
@@ -116,13 +117,13 @@ export const planAttach = onDisk((disk, volume, seen, now) => {
     const message = `DetachVolume of ${volumeId} from ${instanceId} got no answer and may still take effect, so we wait before attaching again.`;
     return wait('Settling', message, { until: unknownUntil });
   }
-  // No step frees it from the host that it is meant for.
+  // No step detaches someone else's attachment from the host that the volume is meant for, so we have to report it.
   const unfinished = foreignAttachments(disk, actual).find((each) => each.instanceId === instanceId);
   if (unfinished && now >= unfinished.attachedAt + CONSISTENCY_WINDOW_MS) {
     const message = `Someone else's attachment of ${volumeId} to ${instanceId} is ${unfinished.state}. If that does not change, detach the volume there.`;
     return wait('ForeignAttachment', message);
   }
-  // The step that frees it sets the pace.
+  // `planDetachForHost` frees the volume and decides how soon we check again, so this wait can be long.
   const waiting = wait('Attaching', `Waiting for ${volumeId} to become available.`, { until: now + MINUTE });
   if (disk.attaches.some((each) => each.end.state === 'open' && (each !== attach || isBeingUndone(each))))
     return waiting;
@@ -131,7 +132,7 @@ export const planAttach = onDisk((disk, volume, seen, now) => {
     return elsewhere ? waiting : planUnfinished(disk, attach, volume, seen, now);
   }
   if (actual.attachments.length > 0) return waiting;
-  // This read is older than the one that we bound it by, which may have shown that the create failed.
+  // This read is older than the read by which we bound the volume. That newer read may have shown a failed create.
   if (actual.state === 'creating') return wait('Creating', `EC2 is creating ${volumeId}.`);
 
   const host = seen.instance(instanceId);

@@ -17,16 +17,16 @@ import { chargedGiB } from './charge.js';
 import { MODIFICATIONS_A_DAY, nextModificationAt, spentModifications } from './modify.js';
 import { withMountMissing } from './mount-check.js';
 
-/** From a sample to a larger filesystem: the next sample, and the growth itself. */
+/** How long it can take to get a larger filesystem after a sample: the wait for the next sample, plus the growth. */
 const LEAD_MS = (SCHEDULE_MINUTES.sample + 2) * MINUTE;
 const RECENT_MS = 10 * MINUTE;
 const STEADY_MS = 4 * HOUR;
-/** A burst is taken to go on this long. */
+/** We assume that a burst of writes lasts this long. */
 const BURST_MS = 30 * MINUTE;
-/** EC2 takes no other modification while it optimizes, which is about this long for each GiB of a full volume. */
+/** EC2 refuses ModifyVolume while it optimizes a volume, which takes about this long for each GiB of a full volume. */
 const OPTIMIZING_MS_PER_GIB = (6 * HOUR) / 1024;
 
-/** Inodes run out like bytes do, and growing adds both, so whichever is fuller counts. */
+/** A filesystem can run out of inodes or of bytes, and growing adds both. So we go by whichever is fuller. */
 function usedFraction({ usedBytes, availableBytes, inodes, usedInodes }: FilesystemUse): number {
   return Math.max(usedBytes / (usedBytes + availableBytes || 1), inodes > 0 ? usedInodes / inodes : 0);
 }
@@ -45,7 +45,7 @@ function nextFill(last: Fill | undefined, usedGiB: number, now: Instant): Fill {
   };
 }
 
-/** How long this growth has to last: the fewer modifications are left, the longer. */
+/** How long this growth has to last. The fewer of the day's modifications are left, the longer that is. */
 function horizonMs(disk: Disk, now: Instant): number {
   const startsAt = nextModificationAt(disk, now);
   const spent = [...spentModifications(disk, startsAt), startsAt];
@@ -54,7 +54,7 @@ function horizonMs(disk: Disk, now: Instant): number {
   return startsAt - now + Math.max(share, disk.performance.sizeGiB * OPTIMIZING_MS_PER_GIB);
 }
 
-/** The size to grow to, limits aside, or the present one. */
+/** The size to grow to before any limit applies, or the current size if no growth is needed. */
 export function wantedGiB(rule: AutoGrowSpec, disk: Disk, fill: Fill, now: Instant): number {
   const { sizeGiB } = disk.performance;
   const threshold = toPercent(rule.at ?? DEFAULTS.autoGrow.at) / 100;
@@ -64,7 +64,7 @@ export function wantedGiB(rule: AutoGrowSpec, disk: Disk, fill: Fill, now: Insta
   const by = rule.by ?? DEFAULTS.autoGrow.by;
   const stepGiB = isPercent(by) ? (sizeGiB * toPercent(by)) / 100 : toGiB(by);
   const { recentGiBPerHour: recent, steadyGiBPerHour: steady } = fill;
-  // A volume cannot shrink back, so a rate is extended over hours only as far as both averages agree on it.
+  // A growth cannot be taken back, so we extrapolate a rate over hours only as far as both averages agree on it.
   const agreement = Math.min(recent, steady) / (Math.max(recent, steady) || 1);
   const expectedGiB = fill.usedGiB + Math.max(agreement * steady * horizonMs(disk, now), recent * BURST_MS) / HOUR;
   return Math.ceil(Math.max(sizeGiB + stepGiB, expectedGiB / threshold));
@@ -114,13 +114,13 @@ function fillWarning(
   return `At this rate the disk fills within a day, because ${ceiling.cause}, or free some space.`;
 }
 
-/** The volume stays `Ready`, but whoever listens for blocks should hear of this. */
+/** The volume stays `Ready`, but we send `Volume Blocked`, because whoever listens for that event should know. */
 function warned(volume: Volume, reason: Reason, message: string, now: Instant): Volume {
   const detail = { name: volume.name, uid: volume.uid, volumeId: volume.disk?.volumeId, reason, message };
   return announced(noted(volume, reason, message, now), { type: 'Volume Blocked', at: now, detail });
 }
 
-/** The record after a sample of its filesystem. A growth is kept apart from the spec, so no apply undoes it. */
+/** Returns the record after a sample of its filesystem. A growth is stored outside the spec, so no apply undoes it. */
 export function withSample(volume: Volume, use: FilesystemUse, seen: Observed, now: Instant): Volume {
   const { autoGrow: rule } = effectiveSpec(volume);
   if (!volume.disk || (volume.disk.filesystem?.sampledAt ?? 0) > now) return volume;
@@ -135,7 +135,7 @@ export function withSample(volume: Volume, use: FilesystemUse, seen: Observed, n
   const ceiling = ceilingGiB(volume, rule, disk, seen);
   const warning = fillWarning(disk, fill, ceiling, seen, now);
   let next: Volume = { ...withDisk(volume, disk), fill, fillWarning: warning };
-  // An estimate that hovers at the edge is announced once.
+  // An estimate can cross the threshold back and forth, so we announce a warning at most once in six hours.
   if (warning && now > (fill.warnedAt ?? -Infinity) + 6 * HOUR) {
     next = warned({ ...next, fill: { ...fill, warnedAt: now } }, 'WillFill', warning, now);
   }
@@ -150,19 +150,23 @@ export function withSample(volume: Volume, use: FilesystemUse, seen: Observed, n
   return noted({ ...next, growths, due: dueAt(now) }, 'AutoGrow', message, now);
 }
 
-/** Several samples in a row. */
+/** We warn after this long without a sample, which is several missed samples in a row. */
 const BLIND_MS = 10 * MINUTE;
 const BLIND =
   'autoGrow cannot see the filesystem. Check that it is mounted, and that its host has opted in and its SSM agent runs.';
 
-/** The record after a round that gave no sample. `answeredBy` is its host, if that answered and has lost the mount. */
+/**
+ * Returns the record after a sampling round that gave no sample of this volume. `answeredBy` is the volume's host, if
+ * the host answered and no longer has the mount.
+ */
 export function withoutSample(volume: Volume, answeredBy: string | undefined, seen: Observed, sentAt: Instant): Volume {
   const { disk } = volume;
   if (!disk || volume.migration) return volume;
   const remounting = answeredBy === undefined ? volume : withMountMissing(volume, answeredBy, sentAt);
   if (remounting !== volume) return remounting;
   const host = disk.attachedTo?.instanceId === undefined ? undefined : seen.instance(disk.attachedTo.instanceId);
-  // Nothing fills the disk of a host that does not run, and one that has just started or got the volume needs time.
+  // Nothing fills the disk while its host is not running. A host that has just started, or has just got the volume,
+  // needs time before it can answer.
   if (host?.state !== 'running') return volume;
   const since = Math.max(
     disk.filesystem?.sampledAt ?? disk.boundAt,

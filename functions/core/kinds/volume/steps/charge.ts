@@ -10,7 +10,7 @@ import { restoreOf, type Volume } from '../model/record.js';
 
 export const chargedGiB = (charges: Charge[]): number => charges.reduce((sum, charge) => sum + charge.sizeGiB, 0);
 
-/** Gives back everything above a size, last charge first. */
+/** Reduces the charges to `sizeGiB` in total, starting with the last charge. */
 export function trimmed(charges: Charge[], sizeGiB: number): Charge[] {
   let left = sizeGiB;
   return charges.flatMap((charge) => {
@@ -26,28 +26,29 @@ function added(charges: Charge[], charge: Charge): Charge[] {
   return [...charges.slice(0, -1), { ...last, sizeGiB: last.sizeGiB + charge.sizeGiB }];
 }
 
-/** The size that the record needs. Before a restore, EC2 would make the volume as large as its snapshot. */
+/** The size that the record needs. EC2 makes a volume at least as large as the snapshot that it is created from. */
 function neededGiB(volume: Volume, seen: Observed): number {
   if (volume.disk && volume.refusal?.generation === volume.generation) return volume.disk.performance.sizeGiB;
   const { fromSnapshot } = effectiveSpec(volume);
   const sourceId = volume.disk || restoreOf(volume) ? undefined : fromSnapshot;
   const sourceGiB = sourceId ? (seen.snapshot(sourceId)?.sizeGiB ?? 0) : 0;
-  // A create or a modification that may land keeps its space, whatever the spec says by now.
+  // While a CreateVolume or ModifyVolume may still take effect, we keep its space, even if the spec has changed.
   const creating = openRequest(volume)?.sizeGiB ?? 0;
   return Math.max(targetGiB(volume), sourceGiB, creating, volume.disk?.modify?.change.sizeGiB ?? 0);
 }
 
-/** The next slice to pay for: first what the manifest asks, then each growth from the pool that it named. */
+/** The next space to charge: first what the manifest asks for, then each growth, to the pool that the growth named. */
 function nextCharge(volume: Volume, charged: number, needed: number): Charge {
   const { pool } = effectiveSpec(volume);
-  // In one piece, a snapshot's size included: volumes that each held a part could wait for each other for ever.
+  // We charge the base size in one piece, including a snapshot's size. Otherwise several volumes could each hold part
+  // of what they need, and wait for each other for ever.
   const base = volume.growths.length ? targetGiB({ ...volume, growths: [] }) : needed;
   if (charged < base) return { pool, sizeGiB: Math.min(base, needed) - charged };
   const growth = volume.growths.find((each) => each.toGiB > charged);
   return { pool: growth?.pool ?? pool, sizeGiB: (growth?.toGiB ?? needed) - charged };
 }
 
-/** Reserves space before it is used. The commit moves each pool's `usedGiB` in the same transaction. */
+/** Reserves pool space before we use it. The transaction that stores a charge also updates the pool's `usedGiB`. */
 export function planCharge(volume: Volume, seen: Observed): Decision<Volume> {
   const needed = neededGiB(volume, seen);
   const charged = chargedGiB(volume.charges);
@@ -58,7 +59,8 @@ export function planCharge(volume: Volume, seen: Observed): Decision<Volume> {
   const reserved = { ...volume, charges: added(volume.charges, charge), wanted: undefined };
   if (charge.pool === undefined) return update(reserved);
   const pool = seen.record('Pool', charge.pool);
-  // Stored at once: the view of the pool does not show this charge, so a second one could not be judged.
+  // `also` makes the worker store this charge at once. The pool that we have read does not include the charge, so we
+  // could not check a second charge against it.
   if (pool && charge.sizeGiB <= freeGiB(pool)) return update(reserved, { also: [] });
 
   const wanted = { pool: charge.pool, sizeGiB: charge.sizeGiB };

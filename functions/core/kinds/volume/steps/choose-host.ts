@@ -14,12 +14,12 @@ import { choose, describeSelector, matchingHosts, reviewHost } from './hosts.js'
 import { expire } from './lifetime.js';
 import { volumesSharingServices } from './shared-services.js';
 
-/** The zone that the volume is in, or is bound to be created in. */
+/** The zone that the volume is in, or in which it has to be created. */
 export const zoneOf = (volume: Volume): string | undefined =>
   volume.disk?.zone ?? openRequest(volume)?.zone ?? restoreOf(volume)?.zone ?? effectiveSpec(volume).zone;
 
 function planReview(volume: Volume, host: HostChoice, attach: AttachSpec, seen: Observed, now: Instant) {
-  // It was chosen before the zone was known, as when a search finds a volume that the table had forgotten.
+  // We may have chosen the host before we knew the zone, as when a search finds a volume that the table had forgotten.
   const [zone, hostZone] = [zoneOf(volume), seen.instance(host.instanceId)?.zone];
   if (!attach.instance && zone && hostZone && zone !== hostZone) return update({ ...volume, host: undefined });
   const review = reviewHost(host, attach, seen, now);
@@ -39,7 +39,8 @@ function planReview(volume: Volume, host: HostChoice, attach: AttachSpec, seen: 
 function zoneMismatch(volume: Volume, hosts: string, hostZone: string, seen: Observed): Decision<Volume> {
   const cause = `${hosts} in ${hostZone}, and the volume ${volume.disk ? 'is' : 'is to be'} in ${zoneOf(volume)}.`;
   if (!volume.disk) return wait('ZoneMismatch', `${cause} Change spec.zone, or leave it out.`);
-  // After a move, the spec still names the host in the old zone, and going back is rarely what is wanted.
+  // After a move, the spec still names the host in the old zone. People rarely want to move back, so we first
+  // suggest another host.
   const isNamed = effectiveSpec(volume).attach?.instance !== undefined;
   const other = isNamed ? ` To use a host in the volume's zone, run: ebsctl attach ${volume.name} --instance ID.` : '';
   return wait('ZoneMismatch', `${cause}${other} ${moveRemedy(volume, volume.disk, hostZone, seen)}`);
@@ -55,7 +56,7 @@ function planInstance(volume: Volume, instanceId: string, attach: AttachSpec, se
   }
   const zone = zoneOf(volume);
   if (zone === undefined || zone === host.zone) {
-    // Choosing a host takes the volume off the one that it is on, so the new one must be able to have it.
+    // Choosing a new host detaches the volume from its current host, so we first check that the new host can take it.
     const holder = volume.disk?.attachedTo?.instanceId;
     const isElsewhere = holder !== undefined && holder !== instanceId;
     if (isElsewhere && !isOptedIn(host, seen)) return notOptedIn(instanceId, seen);
@@ -91,13 +92,13 @@ export function planHost(volume: Volume, seen: Observed, now: Instant): Decision
     const set = seen.record('VolumeSet', member.set);
     const place = set?.summary?.ordinals[member.ordinal];
     const message = place?.message ?? `The set ${member.set} has no host for this volume yet.`;
-    // The set wakes it with any news, so while it is blocked on its old host it need not keep looking.
+    // The set wakes this record when anything changes, so a record that is blocked on its old host need not poll often.
     const blocked = blockOf(volume) !== undefined;
     return wait(place?.reason ?? 'NoHost', message, blocked ? { until: now + CONSISTENCY_WINDOW_MS } : undefined);
   }
   if (!attach || !hasTarget(attach)) return host ? update({ ...volume, host: undefined }) : done();
   if (host) return planReview(volume, host, attach, seen, now);
-  // Which instance suits an import depends on its zone, and on where it is attached already.
+  // The right instance for an import depends on the volume's zone and attachments, so we wait until it is bound.
   if (!attach.instance && importedId(volume)) return done();
   return attach.instance
     ? planInstance(volume, attach.instance, attach, seen, now)

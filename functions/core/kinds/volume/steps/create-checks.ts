@@ -8,7 +8,10 @@ import { memberOf, replacementFor, restoreOf, type Volume } from '../model/recor
 import { chargedGiB } from './charge.js';
 import { sourceSnapshotId } from './create-request.js';
 
-/** EC2 refuses a snapshot that has not completed. We cannot see another account's snapshot, so EC2 judges that one. */
+/**
+ * CreateVolume refuses a snapshot that has not completed, so we wait. We cannot see another account's snapshot, so we
+ * leave that case to EC2.
+ */
 export function planSnapshotWait(volume: Volume, seen: Observed): Decision<Volume> | undefined {
   const snapshotId = sourceSnapshotId(volume);
   const snapshot = snapshotId === undefined ? undefined : seen.snapshot(snapshotId);
@@ -22,9 +25,12 @@ export function planSnapshotWait(volume: Volume, seen: Observed): Decision<Volum
   return wait('SnapshotPending', `${state} We create the volume when the snapshot has completed.`);
 }
 
-/** R22: apply cannot know the size of a snapshot, or what a pool will give a later member of a set. */
+/**
+ * R22: we check the limits again here, because `apply` cannot know the size of a snapshot, or what defaults a pool will
+ * give a later member of a set.
+ */
 export function planLimits(volume: Volume): Decision<Volume> | undefined {
-  // These take their performance from a volume that EC2 has accepted.
+  // A restore and a replacement take their performance from a volume that EC2 has already accepted.
   if (restoreOf(volume) || replacementFor(volume)) return undefined;
   const [problem] = newVolumeProblems(desiredPerformance(volume, chargedGiB(volume.charges)).asked);
   return problem && fail('SpecNotPossible', problem.message);
@@ -42,8 +48,9 @@ export function outdatedSetting(volume: Volume, { request, generation }: Create)
 }
 
 /**
- * R22: a volume that was found by its tags may be a backup tool's copy, with another key. And the key of an import can
- * be edited before we have seen the volume. Only an ARN can be compared.
+ * R22: reports a volume whose KMS key is not the spec's. A volume that we found by its tags may be a backup tool's copy
+ * with another key, and an import's key can be edited before we have seen the volume. We can compare the keys only if
+ * the spec gives an ARN.
  */
 export function planFoundKey(volume: Volume): Decision<Volume> {
   const {

@@ -9,10 +9,10 @@ import { wantedTags } from '../model/spec.js';
 import { chargedGiB } from './charge.js';
 import { zoneOf } from './choose-host.js';
 
-/** Nothing that a person wrote ties the volume to one zone, and no create of ours may have made it in one (R1). */
+/** Whether we may pick any zone: no setting or host fixes the zone, and no CreateVolume may have made a volume (R1). */
 export const isZoneOpen = (volume: Volume): boolean => !zoneOf(volume) && !volume.host && volume.zones?.length !== 1;
 
-/** The spec's, else the host's, else one of the pool's or the region's. Each attempt takes the next of those. */
+/** Picks the spec's zone, else the host's, else one of the pool's or the region's. Each attempt takes the next one. */
 function pickZone(volume: Volume, attempt: number, seen: Observed): string | undefined {
   const fixed = zoneOf(volume);
   if (fixed) return fixed;
@@ -21,7 +21,7 @@ function pickZone(volume: Volume, attempt: number, seen: Observed): string | und
   if (host) return seen.instance(host.instanceId)?.zone;
   const zones = volume.zones?.length ? volume.zones : seen.zones();
   const first = member ? hash(member.set) + member.ordinal : hash(uid);
-  // The volumes of one ordinal must share a zone, and they are created side by side.
+  // The volumes of one ordinal must share a zone and are created in parallel, so none of them may try another zone.
   const hasSiblings = member && attempt > 1 && seen.record('VolumeSet', member.set)?.known.templates.length !== 1;
   return zones[(first + (hasSiblings ? 0 : attempt - 1)) % zones.length];
 }
@@ -30,7 +30,7 @@ export const sourceSnapshotId = (volume: Volume): string | undefined =>
   // R8: a restore that cannot cancel uses the snapshot. Mutation: drop.
   restoreOf(volume)?.snapshotId ?? effectiveSpec(volume).fromSnapshot;
 
-/** Undefined while the zone cannot be told. */
+/** Returns undefined while we cannot tell the zone. */
 export function createRequest(volume: Volume, attempt: number, seen: Observed): CreateRequest | undefined {
   const zone = pickZone(volume, attempt, seen);
   if (!zone) return undefined;
@@ -48,7 +48,7 @@ export function createRequest(volume: Volume, attempt: number, seen: Observed): 
     sizeGiB,
     iops,
     throughput,
-    // Never false: EC2 refuses that for an encrypted snapshot, and an account's default overrides it anyway.
+    // We never send false. EC2 refuses that for an encrypted snapshot, and the account's default overrides it anyway.
     encrypted: encrypted || undefined,
     kmsKeyId,
     snapshotId: sourceSnapshotId(volume),

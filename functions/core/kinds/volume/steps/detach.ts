@@ -23,14 +23,14 @@ export function detachTerms(volume: Volume, needCertainty: boolean): DetachTerms
 
 function mayBeServing(instanceId: string, disk: Disk, seen: Observed): boolean {
   const state = seen.instance(instanceId)?.state;
-  // R20: a host that DescribeInstances leaves out is there as long as the volume is attached to it.
+  // R20: if DescribeInstances leaves a host out, we assume that it exists as long as the volume is attached to it.
   return state ? state === 'running' || state === 'hibernated' : disk.attachedTo?.instanceId === instanceId;
 }
 
-/** Frees the volume for the host that it should be on. With no host wanted, someone else may have it. */
+/** Detaches the volume from every host but its own. If the volume has no host, other people's attachments may stay. */
 export const planDetachForHost: Step<Volume> = onDisk((disk, volume, seen, now) => {
   const { attach } = effectiveSpec(volume);
-  // An id that is mistyped, or in another zone, must not take the volume off the host that it is on.
+  // If the spec names an instance that is mistyped or in another zone, the volume must stay on its current host.
   const unresolved = attach?.instance !== undefined && !volume.host;
   const serving = disk.attaches.find((each) => each.end.state === 'open')?.instanceId ?? disk.mount?.instanceId;
   const stays = unresolved && serving !== undefined && mayBeServing(serving, disk, seen);

@@ -2,7 +2,10 @@ import { effectiveSpec } from '../../../api/effective-spec.js';
 import { done, type Step, update } from '../../../reconcile/decision.js';
 import { type Volume, withDisk } from '../model/record.js';
 
-/** Without a mount of ours, whoever is on the host has had the raw device, whether or not we have seen the attach end. */
+/**
+ * If we attach a volume without a `mount`, anyone on the host can write to the raw device. So we mark the contents as
+ * `attachedRaw`, even if we have not seen the attach finish.
+ */
 export function exposedByNow(volume: Volume): Volume {
   const { disk, intent } = volume;
   if ((disk?.contents !== 'blank' && disk?.contents !== 'maybeMounted') || effectiveSpec(volume).mount) return volume;

@@ -7,15 +7,16 @@ import { openRequest } from '../model/binding.js';
 import type { Volume } from '../model/record.js';
 import { publicName } from '../model/spec.js';
 
-/** R2: what EC2 already has under this record's uid, and under its name alone. */
+/** R2: searches EC2 for volumes with this record's uid, and for volumes that have its name but another uid. */
 export function findByTags(
   volume: Volume,
   seen: Observed,
   now: Instant,
 ): { mine: SeenVolume[]; nameConflicts: SeenVolume[] } {
-  // Every volume with our uid was made with our name too, so a second search pays only once one may have been retagged.
+  // Every volume with our uid was created with our name tag too. So a search by uid is worth its call only if such a
+  // volume may exist, since someone may have changed its name tag.
   const mayExist =
-    // R2: a create in doubt is searched for by uid. Mutation: drop.
+    // R2: a create whose outcome is unknown is searched for by uid. Mutation: drop.
     openRequest(volume) !== undefined ||
     // R2: a create that a restored table has forgotten is searched for by uid. Mutation: drop.
     volume.createdAt < seen.tableChangedAt;

@@ -14,7 +14,7 @@ export const planGrowFilesystem = onDisk((disk, volume, seen, now) => {
   if (sizeGiB <= (disk.filesystemGiB ?? 0)) return done();
 
   const { mount, autoGrow, attach } = effectiveSpec(volume);
-  // Without a mount of ours, we reach for a filesystem only where someone asked for it or brought their own.
+  // If the spec has no `mount`, we grow a filesystem only if `autoGrow` asks for that or the volume was imported.
   if (mount ? !confirmedMount(disk) : disk.mount || !(autoGrow || disk.origin === 'imported')) return done();
   const instanceId = hasTarget(attach) ? volume.host?.instanceId : disk.attachedTo?.instanceId;
   const device = instanceId && steadyAttachment(disk, presentVolume(disk, seen), instanceId, now)?.device;
@@ -29,15 +29,15 @@ export const planGrowFilesystem = onDisk((disk, volume, seen, now) => {
   const answer = askHost(disk, instanceId, request, seen, now);
   if (answer.type !== 'report') return answer;
   const { report, disk: idle } = answer;
-  const settled = { ...idle, filesystemGiB: sizeGiB, unsupportedLayout: undefined };
+  const handled = { ...idle, filesystemGiB: sizeGiB, unsupportedLayout: undefined };
   if (report.ok) {
     const filesystem = report.filesystem && { ...report.filesystem, sampledAt: now };
     const note = { reason: 'FilesystemGrown', message: `The filesystem now fills the ${sizeGiB} GiB volume.` };
-    return update({ ...settled, filesystem }, { note });
+    return update({ ...handled, filesystem }, { note });
   }
   const note = { reason: report.reason, message: report.message };
-  if (report.reason === 'UnsupportedLayout') return update({ ...settled, unsupportedLayout: report.message }, { note });
+  if (report.reason === 'UnsupportedLayout') return update({ ...handled, unsupportedLayout: report.message }, { note });
   if (report.reason !== 'NotMounted') return refused(idle, instanceId, request, report);
-  if (!idle.mount) return update(settled, { note });
+  if (!idle.mount) return update(handled, { note });
   return refused({ ...idle, mount: unconfirmed(idle.mount) }, instanceId, request, report);
 });

@@ -11,7 +11,7 @@ import type { HostChoice, Volume } from '../model/record.js';
 
 /** `Pending` counts, because a launch hook may be waiting for the very volume that we are to attach. */
 const JOINING_OR_SERVING = /^(Pending|InService)/;
-/** A group's instance that is back in the warm pool or on its way out. Standby is neither. */
+/** The states of an instance that is back in the warm pool or is leaving its group. `Standby` is neither. */
 const LEFT_SERVICE = /^(Warmed|Terminat|Detach)/;
 
 export const selectorTags = (attach: AttachSpec): Tags =>
@@ -24,10 +24,14 @@ export function describeSelector(attach: AttachSpec): string {
     .join(', ')}`;
 }
 
-/** Running instances that match and are in service, oldest first, so that volumes with one selector agree on a host. */
+/**
+ * The running instances that match and are in service. The oldest is first, so that volumes with the same selector
+ * choose the same host.
+ */
 export function matchingHosts(attach: AttachSpec, seen: Observed): SeenInstance[] {
   const found = seen.instancesTagged(selectorTags(attach)).filter((host) => host.state === 'running');
-  // `reviewHost` goes by id, which is another read. Were the two left to disagree, we would choose and drop a host for ever.
+  // `reviewHost` reads an instance by id, which is a separate DescribeInstances call. We check that read here too,
+  // because if the two disagreed, we would choose and drop the same host for ever.
   const byId = seen.instances(found.map(({ id }) => id));
   const running = found.filter((host, index) => !isEnding(byId[index] ?? host));
   // A warm pool's instances run for a while and carry the group's tag, so only Auto Scaling can tell them apart.
@@ -64,7 +68,7 @@ function reviewMissing(choice: HostChoice, attach: AttachSpec, seen: Observed, n
   return isWanted ? missingFromNow : { over: 'mismatch' };
 }
 
-/** Whether a chosen host still stands. A stop, a reboot or a newer instance changes nothing. */
+/** Decides whether to keep a chosen host. A stop, a reboot or a newer instance is no reason to change hosts. */
 export function reviewHost(choice: HostChoice, attach: AttachSpec, seen: Observed, now: Instant): HostReview {
   const host = seen.instance(choice.instanceId);
   if (!host) return reviewMissing(choice, attach, seen, now);
@@ -74,11 +78,12 @@ export function reviewHost(choice: HostChoice, attach: AttachSpec, seen: Observe
   const standing = { choice: { ...choice, target: target ?? '', missingSince: undefined } };
   if (attach.instance) return attach.instance === host.id ? standing : { over: 'mismatch' };
 
-  // It matched when we chose it, so until reads have settled, one that says otherwise may be older than that.
+  // The host matched when we chose it. Within the consistency window, a read that says otherwise may be stale.
   const trusted = choice.target !== target || now >= choice.since + CONSISTENCY_WINDOW_MS;
   if (!hasAllTags(host.tags, selectorTags(attach))) return trusted ? { over: 'mismatch' } : standing;
   const [state = ''] = hasTag(host.tags, AUTO_SCALING_GROUP_TAG) ? seen.lifecycleStates([host.id]) : [];
-  // A scratch volume stays to the end. Were it to let go of a draining host, it would never see that host gone.
+  // A scratch volume (`onHostGone: Delete`) keeps a terminating host. If the record dropped the host now, we would
+  // never see that host gone, and would not delete the volume.
   if (state.startsWith('Terminat')) return attach.onHostGone === 'Delete' ? standing : { over: 'mismatch' };
   return trusted && attach.autoScalingGroup && LEFT_SERVICE.test(state) ? { over: 'mismatch' } : standing;
 }

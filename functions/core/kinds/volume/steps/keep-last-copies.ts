@@ -10,8 +10,9 @@ import { removalOf } from '../model/lifecycle.js';
 import type { Volume } from '../model/record.js';
 
 /**
- * R19: a record that is released, or deleted under `Retain`, leaves its data behind. If its volume is gone, that data is
- * a migration's other volume or the newest snapshot of ours, and nothing would hold either once the record has gone too.
+ * R19: a record that is released, or deleted under `Retain`, must leave its data behind. If its volume is gone, the
+ * data survives only in a migration's other volume or in our newest snapshot. Nothing would hold those once the record
+ * is removed, so we mark them to be kept.
  */
 export function planKeepLastCopies(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
   const { disk } = volume;

@@ -26,7 +26,7 @@ function isPastRecall({ trashedId }: Volume, seen: Observed): boolean {
   return deletion?.stage.state !== 'pending';
 }
 
-/** R15: a restored table may remember a delete of what has since become the only copy. */
+/** R15: a restored table may hold an old request to delete a volume that has since become the only copy. */
 export function planConfirmed(volume: Volume, seen: Observed): Decision<Volume> {
   // R15: an older delete needs confirming. Mutation: always.
   if ((removalOf(volume)?.requestedAt ?? Infinity) >= seen.tableChangedAt) return done();
@@ -37,27 +37,28 @@ export function planConfirmed(volume: Volume, seen: Observed): Decision<Volume> 
   return wait('NeedsConfirmation', `This ${verb} was requested before the table was restored or adopted. ${remedy}`);
 }
 
-/** As `planPresence`, but a volume that has vanished is no obstacle to leaving. */
+/** Like `planPresence`, except that a vanished or failed volume does not block a deletion or a rollback. */
 export const planOursIfPresent: Step<Volume> = (volume, seen, now) => {
   const found = volume.disk && liveVolume(volume.disk.volumeId, seen);
   return found && found.state !== 'error' ? planPresence(volume, seen, now) : done();
 };
 
-/** A rollback undoes only what we did. A deletion also waits for anyone else to let go. */
+/** A rollback undoes only our own attachments. A deletion also waits until everyone else has detached the volume. */
 export const planDetachAll = onDisk((disk, volume, seen, now) => {
   if (!liveVolume(disk.volumeId, seen)) return done();
   const terms = detachTerms(volume, !isRetained(volume) && keepSnapshotMs(volume) > 0);
   return planDetach(disk, { ...terms, tolerateForeign: !removalOf(volume) }, seen, now);
 });
 
-function handOver(
+function moveToTrash(
   volume: Volume,
   disk: Disk,
   terms: Partial<Deletion> & Pick<Deletion, 'cause'>,
   seen: Observed,
   now: Instant,
 ) {
-  // EC2 cannot snapshot a volume in `error`, and one that never left it has held nothing.
+  // EC2 cannot snapshot a volume in the state `error`. After a failed create the volume holds nothing, so we
+  // skip the final snapshot.
   const isFailedCreate =
     dataOn(volume, seen.tableChangedAt) === 'none' && seen.volume(disk.volumeId)?.state === 'error';
   const all = { ...termsOf(volume, terms.cause), charges: volume.charges, ...terms };
@@ -73,29 +74,29 @@ export function planStartDeletion(volume: Volume, seen: Observed, now: Instant):
   const { disk } = volume;
   if (!disk) return done();
   if (isRetained(volume)) return planKeepLastCopies(volume, seen, now);
-  return handOver(volume, disk, { cause: replacementFor(volume) ? 'rollback' : 'delete' }, seen, now);
+  return moveToTrash(volume, disk, { cause: replacementFor(volume) ? 'rollback' : 'delete' }, seen, now);
 }
 
-/** A name stays taken until its volume is gone. Meanwhile the record says what the disposal says. */
+/** The record keeps its name taken until its volume is gone. Meanwhile its status repeats that of the deletion. */
 export function planAwaitDeletion(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
   const deletion = volume.trashedId === undefined ? undefined : seen.record('Disposal', volume.trashedId);
   if (!deletion || isGone(deletion)) return remove();
   const { reason, message } = waitOf(deletion) ?? {};
-  // The disposal wakes us when it has news.
+  // The deletion wakes this record whenever its status changes, so we need not poll.
   const until = Math.max(deletion.due?.at ?? 0, now) + MINUTE;
   return reason && message
     ? wait(reason, message, { until })
     : wait('Deleting', `Deleting ${deletion.name}.`, { until });
 }
 
-/** Takes our tags off, and leaves the volume as it is. */
+/** Removes our tags, and leaves the volume otherwise as it is. */
 export function planUntag(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
   const { disk } = volume;
   const removal = removalOf(volume);
   const volumeId = disk?.volumeId ?? (restoreOf(volume) ? undefined : volume.spec.volumeId);
   if (!volumeId || removal?.state !== 'releasing') return remove();
   const isPastWindow = now >= (disk?.boundAt ?? volume.createdAt) + CONSISTENCY_WINDOW_MS;
-  // The volume may have gone since we last looked, so the record need not be `Lost` yet.
+  // The volume may have gone since our last read, so we check for last copies even if the record is not `Lost` yet.
   const kept = isLost(volume) || isPastWindow ? planKeepLastCopies(volume, seen, now) : undefined;
   if (kept && kept.type !== 'done') return kept;
   if (isLost(volume)) return remove();
@@ -103,19 +104,21 @@ export function planUntag(volume: Volume, seen: Observed, now: Instant): Decisio
   if (!removal.isUntagged && ((found && isHandedOver(found, seen)) || !isPastWindow)) {
     return act({ type: 'DeleteTags', resourceId: volumeId, keys: OUR_VOLUME_TAGS });
   }
-  // A late call would strip the tags from whoever imports the volume next.
-  // R9: an untagging in doubt is not opposed. Mutation: use 0.
+  // If DeleteTags got no answer, it could take effect late and strip our tags after someone has imported the volume
+  // again. So we keep the record until the consistency window has passed.
+  // R9: a release waits out a DeleteTags whose outcome is unknown. Mutation: use 0.
   const until = removal.untagUnknownUntil ?? 0;
   return now < until
     ? wait('Settling', `DeleteTags on ${volumeId} got no answer and may still take effect, so we wait.`, { until })
     : remove();
 }
 
-/** R17: only a volume that we created is disposed of. Either way its space goes back to the pool. */
+/** R17: a rollback deletes the volume only if we created it. In either case, its space goes back to the pool. */
 export function planRollBack(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
   const { disk } = volume;
   const data = dataOn(volume, seen.tableChangedAt);
-  if (disk && (data === 'none' || data === 'attached')) return handOver(volume, disk, { cause: 'rollback' }, seen, now);
+  if (disk && (data === 'none' || data === 'attached'))
+    return moveToTrash(volume, disk, { cause: 'rollback' }, seen, now);
   if (volume.charges.length > 0 || volume.wanted) return update({ ...volume, charges: [], wanted: undefined });
   if (volume.lifecycle.state !== 'restarting') return done();
   const fresh = { ...withoutTrashed(volume), lifecycle: ACTIVE, erroredMs: undefined, backoffs: {} };

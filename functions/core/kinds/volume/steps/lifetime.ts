@@ -6,17 +6,20 @@ import type { Instant } from '../../../util/time.js';
 import { deleting, removalOf } from '../model/lifecycle.js';
 import { memberOf, type Volume } from '../model/record.js';
 
-/** Starts the deletion that the spec itself asked for. `protected` outranks it. */
+/** Starts a deletion that the spec itself asks for, through `ttl` or `onHostGone`, unless the volume is `protected`. */
 export function expire(volume: Volume, cause: string): Update<Volume> | undefined {
   if (effectiveSpec(volume).protected) return undefined;
   const note = { reason: 'Expired', message: `${cause}, so it is being deleted.` };
-  // Dated by the record, since a restored table may remember a spec that has been changed since (R15).
+  // A restored table may hold a spec that was changed after the backup. We date the request at the record's creation,
+  // so that the deletion then has to be confirmed (R15).
   // R15: an older ttl needs confirming. Mutation: use Number.MAX_SAFE_INTEGER.
   const at = volume.createdAt;
   return update({ ...volume, lifecycle: deleting(volume, at) }, { note });
 }
 
-/** When the volume's ttl ends. A member of a set has no such time: the set would put a blank volume in its place. */
+/**
+ * When the volume's ttl ends. A member of a set never expires, because the set would replace it with a blank volume.
+ */
 export function expiresAt(volume: Volume): Instant | undefined {
   const { ttl } = effectiveSpec(volume);
   return ttl === undefined || memberOf(volume) ? undefined : volume.createdAt + toMs(ttl);
@@ -28,7 +31,7 @@ export function planLifetime(volume: Volume, _seen: Observed, now: Instant): Dec
   return expire(volume, `Its ttl of ${effectiveSpec(volume).ttl} has passed`) ?? done();
 }
 
-/** Release 0.1.0 let a pool's ttl expire a member. We call that deletion off if the record still has its volume. */
+/** Version 0.1.0 let a pool's ttl expire a member. We cancel such a deletion if the record still has its volume. */
 export function planExpiredMember(volume: Volume): Decision<Volume> {
   const { disk, createdAt, defaults } = volume;
   const member = memberOf(volume);

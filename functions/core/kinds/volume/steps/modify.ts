@@ -17,7 +17,7 @@ const FIELDS = ['sizeGiB', 'type', 'iops', 'throughput'] as const;
 export const spentModifications = (disk: Disk, now: Instant): Instant[] =>
   disk.modifications.filter((at) => at > now - DAY).sort((a, b) => a - b);
 
-/** R11: by our own ledger, unless EC2 has refused us until later. */
+/** R11: when EC2 next allows ModifyVolume. We go by our own count, unless EC2 has refused us until a later time. */
 export function nextModificationAt(disk: Disk, now: Instant): Instant {
   // R11: we keep a ledger of modifications. Mutation: use undefined.
   const oldest = spentModifications(disk, now).at(-MODIFICATIONS_A_DAY);
@@ -30,7 +30,7 @@ export function nextModificationAt(disk: Disk, now: Instant): Instant {
 }
 
 function difference(wanted: Performance, current: Performance): Partial<Performance> | undefined {
-  // AWS's sources disagree on what a change of type does with an omitted value, so both are sent.
+  // AWS's sources disagree on what a change of type does to an omitted IOPS or throughput, so we send both.
   const retyped = wanted.type !== current.type;
   // An emulator may leave out a value that is at the type's baseline.
   // R11: no call is a no-op. Mutation: use current.
@@ -69,7 +69,7 @@ function applied(volume: Volume, disk: Disk, modify: Modify, actual: Performance
   return update(announced(next, { type: 'Volume Resized', at: now, detail }), { note });
 }
 
-/** The volume's size and its modification record are not in step, so both must show the change. */
+/** DescribeVolumes and DescribeVolumesModifications can lag behind each other, so both must show the change. */
 function planConfirm(volume: Volume, disk: Disk, modify: Modify, seen: Observed, now: Instant): Decision<Volume> {
   const actual = presentVolume(disk, seen);
   const latest = seen.modification(disk.volumeId);
@@ -80,9 +80,10 @@ function planConfirm(volume: Volume, disk: Disk, modify: Modify, seen: Observed,
   if (usable && agrees(modify.change, actual)) return applied(volume, disk, modify, actual, now);
 
   const dropped = withDisk(volume, { ...disk, modify: undefined });
-  // A call in doubt may be yet to land, and the failure an earlier call's (R9).
+  // If ModifyVolume got no answer, it may still take effect, and a failure that EC2 shows may be an
+  // earlier call's (R9).
   const isAnswered =
-    // R9: a modification in doubt is not taken for failed. Mutation: drop.
+    // R9: a modification whose outcome is unknown is not taken for failed. Mutation: drop.
     modify.state !== 'outcomeUnknown' && (ours?.startedAt ?? 0) >= modify.at - 5 * SECOND;
   const isEarlier =
     modify.state === 'outcomeUnknown' &&
@@ -94,14 +95,15 @@ function planConfirm(volume: Volume, disk: Disk, modify: Modify, seen: Observed,
   if (!isPastWindow || ours?.state === 'modifying') {
     return wait('Modifying', `Changing ${disk.volumeId} to ${describeChange(modify.change)}.`);
   }
-  // It never landed, so it cost nothing. Or someone has changed the volume since.
+  // Either ModifyVolume never took effect, or someone has changed the volume since. If the call got no answer, we
+  // assume that it never took effect, and take it off our count.
   const modifications = disk.modifications.filter((at) => modify.state !== 'outcomeUnknown' || at !== modify.at);
   return update({ ...dropped, disk: { ...dropped.disk, modifications } });
 }
 
 /**
- * R22: apply refuses a spec that cannot be met, but a change in EC2 can put an accepted spec out of reach. The volume
- * has by now all that EC2 allows, so a growth is not held up, and it must not read `Ready`.
+ * R22: `apply` refuses a spec that cannot be met, but a change in EC2 can put an accepted spec out of reach. We report
+ * that only after making every change that EC2 allows, so a growth is not held up. The record must not be `Ready`.
  */
 function planUnmet(volume: Volume, disk: Disk, now: Instant): Decision<Volume> {
   const [problem] = unmetPerformance(volume.spec, disk.performance, targetGiB(volume));
@@ -118,7 +120,7 @@ export function planModify(volume: Volume, seen: Observed, now: Instant): Decisi
     return wait('ModificationRefused', refusal.message, { until: now + DAY });
   }
 
-  // Only paid-for space is asked for. A pool's type and performance are for creation alone.
+  // We ask only for the size that has been charged to the pools. A pool's type and performance apply only at creation.
   const change = difference(desiredPerformance(volume, chargedGiB(volume.charges)).granted, disk.performance);
   // EC2 accepts a change of nothing and still counts it against the budget.
   // R22: a volume that lacks what its spec asks is not Ready. Mutation: first if (!change) return done().

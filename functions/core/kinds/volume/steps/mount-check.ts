@@ -1,5 +1,5 @@
-// A mount that the host has confirmed can end without EC2 saying so: its root volume is replaced, a person unmounts it,
-// or a service on it dies. The audit samples each host about once an hour, and these decide what follows.
+// A confirmed mount can stop working without EC2 telling us: the host's root volume is replaced, a person unmounts the
+// volume, or a service dies. The audit samples each host about once an hour, and this file decides what to do next.
 
 import { effectiveSpec } from '../../../api/effective-spec.js';
 import { confirmedMount } from '../../../disk/mount-record.js';
@@ -15,14 +15,14 @@ import { mapDisk, type Volume, withDisk } from '../model/record.js';
 import { onDisk } from './on-disk.js';
 import { volumesSharingServices } from './shared-services.js';
 
-/** An hour less one audit, so that the repair also falls within the hour. */
+/** An hour minus one audit interval, so that the repair also happens within the hour. */
 const CHECK_EVERY_MS = HOUR - SCHEDULE_MINUTES.audit * MINUTE;
 
 export interface MountToCheck extends SampledVolume {
   name: string;
   instanceId: string;
   path: string;
-  /** It is checked at every audit, so that the record is soon `Ready` again after a person has mended the service. */
+  /** We check such a mount at every audit, so that the record is `Ready` soon after a person has fixed the service. */
   hasDeadServices: boolean;
 }
 
@@ -36,13 +36,15 @@ export function mountToCheck(volume: Volume): MountToCheck | undefined {
   return { name, volumeId: disk.volumeId, instanceId, device, path, services, hasDeadServices };
 }
 
-/** Each host has its own moment in the period. That spreads a fleet over the audits, and needs nothing stored. */
+/**
+ * Each host's period is offset by a hash of its id. That spreads a fleet over the audits, and needs no stored state.
+ */
 export function isCheckDue({ instanceId, hasDeadServices }: MountToCheck, lastAuditAt: Instant, now: Instant): boolean {
   const periodOf = (at: Instant) => Math.floor((at + hash(instanceId)) / CHECK_EVERY_MS);
   return hasDeadServices || periodOf(now) !== periodOf(lastAuditAt);
 }
 
-/** The record after its host has said that the volume is not mounted at its path. The mount is then sent again. */
+/** Returns the record after its host has reported the mount missing. The planner then sends the mount command again. */
 export function withMountMissing(volume: Volume, instanceId: string, sentAt: Instant): Volume {
   const { disk } = volume;
   const mount = confirmedMount(disk);
@@ -52,7 +54,7 @@ export function withMountMissing(volume: Volume, instanceId: string, sentAt: Ins
   return noted({ ...mapDisk(volume, withMountOutdated), due: dueAt(sentAt) }, 'MountMissing', message, sentAt);
 }
 
-/** The services that wait for another volume, whose own status says why it is not mounted. */
+/** The services that are waiting for another volume. That volume's own status says why it is not mounted. */
 function servicesHeldBack(volume: Volume, instanceId: string, seen: Observed): string[] {
   const zone = volume.disk?.zone;
   return [...volumesSharingServices(volume, seen), ...volumesOn(instanceId, seen)]
@@ -94,7 +96,7 @@ export const planMountCheck = onDisk((disk, { name }, seen, now) => {
     return update(withMountOutdated(disk), { note: { reason: 'RootVolumeReplaced', message } });
   }
   if (!confirmed.deadServices || host?.state !== 'running') return done();
-  // We do not start it ourselves: systemd has its restart policy, and a person may have stopped it on purpose.
+  // We do not restart the service: systemd has its own restart policy, and a person may have stopped it on purpose.
   const [first] = confirmed.deadServices;
   const cause = `${path} is mounted on ${instanceId}, but ${confirmed.deadServices.join(' and ')} ${confirmed.deadServices.length > 1 ? 'are' : 'is'} not running.`;
   const remedy = `"systemctl status ${first}" on the host says why. To start it, run: ebsctl retry ${name}`;

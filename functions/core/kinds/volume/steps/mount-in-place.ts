@@ -1,4 +1,5 @@
-// While an edit is blocked, a volume stays mounted as it was. The services that it shares must be able to run on that.
+// While an edit of its spec is blocked, a volume stays mounted where it was. This file finds that mount, so that
+// services which also need other volumes can keep running on it.
 
 import { effectiveSpec } from '../../../api/effective-spec.js';
 import { attachAt } from '../../../disk/attachments.js';
@@ -8,8 +9,9 @@ import { equal } from '../../../util/equal.js';
 import type { Volume } from '../model/record.js';
 
 /**
- * The volume's host. While the instance that its spec names cannot have it, the volume stays on the host that it is on.
- * We keep up its mount there, unless the edit also has a path or services that may be meant for the other host.
+ * The host on which to mount the volume. If the spec names an instance that cannot take the volume, the volume stays on
+ * its current host. We maintain the mount there, unless the edit also changed the path or the services, since those may
+ * be meant for the new host.
  */
 export function hostToMountOn(volume: Volume, disk: Disk): string | undefined {
   if (volume.host) return volume.host.instanceId;
@@ -21,7 +23,7 @@ export function hostToMountOn(volume: Volume, disk: Disk): string | undefined {
   return !ours || ours.detach.state === 'notWanted' ? mount.instanceId : undefined;
 }
 
-/** From the path that each volume's spec declares to the path that it has on the host, until it has moved. */
+/** Maps the path in each volume's spec to its actual path on the host. They differ until a change of path is done. */
 export function pathsInPlace(volumes: Volume[], instanceId: string): Map<string, string> {
   const pairs = volumes.flatMap((volume): [string, string][] => {
     const [mount, declared] = [volume.disk?.mount, effectiveSpec(volume).mount];

@@ -6,8 +6,8 @@ import type { Instant } from '../../../util/time.js';
 import type { Volume } from '../model/record.js';
 
 /**
- * When a decision takes in the report of a mount command, the report's notes go into the history, each as an entry of
- * its own. A host repeats them in every report, since one may be lost.
+ * When a decision consumes the report of a mount command, we add each of the report's notes to the record's history. A
+ * report can be lost, so the host repeats its notes in every report, and we skip the notes that we already have.
  */
 export function withMountNotes(
   decision: Decision<Volume>,

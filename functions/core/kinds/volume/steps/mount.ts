@@ -21,18 +21,21 @@ import { mountTerms } from './mount-terms.js';
 import { onDisk } from './on-disk.js';
 import { alsoNeeds } from './shared-services.js';
 
-/** Trying again cannot change what is on the volume, and each try at a seed stops the services. */
+/**
+ * Retrying these does not help. It cannot change what is on the volume, and each attempt to seed stops the services.
+ */
 const PERMANENT: HostRefusal[] = ['NoFilesystem', 'WrongFilesystem', 'InvalidRequest', 'SeedFailed'];
 
-/** It is the host that we wait for, so these do not count toward `giveUpAfter` (R17). */
+/** These refusals mean that we are waiting for the host, so they do not count toward `giveUpAfter` (R17). */
 const HOST_IS_BEHIND: HostRefusal[] = ['HostSetupPending', 'HostTooOld'];
 
 /** The filesystem is mounted, and only a service failed. The other services may be writing to it. */
 const MOUNTED_ALL_THE_SAME: HostRefusal[] = ['ServiceFailed', 'WrongOwner'];
 
 /**
- * R23: by these notes the host has stopped the services for this volume, or taken their files from the mount point.
- * A rollback would let them start without their data, and the next seed would find nothing to copy.
+ * R23: these notes mean that the host has stopped the services for this volume, or has moved their files from the
+ * mount point. We must not roll back after that: the services would start without their data, and the next seed
+ * would find nothing to copy.
  */
 function withHeldServices(disk: Disk, { notes = [] }: HostReport): Disk {
   const isHeld = notes.some(({ reason }) => ['RanOnRootDisk', 'Seeded', 'FilesMovedAside'].includes(reason));
@@ -57,7 +60,7 @@ function afterRefusal(
   const subject = { ...withHeldServices(disk, report), possibleMounts: Math.max(0, disk.possibleMounts - 1) };
   if (HOST_IS_BEHIND.includes(reason)) return fail(reason, message, { retry, excused: true, subject });
   const hopeless = PERMANENT.includes(reason) && canGiveUp(withDisk(volume, subject));
-  // A volume that we created goes with the rollback, and there is then nothing to format.
+  // The rollback deletes a volume that we created, so in that case we do not suggest formatting it.
   const mayConsent = reason === 'NoFilesystem' && !(hopeless && disk.origin === 'created');
   const remedy = mayConsent ? ` If nothing on it is needed, run: ebsctl format ${volume.name}` : '';
   return hopeless
@@ -79,7 +82,7 @@ function planMounted(disk: Disk, volume: Volume, mount: MountSpec, seen: Observe
   }
 
   const { volumeId } = disk;
-  // The host would refuse this mount and its unmount alike, and the services would wait for it for good.
+  // The host would refuse both to mount and to unmount its root volume, and the services would wait for ever.
   if (host?.rootDevice === device) {
     const cause = `${volumeId} is the root volume of ${instanceId}, so we do not mount it at ${mount.path}.`;
     return wait('RootVolume', `${cause} Leave spec.mount out, or import a data volume.`);
@@ -101,14 +104,15 @@ function planMounted(disk: Disk, volume: Volume, mount: MountSpec, seen: Observe
   const confirmed = confirmedMount(disk)?.confirmation;
   const remount = planRemount(disk);
   if (remount.type !== 'done') return remount;
-  // After a stop and a start the host mounts it by itself, and we make sure that it did.
-  // Nor does a restored table know what has been unmounted since its backup (R15).
+  // After a stop and a start, the host mounts the volume by itself, and we send the command again to make sure. We do
+  // the same after a table restore, as the table does not know what was unmounted since its backup (R15).
   const unsureSince = Math.max(host?.launchedAt ?? 0, seen.tableChangedAt);
-  // A volume that was pulled and attached again between two looks, by a person or a late call of ours, has no mount.
+  // A person, or a late call of ours, may have detached and reattached the volume between two reads. That ends the
+  // mount, so the attachment must be older than the confirmation.
   const isCurrent = confirmed && unsureSince <= confirmed.at && attachedAt <= (confirmed.askedAt ?? confirmed.at);
   const services = mount.services?.length ? mount.services : undefined;
   if (disk.mount?.state === 'confirmed' && isCurrent && disk.mount.fingerprint === fingerprint) {
-    // An earlier release stored a mount without its services.
+    // Version 0.1.0 stored a mount without its services.
     return services && !disk.mount.services ? update({ ...disk, mount: { ...disk.mount, services } }) : done();
   }
 
@@ -138,7 +142,8 @@ function planMounted(disk: Disk, volume: Volume, mount: MountSpec, seen: Observe
   };
   const checked = disk.needsCheck ? ', after checking the filesystem' : '';
   return update(mounted, {
-    // The units of the volumes that share its services may not know of it, or name a path that it has just left.
+    // We wake the volumes that share a service with this one. Their systemd units may not mention this mount yet, or
+    // may name its old path.
     wake:
       wanted.alsoNeeds.length > 0 && (wasInService(volume) || !memberOf(volume))
         ? seen.links(LINK.host(instanceId)).map(({ owner }) => owner)
@@ -161,7 +166,10 @@ const planDiskMount = onDisk((disk, volume, seen, now) => {
 export const planMount: Step<Volume> = (volume, seen, now) =>
   withMountNotes(planDiskMount(volume, seen, now), volume, seen, now);
 
-/** R15: a restored table may know of the attach and not of the mount, which a detach would then pull. */
+/**
+ * R15: a restored table may know of an attach but not of the mount that followed. We assume that the volume is mounted,
+ * so that we never detach it without unmounting first.
+ */
 export const planForgottenMount = onDisk((disk, volume, { tableChangedAt }) => {
   if (disk.boundAt >= tableChangedAt || disk.mountAssumedFor === tableChangedAt) return done();
   const { path, services } = effectiveSpec(volume).mount ?? {};
@@ -171,7 +179,10 @@ export const planForgottenMount = onDisk((disk, volume, { tableChangedAt }) => {
   return update({ ...disk, mount: disk.mount ?? assumed, mountAssumedFor: tableChangedAt });
 });
 
-/** Once we have mounted it, it may hold data: no later error may roll it back, and its services need it (R23). */
+/**
+ * Once we have mounted a volume, it may hold data. From then on no error may roll it back, and its services must not
+ * run without it (R23).
+ */
 export const planServed = (volume: Volume): Decision<Volume> =>
   (confirmedMount(volume.disk) || volume.disk?.holdsServiceData) && volume.usage !== 'wasMounted'
     ? update({ ...volume, usage: 'wasMounted' })

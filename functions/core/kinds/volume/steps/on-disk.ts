@@ -4,7 +4,7 @@ import type { Observed } from '../../../reconcile/observed.js';
 import type { Instant } from '../../../util/time.js';
 import { type Volume, withDisk } from '../model/record.js';
 
-/** A step that changes only the disk, and has nothing to do until there is one. */
+/** Wraps a step that changes only the record's `disk`. The step is done as long as the record has no disk. */
 export function onDisk(
   plan: (disk: Disk, volume: Volume, seen: Observed, now: Instant) => Decision<Disk>,
 ): Step<Volume> {

@@ -10,7 +10,7 @@ import { onDisk } from './on-disk.js';
 
 export const planRefreshDisk = onDisk((disk, _volume, seen, now) => planRefresh(disk, seen, now));
 
-/** Later steps run only on a volume that is there and is ours. One that vanished is never replaced (R5). */
+/** Holds up the later steps unless the volume exists and is ours. We never replace a volume that has vanished (R5). */
 export function planPresence(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
   const { disk, name } = volume;
   const member = memberOf(volume);
@@ -37,14 +37,14 @@ export function planPresence(volume: Volume, seen: Observed, now: Instant): Deci
         )
       : wait('NeedsHandOver', `${handOverMessage(found.id, seen)}${forget}`);
   }
-  const successorId = found.tags[TAG.replacedBy];
-  if (successorId && disk.boundAt < seen.tableChangedAt && !disk.tagKeys.includes(TAG.replacedBy)) {
+  const replacementId = found.tags[TAG.replacedBy];
+  if (replacementId && disk.boundAt < seen.tableChangedAt && !disk.tagKeys.includes(TAG.replacedBy)) {
     const remedy = member
-      ? `Delete the set ${member.set} without its volumes, release ${name}, import ${successorId} under that name, and apply the set again.`
-      : `Run: ebsctl release ${name}, then: ebsctl import ${successorId} --name ${name}`;
+      ? `Delete the set ${member.set} without its volumes, release ${name}, import ${replacementId} under that name, and apply the set again.`
+      : `Run: ebsctl release ${name}, then: ebsctl import ${replacementId} --name ${name}`;
     return wait(
       'VolumeReplaced',
-      `${found.id} was replaced by ${successorId} after the backup from which the table was restored. ${remedy}`,
+      `${found.id} was replaced by ${replacementId} after the backup from which the table was restored. ${remedy}`,
     );
   }
   if (found.state === 'error') {

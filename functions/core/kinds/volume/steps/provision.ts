@@ -1,3 +1,6 @@
+// Gives a record its EC2 volume, by importing one, finding one by its tags, or calling CreateVolume. Start at
+// `planProvision`. The other files in this folder have the planner's other steps, and `../plan.ts` gives their order.
+
 import { effectiveSpec, hasTarget } from '../../../api/effective-spec.js';
 import { type Disk, newDisk } from '../../../disk/record.js';
 import { handOverMessage, isHandedOver, liveVolume } from '../../../disk/refresh.js';
@@ -20,9 +23,12 @@ import { outdatedSetting, planLimits, planSnapshotWait } from './create-checks.j
 import { createRequest } from './create-request.js';
 import { findByTags } from './find.js';
 
-/** EC2 publishes no lifetime for a token; about 12 hours has been measured. */
+/** EC2 does not document how long a client token lasts. About 12 hours has been measured. */
 const TOKEN_TRUSTED_MS = 6 * HOUR;
-/** A volume with a bad KMS key vanishes. If reads miss ours for this long, a replay tells which it is. */
+/**
+ * A new volume can be missing because reads lag, or because EC2 deleted it for a bad KMS key. After this long, we
+ * replay CreateVolume, whose answer tells us which.
+ */
 const REPLAY_AFTER_MS = 10 * SECOND;
 
 function bind(volume: Volume, found: SeenVolume, origin: Disk['origin'], now: Instant): Decision<Volume> {
@@ -31,7 +37,7 @@ function bind(volume: Volume, found: SeenVolume, origin: Disk['origin'], now: In
   if (origin === 'created') {
     const { [TAG.deployment]: _owner, [TAG.attempt]: _attempt, ...tags } = volume.create?.request.tags ?? {};
     disk = { ...disk, tagKeys: Object.keys(tags), tagWrite: { state: 'set', tags: canonical(tags), at: now } };
-    // Whenever its filesystem is made, it has at least this size.
+    // The filesystem of a blank volume is made later, so it will have at least this size.
     if (!found.source) disk = { ...disk, contents: 'blank', filesystemGiB: found.sizeGiB };
   } else {
     disk = { ...disk, filesystemGiB: found.sizeGiB, tagKeys: found.tags[TAG.replacedBy] ? [TAG.replacedBy] : [] };
@@ -41,7 +47,7 @@ function bind(volume: Volume, found: SeenVolume, origin: Disk['origin'], now: In
   const bound = { ...withDisk(volume, disk), failureCause: undefined };
   const outdated = origin === 'created' && volume.create && canGiveUp(volume) && outdatedSetting(volume, volume.create);
   if (!outdated) return update(bound, { note });
-  // Nothing has used the volume yet, so it is rolled back like any that failed, and another is created.
+  // Nothing has used the volume yet, so we roll it back like a failed volume, and create another.
   const message = `${found.id} was created before spec.${outdated} changed, so we replace it.`;
   const lifecycle: Failed = { state: 'restarting', reason: 'SpecNotPossible', message };
   return update({ ...bound, lifecycle }, { note: { reason: verb, message } });
@@ -65,7 +71,7 @@ function planFound(volume: Volume, seen: Observed, now: Instant): Decision<Volum
   const answer = create?.outcome.state === 'answered' ? create.outcome : undefined;
   if (answer) {
     const made = liveVolume(answer.volumeId, seen);
-    // Should a person have imported or destroyed it first, a replay would only answer with it again.
+    // If a person has already imported or destroyed the volume, a replay would only return it again. So we start anew.
     if (made) return seen.owner(made.id) ? update(rebound(volume, UNBOUND)) : bind(volume, made, origin, now);
     if (now < answer.at + REPLAY_AFTER_MS) return wait('Creating', `EC2 is creating ${answer.volumeId}.`);
   }
@@ -83,9 +89,10 @@ function planFound(volume: Volume, seen: Observed, now: Instant): Decision<Volum
   if (create && !answer && fitsCreate(only, create.request, create.firstSentAt, shownBy)) {
     return bind(volume, only, origin, now);
   }
-  // It is not what our create would have made, and that one may still turn up.
+  // The volume does not fit our CreateVolume request, and the volume of that request may still appear.
   if (now < shownBy) return undefined;
-  // R4: it may be a backup tool's copy, which a record that is on its way out would only take with it.
+  // R4: the volume may be a backup tool's copy. Only an active record binds it, because a record that is being removed
+  // or rolled back would take the copy with it.
   return volume.lifecycle.state === 'active' ? bind(volume, only, 'found', now) : undefined;
 }
 
@@ -99,13 +106,14 @@ export function planProvision(volume: Volume, seen: Observed, now: Instant): Dec
   const { create } = volume;
   if (!openRequest(volume)) {
     const { attach, zone } = effectiveSpec(volume);
-    // The earlier steps have said what is missing. A named host is checked before anything is made.
+    // If pool space or a host is missing, an earlier step has reported that. If the spec names an instance, we check
+    // that instance before we create anything.
     const needsHost = hasTarget(attach) && (attach?.instance !== undefined || !(zone ?? restoreOf(volume)));
     if (volume.wanted || (needsHost && !volume.host)) return done();
   }
   const found = planFound(volume, seen, now);
   if (found) return found;
-  // R1: while the old request may have made a volume, nothing else may be sent, whatever the spec says by now.
+  // R1: while the stored request may have made a volume, we send no other request, even if the spec has changed.
   if (create && create.outcome.state !== 'none') {
     const outdated = create.generation !== volume.generation && now >= create.outcome.visibleBy;
     // R1: the request is replayed unchanged.
@@ -117,7 +125,7 @@ export function planProvision(volume: Volume, seen: Observed, now: Instant): Dec
   }
 
   const [sameName] = replacementFor(volume) || restoreOf(volume) ? [] : findByTags(volume, seen, now).nameConflicts;
-  // R2: an unclaimed namesake blocks. Mutation: never.
+  // R2: a name conflict with an unclaimed volume blocks. Mutation: never.
   if (sameName) {
     // A member has no manifest of its own to name a volume in.
     const member = memberOf(volume);
@@ -131,7 +139,7 @@ export function planProvision(volume: Volume, seen: Observed, now: Instant): Dec
   const obstacle = planSnapshotWait(volume, seen) ?? planLimits(volume);
   if (obstacle) return obstacle;
 
-  // EC2 has refused every call with this token, so it serves again unless the request has changed.
+  // EC2 has refused every call with this token, so we can use the token again unless the request has changed.
   if (create && equal(createRequest(volume, volume.attempts, seen), create.request)) return replay(create);
   const attempts = volume.attempts + 1;
   const request = createRequest(volume, attempts, seen);
@@ -150,7 +158,7 @@ export function planProvision(volume: Volume, seen: Observed, now: Instant): Dec
   );
 }
 
-/** R3: should the volume appear after all, the audit knows it by the tombstone. */
+/** R3: gives up on a create. If its volume appears after all, the audit recognises that volume by the tombstone. */
 function abandon(volume: Volume, create: Create, seen: Observed, now: Instant): Decision<Volume> {
   const { request, firstSentAt } = create;
   const tombstone: Tombstone = {
@@ -166,16 +174,19 @@ function abandon(volume: Volume, create: Create, seen: Observed, now: Instant): 
   return update(rebound(volume, UNBOUND), { also: isKept ? [] : [{ after: tombstone }] });
 }
 
-/** R3: a record that is to go first learns what became of its create. It makes no new volume to find out. */
+/**
+ * R3: before a record is removed or rolled back, we find out what became of its CreateVolume. We never create a
+ * new volume to find out.
+ */
 export function planResolveCreate(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
   const { create } = volume;
   if (!create) return done();
   if (create.outcome.state === 'none') return update(rebound(volume, UNBOUND));
   const found = planFound(volume, seen, now);
-  // Of several that share the uid, the tombstone takes at most the one that fits it. The rest are reported as unclaimed.
+  // If several volumes have the uid, the tombstone takes at most the one that fits. The rest are reported as unclaimed.
   const ambiguous = found?.type === 'wait' && found.reason === 'AmbiguousVolumes';
   if (found && !ambiguous) return found;
-  // R3: a delete settles a create in doubt. Mutation: always.
+  // R3: a delete first resolves a create whose outcome is unknown. Mutation: always.
   if (now >= create.outcome.visibleBy) return abandon(volume, create, seen, now);
   if (
     create.outcome.state === 'answered' &&

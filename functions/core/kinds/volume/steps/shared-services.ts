@@ -12,7 +12,7 @@ import { memberOf, type Volume, wasInService } from '../model/record.js';
 import { hostTarget } from '../model/spec.js';
 import { pathsInPlace } from './mount-in-place.js';
 
-/** The other volumes that have this one's attach target and one of its services. */
+/** The other volumes that have the same attach target as this volume, and share at least one service with it. */
 export function volumesSharingServices(volume: Volume, seen: Observed): Volume[] {
   const target = hostTarget(volume);
   const { services = [] } = effectiveSpec(volume).mount ?? {};
@@ -25,7 +25,7 @@ export function volumesSharingServices(volume: Volume, seen: Observed): Volume[]
   return recordsOf(links, seen).filter((each) => each !== undefined);
 }
 
-/** P4: a service whose volumes have settled on two hosts starts on neither. */
+/** P4: if the volumes of one service end up on two hosts, the service can start on neither, so we report that. */
 export const planSharedServices: Step<Volume> = (volume, seen, now) => {
   const { host, disk } = volume;
   const member = memberOf(volume);
@@ -41,27 +41,28 @@ export const planSharedServices: Step<Volume> = (volume, seen, now) => {
 };
 
 /**
- * The mount that a volume has on a host, whose unmount will stop its services, and, once it may have served, the one
- * that it is to have there. While a shrink switches, only the second says that the services must wait.
+ * The mounts of this volume that services on the host must wait for. One is the current mount, since unmounting it
+ * stops the services. The other is the mount in the spec, if the volume may ever have been in service. While a shrink
+ * switches, the volume is unmounted, and only the second keeps the services waiting.
  */
 function mountsOn(instanceId: string, volume: Volume): MountSpec[] {
   const { disk, host } = volume;
   const removal = removalOf(volume);
-  const served = wasInService(volume);
   const declared = effectiveSpec(volume).mount;
   if (!declared) return [];
   const actual = disk?.mount?.instanceId === instanceId ? [{ ...declared, path: disk.mount.path }] : [];
-  const mayHaveServed = served || Boolean(disk?.possibleMounts);
-  return host?.instanceId === instanceId && mayHaveServed && !removal ? [...actual, declared] : actual;
+  const mayHaveBeenUsed = wasInService(volume) || Boolean(disk?.possibleMounts);
+  return host?.instanceId === instanceId && mayHaveBeenUsed && !removal ? [...actual, declared] : actual;
 }
 
-/** The mounts that are bound for this volume's host, and those that have yet to leave it. */
+/** The mounts that are meant for this volume's host, and the mounts that are still on that host. */
 function mountsBeside(volume: Volume, disk: Disk, target: string, services: string[], seen: Observed): MountSpec[] {
-  // With no host, it stays where it is, and the volumes that are bound for its target are not coming there.
+  // A volume with no chosen host stays where it is, and the other volumes with its target will not join it there.
   const targeted = volume.host ? seen.links(LINK.target(target)) : [];
-  // The records of volumes that share no service are not read, so a damaged one cannot hold this mount up.
+  // We read only the records of volumes that share a service, so that another damaged record cannot block this mount.
   const links = targeted.filter(({ mount }) => mount?.services.some((each) => services.includes(each)));
-  // A link outlives a row that was removed by hand, and must not then hold a service back for ever.
+  // If someone removes a row by hand, its link remains. We ignore such a link, or it would hold a
+  // service back for ever.
   const records = recordsOf(links, seen);
   const bound = links.flatMap(({ mount }, index) =>
     records[index] && mount && (mount.zone ?? disk.zone) === disk.zone ? [mount] : [],
@@ -74,7 +75,8 @@ function mountsBeside(volume: Volume, disk: Disk, target: string, services: stri
   const otherRecords = recordsOf(others, seen).filter((each) => each !== undefined);
   const here = otherRecords.flatMap((other) => mountsOn(instanceId, other));
 
-  // A member that is being replaced has no link for a while, and its services must wait for it all the same.
+  // A member that is being replaced has no link for a while, but its services must still wait for it. So we also count
+  // the mounts in the set's templates.
   const member = memberOf(volume);
   const set = member && seen.record('VolumeSet', member.set);
   const templates = Object.values(set?.spec.templates ?? {}).flatMap(({ mount }) => mount ?? []);
@@ -87,7 +89,7 @@ function mountsBeside(volume: Volume, disk: Disk, target: string, services: stri
   return [...bound, ...here, ...templates].map((mount) => ({ ...mount, path: inPlace.get(mount.path) ?? mount.path }));
 }
 
-/** The other mounts that this one's services need too, in a fixed order. */
+/** The other mounts that this mount's services also need, in a stable order. */
 export function alsoNeeds(volume: Volume, disk: Disk, mount: MountSpec, seen: Observed): MountRequest['alsoNeeds'] {
   const target = hostTarget(volume);
   if (!target || !mount.services?.length) return [];

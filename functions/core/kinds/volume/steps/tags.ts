@@ -6,14 +6,17 @@ import { CONSISTENCY_WINDOW_MS } from '../../../util/time.js';
 import { wantedTags } from '../model/spec.js';
 import { onDisk } from './on-disk.js';
 
-/** Sets the spec's tags and removes those that it once had. Other people's tags, and `keep`, are never removed. */
+/**
+ * Sets the spec's tags, and removes tags that the spec no longer has. We never remove other people's tags, or `keep`.
+ */
 export const planTags = onDisk((disk, volume, seen, now) => {
   const resourceId = disk.volumeId;
   const tags = wantedTags(volume);
   const keys = disk.tagKeys.filter((key) => key !== TAG.keep && !hasTag(tags, key));
   if (keys.length > 0) {
-    // A late write would bring back a tag that we no longer know for ours.
-    // R9: a tagging in doubt is not opposed. Mutation: use 0.
+    // If CreateTags got no answer, it could take effect after our DeleteTags, and bring back a tag that we no longer
+    // track as ours. So we wait for the consistency window.
+    // R9: DeleteTags waits out a CreateTags whose outcome is unknown. Mutation: use 0.
     const until = disk.tagsUnknownUntil ?? 0;
     if (now < until)
       return wait(
@@ -24,7 +27,7 @@ export const planTags = onDisk((disk, volume, seen, now) => {
     return act({ type: 'DeleteTags', resourceId, keys });
   }
 
-  // Soon after a write of ours, what we wrote is a better guide than a read.
+  // Within the consistency window after we change tags, DescribeVolumes may be stale, so we go by what we wrote.
   const { tagWrite } = disk;
   const isRecent = tagWrite.state !== 'none' && now < tagWrite.at + CONSISTENCY_WINDOW_MS;
   const holds = isRecent
