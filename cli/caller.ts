@@ -1,9 +1,12 @@
 import type { Context } from './context.js';
 
-/** EC2 refuses more in one call. */
+/** EC2 refuses a Describe call that has more filter values than this. */
 export const MAX_FILTER_VALUES = 200;
 
-/** For the SDK clients that act as the caller. They only read and set, so the SDK may repeat any call. */
+/**
+ * Configures the SDK clients that use the caller's credentials. Their calls only read, or set a tag or an attribute, so
+ * the SDK may safely repeat any of them.
+ */
 export const callerConfig = ({ aws }: Pick<Context, 'aws'>) => ({
   ...aws,
   maxAttempts: 8,

@@ -2,7 +2,10 @@ import type { Context } from './context.js';
 import { migrated } from './waiting/goals.js';
 import { awaited, type Waiter } from './waiting/waiter.js';
 
-/** `--cancel` of `shrink`, `move` and `restore`. It keeps the original, so it asks nothing. */
+/**
+ * Runs `--cancel` for `shrink`, `move` and `restore`. Cancelling keeps the original volume, so we do not ask for
+ * confirmation.
+ */
 export async function cancelMigration(name: string, waiter: Waiter | undefined, context: Context): Promise<void> {
   const { volume, message } = await (await context.client()).cancel({ name });
   context.out.line(message);

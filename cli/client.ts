@@ -22,10 +22,13 @@ import { Invoker } from './client/invoker.js';
 import { isInDoubt, isRead, mayRetry } from './client/retry.js';
 import { splitApply } from './client/split-apply.js';
 
+// The typed client of a deployment's API, which `ebsctl` uses too. The files in `client/` invoke the Lambda function,
+// decide which failures may be retried, and split a request that is too large for one invocation.
+
 export interface ClientOptions extends AwsConfig {
   /** @default 'default' */
   deployment?: string;
-  /** Tries at a request that is safe to repeat. @default 4 */
+  /** How many times to try a request that is safe to repeat. @default 4 */
   maxAttempts?: number;
 }
 
@@ -37,7 +40,10 @@ const READ_TIMEOUT_MS = 5 * MINUTE;
 /** Longer than any function can run, so that a write is never repeated while it is still under way. */
 const WRITE_TIMEOUT_MS = 16 * MINUTE;
 
-/** The API of one deployment. A refusal throws `ApiError`; no answer throws `ConnectionError`. */
+/**
+ * The API of one deployment. A method throws `ApiError` if the API refuses the request, and `ConnectionError` if the
+ * API does not answer.
+ */
 export class Client {
   readonly deployment: string;
   private readonly maxAttempts: number;
@@ -59,7 +65,7 @@ export class Client {
     return (await this.call('get', { kind, name })) as ViewOf<K>;
   }
 
-  /** Every page. With `names`, those of them that exist. */
+  /** Lists the records of one kind, through all pages. With `names`, lists only the named records that exist. */
   async list<K extends RecordKind>(kind: K, filter: { names?: string[]; labels?: Tags } = {}): Promise<ViewOf<K>[]> {
     const items = await inBatches(filter.names, (names) =>
       allPages((nextToken) => this.call('list', { kind, names, labels: filter.labels, nextToken })),
@@ -116,7 +122,7 @@ export class Client {
     return this.call('release', request);
   }
 
-  /** A foreign volume must carry the deployment's tag first. */
+  /** Deletes volumes that have no record. Give a foreign volume the deployment's tag before you call this. */
   async destroy(request: RequestOf<'destroy'>): Promise<ResultOf<'destroy'>> {
     const send = async (volumeIds: string[] = []) => (await this.call('destroy', { ...request, volumeIds })).items;
     return { items: await inBatches(request.volumeIds, send) };
@@ -134,7 +140,7 @@ export class Client {
     return this.call('resume', request);
   }
 
-  /** Every page. */
+  /** Lists what the deployment knows about each EC2 volume, through all pages. */
   inventory(filter: { volumeIds?: string[] } = {}): Promise<InventoryEntry[]> {
     return inBatches(filter.volumeIds, (volumeIds) =>
       allPages((nextToken) => this.call('inventory', { volumeIds, nextToken })),
@@ -145,7 +151,7 @@ export class Client {
     return this.call('status', {});
   }
 
-  /** The time by the deployment's clock, going by its last reply. */
+  /** The current time on the deployment's clock, estimated from the Date header of the last reply. */
   now(): Instant {
     return this.invoker.now();
   }
@@ -159,7 +165,7 @@ export class Client {
     this.invoker.close();
   }
 
-  /** One operation as the API defines it, with no paging or splitting. */
+  /** Sends one operation exactly as the API defines it, with no paging or splitting. */
   async call<Name extends OperationName>(op: Name, fields: RequestOf<Name>): Promise<ResultOf<Name>> {
     const request = { ...fields, op } as ApiRequest;
     for (let attempt = 1; ; attempt++) {
@@ -172,7 +178,9 @@ export class Client {
     }
   }
 
-  /** Someone with read-only rights may invoke only the reader. */
+  /**
+   * A caller with read-only rights may invoke only the `reader` function. So if `api` denies a read, we try `reader`.
+   */
   private async route(request: ApiRequest): Promise<unknown> {
     const api = apiFunctionName(this.deployment);
     const reader = functionNameOf(this.deployment, 'reader');
@@ -217,7 +225,7 @@ async function allPages<T>(fetchPage: (nextToken?: string) => Promise<Page<T>>):
   return pages.flatMap((page) => page.items);
 }
 
-/** No list at all means everything, in one request. An empty list means nothing, in none. */
+/** Without `keys`, sends one request for everything. With an empty list of keys, sends no request. */
 async function inBatches<T>(keys: string[] | undefined, send: (keys?: string[]) => Promise<T[]>): Promise<T[]> {
   if (!keys) return send();
   const results: T[][] = [];

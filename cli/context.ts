@@ -4,7 +4,7 @@ import type { Client } from './client.js';
 import { CliError, UsageError } from './errors.js';
 import { Channel, cleanLines, type Environment, type Stream } from './output.js';
 
-/** What a command may know of its process. */
+/** The parts of the process that a command may use. */
 export interface Io {
   stdin: NodeJS.ReadableStream & { isTTY?: boolean };
   stdout: Stream;
@@ -18,7 +18,7 @@ interface GlobalOptions {
   region?: string;
 }
 
-/** `ebsctl` itself, for the commands that describe it or drive it. */
+/** `ebsctl` itself, for `completion`, which lists its commands, and for `demo`, which runs them. */
 export interface Cli {
   program: Command;
   /** Runs another command line, and returns its exit code. */
@@ -34,17 +34,20 @@ export interface Context {
   stdin: Io['stdin'];
   /** Whether there is a terminal to ask a question on. */
   isInteractive: boolean;
-  /** Results. */
+  /** Standard output, for results. */
   out: Channel;
-  /** Messages, warnings and progress. */
+  /** Standard error, for messages, warnings and progress. */
   err: Channel;
-  /** Loads the SDK on first use. */
+  /** Returns the API client. The SDK is loaded on the first call. */
   client(): Promise<Client>;
-  /** Returns only with consent: `yes`, or an answer on a terminal. */
+  /** Returns if `yes` is set or the user agrees on a terminal. Otherwise it throws. */
   confirm(question: string, yes: boolean | undefined): Promise<void>;
 }
 
-/** What each file in `commands` exports as `run`. Its options hold its arguments too. It may return an exit code. */
+/**
+ * The function that each file in `commands/` exports as `run`. `options` holds the command's positional arguments as
+ * well as its flags. The function may return an exit code.
+ */
 export type Run<Options> = (options: Options, context: Context) => Promise<number> | Promise<void>;
 
 export function createContext(cli: Cli, io: Io): Context {
@@ -80,8 +83,8 @@ export function createContext(cli: Cli, io: Io): Context {
 }
 
 /**
- * Follows the AWS CLI where the SDK differs: AWS_DEFAULT_REGION counts, and keys in the environment beat AWS_PROFILE,
- * though not `--profile`. The SDK finds the rest by itself.
+ * Where the SDK and the AWS CLI differ, we follow the AWS CLI: AWS_DEFAULT_REGION counts, and access keys in the
+ * environment override AWS_PROFILE, though not `--profile`. The SDK finds the other settings by itself.
  */
 function awsConfig({ profile, region }: GlobalOptions, env: Environment): AwsConfig {
   const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey } = env;

@@ -11,7 +11,7 @@ import { gib } from './output.js';
 export interface Declaration {
   documents: unknown[];
   manifests: Manifest[];
-  /** Those that were printed when the documents were read. The API finds the same ones again. */
+  /** The warnings that we have already printed. The API reports the same warnings again, and we do not repeat them. */
   warnings: string[];
   zone?: string;
   locate(problem: Problem): string;
@@ -31,7 +31,7 @@ export async function rehearse(declaration: Declaration, context: Context): Prom
   return send(declaration, context, true);
 }
 
-/** Hands over the volumes that it imports, stores it, and prints what became of each record. */
+/** Hands over the volumes that the declaration imports, applies it, and prints what became of each record. */
 export async function declare(declaration: Declaration, context: Context): Promise<Applied[]> {
   const imports = await newImports(declaration.manifests, context);
   const items = await (imports.length > 0 ? adopt(imports, declaration, context) : send(declaration, context));
@@ -51,7 +51,8 @@ async function newImports(manifests: Manifest[], context: Context): Promise<stri
 
 async function adopt(volumeIds: string[], declaration: Declaration, context: Context): Promise<Applied[]> {
   const { handOver, leftTagged } = await import('./hand-over.js');
-  // A shrink, move or restore leaves a record with another volume than its manifest names. That is no new import.
+  // After a shrink, move or restore, a record's manifest still names the volume that was replaced. Applying that
+  // manifest again is not a new import, so we do not hand that volume over.
   const rehearsed = await rehearse(declaration, context);
   const declaredBefore = new Set(rehearsed.map(({ before }) => before?.kind === 'Volume' && before.spec.volumeId));
   const wanted = volumeIds.filter((id) => !declaredBefore.has(id));

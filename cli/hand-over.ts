@@ -16,19 +16,20 @@ import type { Context } from './context.js';
 import { CliError, messageOf } from './errors.js';
 
 const CONCURRENT_CALLS = 5;
-/** One such volume fails the call for all that share it. */
+/** With these errors, a single volume fails CreateTags for the whole batch. We then tag each volume separately. */
 const ABOUT_ONE_VOLUME = ['InvalidVolume.NotFound', 'UnauthorizedOperation', 'TagLimitExceeded'];
 
 export interface HandOver {
   /** Each volume that was not handed over, with the reason. */
   refused: Map<string, string>;
-  /** Those that we have just tagged. */
+  /** The ids of the volumes that we have just tagged. */
   tagged: string[];
 }
 
 /**
- * Gives volumes to the deployment by tagging them with the caller's credentials: its own roles cannot (P3).
- * Pass only volumes that a dry run accepted. With `allOrNone`, one that EC2 shows we may not take stops the rest.
+ * Gives volumes to the deployment by tagging them. We use the caller's credentials, because the deployment's own roles
+ * may not tag these volumes (P3). Pass only volumes that a dry run accepted. With `allOrNone`, we tag nothing if
+ * DescribeVolumes shows that any of the volumes is missing or belongs to another deployment.
  */
 export async function handOver(volumeIds: string[], context: Context, { allOrNone = false } = {}): Promise<HandOver> {
   if ((await context.client()).isReadOnly) {
@@ -60,11 +61,11 @@ export async function handOver(volumeIds: string[], context: Context, { allOrNon
   }
 }
 
-/** For when the request that a hand-over prepared did not go through. */
+/** The message for when we have tagged volumes, but the request that needed the tags then failed. */
 export const leftTagged = (volumeIds: string[]): string =>
   `These now carry the tag ${TAG.deployment}: ${volumeIds.join(' ')}\nRun the command again, or undo that with: ebsctl release VOLUME_ID`;
 
-/** By filter, because one unknown id in a list of ids fails the whole call. */
+/** We call DescribeVolumes with a filter, because one unknown id in `VolumeIds` would fail the whole call. */
 async function describe(client: EC2Client, volumeIds: string[]): Promise<Map<string | undefined, Volume>> {
   const volumes = new Map<string | undefined, Volume>();
   for (const Values of batches(volumeIds, MAX_FILTER_VALUES)) {
@@ -88,7 +89,10 @@ async function tag(ec2: EC2Client, ids: string[], deployment: string, refused: M
   }
 }
 
-/** R16: else terminating the instance deletes a data volume with no final snapshot. A root volume goes with its host. */
+/**
+ * R16: if a data volume has DeleteOnTermination set, terminating its instance deletes the volume with no final
+ * snapshot. So we clear the flag. A root volume keeps the flag, because it should go with its instance.
+ */
 async function keepOnTermination(ec2: EC2Client, volumes: Volume[], { err }: Context): Promise<void> {
   const doomed = volumes.flatMap(({ VolumeId, Attachments = [] }) =>
     Attachments.flatMap(({ DeleteOnTermination, InstanceId, Device }) =>

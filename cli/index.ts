@@ -1,3 +1,6 @@
+// This folder holds the typed client and `ebsctl`. This file exports the client and its types for users of the package.
+// `ebsctl` starts in main.ts.
+
 export type { ErrorCode, Problem } from '../functions/core/api/errors.js';
 export { ApiError } from '../functions/core/api/errors.js';
 export type {

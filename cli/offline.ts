@@ -1,6 +1,6 @@
 import { devNull } from 'node:os';
 
-/** Puts the user's AWS settings out of every SDK client's reach, for a process that must only talk to its sandbox. */
+/** Hides the user's AWS settings from every SDK client, for a process that must talk only to its sandbox. */
 export function forgetAwsSettings(): void {
   for (const name of Object.keys(process.env)) {
     if (name.startsWith('AWS_')) delete process.env[name];

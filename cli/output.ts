@@ -16,7 +16,10 @@ const UNSAFE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 
 const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
-/** One line that a terminal shows and does not obey. The escapes are also valid in JSON and quoted YAML. */
+/**
+ * Escapes the characters that a terminal would obey instead of showing, newlines included. The escapes are also valid
+ * in JSON and in quoted YAML.
+ */
 export const clean = (text: string): string => text.replace(UNSAFE, escaped);
 
 export const cleanLines = (text: string): string => text.split('\n').map(clean).join('\n');
@@ -28,7 +31,7 @@ export type Cell = string | number | undefined | { text: string; colour?: Colour
 /** Standard output or standard error. */
 export class Channel {
   readonly isTerminal: boolean;
-  /** Its reader has left. */
+  /** True once a write has failed, as when the program that reads the pipe has exited. */
   closed = false;
   private readonly hasColour: boolean;
 
@@ -43,12 +46,12 @@ export class Channel {
     });
   }
 
-  /** Writes text from anywhere, and a newline. */
+  /** Writes the text and a newline. Unsafe characters are escaped, so the text may come from anywhere. */
   line(text = '', colour?: Colour): void {
     this.write(`${this.paint(cleanLines(text), colour)}\n`);
   }
 
-  /** Writes as it is, so only for text that is already safe. */
+  /** Writes the text without escaping it, so pass only text that is already safe. */
   write(text: string): void {
     if (!this.closed) this.stream.write(text);
   }
@@ -61,7 +64,7 @@ export class Channel {
     if (rows.length > 0) this.write(`${this.layOut(rows).join('\n')}\n`);
   }
 
-  /** Safe, aligned lines, cut at `maxWidth`. An `undefined` cell shows as a dash. */
+  /** Returns the rows as escaped, aligned lines, cut at `maxWidth`. An `undefined` cell shows as a dash. */
   layOut(rows: Cell[][], maxWidth = Number.POSITIVE_INFINITY): string[] {
     const cells = rows.map((row) => row.map(toCell));
     const widths: number[] = [];
@@ -97,6 +100,6 @@ export const gib = (sizeGiB: number): string => `${sizeGiB} GiB`;
 
 export const usd = (amount: number): string => amount.toLocaleString('en-US', { style: 'currency', currency: 'USD' });
 
-/** Text as one word of a shell command. */
+/** Quotes the text, if necessary, so that a shell reads it as one word. */
 export const shellWord = (text: string): string =>
   /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;

@@ -3,7 +3,7 @@ import { VERSION } from '../functions/core/reconcile/settings.js';
 import type { Context, Io, Run } from './context.js';
 import { cleanLines } from './output.js';
 
-// Every command's arguments and flags. Its code loads only when it runs, which keeps `--help` fast.
+// Declares every command's arguments and flags. A command's code loads only when it runs, which keeps `--help` fast.
 
 type Execute = (name: string, work: (context: Context) => ReturnType<Run<never>>) => Promise<void>;
 type Load = () => Promise<{ run: Run<never> }>;

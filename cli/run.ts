@@ -6,7 +6,7 @@ import { CliError, messageOf, UsageError } from './errors.js';
 import { Channel } from './output.js';
 import { createProgram } from './program.js';
 
-/** A reader that has left, as `head` does, is no error. */
+/** These codes mean that the reader of our output has exited, as `head` does. We do not treat that as an error. */
 const READER_LEFT = [undefined, 'EPIPE', 'ERR_STREAM_DESTROYED'];
 
 /** Runs one command line, and returns its exit code. */
@@ -36,7 +36,7 @@ export async function runCli(args: string[], io: Io): Promise<number> {
     const err = new Channel(io.stderr, io.env);
     err.line(messageOf(explainAwsError(error) ?? error), 'red');
     if (io.env.EBSCTL_DEBUG) err.line((await import('node:util')).inspect(error));
-    // For `diff`, 1 means that there are differences.
+    // For `diff`, the exit code 1 means that there are differences, so any failure of `diff` exits with 2.
     return error instanceof UsageError || command === 'diff' ? 2 : 1;
   }
 }

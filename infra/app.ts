@@ -9,7 +9,7 @@ try {
     readContext((key) => app.node.tryGetContext(key)),
   );
 } catch (error) {
-  // A mistake in `-c` deserves its one sentence, and no stack trace.
+  // For a mistake in a `-c` option, the message is enough, so we print no stack trace.
   console.error(error instanceof Error ? error.message : error);
   process.exit(1);
 }

@@ -24,7 +24,9 @@ export interface BundledFunctionProps extends FunctionHome {
   functionName?: string;
 }
 
-/** A prebuilt function with a role of its own, which may write to the one log group and do what `statements` say. */
+/**
+ * Creates a function from a prebuilt bundle. Its own role may write to the log group and do what `statements` allow.
+ */
 export function bundledFunction(scope: Construct, id: string, props: BundledFunctionProps): LambdaFunction {
   const { bundle, bundleDirectory, statements, ...options } = props;
   const folder = join(bundleDirectory, bundle);

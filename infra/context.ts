@@ -8,7 +8,10 @@ const RETENTION_DAYS = Object.values(RetentionDays).filter((days) => Number.isFi
 
 const matches = (pattern: RegExp) => (value: unknown) => typeof value === 'string' && pattern.test(value);
 
-/** `-c key=value` gives text, and cdk.json any JSON. Text that is no JSON stays, for the check to refuse by name. */
+/**
+ * `-c key=value` always gives text, while cdk.json can give any JSON value. We return text that is not JSON unchanged,
+ * so that the later check refuses it and names the option.
+ */
 function fromJson(value: unknown): unknown {
   try {
     return typeof value === 'string' ? JSON.parse(value) : value;
@@ -17,7 +20,7 @@ function fromJson(value: unknown): unknown {
   }
 }
 
-/** Reads the app's options from CDK's context. The construct checks those that are not checked here. */
+/** Reads the app's options from CDK's context. The construct checks any option that is not checked here. */
 export function readContext(get: (key: string) => unknown): DeploymentOptions {
   const checked = (key: string, value: unknown, fits: (value: unknown) => boolean, fix: string): unknown => {
     if (value === undefined || fits(value)) return value;

@@ -47,7 +47,7 @@ export interface HandOverOptions {
 
 const HOST_TYPES = ['AWS::EC2::Instance', 'AWS::AutoScaling::AutoScalingGroup'];
 
-/** One deployment: the table, the functions, the rules that start them, the SSM document and the alarms. */
+/** One deployment: the table, the functions, the rules that start them, the SSM documents and the alarms. */
 export class EbsReconciler extends Construct {
   readonly deployment: string;
   readonly table: ITable;
@@ -77,7 +77,8 @@ export class EbsReconciler extends Construct {
     this.refuseNamesake();
 
     this.table = props.existingTable ?? createTable(this);
-    // The log says what was deleted and why, so it outlives the stack. Like the table, it has no fixed name.
+    // The log says what was deleted and why, so we keep it when the stack is deleted. Like the table, the log group has
+    // no fixed name.
     this.logGroup = new LogGroup(this, 'Logs', {
       retention: props.logRetention ?? RetentionDays.THREE_MONTHS,
       removalPolicy: RemovalPolicy.RETAIN,
@@ -116,7 +117,10 @@ export class EbsReconciler extends Construct {
     for (const key of props.kmsKeys ?? []) this.allowKey(key);
   }
 
-  /** Lets the deployment attach volumes to an instance, or to those that a group launches, and run its document there. */
+  /**
+   * Lets the deployment attach volumes to an instance, or to the instances that an Auto Scaling group launches, and run
+   * its SSM documents there.
+   */
   allowHost(host: IInstance | IAutoScalingGroup | CfnResource): void {
     const key = hostTag(this.deployment);
     const isTaggable = (node: unknown): boolean =>
@@ -159,7 +163,7 @@ export class EbsReconciler extends Construct {
     ]);
   }
 
-  /** A rule for this deployment's events. */
+  /** Creates an EventBridge rule that matches this deployment's events. */
   onEvent(id: string, { types, target, ...options }: OnVolumeEventOptions = {}): Rule {
     const rule = new Rule(this, id, options);
     rule.addEventPattern({
@@ -171,17 +175,17 @@ export class EbsReconciler extends Construct {
     return rule;
   }
 
-  /** Records that make no progress, at each audit. */
+  /** The number of records that make no progress. Each audit reports it. */
   metricStuckRecords(options?: MetricOptions): Metric {
     return auditMetric(this.deployment, 'StuckRecords', options);
   }
 
-  /** Records whose volume has vanished, at each audit. */
+  /** The number of records whose volume has vanished. Each audit reports it. */
   metricLostVolumes(options?: MetricOptions): Metric {
     return auditMetric(this.deployment, 'LostVolumes', options);
   }
 
-  /** Volumes with the deployment's tag and no record, at each audit. */
+  /** The number of volumes that have the deployment's tag and no record. Each audit reports it. */
   metricUnclaimedVolumes(options?: MetricOptions): Metric {
     return auditMetric(this.deployment, 'UnclaimedVolumes', options);
   }
@@ -192,7 +196,8 @@ export class EbsReconciler extends Construct {
   }
 
   /**
-   * The function behind the custom resources, made on first use, and what must run for as long as they exist.
+   * Returns the service token of the function behind the custom resources, which is created on first use. `needs` lists
+   * what must keep running for as long as those resources exist.
    *
    * @internal
    */
@@ -202,7 +207,10 @@ export class EbsReconciler extends Construct {
     return { serviceToken: handler.functionArn, needs: [this.functions, this.triggers, waiter] };
   }
 
-  /** CloudFormation would find the clash of function names only halfway through a deploy. */
+  /**
+   * Two deployments with the same name would have conflicting function names. We refuse that during synthesis, because
+   * CloudFormation would find the conflict only halfway through a deploy.
+   */
   private refuseNamesake(): void {
     const stack = Stack.of(this);
     const isNamesake = (other: Construct): boolean =>

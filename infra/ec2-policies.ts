@@ -4,7 +4,7 @@ import { hostTag, TAG } from '../functions/core/ebs/tags.js';
 import type { Tags } from '../functions/core/ebs/types.js';
 import { ACTION_TYPES, ACTIONS, type Scope } from '../functions/core/reconcile/actions.js';
 
-// IAM authorizes each resource of a call apart, so a call on two resources needs two statements.
+// IAM authorizes each resource of a call separately, so a call on two resources needs two statements.
 
 const ec2Arn = (account: string, type: string): string => `arn:${Aws.PARTITION}:ec2:${Aws.REGION}:${account}:${type}/*`;
 const VOLUMES = ec2Arn(Aws.ACCOUNT_ID, 'volume');
@@ -26,8 +26,9 @@ const optedIn = (deployment: string, conditionKey = 'aws:ResourceTag'): Conditio
 });
 
 /**
- * ForAllValues holds for no keys at all, and DeleteTags with no keys removes every tag: hence the Null.
- * Case is ignored because IAM ignores it when it looks a resource's tag up.
+ * Allows any tag key except `key`. ForAllValues is also true of a request with no keys, and DeleteTags with no keys
+ * removes every tag, so the Null condition requires a key. We ignore case because IAM ignores case when it looks up a
+ * resource's tag.
  */
 const namedKeysExcept = (key: string): Conditions => ({
   'ForAllValues:StringNotEqualsIgnoreCase': { 'aws:TagKeys': [key] },
@@ -48,7 +49,7 @@ export const readEc2 = (): PolicyStatement[] => [
   ),
 ];
 
-/** Enough to name the account's default key, and to tell the AWS-managed key from a customer's. */
+/** Allows reading the account's default key for EBS, and telling the AWS-managed key from a customer-managed key. */
 export const readKeys = (): PolicyStatement[] => [
   allow(['ec2:GetEbsDefaultKmsKeyId'], ['*']),
   allow(['kms:DescribeKey'], [`arn:${Aws.PARTITION}:kms:${Aws.REGION}:${Aws.ACCOUNT_ID}:key/*`], {
@@ -58,7 +59,7 @@ export const readKeys = (): PolicyStatement[] => [
 
 export const readGroups = (): PolicyStatement[] => [allow(['autoscaling:DescribeAutoScalingInstances'], ['*'])];
 
-/** What the worker may do in EC2: each action of the registry, on the scopes that its entry names. */
+/** What the worker may do in EC2: each action in `ACTIONS`, on the scopes that the action's entry names. */
 export function manageVolumes(deployment: string): PolicyStatement[] {
   const taggedAsOurs = { StringEquals: { [`aws:RequestTag/${TAG.deployment}`]: deployment } };
   const scopes: Record<Scope, [resources: string[], conditions?: Conditions]> = {
@@ -89,7 +90,7 @@ export function manageVolumes(deployment: string): PolicyStatement[] {
 
 export const expireSnapshots = (deployment: string): PolicyStatement[] => [
   allow(['ec2:DeleteSnapshot'], [SNAPSHOTS], ours(deployment)),
-  // R18: the expiry of a snapshot that something still needs is moved forward.
+  // R18: while a snapshot is still needed, we move its `expires-at` tag forward.
   allow(['ec2:CreateTags'], [SNAPSHOTS], {
     ...ours(deployment),
     'ForAllValues:StringEquals': { 'aws:TagKeys': [TAG.expiresAt] },
@@ -97,7 +98,7 @@ export const expireSnapshots = (deployment: string): PolicyStatement[] => [
   }),
 ];
 
-/** R16. An explicit deny also holds against whatever someone adds to the role. */
+/** R16: denies deleting what is tagged `keep`. An explicit deny also overrides whatever someone adds to the role. */
 export const neverDeleteKept = (): PolicyStatement[] => [
   new PolicyStatement({
     effect: Effect.DENY,
@@ -113,7 +114,10 @@ export const runDocument = (deployment: string, documentName: string): PolicySta
   allow(['ssm:GetCommandInvocation'], ['*']),
 ];
 
-/** Adding the deployment's tag, and no other, to a volume that has all of `tags` and belongs to no deployment. */
+/**
+ * Allows adding the deployment's tag, and no other tag, to a volume that has all of `tags` and belongs to no
+ * deployment.
+ */
 export function claimVolumes(deployment: string, tags: Tags): PolicyStatement {
   const carried = Object.entries(tags).map(([key, value]) => [`aws:ResourceTag/${key}`, value]);
   return allow(['ec2:CreateTags'], [VOLUMES], {
@@ -123,14 +127,17 @@ export function claimVolumes(deployment: string, tags: Tags): PolicyStatement {
   });
 }
 
-/** For clearing DeleteOnTermination (R16). Unconfined, this action could rewrite user data, which runs as root. */
+/**
+ * Allows clearing DeleteOnTermination (R16). Without the condition on the attribute, ModifyInstanceAttribute could also
+ * rewrite user data, which runs as root.
+ */
 export const editBlockDevices = (deployment: string): PolicyStatement =>
   allow(['ec2:ModifyInstanceAttribute'], [INSTANCES], {
     ...optedIn(deployment),
     StringEqualsIgnoreCase: { 'ec2:Attribute': 'blockDeviceMapping' },
   });
 
-/** The key serves only through EC2, so the role cannot decrypt anything with it by itself. */
+/** The role may use the key only through EC2, so the role cannot decrypt anything by itself. */
 export const useKey = (keyArn: string): PolicyStatement[] => [
   allow(
     ['kms:Decrypt', 'kms:DescribeKey', 'kms:GenerateDataKeyWithoutPlaintext', 'kms:ReEncryptFrom', 'kms:ReEncryptTo'],

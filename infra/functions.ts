@@ -25,11 +25,11 @@ export interface FunctionsProps {
   settings: Settings;
   table: ITable;
   documentName: string;
-  /** Read at synthesis, so keys may still be added. */
+  /** This set is read only at synthesis, so keys may still be added after the constructor has run. */
   kmsKeyArns: ReadonlySet<string>;
 }
 
-/** Lambda's variables hold 4 KB in all, and `takeOver` and `buckets` may need most of that. */
+/** Lambda's environment variables hold 4 KB in all, and `takeOver` and `buckets` may need most of that. */
 const MAX_LISTED_KEYS = 12;
 
 const readTable = (table: ITable): PolicyStatement =>
@@ -38,11 +38,14 @@ const readTable = (table: ITable): PolicyStatement =>
     resources: [table.tableArn, `${table.tableArn}/index/${TABLE.index}`],
   });
 
-/** A transaction has no action of its own: IAM looks at each of its parts. */
+/** TransactWriteItems has no IAM action of its own. IAM authorizes each write in the transaction. */
 const writeTable = (table: ITable): PolicyStatement =>
   new PolicyStatement({ actions: ['dynamodb:DeleteItem', 'dynamodb:PutItem'], resources: [table.tableArn] });
 
-/** By name, because `reconcile` invokes itself, and a reference to it from its own role would be a cycle. */
+/**
+ * We build the ARN from the name, because `reconcile` invokes itself, and a reference to that function from its own
+ * role would be a circular dependency.
+ */
 const invoke = (functionName: string): PolicyStatement =>
   new PolicyStatement({
     actions: ['lambda:InvokeFunction'],
@@ -53,7 +56,8 @@ const publishEvents = (): PolicyStatement =>
   new PolicyStatement({
     actions: ['events:PutEvents'],
     resources: [`arn:${Aws.PARTITION}:events:${Aws.REGION}:${Aws.ACCOUNT_ID}:event-bus/default`],
-    // The key holds the source of every entry in the call. ForAllValues also holds for no value at all: hence the Null.
+    // `events:source` holds the source of every entry in the call. ForAllValues is also true when there is no value at
+    // all, so the Null condition requires a value.
     conditions: {
       'ForAllValues:StringEquals': { 'events:source': [EVENT_SOURCE] },
       Null: { 'events:source': 'false' },
@@ -140,13 +144,14 @@ export class Functions extends Construct {
 
     allowRecursionWhereOffered(this.reconcile);
 
-    // `ebsctl` asks the API for these, to warn of a key that is missing.
+    // `ebsctl` asks the API for the allowed KMS keys, so that it can warn when a volume needs a key that is missing.
     const keys = Lazy.string({
       produce: () => (kmsKeyArns.size <= MAX_LISTED_KEYS ? JSON.stringify([...kmsKeyArns]) : ''),
     });
     for (const each of [this.api, this.reader]) each.addEnvironment(KMS_KEYS_VARIABLE, keys);
 
-    // The schedule is the retry. Lambda's own queue would replay six hours of wake-ups at once after an outage.
+    // After an outage, Lambda's own queue would replay up to six hours of invocations at once. The schedule starts
+    // these functions again anyway, so we turn Lambda's retries off and let old invocations expire.
     for (const scheduled of [this.sweep, this.reconcile])
       scheduled.configureAsyncInvoke({ retryAttempts: 0, maxEventAge: Duration.minutes(5) });
   }

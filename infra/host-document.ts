@@ -11,7 +11,7 @@ import {
 import { ANY_VOLUME, MIN_AGENT_VERSION } from '../functions/core/host/protocol.js';
 import { packagePath } from '../package-root.js';
 
-/** Checking a large filesystem takes hours. Copies take longer still, and so run outside the command. */
+/** Checking a large filesystem takes hours. A copy takes longer still, so it runs outside the SSM command. */
 const TIMEOUT_SECONDS = 12 * 60 * 60;
 const ENTRY = 'main.sh';
 
@@ -25,7 +25,7 @@ export interface HostDocument {
   mainSteps: [{ action: string; name: string; inputs: { timeoutSeconds: string; runCommand: string[] } }];
 }
 
-/** The scripts only define functions, but for the entry, which therefore comes last. */
+/** main.sh runs the program, and the other scripts only define functions. So main.sh comes last. */
 function readScripts(): string[] {
   const source = packagePath('functions', 'host');
   const folder = existsSync(source) ? source : packagePath('dist', 'host');
@@ -34,7 +34,7 @@ function readScripts(): string[] {
   return names.map((name) => readFileSync(join(folder, name), 'utf8'));
 }
 
-/** What the scripts share with the API's validation, so that the two cannot drift apart. */
+/** Gives the scripts the same constants that the API validates with, so that the two cannot drift apart. */
 function constants(): string[] {
   return [
     'declare -A PATTERNS=(',
@@ -48,7 +48,7 @@ function constants(): string[] {
 /** The Bash program, with its comments. */
 export const hostSource = (): string => [...constants(), ...readScripts()].join('\n');
 
-/** The same, less comments and indentation: SSM allows a document 64 KB. */
+/** The Bash program without its comments and indentation, because SSM limits a document to 64 KB. */
 function hostProgram(): string {
   const lines = hostSource()
     .split('\n')
@@ -63,19 +63,23 @@ function tooOld(message: string): string {
   return `{ echo '${report}'; echo '${message}' >&2; exit 1; }`;
 }
 
-/** In plain sh, ahead of a program that an old Bash might not even parse. */
+/** These checks are plain sh and run first, because an old Bash might not even parse the program. */
 const VERSION_CHECKS = [
   `[ -n "$SSM_sequence" ] || ${tooOld(`The SSM agent is too old to pass parameters safely. Update the agent to ${MIN_AGENT_VERSION} or later.`)}`,
   `bash -c '((BASH_VERSINFO[0] >= 5))' || ${tooOld('The host scripts need Bash 5 or later, and this host has an older one or none. Use a newer image, such as Amazon Linux 2023.')}`,
 ];
 
-/** The one SSM document. No value is ever pasted into its text: the agent passes each as `SSM_<name>`. */
+/**
+ * The SSM document that changes hosts. No parameter's value is ever pasted into the script's text: the agent passes
+ * each value as the environment variable `SSM_<name>`.
+ */
 export function hostDocumentContent(): HostDocument {
   const parameters = Object.entries(PARAMETER_PATTERNS).map(([name, allowedPattern]) => {
     const fallback = REQUIRED_PARAMETERS.includes(name as ParameterName) ? {} : { default: ABSENT };
     return [name, { type: 'String', interpolationType: 'ENV_VAR', allowedPattern, ...fallback }];
   });
-  // The agent runs this with sh. Bash gets an argument, since a here-document needs a file, and the disk may be full.
+  // The agent runs this command with sh. We pass the program to Bash as an argument, because a here-document needs a
+  // temporary file, and the disk may be full.
   const runCommand = [
     ...VERSION_CHECKS,
     `program='${hostProgram().replaceAll("'", `'\\''`)}'`,

@@ -1,3 +1,6 @@
+// This folder holds the CDK constructs, which this file exports, and the CDK app (app.ts). Start at ebs-reconciler.ts,
+// whose construct is one whole deployment. managed-records.ts declares volumes and sets from a stack.
+
 export type { EventType } from '../functions/core/api/events.js';
 export type { VolumeSpec } from '../functions/core/api/spec.js';
 export type { VolumeSetSpec } from '../functions/core/kinds/volume-set/spec.js';

@@ -14,14 +14,14 @@ export interface ManagedRecordProps<Spec> {
   /** The deployment that holds the record. */
   readonly reconciler: EbsReconciler;
 
-  /** The record's name. Another name is another record, with other volumes. */
+  /** The record's name. Changing the name declares a new record, with its own volumes. */
   readonly name: string;
 
-  /** As in a manifest. */
+  /** The record's `spec`, as in a manifest. */
   readonly spec: Spec;
 
   /**
-   * As in a manifest.
+   * The record's `metadata.labels`, as in a manifest.
    *
    * @default - none
    */
@@ -36,7 +36,7 @@ export interface ManagedRecordProps<Spec> {
   readonly removalPolicy?: RemovalPolicy.RETAIN | RemovalPolicy.DESTROY;
 
   /**
-   * Holds the deploy until the record is `Ready`, and fails it if that takes longer than this. At most 14 minutes.
+   * Makes the deploy wait until the record is `Ready`, and fail if that takes longer than this. At most 14 minutes.
    *
    * @default - the deploy goes on as soon as the record is stored
    */
@@ -48,14 +48,14 @@ export type ManagedVolumeSetProps = ManagedRecordProps<VolumeSetSpec>;
 
 const isObject = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
 
-/** Whether the path leads to a token or through one, so that only the deploy can tell what is there. */
+/** Whether the path leads to or through a CDK token, whose value is not known until the deploy. */
 function restsOnToken(value: unknown, [key, ...rest]: Problem['path']): boolean {
   if (Token.isUnresolved(value) || Token.isUnresolved(key)) return true;
   if (key === undefined) return Array.isArray(value) && value.some(Token.isUnresolved);
   return isObject(value) && restsOnToken(value[key], rest);
 }
 
-/** A field that does not exist is wrong whatever it holds. */
+/** An unknown field is an error even if its value is a token. */
 const isUnknownField = ({ message }: Problem): boolean => message.includes('no such field');
 
 function check(scope: Construct, document: object, { removalPolicy, waitForReady }: ManagedRecordProps<unknown>): void {
@@ -119,14 +119,14 @@ export class ManagedVolume extends Construct {
     addGuards(this, hosts, [this.spec]);
   }
 
-  /** The volume's id when this resource was last deployed. A shrink, move or restore gives the record another. */
+  /** The volume's id when this resource was last deployed. A shrink, move or restore gives the record a new volume. */
   get volumeId(): string {
     if (!this.readyResource) throw new Error(`${this.node.path}: volumeId is known only with waitForReady. Set it.`);
     return this.readyResource.getAttString('VolumeId');
   }
 }
 
-/** A `VolumeSet` record, declared from CloudFormation. With `RemovalPolicy.DESTROY` it takes its volumes with it. */
+/** A `VolumeSet` record, declared from CloudFormation. `RemovalPolicy.DESTROY` deletes the set's volumes too. */
 export class ManagedVolumeSet extends Construct {
   readonly volumeSetName: string;
   private readonly spec: VolumeSetSpec;

@@ -43,7 +43,10 @@ export interface MonitoringProps {
   dashboard?: boolean;
 }
 
-/** Alarms and metrics are most of an idle deployment's bill, so each alarm watches one metric, and none is spare. */
+/**
+ * Alarms and metrics are most of an idle deployment's bill, so each alarm watches one metric, and we create only the
+ * alarms that are needed.
+ */
 export class Monitoring extends Construct {
   readonly alarms: Alarm[] = [];
 
@@ -66,10 +69,11 @@ export class Monitoring extends Construct {
       metric: auditMetric(deployment, 'LostVolumes'),
       treatMissingData: TreatMissingData.IGNORE,
     });
-    // Treating missing data as breaching would fire before the first audit. Later it would fire up to an hour late,
-    // because CloudWatch looks further back for real points first. So the expression counts a silent period as 0, but
-    // only after an audit: REPEAT fills nothing before the first point. The third period keeps that audit in view when
-    // the alarm goes off, and IGNORE keeps the alarm on once the audit is out of view.
+    // This alarm fires when audits stop. If missing data counted as breaching, the alarm would fire before the first
+    // audit. After that it would fire up to an hour late, because CloudWatch first looks further back for real data
+    // points. So the expression counts a silent period as 0, but only after an audit: REPEAT fills nothing before the
+    // first data point. The third evaluation period keeps that audit in range when the alarm fires, and IGNORE keeps
+    // the alarm on once the audit is out of range.
     this.addAlarm('NotRunning', {
       alarmDescription: `No audit has finished for half an hour. Run: ${ebsctl('doctor')}`,
       metric: new MathExpression({
@@ -86,7 +90,7 @@ export class Monitoring extends Construct {
 
     const watched = [functions.api, functions.onEvent, functions.sweep, functions.reconcile];
     for (const each of watched) {
-      // The schedule makes good one failure, so it takes a second, in another period, to wake a person.
+      // The next scheduled run makes up for a single failure, so the alarm needs errors in two periods.
       this.addAlarm(`${each.node.id}Failing`, {
         alarmDescription: `The function ${each.node.id} of the deployment ${deployment} keeps failing. Read its log.`,
         metric: each.metricErrors({ period: PERIOD }),

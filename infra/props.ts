@@ -24,14 +24,15 @@ export interface EbsReconcilerProps {
   readonly existingTable?: ITable;
 
   /**
-   * The part of each of EC2's token buckets to use: above 0, and at most 1. The account's other tools get the rest.
+   * The share of each of EC2's API rate limits (token buckets) that the deployment uses: above 0, and at most 1. The
+   * account's other tools get the rest.
    *
    * @default 0.8
    */
   readonly bucketShare?: number;
 
   /**
-   * Token buckets that AWS has raised for this account, by action.
+   * The API rate limits (token buckets) that AWS has raised for this account, by action.
    *
    * @default - the limits that AWS publishes
    */
@@ -46,14 +47,15 @@ export interface EbsReconcilerProps {
   readonly takeOver?: Tags[];
 
   /**
-   * Customer-managed keys of volumes and snapshots, the account's default key for EBS included if it is one.
+   * The customer-managed keys that encrypt volumes and snapshots. Include the account's default key for EBS if that key
+   * is customer-managed.
    *
    * @default - only the AWS-managed key
    */
   readonly kmsKeys?: IKey[];
 
   /**
-   * Is told when an alarm starts and when it ends.
+   * The SNS topic that is notified when an alarm starts and when it ends.
    *
    * @default - the alarms notify nobody
    */
@@ -82,7 +84,7 @@ export interface EbsReconcilerProps {
 }
 
 const DEPLOYMENT_NAME = /^[a-z0-9]([a-z0-9-]{0,30}[a-z0-9])?$/;
-/** It travels in Lambda's variables, which hold 4 KB in all. */
+/** `takeOver` is passed in Lambda's environment variables, which hold 4 KB in all. */
 const MAX_TAKE_OVER_BYTES = 2000;
 const MAX_TAKE_OVER_SETS = 10;
 
@@ -91,7 +93,7 @@ const isObject = (value: unknown): value is object =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 const isPositive = (value: unknown): value is number => Number.isFinite(value) && (value as number) > 0;
 
-/** What keeps `tags` from confining an IAM statement to exactly the volumes that carry them. */
+/** Lists the problems that would keep `tags` from confining an IAM statement to exactly the volumes with those tags. */
 export function tagSetProblems(field: string, tags: Tags): string[] {
   if (!isObject(tags) || Object.keys(tags).length === 0)
     return [
@@ -124,7 +126,7 @@ function bucketProblems(buckets: NonNullable<EbsReconcilerProps['buckets']>): st
   });
 }
 
-/** Throws one error that lists all that is wrong. The values may come from the command line, and so be of any type. */
+/** Throws one error that lists every problem. The values may come from the command line, so they may have any type. */
 export function checkProps(path: string, props: EbsReconcilerProps): void {
   const { deployment, bucketShare, buckets = {}, takeOver = [] } = props;
   const problems = [...bucketProblems(buckets), ...takeOverProblems(takeOver)];

@@ -6,7 +6,7 @@ import type { Construct } from 'constructs';
 import { WAITER_VARIABLE } from '../functions/custom-resource/contract.js';
 import { bundledFunction, type FunctionHome } from './bundled-function.js';
 
-/** What stands behind `ManagedVolume` and `ManagedVolumeSet`. Neither part costs anything between deploys. */
+/** The custom resource provider of `ManagedVolume` and `ManagedVolumeSet`. It costs nothing between deploys. */
 export interface RecordProvider {
   handler: IFunction;
   /** Waits in the function's place, so that a waiting resource takes none of the account's Lambda concurrency. */
@@ -25,7 +25,7 @@ const waiterDefinition = (functionArn: string): object => ({
     Attempt: {
       Type: 'Task',
       Resource: functionArn,
-      // Mostly for Lambda's throttling. An attempt is safe to repeat, whatever ended it.
+      // The usual error is Lambda's throttling. We retry every error, because an attempt is always safe to repeat.
       Retry: [
         {
           ErrorEquals: ['States.ALL'],
@@ -50,10 +50,10 @@ export function createRecordProvider(
   scope: Construct,
   { home, deployment, api }: { home: FunctionHome; deployment: string; api: IFunction },
 ): RecordProvider {
-  // By name, because the function and the state machine refer to each other.
+  // The function and the state machine refer to each other, so we build the ARN from a name to avoid a cycle.
   const stateMachineName = `ebs-reconciler-${deployment}-waiter`;
   const waiterArn = `arn:${Aws.PARTITION}:states:${Aws.REGION}:${Aws.ACCOUNT_ID}:stateMachine:${stateMachineName}`;
-  // The id never changes: CloudFormation refuses a new service token for an existing resource.
+  // Never change this construct id: CloudFormation refuses a new service token for an existing resource.
   const handler = bundledFunction(scope, 'Provider', {
     ...home,
     bundle: 'custom-resource',

@@ -2,8 +2,9 @@ import { Aws, CfnCondition, Fn } from 'aws-cdk-lib';
 import type { CfnFunction, Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 
 /**
- * Lambda offered the RecursiveLoop setting in September 2025 in most regions, but not in GovCloud, mx-central-1 or
- * ap-southeast-6, where setting it may fail the deploy. New regions get it late, so we set it only in these older ones.
+ * In September 2025, Lambda offered the RecursiveLoop setting in most regions, but not in GovCloud, mx-central-1 or
+ * ap-southeast-6, where the setting may fail the deploy. New regions get the setting late, so we use it only in these
+ * older regions.
  */
 const REGIONS = `af-south-1 ap-east-1 ap-northeast-1 ap-northeast-2 ap-northeast-3 ap-south-1 ap-south-2 ap-southeast-1
   ap-southeast-2 ap-southeast-3 ap-southeast-4 ca-central-1 ca-west-1 eu-central-1 eu-central-2 eu-north-1 eu-south-1
@@ -11,8 +12,9 @@ const REGIONS = `af-south-1 ap-east-1 ap-northeast-1 ap-northeast-2 ap-northeast
   us-west-2`.split(/\s+/);
 
 /**
- * `reconcile` invokes itself at its deadline, and Lambda's loop detection drops the 17th invocation of such a chain.
- * Without the setting that costs at most a minute, until the schedule starts a new chain.
+ * `reconcile` invokes itself at its deadline, and Lambda's loop detection drops the 17th invocation of such a chain. So
+ * we allow recursion where we can. Elsewhere, a dropped invocation costs at most a minute, until the schedule starts a
+ * new chain.
  */
 export function allowRecursionWhereOffered(target: LambdaFunction): void {
   const offered = new CfnCondition(target, 'OffersRecursiveLoop', {

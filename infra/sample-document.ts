@@ -3,7 +3,7 @@ import { SAMPLE_PATTERNS } from '../functions/core/host/sampling.js';
 import { packagePath } from '../package-root.js';
 import type { HostDocument } from './host-document.js';
 
-/** A hung filesystem blocks `stat`, and the next sample is due by then. */
+/** A hung filesystem blocks `stat`, so we end the command before the next sample is due. */
 const TIMEOUT_SECONDS = 60;
 
 /** The script finds the folders of its earlier runs by this name. */
@@ -19,8 +19,9 @@ function sampleProgram(): string {
 }
 
 /**
- * The SSM document that measures filesystems and checks mounts and services. It is apart from the host document because
- * the SSM agent keeps each command's script on the root disk for 336 hours, and this one runs every two minutes.
+ * The SSM document that measures filesystems and checks mounts and services. The SSM agent keeps each command's script
+ * on the root disk for 336 hours, and this document can run every two minutes. So we keep it small, and separate from
+ * the host document.
  */
 export function sampleDocumentContent(): HostDocument {
   const parameters = Object.entries(SAMPLE_PATTERNS).map(([name, allowedPattern]) => [

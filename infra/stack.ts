@@ -16,13 +16,14 @@ export interface DeploymentOptions extends Omit<EbsReconcilerProps, 'existingTab
 /** A stack that holds one deployment and nothing else. */
 export function createStack(app: Construct, options: DeploymentOptions, stackProps: StackProps = {}): Stack {
   const { existingTableName, kmsKeyArns = [], alarmTopicArn, ...props } = options;
-  // The deployment's name goes into the stack's, whose own check would not name the field.
+  // The deployment's name becomes part of the stack's name. We check it first, because CDK's own error for a bad stack
+  // name would not say which option is wrong.
   checkProps('context', props);
   const stack = new Stack(app, `ebs-reconciler-${props.deployment ?? 'default'}`, {
     description: 'ebs-reconciler: makes EBS volumes match what is declared',
     ...stackProps,
   });
-  // The id is part of the table's logical id, and so never changes.
+  // Never change this construct id, because it is part of the table's logical id.
   const reconciler = new EbsReconciler(stack, 'Reconciler', {
     ...props,
     existingTable: existingTableName ? Table.fromTableName(stack, 'ExistingTable', existingTableName) : undefined,

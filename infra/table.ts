@@ -3,9 +3,9 @@ import { AttributeType, BillingMode, type ITable, ProjectionType, Table } from '
 import type { Construct } from 'constructs';
 import { TABLE } from '../functions/core/reconcile/settings.js';
 
-/** It has no fixed name, so a new stack never collides with the table that an old one left. */
+/** The table has no fixed name, so that a new stack never conflicts with the table that an old stack left behind. */
 export function createTable(scope: Construct): ITable {
-  // Another id would make CloudFormation swap the table for an empty one.
+  // Never change this construct id: CloudFormation would replace the table with an empty table.
   const table = new Table(scope, 'Table', {
     partitionKey: { name: TABLE.partitionKey, type: AttributeType.STRING },
     sortKey: { name: TABLE.sortKey, type: AttributeType.STRING },

@@ -14,7 +14,7 @@ export function writeEmptyBundles(folder: string): string {
   return folder;
 }
 
-/** The stack's template, for the sandbox to be wired from. It needs no build, and names no real code. */
+/** Synthesizes the template from which the sandbox is wired. The bundles are empty, so this needs no build. */
 export function synthesizeTemplate(options: DeploymentOptions = {}): object {
   const scratch = mkdtempSync(join(tmpdir(), 'ebs-reconciler-template-'));
   try {
@@ -22,7 +22,7 @@ export function synthesizeTemplate(options: DeploymentOptions = {}): object {
       outdir: join(scratch, 'out'),
       analyticsReporting: false,
       autoSynth: false,
-      // It would add seconds to every build, and `cdk synth` runs it anyway.
+      // This validation would add seconds to every build, and `cdk synth` runs it anyway.
       builtinCloudFormationValidation: false,
     });
     const stack = createStack(

@@ -22,7 +22,8 @@ const triggerPatterns = (documentName: string): Record<string, EventPattern> => 
     detailType: ['EC2 Command Invocation Status-change Notification'],
     detail: { 'document-name': [documentName] },
   },
-  // EBS has no event for a detach, or for an attach that works. Without a trail this rule is silent, and we poll.
+  // EBS sends no event for a detach or for a successful attach, so we match CloudTrail's record of the calls. In an
+  // account without a trail this rule never fires, and we rely on polling.
   Attachments: {
     source: ['aws.ec2'],
     detailType: ['AWS API Call via CloudTrail'],
@@ -30,7 +31,10 @@ const triggerPatterns = (documentName: string): Record<string, EventPattern> => 
   },
 });
 
-/** The rules that start the functions: AWS's events, which are only hints, and the schedules, which suffice (P5). */
+/**
+ * The EventBridge rules that start the functions. AWS's events are only triggers that make things faster. The schedules
+ * alone are enough to bring every record to its desired state (P5).
+ */
 export class Triggers extends Construct {
   constructor(scope: Construct, id: string, props: { functions: Functions; documentName: string }) {
     super(scope, id);

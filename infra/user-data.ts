@@ -11,7 +11,7 @@ import type { Construct } from 'constructs';
 import type { VolumeSpec } from '../functions/core/api/spec.js';
 import { guardScript, guardsOf } from '../functions/core/api/user-data.js';
 
-/** Whatever holds the hosts' user data. For a group that was given a launch template, that is the template. */
+/** The construct that holds the hosts' user data. For a group that was given a launch template, pass the template. */
 export type GuardedHosts = AutoScalingGroup | LaunchTemplate | Instance;
 
 const USER_DATA_PROPERTY: Record<string, string> = {
@@ -20,7 +20,10 @@ const USER_DATA_PROPERTY: Record<string, string> = {
   'AWS::EC2::LaunchTemplate': 'LaunchTemplateData.UserData',
 };
 
-/** The archives that we have put around hosts' own user data, so that a second volume adds to the same one. */
+/**
+ * The MIME archive in which we have wrapped each construct's user data, so that a second volume adds to the same
+ * archive.
+ */
 const archives = new WeakMap<GuardedHosts, MultipartUserData>();
 
 /** cloud-init runs a plain script after the services have started, so the guards need a MIME part of their own. */
@@ -32,7 +35,7 @@ function archiveOf(record: Construct, hosts: GuardedHosts): MultipartUserData {
 
   const resources = hosts.node.findAll().filter(CfnResource.isCfnResource);
   const holders = resources.filter(({ cfnResourceType }) => cfnResourceType in USER_DATA_PROPERTY);
-  // An instance may have a launch template beside it, only for its metadata options.
+  // An instance may also have a launch template that only sets its metadata options, so we prefer the instance.
   const holder = holders.find(({ cfnResourceType }) => cfnResourceType === 'AWS::EC2::Instance') ?? holders[0];
   if (!holder) {
     throw new Error(
@@ -45,7 +48,7 @@ function archiveOf(record: Construct, hosts: GuardedHosts): MultipartUserData {
     );
   }
   const archive = new MultipartUserData();
-  // cloud-init tells a script from a cloud-config by the first line of a part that is text/plain.
+  // For a text/plain part, cloud-init decides from the first line whether it is a script or a cloud-config.
   if (own) archive.addUserDataPart(own, 'text/plain');
   const rendered = Lazy.string({ produce: () => Fn.base64(archive.render()) });
   holder.addPropertyOverride(USER_DATA_PROPERTY[holder.cfnResourceType] ?? '', rendered);
@@ -62,7 +65,10 @@ function userDataOf(hosts: GuardedHosts): UserData | undefined {
   }
 }
 
-/** A boothook runs as early as `bootcmd` does, and cannot replace the `bootcmd` list of another part. */
+/**
+ * Adds the guards as a cloud-init boothook. A boothook runs as early as `bootcmd` does, and cannot replace the
+ * `bootcmd` list of another part.
+ */
 export function addGuards(record: Construct, hosts: GuardedHosts, specs: VolumeSpec[]): void {
   const refuse = (problem: string): never => {
     throw new Error(`${record.node.path}: guardServicesOn: ${problem}`);

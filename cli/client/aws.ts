@@ -1,4 +1,4 @@
-/** What is left out, the SDK finds in the environment and the shared configuration files. */
+/** The SDK finds any setting that is left out in the environment or in the shared configuration files. */
 export interface AwsConfig {
   region?: string;
   profile?: string;
@@ -23,7 +23,7 @@ export type ConnectionErrorCode =
   /** The request may or may not have been carried out. */
   | 'NoAnswer';
 
-/** The request got no answer from the API. An answer of "no" is an `ApiError`. */
+/** The request got no answer from the API. If the API answers with a refusal, the error is an `ApiError` instead. */
 export class ConnectionError extends Error {
   override readonly name = 'ConnectionError';
 
@@ -39,7 +39,10 @@ export class ConnectionError extends Error {
 const BAD_CREDENTIALS = /^(ExpiredToken|UnrecognizedClient|InvalidClientTokenId|InvalidSignature|AuthFailure)/;
 const NEVER_CONNECTED = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'EHOSTUNREACH', 'ENETUNREACH'];
 
-/** One sentence with the fix, for the failures that any SDK client can meet before its service does any work. */
+/**
+ * Explains, in one sentence that includes the fix, a failure that any SDK client can meet before its service does any
+ * work. Returns undefined for other errors.
+ */
 export function explainAwsError(cause: unknown): ConnectionError | undefined {
   if (cause instanceof ConnectionError) return cause;
   if (!(cause instanceof Error)) return undefined;

@@ -5,10 +5,10 @@ import { messageOf } from '../errors.js';
 import { type AwsConfig, ConnectionError, explainAwsError } from './aws.js';
 
 const CONNECT_TIMEOUT_MS = 10_000;
-/** A Date header is rounded down to the second, and takes a while to arrive. */
+/** A Date header is rounded down to the second and takes a while to arrive, so we ignore a clock offset below this. */
 const CLOCK_TOLERANCE_MS = 2000;
 
-/** Makes one attempt at one request. */
+/** Sends a request with Lambda's Invoke, once. `Client` decides whether to try again. */
 export class Invoker {
   private readonly lambda: LambdaClient;
   private clockOffsetMs = 0;
@@ -17,7 +17,7 @@ export class Invoker {
     private readonly deployment: string,
     config: AwsConfig,
   ) {
-    // The SDK cannot know which of our operations are safe to repeat.
+    // The SDK cannot know which of our operations are safe to repeat, so we turn its retries off.
     this.lambda = new LambdaClient({
       ...config,
       maxAttempts: 1,

@@ -3,7 +3,9 @@ import type { ApiRequest, OperationName } from '../../functions/core/api/operati
 import { ConnectionError } from './aws.js';
 
 const READS: OperationName[] = ['get', 'list', 'inventory', 'status'];
-/** Done twice, these leave what they leave when done once, and give a true answer. */
+/**
+ * Sending one of these operations twice has the same effect as sending it once, and the second answer is still true.
+ */
 const IDEMPOTENT: OperationName[] = ['apply', 'delete', 'deleteMany', 'attach', 'detach', 'pause', 'resume'];
 
 export const isRead = (request: ApiRequest): boolean =>
@@ -12,7 +14,7 @@ export const isRead = (request: ApiRequest): boolean =>
 const isRepeatable = (request: ApiRequest): boolean =>
   isRead(request) || IDEMPOTENT.includes(request.op) || ('requestId' in request && request.requestId !== undefined);
 
-/** Whether the same request could fare better later. */
+/** Whether the same request might succeed later. */
 export function isTransient(error: unknown): boolean {
   if (error instanceof ApiError) return error.retryable;
   return error instanceof ConnectionError && ['Throttled', 'Unreachable', 'NoAnswer'].includes(error.code);

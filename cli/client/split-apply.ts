@@ -6,12 +6,12 @@ type Request = RequestOf<'apply'>;
 type Result = ResultOf<'apply'>;
 type Send = (request: Request) => Promise<Result>;
 
-/** Lambda takes 6 MB each way. */
+/** Lambda's Invoke limits both the request and the response to 6 MB. */
 const MAX_BYTES = 5_900_000;
-/** A dry run answers with each document twice, and some 200 bytes about it. */
+/** The answer to a dry run holds each document twice, plus about 200 bytes for each, so its request must be smaller. */
 const MAX_DRY_RUN_BYTES = 1_500_000;
 
-/** Sends an apply of any size. When it takes several requests, all are checked before any is stored. */
+/** Sends an apply of any size. If it needs several requests, a dry run checks them all before anything is stored. */
 export async function splitApply(request: Request, send: Send): Promise<Result> {
   if (request.dryRun) return dryRun(request, send);
   const chunks = split(request.documents, MAX_BYTES);
@@ -20,7 +20,10 @@ export async function splitApply(request: Request, send: Send): Promise<Result> 
   return sendChunks(request, chunks, send);
 }
 
-/** The size of the answer depends on what is stored, so only a refusal tells that the parts must be smaller. */
+/**
+ * The size of a dry run's answer depends on what is already stored, so we cannot predict it. If the API says that the
+ * answer is too large, we try again with half as many documents in each request.
+ */
 async function dryRun(request: Request, send: Send, maxDocuments = MAX_DOCUMENTS): Promise<Result> {
   const chunks = split(request.documents, MAX_DRY_RUN_BYTES, maxDocuments);
   try {
@@ -35,7 +38,10 @@ async function dryRun(request: Request, send: Send, maxDocuments = MAX_DOCUMENTS
   }
 }
 
-/** Lists of indexes. Each starts with every pool, because a volume is checked against its pool's defaults. */
+/**
+ * Splits the documents into requests, each given as a list of indexes. Every request includes all the pools, because
+ * the API checks a volume against its pool's defaults.
+ */
 function split(documents: unknown[], maxBytes: number, maxDocuments = MAX_DOCUMENTS): number[][] {
   const sizes = documents.map((document) => Buffer.byteLength(JSON.stringify(document) ?? 'null') + 1);
   const all = [...documents.keys()];
@@ -97,7 +103,7 @@ async function sendChunks(request: Request, chunks: number[][], send: Send): Pro
   return { items, warnings };
 }
 
-/** The API sees a repeated name only within one request. */
+/** The API can find a repeated name only within one request, so we check across the requests here. */
 function refuseRepeats(items: Applied[]): void {
   const seen = new Set<string>();
   for (const { kind, name } of items) {

@@ -3,7 +3,10 @@ import type { Context } from '../context.js';
 
 const KINDS = ['volumes', 'pools', 'sets', 'policies', 'trash'];
 
-/** Both shells run the same lookup, made from the program's own declarations. It never calls AWS. */
+/**
+ * Bash and zsh run the same lookup function, which we generate from the declarations in program.ts. Completion never
+ * calls AWS.
+ */
 export async function run(options: { shell: 'bash' | 'zsh' }, context: Context): Promise<void> {
   context.out.write(
     `${options.shell === 'zsh' ? '#compdef ebsctl\n' : ''}${lookup(context.cli.program)}\n${GLUE[options.shell]}`,

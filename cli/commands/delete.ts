@@ -21,7 +21,10 @@ interface Options extends WaitOptions {
   yes?: boolean;
 }
 
-/** A set would declare its members again, so the set is deleted before any volume. A pool must wait until its members are gone. */
+/**
+ * When to delete each kind, in the order listed. A set would declare its deleted members again, so sets go before
+ * volumes. A pool must wait until its members are gone.
+ */
 const STAGE_OF: Record<Kind, 'first' | 'afterMembers'> = {
   SweepPolicy: 'first',
   VolumeSet: 'first',
@@ -103,7 +106,7 @@ async function remove(
   const [name] = names;
   if (name === undefined || names.length > 1) return (await client.deleteMany({ kind, names, ...consents })).items;
 
-  // With its uid, a repeat of this request cannot delete a new record that has taken the name.
+  // We send the record's uid, so that a repeat of this request cannot delete a new record that has taken the name.
   const view = views.get(name);
   // A damaged row is listed with an empty uid.
   const uid = (view && awaited(view).uid) || undefined;
@@ -115,7 +118,7 @@ async function remove(
   }
 }
 
-/** A set's record can go before its volumes have. */
+/** A set's record can disappear before its volumes do, so `--wait` has to wait for those volumes separately. */
 async function membersGoing(client: Client, records: AnyView[]): Promise<Awaited[]> {
   const stems = records.flatMap((view) =>
     view.kind === 'VolumeSet' ? Object.keys(view.spec.templates).map((each) => `${view.metadata.name}-${each}`) : [],

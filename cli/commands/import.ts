@@ -11,7 +11,8 @@ export async function run(options: WaitOptions & { volumeId: string; name: strin
   const volumeId = checkVolumeId(options.volumeId);
   const waiter = waiterFor(options, context);
 
-  // An apply replaces the whole spec, so over an existing record it would drop the attachment and the mount.
+  // An apply replaces the whole spec, which would drop an existing record's attachment and mount. So we check first
+  // whether the record exists.
   const [existing] = await (await context.client()).list('Volume', { names: [name] });
   if (existing) {
     if ((existing.status.volumeId ?? existing.spec.volumeId) !== volumeId || existing.status.phase === 'Deleting') {

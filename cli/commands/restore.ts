@@ -17,7 +17,7 @@ interface Options extends WaitOptions {
   yes?: boolean;
 }
 
-/** Undefined if the deployment is of a release that has no preview, and so no `confirm` either. */
+/** Returns undefined if the deployment is too old to preview a restore. Such a version has no `confirm` either. */
 async function preview(client: Client, request: RequestOf<'restore'>): Promise<ResultOf<'restore'> | undefined> {
   try {
     return await client.restore({ ...request, dryRun: true });
@@ -35,7 +35,7 @@ export async function run(options: Options, context: Context): Promise<void> {
   const client = await context.client();
   const { snapshot, zone, as, undo } = options;
   const request = { name, snapshot, zone, as, undo };
-  // Without one of these, no volume in service is replaced.
+  // Only `--snapshot` and `--undo` can replace a volume that is in service, so only they need a preview.
   const plan = snapshot || undo ? await preview(client, request) : undefined;
   const asks = plan?.replaces !== undefined && !options.yes && (context.isInteractive || plan.needsConfirm);
   if (asks) context.err.line(plan.message);

@@ -17,7 +17,8 @@ export async function run(options: { port?: number; ec2Endpoint?: string }, cont
   if (ec2Endpoint !== undefined && !isLoopbackUrl(ec2Endpoint)) {
     throw new UsageError(`--ec2-endpoint: ${show(ec2Endpoint)} is not a loopback URL, such as http://127.0.0.1:5000.`);
   }
-  // In the user's shell, an endpoint for one service would beat AWS_ENDPOINT_URL.
+  // In the user's shell, a variable such as AWS_ENDPOINT_URL_EC2 would override the AWS_ENDPOINT_URL that we print. So
+  // we tell the user to unset those variables.
   const overrides = Object.keys(context.env).filter((name) => /^AWS_ENDPOINT_URL_\w+$/.test(name));
   forgetAwsSettings();
 
@@ -73,7 +74,7 @@ function sandboxUrl({ env }: Context): string {
   throw new CliError('AWS_ENDPOINT_URL does not name a sandbox on loopback: export what "ebsctl sandbox" prints.');
 }
 
-/** Only the first signal is caught, so that a second still ends a sandbox that is slow to stop. */
+/** We catch only the first signal, so that a second signal still ends a sandbox that is slow to stop. */
 function nextSignal(): Promise<void> {
   return new Promise((resolve) => {
     const stop = () => {

@@ -53,7 +53,7 @@ export async function run(options: Options, context: Context): Promise<number> {
   else {
     print(context.out, REPORTS[output](report, context.out));
     if (report.findings.length === 0) context.err.line('No volumes found.');
-    // JSON and the page carry these themselves.
+    // The JSON and HTML reports already include the caveats.
     else if (output === 'table' || output === 'csv') for (const caveat of caveatsOf(report)) context.err.line(caveat);
   }
   return conclude(report, context);
@@ -69,7 +69,7 @@ async function consult(region: string, volumes: SeenVolume[], context: Context, 
 }
 
 async function scan(selector: Selector, allRegions: boolean | undefined, context: Context): Promise<Report> {
-  // Sightings are by a deployment's clock, so their ages must be too.
+  // A deployment records by its own clock when it first saw a volume unattached, so we measure ages by that clock too.
   let deploymentTime: number | undefined;
   const scanRegion = async (region: string): Promise<RegionScan> => {
     const volumes = await listVolumes({ ...context.aws, region }, selector, ({ error }) =>

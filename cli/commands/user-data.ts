@@ -10,7 +10,7 @@ interface Options {
   output: 'cloud-config' | 'script';
 }
 
-/** Reads only the files: it needs no deployment and no credentials. */
+/** This command reads only the manifest files, so it needs no deployment and no credentials. */
 export async function run({ file, names, output }: Options, context: Context): Promise<void> {
   const all = hostNeeds((await readDeclaration({ file }, context)).manifests);
   const unknown = names.find((name) => !all.some((each) => each.name === name));
@@ -18,7 +18,8 @@ export async function run({ file, names, output }: Options, context: Context): P
     throw new UsageError(`These manifests have no Volume or VolumeSet named ${show(unknown)}.`);
   const chosen = all.filter(({ name }) => names.length === 0 || names.includes(name));
 
-  // A snippet that silently left a service out would look like protection.
+  // A pool that we cannot see may add services. We refuse, because a snippet that silently left a service out would
+  // still look like protection.
   for (const { name, unknownPools } of chosen) {
     if (unknownPools.length === 0) continue;
     throw new CliError(

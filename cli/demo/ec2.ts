@@ -48,7 +48,7 @@ export class Ec2 {
     return Snapshots.some(({ State }) => State === 'completed');
   }
 
-  /** A running instance that has opted in. */
+  /** Launches an instance that has the host tag, which lets the deployment attach volumes to it. */
   launch(group?: string): string {
     return this.sandbox.cloud.ec2.launch({ zone: 'us-east-1a', group, tags: { [hostTag('default')]: 'true' } });
   }
@@ -66,7 +66,7 @@ export class Ec2 {
   }
 
   private async describe(filter: Filter): Promise<Disk[]> {
-    // Reads lag here as they do in EC2.
+    // The sandbox's reads are eventually consistent, as EC2's are, so we first skip past the longest lag.
     await this.sandbox.advance(this.sandbox.cloud.config.maxLagMs);
     const { Volumes = [] } = await this.sdk.send(new DescribeVolumesCommand({ Filters: [filter] }));
     return Volumes.filter(({ State }) => State !== 'deleted').map(toDisk);

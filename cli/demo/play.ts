@@ -14,6 +14,9 @@ import { replaceHost } from './scenes/replace-host.js';
 import { shrink } from './scenes/shrink.js';
 import { Stage } from './stage.js';
 
+// `ebsctl demo` plays the scenes in `scenes/` against the sandbox. Each scene runs real `ebsctl` commands, and then
+// checks the result in the simulated EC2 or on the simulated host.
+
 /** A scene may build on the one before it. */
 const SCENES = [
   create,

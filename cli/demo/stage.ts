@@ -79,7 +79,7 @@ export class Stage {
     if (tookMs >= SECOND) this.say(`... ${roughly(tookMs)} later`, 'dim');
   }
 
-  /** Skips ahead until `ebsctl wait` has an answer, and shows that. */
+  /** Moves the clock on until `ebsctl wait` would return at once, and then runs that command to show its answer. */
   async settle(name: string, expectedCode = 0): Promise<void> {
     await this.until(`${name} is ready`, async () => ready.judge(await this.record(name)).state !== 'waiting');
     await this.ebsctl(`wait ${name}`, expectedCode);

@@ -11,11 +11,14 @@ import { explain, relative } from '../show/status.js';
 import { type Finding, ok, problem, warning } from './finding.js';
 import { checkKeys } from './keys.js';
 
-/** One audit may be late or fail; by the third, something is wrong. */
+// This folder holds the checks of `ebsctl doctor`. This file checks the credentials and the deployment, hosts.ts checks
+// the instances that volumes attach to, and keys.ts checks the KMS keys.
+
+/** A single audit may be late or fail, so we report a problem only after three intervals without an audit. */
 const AUDIT_OVERDUE_MS = 3 * SCHEDULE_MINUTES.audit * MINUTE;
 const MAX_NAMED = 10;
 
-/** Stops at the first thing without which the rest cannot be checked. */
+/** Stops early if the region, the credentials or the deployment is missing, because the later checks need them. */
 export async function checkDeployment(context: Context): Promise<{ findings: Finding[]; volumes: View<'Volume'>[] }> {
   const findings: Finding[] = [];
   const attempt = async <T>(subject: string, look: () => Promise<T>, describe: (found: T) => string) => {

@@ -20,7 +20,7 @@ interface Host {
   tags: Tags;
 }
 
-/** One way in which volumes name their hosts. */
+/** One target of `spec.attach`: an instance id, an Auto Scaling group or a set of tags. */
 interface Wish {
   subject: string;
   /** The names of the volumes that choose their host this way. */
@@ -31,7 +31,10 @@ interface Wish {
   needsAgent: boolean;
 }
 
-/** Each host that a volume wants must have opted in, and its SSM agent must answer if we are to reach a filesystem. */
+/**
+ * Checks that each host that a volume should attach to has the host tag. If the volume has `mount` or `autoGrow`, the
+ * host's SSM agent must be online too.
+ */
 export async function checkHosts(volumes: View<'Volume'>[], context: Context): Promise<Finding[]> {
   const wishes = wishesOf(volumes);
   if (wishes.length === 0) return [];

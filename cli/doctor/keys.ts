@@ -8,7 +8,7 @@ import { type Finding, ok, problem, warning } from './finding.js';
 
 const SUBJECT = 'KMS keys';
 
-/** The account's default key for EBS, and each volume's key, must be AWS's own or in the stack's `kmsKeys`. */
+/** The account's default key for EBS, and each volume's key, must be AWS-managed or in the stack's `kmsKeys`. */
 export async function checkKeys(
   volumes: View<'Volume'>[],
   allowed: string[] | undefined,
@@ -31,7 +31,7 @@ export async function checkKeys(
     if (missing.length === 0) return [ok(SUBJECT, 'No key is missing from kmsKeys')];
     return missing.map((each) => {
       const { cause, fix } = explainMissingKey(each);
-      // A fleet whose volumes all name other keys works without the default one.
+      // If every volume names another key, the deployment works without the default key, so we only warn.
       const isNeeded = each.names.length > 0 || volumes.length === 0;
       return (each.isCertain && isNeeded ? problem : warning)(SUBJECT, cause, fix);
     });

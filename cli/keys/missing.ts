@@ -17,9 +17,9 @@ import type { KeyNeed } from './needs.js';
 // may be months later. So we compare the keys beforehand, with the caller's credentials.
 
 export interface MissingKey {
-  /** The key's ARN, or else the name that we were given for it. */
+  /** The key's ARN, or the id or alias that we were given if DescribeKey failed. */
   key: string;
-  /** The records that need it. */
+  /** The names of the records that need the key. */
   names: string[];
   isDefault: boolean;
   /** False if KMS would not tell us whether this is the AWS-managed key, or which key an alias names. */
@@ -29,7 +29,10 @@ export interface MissingKey {
 }
 
 export interface KeyLookup {
-  /** Those in the stack's `kmsKeys`, if the deployment tells. Called only when some key needs to be there. */
+  /**
+   * Returns the keys in the stack's `kmsKeys`, or undefined if the deployment does not report them. We call this only
+   * when some key needs to be in that list.
+   */
   allowedKeys(): Promise<string[] | undefined>;
   /** Checks the account's default key even if no record needs it. */
   includeDefault?: boolean;
@@ -82,7 +85,7 @@ async function neededKeys(ec2: EC2Client, needs: KeyNeed[], { includeDefault, ab
   return { users, defaultKey, sourceKeys: new Set(sources.values()) };
 }
 
-/** Answers with nothing when the deployment does not say which keys it has. Throws if EC2 cannot be read. */
+/** Returns undefined if the deployment does not report its keys. Throws if EC2 cannot be read. */
 export async function findMissingKeys(
   needs: KeyNeed[],
   context: Context,
@@ -137,7 +140,7 @@ export function explainMissingKey({ key, names, isDefault, isCertain, allowed }:
   const doubt = isCertain
     ? ''
     : ' KMS would not describe the key (kms:DescribeKey), so ignore this if it is aws/ebs or an alias of a listed key.';
-  // A deploy forgets the earlier value of an option, so the command repeats the keys that are there.
+  // A deploy forgets the earlier value of an option, so the command must repeat the keys that are already listed.
   const option = [...allowed, /^arn:.*:key\//.test(key) ? key : 'KEY_ARN'].join(',');
   return {
     cause: `${opening}, which is not in the stack's kmsKeys. Without the key, a new volume vanishes and an existing one cannot be attached again.${doubt}`,

@@ -9,7 +9,10 @@ export interface KeyNeed extends Pick<VolumeSpec, 'volumeId' | 'kmsKeyId' | 'fro
   name: string;
 }
 
-/** Of the volumes and sets among `manifests`. `pools` are looked up there first, and then in the deployment. */
+/**
+ * Returns the needs of the volumes and sets among `manifests`. A volume's pool may supply its key, so we look for the
+ * pool in `manifests` first, and then in the deployment.
+ */
 export async function keyNeeds(manifests: Manifest[], client: Client): Promise<KeyNeed[]> {
   const volumes = manifests.flatMap(({ kind, metadata: { name }, spec }): { name: string; spec: VolumeSpec }[] => {
     if (kind === 'VolumeSet') return Object.values(spec.templates).map((template) => ({ name, spec: template }));

@@ -5,10 +5,13 @@ import { labelOf } from '../arguments.js';
 import type { Context } from '../context.js';
 import { keyNeeds } from './needs.js';
 
-/** An apply needs only Lambda, so it must not wait long for a network that does not reach EC2. */
+/** An apply needs to reach only Lambda, so this check must not wait long on a network that cannot reach EC2. */
 const TIMEOUT_MS = 5 * SECOND;
 
-/** Only a warning: a key's own policy can allow the deployment too, and the volumes recover once the key is added. */
+/**
+ * A missing key is only a warning, because the key's own policy may allow the deployment to use it, and because the
+ * volumes recover once the key is added.
+ */
 export async function warnOfMissingKeys(manifests: Manifest[], applied: Applied[], context: Context): Promise<void> {
   const changed = new Set(applied.filter(({ change }) => change !== 'unchanged').map(labelOf));
   const wanted = manifests.filter(
@@ -28,6 +31,7 @@ export async function warnOfMissingKeys(manifests: Manifest[], applied: Applied[
       context.err.line(`Warning: ${cause}\n${fix}`, 'yellow');
     }
   } catch {
-    // The records are stored, and callers with only `grantWrite` cannot read EC2. `doctor` says what it could not check.
+    // We ignore a failed check, because the records are already stored, and a caller with only `grantWrite` cannot read
+    // EC2. `ebsctl doctor` reports what it could not check.
   }
 }

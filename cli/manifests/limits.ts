@@ -1,12 +1,12 @@
 export const MIB = 2 ** 20;
 
-/** For all the files of one command together. */
+/** This limit applies to all the files of one command together. */
 export const MAX_INPUT_BYTES = 32 * MIB;
 export const MAX_INPUT_DOCUMENTS = 100_000;
 export const MAX_NESTING = 100;
-/** About the length of the input as JSON, with every alias written out. */
+/** Limits the approximate length of the input as JSON, with every YAML alias expanded. */
 export const MAX_EXPANDED_CHARACTERS = 64 * MIB;
-/** The parser holds a whole document's tokens in memory, so one dense document needs a limit below that of bytes. */
+/** The parser keeps all of a document's tokens in memory, so the limit on bytes is not enough for a dense document. */
 export const MAX_DOCUMENT_TOKENS = 6_000_000;
 
 export const TOO_MANY_DOCUMENTS = `There are more than ${MAX_INPUT_DOCUMENTS} documents. Apply them in parts.`;

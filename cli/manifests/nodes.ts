@@ -1,4 +1,4 @@
-// Finds things in a parsed YAML document. Unlike the plain values made from them, its nodes know where they were written.
+// Finds nodes in a parsed YAML document. Unlike a plain value, a node knows where in the file it was written.
 import { type Alias, type Document, isAlias, isMap, isScalar, isSeq, type ParsedNode, type YAMLMap } from 'yaml';
 import type { Path } from '../../functions/core/api/schemas/findings.js';
 
@@ -18,7 +18,7 @@ export function mergeSources(value: ParsedNode | null, document: Document): Valu
   return isSeq(source) ? source.items.map((item) => resolved(item, document)) : [source];
 }
 
-/** One mapping may have thousands of problems to locate, so its fields are listed only once. */
+/** One mapping may have thousands of problems to locate, so we cache its fields. */
 const knownFields = new WeakMap<YAMLMap, Map<string, Field>>();
 
 /** A mapping's fields by name. As in YAML, its own fields win over merged ones, and an earlier merge over a later. */
@@ -39,7 +39,7 @@ function fieldsOf(mapping: YAMLMap.Parsed, document: Document): Map<string, Fiel
   return fields;
 }
 
-/** Where the key or list item at `path` was written. If that is missing, where its nearest parent was written. */
+/** The offset of the key or list item at `path`. If there is no such item, the offset of its nearest parent. */
 export function offsetOf(document: Document.Parsed, path: Path): number {
   let node = document.contents;
   let offset = node?.range[0] ?? 0;

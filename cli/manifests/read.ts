@@ -22,11 +22,11 @@ import { parseYaml } from './yaml.js';
 export { ManifestError };
 
 export interface ReadManifests {
-  /** What to send to the API: lists opened, and empty and skipped documents dropped. */
+  /** What to send to the API. Each list is expanded into its items, and empty and skipped documents are dropped. */
   documents: unknown[];
   /** `manifests[i]` is `documents[i]`, checked and in its stored form. */
   manifests: Manifest[];
-  /** Where the API repeats one of these, `locate` gives the same text for it. */
+  /** If the API repeats one of these warnings, `locate` gives the same text for it. */
   warnings: string[];
   /** `file:line: message`, for a problem whose `document` is an index in `documents`. */
   locate(problem: Problem): string;
@@ -39,7 +39,7 @@ interface Root {
   place(offset: number): string;
 }
 
-/** Goes on past a malformed file, so that one run reports the first fault of each. */
+/** Carries on after a malformed file, so that one run reports the first error in every file. */
 function readRoots(files: SourceFile[]): Root[] {
   const reader = new ValueReader();
   const roots: Root[] = [];
@@ -58,7 +58,10 @@ function readRoots(files: SourceFile[]): Root[] {
   return roots;
 }
 
-/** A status that `get` printed is ignored, and with its history would be most of the request. */
+/**
+ * The output of `ebsctl get` includes a status, which the API ignores. We drop the status, because with its history it
+ * would make up most of the request.
+ */
 function withoutStatus(document: unknown): unknown {
   if (!isMapping(document) || document.apiVersion !== API_VERSION) return document;
   const { status, ...rest } = document;
@@ -78,7 +81,7 @@ export async function readManifests(sources: string[], stdin?: Stdin): Promise<R
     const entry = among[document];
     const root = entry && roots[entry.document];
     if (!entry || !root) return message;
-    // The API's own checks see a claim as the Volume that it became.
+    // The API checks a PersistentVolumeClaim after converting it to a Volume, so we map the path back to the claim.
     const { value } = entry;
     const written =
       isMapping(value) && value.kind === 'PersistentVolumeClaim' ? originalPath(path, claimOrigins(value)) : path;

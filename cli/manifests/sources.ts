@@ -6,14 +6,14 @@ import { ManifestError } from './error.js';
 import { MAX_INPUT_BYTES, MIB } from './limits.js';
 
 export interface SourceFile {
-  /** As messages show it. */
+  /** The file's name as messages show it. */
   name: string;
   bytes: Buffer;
 }
 
 export type Stdin = AsyncIterable<Uint8Array | string>;
 
-/** Hidden files are editors' locks and macOS's resource forks. */
+/** We skip hidden files, because editors' lock files and macOS's resource forks can have these extensions too. */
 const MANIFEST_FILE = /^[^.].*\.(ya?ml|json)$/is;
 
 const REASONS: Record<string, string> = {
@@ -45,7 +45,7 @@ async function filesOf(source: string): Promise<string[]> {
   throw new ManifestError([`${printable(source)}: It has no .yaml, .yml or .json file. Subdirectories are not read.`]);
 }
 
-// By the chunk, because a pipe has no size to ask for and may never end.
+// We check the size after each chunk, because a pipe has no size to ask for and may never end.
 async function readUpTo(name: string, stream: Stdin, maxBytes: number): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let bytes = 0;

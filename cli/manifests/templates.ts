@@ -10,8 +10,8 @@ const DIRECTIVE = /^[ \t]*(?:\{\{|\{%|<%|%\{)/m;
 const BRACED_VALUE = /^[ \t]*(?:- +|[^\s#'"][^\n#'"]{0,400}?: +)\{[{%]/m;
 
 /**
- * Where the template syntax is that explains a problem at `offset`, if there is any. A template is rarely valid YAML,
- * and the parser may stumble some lines before or after the cause, so the whole document is searched.
+ * Returns the offset of any template syntax that explains a problem at `offset`. A template is rarely valid YAML, and
+ * the parser may fail some lines before or after the cause, so we search the whole document.
  */
 export function templateOffset(text: string, offset: number): number | undefined {
   const start = text.lastIndexOf('\n---', offset - 1) + 1;

@@ -16,7 +16,7 @@ const SPECIAL_INDENT = /^ *[\u00a0\u2000-\u200b\u202f\u3000]/m;
 const separateJsonObjects = (text: string): string =>
   text.trimStart().startsWith('{') ? text.replace(/(\}\s*\n)(?=\{)/g, '$1--- ') : text;
 
-/** The parser could fill the counter, but it stops at the first error, and a message may point at a later line. */
+/** We count the lines ourselves, because the parser stops at the first error and a message may point past that. */
 function countLines(text: string): LineCounter {
   const lines = new LineCounter();
   lines.addNewLine(0);

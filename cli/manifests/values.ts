@@ -14,7 +14,7 @@ import { TextError } from './error.js';
 import { MAX_EXPANDED_CHARACTERS, MAX_NESTING, MIB, TOO_DEEP } from './limits.js';
 import { isMergeKey, mergeSources, resolved } from './nodes.js';
 
-/** Stands for the quotes and commas around a value, so that empty values count too. */
+/** Allows for the quotes and commas around a value in JSON, so that empty values count toward the size limit too. */
 const CHARACTERS_PER_VALUE = 4;
 
 /** A node marked with `&name`, and the size and levels of nesting that each alias `*name` adds to the input. */
@@ -128,7 +128,7 @@ export class ValueReader {
       const message = 'A key must be text. If this is a template, such as {{ .Values.size }}, render it first.';
       throw new TextError(key.range[0], message);
     }
-    // A key stays as written: the package would turn the key `null` into an empty one.
+    // We keep a key as it was written, because the yaml package would turn the key `null` into an empty string.
     if (isScalar(key)) key.value = key.source;
     return String(scalar.value);
   }

@@ -30,7 +30,7 @@ function explain({ code, message, pos: [offset] }: YAMLError, text: string): Tex
   return new TextError(offset, advice ?? `This is not valid YAML or JSON. ${printable(message.slice(0, 200))}.`);
 }
 
-/** Counts markers without parsing, so that far too many documents are refused at once. */
+/** Counts the `---` lines without parsing, so that a file with far too many documents is refused at once. */
 function checkDocumentCount(text: string): void {
   let count = 0;
   for (const { index } of text.matchAll(/^---(?=\s)/gm)) {
@@ -38,7 +38,7 @@ function checkDocumentCount(text: string): void {
   }
 }
 
-/** The library's parser, fed a token at a time, so that a limit stops it before memory or the stack runs out. */
+/** Feeds the yaml package's parser one token at a time, so that we can stop before memory or the stack runs out. */
 function* tokensOf(text: string): Generator<CST.Token> {
   const parser = new Parser();
   let count = 0;

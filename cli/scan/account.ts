@@ -13,7 +13,8 @@ import { type AwsConfig, explainAwsError } from '../client/aws.js';
 import { CliError } from '../errors.js';
 import { filtersOf, type Selector, selects } from './selector.js';
 
-// Every call that scan makes to EC2, each with the caller's credentials.
+// This folder reads the account for `ebsctl scan`, and writes the report in each output format. The verdicts come from
+// `functions/core/scan/`. This file holds every call that the scan makes to EC2, all with the caller's credentials.
 
 function explained(action: string, error: unknown): Error {
   const cause = error instanceof Error && error.name === 'ReadError' ? error.cause : error;
@@ -36,7 +37,7 @@ export async function enabledRegions(aws: AwsConfig): Promise<string[]> {
   return Regions.flatMap(({ RegionName }) => RegionName ?? []).sort();
 }
 
-/** Every page, or it throws. */
+/** Reads every page of DescribeVolumes. Throws if any page fails, so that a partial list never looks complete. */
 export async function listVolumes(aws: AwsConfig, selector: Selector, onSkipped?: OnSkipped): Promise<SeenVolume[]> {
   const volumes: SeenVolume[] = [];
   try {

@@ -37,7 +37,10 @@ const COLUMNS: Record<string, (finding: Finding) => string | number | null | und
   tags: ({ tags }) => JSON.stringify(tags),
 };
 
-/** Where a cell can begin: spreadsheets trim spaces, and in many locales split at semicolons whatever the quotes. */
+/**
+ * Finds where a spreadsheet could take text for a formula. Spreadsheets trim leading spaces, and in many locales they
+ * start a new cell at a semicolon, even inside quotes.
+ */
 const FORMULA_START = /(^|;)(?=[\s"]*[=+\-@＝＋－＠])/g;
 
 const asText = (value: string): string => clean(value).replace(FORMULA_START, "$1'");

@@ -18,7 +18,10 @@ const summarise = ({ metadata, status }: View<'Volume'>): [string, RecordSummary
   },
 ];
 
-/** Ask after EC2 has been listed, so that the record of every volume in the list has been written. */
+/**
+ * Call this after DescribeVolumes. We store a record before we create its volume, so in that order the answer includes
+ * the record of every listed volume.
+ */
 export async function askDeployment(
   client: Reader,
   volumes: SeenVolume[],
@@ -32,7 +35,8 @@ export async function askDeployment(
     const records = await client.list('Volume', wantsEveryRecord ? {} : { names });
     return { name, state: 'answered', inventory, records: new Map(records.map(summarise)) };
   } catch (error) {
-    // Only Lambda's own word that there is no such function means that nothing is deployed. A denial does not.
+    // We conclude that nothing is deployed only if Lambda says that the function does not exist. A denial does not
+    // prove that.
     if (error instanceof ConnectionError && error.code === 'NoDeployment') return { name, state: 'absent' };
     return { name, state: 'unreachable', message: messageOf(error) };
   }

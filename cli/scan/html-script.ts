@@ -1,6 +1,7 @@
 /**
- * Runs in the page. It draws one page of rows at a time, which is what keeps 10,000 volumes quick, and writes
- * only through `textContent`, so a tag is never markup. A cell is its text, or `[text, number to sort by]`.
+ * The script that runs in the HTML report. It draws one page of rows at a time, so that 10,000 volumes stay fast. It
+ * writes only through `textContent`, so a tag is never read as markup. A cell is either its text or `[text, number to
+ * sort by]`.
  */
 export const PAGE_SCRIPT = `
 const ROWS_A_PAGE = 100;

@@ -100,7 +100,10 @@ function table({ totals }: Report): string {
 </section>`;
 }
 
-/** One page that loads nothing. Its policy lets only our own script run, should an escape ever be missed. */
+/**
+ * Writes one self-contained page. Its Content Security Policy lets only our own script run, in case we ever fail to
+ * escape a value.
+ */
 export function* toHtml(report: Report): Iterable<string> {
   const paragraphs = (lines: string[]) => lines.map((line) => `<p>${text(line)}</p>`).join('\n');
   const scriptHash = createHash('sha256').update(PAGE_SCRIPT).digest('base64');
@@ -123,7 +126,7 @@ ${table(report)}
   for (const [index, finding] of report.findings.entries()) {
     const cells = COLUMNS.map(({ cell }) => cell(finding, report.scannedAt));
     const tags = Object.entries(finding.tags).map(([key, value]) => clean(`${key}=${value}`));
-    // Inside a script element, only `<` can end it or open a comment.
+    // Only `<` can end a script element or open a comment inside it, so that is the only character that we escape.
     yield `${index === 0 ? '' : ','}\n${JSON.stringify({ cells, tags: tags.join('\n') }).replaceAll('<', '\\u003c')}`;
   }
   yield `]</script>\n<script>${PAGE_SCRIPT}</script>\n</body></html>\n`;

@@ -10,7 +10,7 @@ function regionView(scan: RegionScan): object {
   return { region, volumes: findings.length, deployment: { name: deployment.name, state: deployment.state, message } };
 }
 
-/** One document, with a volume to a line so that no string has to hold the whole fleet. */
+/** Writes one JSON document in pieces, one volume to a line, so that no string has to hold the whole fleet. */
 export function* toJsonReport(report: Report): Iterable<string> {
   const head = toJson({
     scannedAt: toIso(report.scannedAt),

@@ -13,7 +13,7 @@ export function* toManifests({ imports, leftOut }: ImportPlan): Iterable<string>
     const saving = gp3SavingUsd > 0 ? `; as gp3 it saves ${formatUsd(gp3SavingUsd)} a month` : '';
     if (index > 0) yield '---\n';
     yield comment(`${sizeGiB}Gi in ${zone}, ${verdict}, ${owner}${saving}`);
-    // By the older rules, so that a name such as `no` stays a string for other tools too.
+    // We quote as YAML 1.1 requires, so that a name such as `no` stays a string for other tools too.
     yield stringify(manifest, { compat: 'yaml-1.1' });
   }
 }

@@ -3,12 +3,12 @@ import { hasTag } from '../../functions/core/ebs/tags.js';
 import { VOLUME_TYPES, type VolumeType } from '../../functions/core/ebs/types.js';
 import { UsageError } from '../errors.js';
 
-/** EC2's limits. */
+/** EC2's limits on the length of a tag's key and value. */
 const MAX_KEY_LENGTH = 128;
 const MAX_VALUE_LENGTH = 256;
 
 export interface Selector {
-  /** A volume needs every key, with one of its values. No values means any. */
+  /** A volume must have every key, with one of the values listed for that key. `undefined` allows any value. */
   tags: Map<string, string[] | undefined>;
   types?: VolumeType[];
 }
@@ -36,7 +36,7 @@ function parseType(text: string): VolumeType {
   return type;
 }
 
-/** As much as EC2 can check for us. `selects` has the last word. */
+/** The part of the selector that DescribeVolumes can filter on. `selects` then checks the whole selector. */
 export function filtersOf({ tags, types }: Selector): Record<string, string[]> {
   const filters: Record<string, string[]> = types ? { 'volume-type': types } : {};
   for (const [key, values] of tags) {

@@ -25,7 +25,7 @@ const COLOURS: Partial<Record<Verdict, Colour>> = {
 function short(text: string): string {
   const characters = [...clean(text)];
   if (characters.length <= MAX_TEXT_WIDTH) return characters.join('');
-  // From the middle: namespaces and claims tend to differ at the end.
+  // We cut from the middle, because the names of namespaces and claims tend to differ at the end.
   return `${characters.slice(0, MAX_TEXT_WIDTH / 2 - 1).join('')}…${characters.slice(-MAX_TEXT_WIDTH / 2).join('')}`;
 }
 

@@ -6,13 +6,16 @@ export class LiveRows {
 
   constructor(private readonly channel: Channel) {}
 
-  /** The cursor can go back up only over lines that neither wrapped nor scrolled away, so both are cut to fit. */
+  /**
+   * To redraw, we move the cursor back up, which works only over lines that neither wrapped nor scrolled away. So we
+   * cut the rows to the terminal's width and height.
+   */
   draw(rows: Cell[][]): void {
     const { stream } = this.channel;
     const room = Math.max((stream.rows || 24) - 2, 1);
     const lines = this.channel.layOut(rows.slice(0, room), (stream.columns || 80) - 1);
     if (rows.length > room) lines.push(`and ${rows.length - room} more`);
-    // Wide characters can still pass the edge, so wrapping is off meanwhile.
+    // Wide characters can still pass the right edge, so we turn the terminal's wrapping off while we write.
     this.channel.write(`${this.erasure()}\u001b[?7l${lines.map((line) => `${line}\n`).join('')}\u001b[?7h`);
     this.height = lines.length;
   }

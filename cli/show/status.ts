@@ -4,12 +4,15 @@ import { DAY, HOUR, type Instant, MINUTE, SECOND } from '../../functions/core/ut
 import { labelOf, targetOf } from '../arguments.js';
 import type { Cell, Colour } from '../output.js';
 
+// This folder turns records into what `ebsctl` prints: tables, YAML and live updates. This file words a record's
+// status.
+
 export type AnyView = View | TrashView;
 
-/** Sooner than this, the next attempt is ordinary progress and not worth a mention. */
+/** If the next attempt is due sooner than this, it is ordinary progress, and we do not mention it. */
 export const NOTABLE_WAIT_MS = 5 * SECOND;
 
-/** Nothing has failed and nothing is tried: the message itself says what ends these waits. */
+/** With these reasons nothing has failed, so we show no "Next try". The message itself says what ends the wait. */
 const RESTING = new Set<string | undefined>(['GracePeriod', 'InTrash', 'Paused'] satisfies Reason[]);
 
 const PHASE_COLOURS: Record<string, Colour> = { Ready: 'green', Deleted: 'dim', Failed: 'red', Lost: 'red' };
@@ -18,7 +21,7 @@ const PHASE_COLOURS: Record<string, Colour> = { Ready: 'green', Deleted: 'dim', 
 export const isCurrent = (view: AnyView): boolean =>
   view.kind === 'Trash' || view.status.observedGeneration >= view.metadata.generation;
 
-/** A `Ready` that was reached under an earlier spec would mislead. */
+/** A record that was `Ready` under an earlier spec shows as `Updating`, because `Ready` would mislead. */
 export const phaseOf = (view: AnyView): string =>
   view.status.phase === 'Ready' && !isCurrent(view) ? 'Updating' : view.status.phase;
 
@@ -27,7 +30,7 @@ export const phaseCell = (view: AnyView): Cell => ({
   colour: PHASE_COLOURS[phaseOf(view)] ?? 'yellow',
 });
 
-/** One unit, rounded, such as `4m`. */
+/** Rounds a duration to a single unit, such as `4m`. */
 export function roughly(ms: number): string {
   if (ms < 90 * SECOND) return `${Math.max(0, Math.round(ms / SECOND))}s`;
   if (ms < 90 * MINUTE) return `${Math.round(ms / MINUTE)}m`;
@@ -39,12 +42,16 @@ export function relative(iso: string, now: Instant): string {
   return aheadMs > 0 ? `in ${roughly(aheadMs)}` : `${roughly(-aheadMs)} ago`;
 }
 
-/** The cause with the next attempt, then the remedy if there is one. Without `now`, nothing in it varies with time. */
+/**
+ * Returns a line with the cause and the next attempt, and a second line with the remedy if there is one. Without `now`,
+ * the text does not vary with time.
+ */
 export function explain(view: AnyView, now?: Instant): string[] {
   const { message, reason, nextAttemptAt, phase } = view.status;
   const text = message ?? (reason && reason !== phase ? `${reason}.` : '');
   const [, cause = text, remedy] = /^(.*?[.!?])\s+([A-Z].*)$/s.exec(text) ?? [];
-  // Work under way is due when we would stop waiting for its call, which is no retry.
+  // While work is under way, `nextAttemptAt` is the time at which we would stop waiting for its call. That is not a
+  // retry, so we do not show it.
   const isUnderWay = isWorking(reason as Reason) && reason !== 'Settling';
   const triesAgain = phase !== 'Ready' && !isUnderWay && !RESTING.has(reason);
   const waitMs = now !== undefined && nextAttemptAt && triesAgain ? Date.parse(nextAttemptAt) - now : 0;

@@ -27,7 +27,7 @@ function volumeSize({ spec, status }: View<'Volume'>): Cell {
   return targetGiB !== undefined && targetGiB > sizeGiB ? `${sizeGiB} -> ${gib(targetGiB)}` : gib(sizeGiB);
 }
 
-/** As `df` reckons it: the blocks reserved for root are not free. */
+/** Calculated as `df` does it: the blocks that are reserved for root do not count as free. */
 function percentUsed({ status: { filesystem } }: View<'Volume'>): Cell {
   if (!filesystem) return undefined;
   return `${Math.ceil((100 * filesystem.usedBytes) / (filesystem.usedBytes + filesystem.availableBytes || 1))}%`;

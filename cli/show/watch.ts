@@ -13,7 +13,7 @@ type Show = (views: AnyView[]) => void;
 
 const POLL_MS = 1000;
 
-/** Runs until it is interrupted, or its reader leaves. */
+/** Runs until the user interrupts the command, or the program that reads its output exits. */
 export async function watch(
   kind: RecordKind,
   read: () => Promise<AnyView[]>,

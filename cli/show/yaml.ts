@@ -1,12 +1,12 @@
 import { Document, Scalar, visit } from 'yaml';
 import { clean, cleanLines } from '../output.js';
 
-/** Safe for a terminal, and reads back as the same value. */
+/** Returns YAML that is safe to print on a terminal, and that parses back to the same value. */
 export function toYaml(value: unknown): string {
   const document = new Document(value, { aliasDuplicateObjects: false });
   visit(document, {
     Scalar(_, node) {
-      // Only between double quotes does an escape stand for its character.
+      // YAML interprets escapes only between double quotes, so a value that we will escape needs those quotes.
       if (typeof node.value === 'string' && clean(node.value) !== node.value) node.type = Scalar.QUOTE_DOUBLE;
     },
   });

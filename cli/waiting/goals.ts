@@ -12,7 +12,7 @@ export interface Goal {
 
 const WAITING: Verdict = { state: 'waiting' };
 const REACHED: Verdict = { state: 'reached' };
-/** The record's own status gives the cause. */
+/** This verdict has no `cause`, because the record's own status gives the cause. */
 const MISSED: Verdict = { state: 'missed' };
 const GONE: Verdict = { state: 'missed', cause: 'The record does not exist. To list the records, run "ebsctl get".' };
 
@@ -38,7 +38,10 @@ export const failed: Goal = {
   },
 };
 
-/** After a delete was accepted. Trash stays for as long as its snapshot, so there the phase counts. */
+/**
+ * The goal after the API has accepted a delete. A trash entry stays for as long as its snapshot does, so the phase
+ * `Deleted` counts as gone too.
+ */
 export const gone: Goal = {
   word: 'deleted',
   judge: (view) => (!view || view.status.phase === 'Deleted' ? REACHED : WAITING),
@@ -58,9 +61,9 @@ export const grown = (sizeGiB: number): Goal => ({
   },
 });
 
-/** The end of the shrink, move or restore that the API has just answered about, with `volume`. */
+/** The goal of finishing a shrink, move or restore. `volume` is the record from the API's answer to that request. */
 export function migrated(volume: View<'Volume'>, word: string, wanted: 'Done' | 'Cancelled' = 'Done'): Goal {
-  // Nothing is under way, so `lastMigration` could only be about an earlier one.
+  // If no migration is under way, `lastMigration` could only describe an earlier migration, so we wait for `Ready`.
   if (!volume.status.migration) return ready;
   return {
     word,

@@ -4,10 +4,10 @@ import type { Cell, Channel } from '../output.js';
 import { LiveRows, wrapLastCell } from '../show/live.js';
 import { type AnyView, phaseOf, roughly, statusRows } from '../show/status.js';
 
-/** With more records than this, progress is a summary. */
+/** With more records than this, we show a summary instead of a row for each record. */
 export const MAX_LISTED = 10;
 
-/** Live on a terminal; elsewhere, a line for each change. */
+/** Shows the progress of a wait. On a terminal it redraws its rows, and elsewhere it prints a line for each change. */
 export class Progress {
   private readonly live?: LiveRows;
   private readonly said = new Map<string, string>();
@@ -38,7 +38,7 @@ export class Progress {
     }
   }
 
-  /** Writes rows that stay, unless they are the ones that it wrote last. */
+  /** Prints rows that will not be redrawn, unless they are the same as the rows printed last. */
   print(rows: Cell[][]): void {
     if (this.isNews('rows', JSON.stringify(rows))) this.channel.table(rows);
   }

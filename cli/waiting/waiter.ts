@@ -11,12 +11,15 @@ import { type AnyView, statusRows } from '../show/status.js';
 import type { Goal, Verdict } from './goals.js';
 import { MAX_LISTED, Progress } from './progress.js';
 
+// This folder implements `ebsctl wait` and `--wait`. The waiter polls the API until the records reach a goal from
+// goals.ts, and progress.ts shows their state meanwhile.
+
 export interface WaitOptions {
   wait?: boolean;
   timeout: string;
 }
 
-/** With no `uid`, it means the record that has the name at the first look. */
+/** A record to wait for. Without a `uid`, we wait for whichever record has the name at the first read. */
 export interface Awaited extends Target {
   uid?: string;
   generation?: number;
@@ -52,7 +55,7 @@ export class Waiter {
     this.timeoutMs = checkFlag('--timeout', parseDuration(timeout));
   }
 
-  /** Returns when all have reached the goal. Throws as soon as one cannot, or time is up. */
+  /** Returns when every target has reached the goal. Throws as soon as a target cannot reach it, or time is up. */
   async until(targets: Awaited[], goal: Goal): Promise<void> {
     this.deadline ??= Date.now() + this.timeoutMs;
     const client = await this.context.client();

@@ -8,11 +8,11 @@ export interface RecordProperties {
   WaitSeconds: string;
 }
 
-/** The function has 15 minutes, and must still answer after the wait. */
+/** Lambda allows the function 15 minutes, and we must still answer CloudFormation after the wait. */
 export const MAX_WAIT_SECONDS = 14 * 60;
 
 /** The label that says which CloudFormation resource declared a record last. */
 export const DECLARED_BY = 'cloudformation-resource';
 
-/** The function's variable that holds the ARN of the state machine which calls it again after a wait. */
+/** The environment variable with the ARN of the state machine that invokes the function again after a wait. */
 export const WAITER_VARIABLE = 'EBS_RECONCILER_WAITER';

@@ -6,7 +6,7 @@ import { WAITER_VARIABLE } from './contract.js';
 import { createHandler } from './handler.js';
 import { invokeWith, respond, startWaiterWith } from './transport.js';
 
-// Lambda drops idle connections while a function is frozen, so no connection is kept for a later call.
+// Lambda drops idle connections while a function is frozen, so we keep no connection open for a later call.
 const config = () => ({
   credentials: fromEnv(),
   requestHandler: { httpAgent: { keepAlive: false }, httpsAgent: { keepAlive: false } },

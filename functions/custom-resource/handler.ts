@@ -5,25 +5,29 @@ import { type Instant, SECOND } from '../core/util/time.js';
 import type { Clock } from '../engine/ports.js';
 import { type Api, declare, type Progress, type RecordEvent, Refusal, remove } from './lifecycle.js';
 
-// CloudFormation starts all of a stack's resources at once, and a new account may run only ten functions at a time.
-// If this function slept while it waited for a record or for the API, ten resources would leave no room for the API.
-// So it makes one attempt and returns. A state machine (`infra/record-provider.ts`) waits, and then calls it again.
+// This folder is the CloudFormation custom resource behind `ManagedVolume` and `ManagedVolumeSet`. This file handles
+// retries and answers CloudFormation, and lifecycle.ts applies or deletes the record through the API.
+//
+// CloudFormation starts all of a stack's resources at once, and a new account may run only ten functions at a time. If
+// this function slept while it waited for a record or for the API, ten resources would leave no room for the API. So
+// the function makes one attempt and returns. A state machine (`infra/record-provider.ts`) waits, and then invokes the
+// function again.
 
-/** A request of CloudFormation's that has no answer yet. It is the state machine's data. */
+/** A CloudFormation request that we have not answered yet. The state machine carries it from attempt to attempt. */
 export interface Task {
   event: RecordEvent;
   progress: Progress;
   deadline: Instant;
   /** Attempts in a row that got no answer from the API. */
   failures: number;
-  /** Until the next attempt. */
+  /** How long the state machine waits before the next attempt. */
   waitSeconds: number;
 }
 
 export interface Dependencies {
   /** Invokes the API. Throws if no answer came. */
   invoke(functionName: string, request: ApiRequest): Promise<Answer<unknown>>;
-  /** Puts `body` at CloudFormation's URL. Throws unless it was accepted. */
+  /** Sends `body` to CloudFormation's response URL with an HTTP PUT. Throws unless the answer was accepted. */
   respond(url: string, body: string): Promise<void>;
   /** Starts the state machine on a task. A second start under the same name does nothing. */
   startWaiter(name: string, task: Task): Promise<void>;
@@ -31,15 +35,18 @@ export interface Dependencies {
   random?(): number;
 }
 
-/** The end of the function's time is kept for answering. Unanswered, a stack hangs until its own time-out. */
+/** We reserve this much of the function's time for answering. Without an answer, the stack hangs until it times out. */
 const ANSWER_MS = 30 * SECOND;
 const ANSWER_TRIES = 4;
 const API_TRIES = 10;
 /** Waits are spread over this range, so that resources which started together do not come back together. */
 const WAIT_SECONDS = { min: 5, max: 15 };
-/** An answer may be 4,096 bytes in all, and JSON can spend six on a character. */
+/** CloudFormation limits an answer to 4,096 bytes, and JSON can take six bytes to escape one character. */
 const MAX_REASON_LENGTH = 500;
-/** After a failed create CloudFormation sends a delete for this id, which names no record. */
+/**
+ * The physical id of a resource that has no record yet. After a failed create, CloudFormation sends a delete for this
+ * id, and that delete must match no record.
+ */
 const NOTHING = 'nothing';
 
 const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
@@ -55,7 +62,7 @@ class Unavailable extends Error {}
 
 function connect({ invoke, clock }: Dependencies, { event, deadline }: Task): Api {
   return async (op, request) => {
-    // CloudFormation has been told that this failed, so nothing more may change.
+    // At the deadline we tell CloudFormation that the request failed, so nothing may change after that.
     if (clock.now() >= deadline) throw new Error('The custom resource ran out of time.');
     const answer = await invoke(event.ResourceProperties.ApiFunction, { op, ...request } as ApiRequest).catch(
       (cause: unknown) => {
@@ -69,7 +76,7 @@ function connect({ invoke, clock }: Dependencies, { event, deadline }: Task): Ap
 
 const isThrottled = ({ cause }: Error): boolean => cause instanceof Error && cause.name === 'TooManyRequestsException';
 
-/** A timer, and not a look at the clock, because it must also end a call that hangs. */
+/** We use a timer instead of checking the clock, because the time limit must also apply to a call that hangs. */
 async function within<T>(ms: number, work: Promise<T>): Promise<T> {
   let timer: NodeJS.Timeout | undefined;
   const timeout = new Promise<never>((_, reject) => {
@@ -98,7 +105,7 @@ interface Ending {
   reason: string;
 }
 
-/** Undefined if the task needs another attempt. */
+/** Returns undefined if the task needs another attempt. */
 async function attempt(dependencies: Dependencies, task: Task): Promise<Ending | undefined> {
   const { clock } = dependencies;
   const { event, progress } = task;
@@ -109,7 +116,8 @@ async function attempt(dependencies: Dependencies, task: Task): Promise<Ending |
     task.failures = 0;
     return step.isDone ? { Status: 'SUCCESS', reason: step.note ?? '' } : undefined;
   } catch (error) {
-    // A role that was made seconds ago is often still refused. A throttled call only waits its turn, so it is not counted.
+    // IAM often still denies a role that was created seconds ago, so we try several times. A throttled call only has to
+    // wait its turn, so it does not count as a failure.
     if (error instanceof Unavailable && (isThrottled(error) || ++task.failures < API_TRIES)) return undefined;
     const [message, state = ''] = [messageOf(error), progress.state];
     return { Status: 'FAILED', reason: message.includes(state) ? message : `${message} ${state}` };

@@ -10,16 +10,16 @@ import { DECLARED_BY, type RecordProperties } from './contract.js';
 export type RecordEvent = CloudFormationCustomResourceEvent<RecordProperties>;
 export type Api = <Op extends OperationName>(op: Op, request: RequestOf<Op>) => Promise<ResultOf<Op>>;
 
-/** The API answered, and will answer the same again. The request changed nothing. */
+/** The API refused the request, and would refuse it again. The request changed nothing. */
 export class Refusal extends Error {}
 
-/** What to tell CloudFormation. It is filled in step by step, so that it is right wherever time runs out. */
+/** What to tell CloudFormation. We update this after each step, so that it is correct whenever time runs out. */
 export interface Progress {
   physicalId: string;
   attributes: Record<string, string>;
   /** When the API accepted the apply or the delete. After that, only waiting is left. */
   acceptedAt?: Instant;
-  /** What is being waited for. */
+  /** Describes the record that we are waiting for, to explain a failure. */
   state?: string;
 }
 
@@ -30,22 +30,25 @@ interface Job {
   progress: Progress;
 }
 
-/** A step never sleeps: one that is not done is run again later. `note` says why a record stays, if it does. */
+/**
+ * The result of one attempt. An attempt never sleeps: if it is not done, we make another later. If a delete leaves the
+ * record in place, `note` says why.
+ */
 export type Step = { isDone: false } | { isDone: true; note?: string };
 
 /**
- * `KIND/NAME/UID` for a record that the resource created, and `KIND/NAME/` for one that was already there. If we never
- * learned whether our apply created one, the creator's label stands in for the uid.
+ * The physical id is `KIND/NAME/UID` for a record that the resource created, and `KIND/NAME/` for a record that already
+ * existed. If we never learned whether our apply created the record, `creatorSignature` stands in for the uid.
  */
 const physicalId = (kind: Kind, name: string, uid = ''): string => `${kind}/${name}/${uid}`;
 
 const digest = (text: string, length: number): string =>
   createHash('sha256').update(text).digest('hex').slice(0, length);
 
-/** The label's value for a record that this resource declares. */
+/** The value of the `DECLARED_BY` label on a record that this resource declares. */
 const signature = (event: RecordEvent): string => digest(`${event.StackId}/${event.LogicalResourceId}`, 32);
 
-/** The value for a record that this very request creates, by which a repeat of the request knows the record. */
+/** The label's value on a record that this request creates. A repeat of the request recognises the record by it. */
 const creatorSignature = (event: RecordEvent): string => `${signature(event)}-${digest(event.RequestId, 16)}`;
 
 const labelOf = (view: View | undefined): string | undefined => view?.metadata.labels?.[DECLARED_BY];
@@ -65,14 +68,16 @@ async function apply({ event, api, progress }: Job, manifest: Manifest): Promise
     const { items } = await api('apply', { documents: [{ ...manifest, metadata: { ...metadata, labels } }] });
     return items.find((item) => item.kind === kind && item.name === metadata.name);
   };
-  // A new id makes CloudFormation remove the old one, so it changes only with the name.
+  // If an update returns a new physical id, CloudFormation deletes the resource with the old id. So we change the id
+  // only when the record's name changes.
   if (event.RequestType === 'Update' && event.PhysicalResourceId.startsWith(physicalId(kind, metadata.name))) {
     await send(signature(event));
     return;
   }
 
-  // If the reply to an apply is lost, its repeat answers "unchanged", as it would for a record that is not ours to
-  // delete. So we look first, and label a record that we are about to create with this request.
+  // If the reply to an apply is lost, the repeat answers "unchanged". So does an apply of a record that already
+  // existed, which is not ours to delete. To tell the two apart, we read the record first, and give a record that we
+  // are about to create a label that names this request.
   const before = await find(api, kind, metadata.name);
   const creator = creatorSignature(event);
   const isRepeat = labelOf(before) === creator;
@@ -127,7 +132,8 @@ export async function remove({ event, api, clock, progress }: Job): Promise<Step
   if (progress.acceptedAt === undefined) {
     const view = await findOurs();
     if (!view) return kept('Nothing was deleted, because the record that this resource created is gone.');
-    // Moving a construct creates its new resource first, and then removes the old one, which names the same record.
+    // When a construct moves, CloudFormation creates the new resource first and then deletes the old resource. Both
+    // name the same record, so we keep a record that something else has declared since.
     if (!labelOf(view)?.startsWith(signature(event)))
       return kept(`${kind} ${name} is kept, because something else has declared it since.`);
 
@@ -136,7 +142,7 @@ export async function remove({ event, api, clock, progress }: Job): Promise<Step
     if (deleted.change === 'refused') throw new Error(deleted.message ?? `The delete of ${kind} ${name} was refused.`);
     progress.acceptedAt = clock.now();
   }
-  // We wait until the record is gone, because the functions that do the deleting may be the next to go.
+  // We wait until the record is gone, because CloudFormation may next remove the functions that do the deleting.
   const left = await findOurs();
   if (left) progress.state = describe(left);
   return { isDone: !left };

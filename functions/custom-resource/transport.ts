@@ -22,13 +22,14 @@ export const startWaiterWith =
   async (name, task) => {
     const command = new StartExecutionCommand({ stateMachineArn, name, input: JSON.stringify(task) });
     await stepFunctions.send(command, { abortSignal: AbortSignal.timeout(START_TIMEOUT_MS) }).catch((error: Error) => {
-      // An earlier start worked and its reply was lost, or Lambda delivered CloudFormation's event twice.
+      // The execution exists if an earlier StartExecution worked and its reply was lost, or if Lambda delivered
+      // CloudFormation's event twice. Either way, the state machine has the task.
       if (error.name !== 'ExecutionAlreadyExists') throw error;
     });
   };
 
 export const respond: Dependencies['respond'] = async (url, body) => {
-  // The URL is signed for no content type, and fetch adds one to a body that is text.
+  // The URL is presigned without a content type, and fetch adds a content type to a text body. So we send bytes.
   const bytes = new TextEncoder().encode(body);
   const reply = await fetch(url, {
     method: 'PUT',

@@ -1,6 +1,6 @@
-# Unmounting, and naming whatever is in the way.
+# Unmounts filesystems, and names the processes or mounts that keep a filesystem busy.
 
-# The last processes of a service can outlast `systemctl stop` by a moment.
+# Retries a command for a few seconds, because a service's last processes can outlast `systemctl stop` by a moment.
 patiently() {
   local tries=3
   until OUTPUT=$("$@" 2>&1); do
@@ -18,7 +18,8 @@ name_processes() {
   echo "${names:-no process that we can see}"
 }
 
-# users_of DEVICE [writing]: reads /proc, since minimal images have neither fuser nor lsof.
+# users_of DEVICE [writing]: names the processes that use the device. We read /proc, because minimal images have neither
+# fuser nor lsof.
 users_of() {
   local major minor mode=000 mapping=.... links=(fd map_files cwd root)
   IFS=: read -r major minor <"/sys/class/block/$1/dev"
@@ -39,7 +40,7 @@ mounts_below() {
 # try_unmount DEVICE PATH: leaves the reason in BUSY if it fails.
 try_unmount() {
   local below
-  # With another filesystem mounted on top, umount would take that one instead.
+  # If another filesystem is mounted on top of ours, umount would unmount that filesystem instead.
   if [[ $(findmnt -nro MAJ:MIN -M "$2" | tail -n 1) != "$(<"/sys/class/block/$1/dev")" ]]; then
     BUSY="Another filesystem is mounted over $2. Unmount it."
     return 1
@@ -57,7 +58,8 @@ unmount_everywhere() {
   done
   holders=("/sys/class/block/$1/holders"/*)
   ((${#holders[@]} == 0)) || refuse MountBusy "/dev/$1 is in use by ${holders[*]##*/} (LVM, LUKS or RAID). Close that on the host."
-  # The filesystem lives on, unflushed, while a container has its own mount of it or a lazy unmount is unfinished.
+  # The filesystem stays active and unflushed while a container has its own mount of it, or while a lazy unmount is
+  # unfinished. So we check that the kernel has removed the filesystem's entry from /sys/fs.
   patiently test ! -e "/sys/fs/ext4/$1" -a ! -e "/sys/fs/xfs/$1" && return
   holders=("$({ grep -lE "^[0-9]+ [0-9]+ $(<"/sys/class/block/$1/dev") " /proc/[0-9]*/mountinfo 2>/dev/null || true; } | name_processes)")
   refuse MountBusy "$VOLUME is still mounted in another mount namespace, by ${holders[0]}. Files are held by $(users_of "$1")."

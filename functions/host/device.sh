@@ -1,4 +1,5 @@
-# From a volume's id to its disk, its filesystem and its mounts. Disks and partitions go by kernel name: nvme1n1p1.
+# Finds a volume's disk, its filesystem and its mounts. We refer to disks and partitions by their kernel names, such as
+# nvme1n1p1.
 
 # look_for_disk VOLUME DEVICE: sets DISK.
 look_for_disk() {
@@ -8,15 +9,15 @@ look_for_disk() {
     DISK=${entry#/sys/block/} DISK=${DISK%%/*}
     [[ $serial != "${1/-/}" || ! -b /dev/$DISK ]] || return 0
   done
-  # Xen has no serials. There, the name in the attachment is reliable, though sdf appears as xvdf.
+  # On Xen, disks have no serial numbers. The attachment's device name is reliable there, though sdf appears as xvdf.
   name=${name/#sd/xvd} name=${name%%[0-9]*}
   [[ -b /dev/$name ]] || return
   DISK=$(realpath "/dev/$name") DISK=${DISK##*/}
-  # On Nitro, such a name is a link that udev made, and may lead to any volume.
+  # On Nitro, a name such as /dev/xvdf is a link that udev made, and it may lead to any volume. So we do not trust it.
   [[ $DISK != nvme* ]]
 }
 
-# EC2 says "attached" a moment before the kernel has the disk.
+# EC2 says "attached" a moment before the kernel has the disk, so we try for a few seconds.
 find_disk() {
   local tries=5
   until look_for_disk "$1" "$2"; do
@@ -67,7 +68,8 @@ is_mount_point() {
   [[ $(</proc/self/mountinfo) =~ (^|$'\n')([^ ]+ ){4}"$1 " ]]
 }
 
-# Sets PART, and its MOUNTS, to the largest mounted filesystem on DISK: a root volume also has small ones for booting.
+# Sets PART and MOUNTS to the largest mounted filesystem on DISK. We take the largest because a root volume also has
+# small filesystems for booting.
 find_mounted_part() {
   local part size largest=0
   list_parts
@@ -85,7 +87,7 @@ probe() {
   SIGNATURE='' TABLE='' UUID='' LABEL=''
   found=$(blkid -p -o export "$device" 2>&1) || status=$?
   if ((status == 2)) && [[ -z $found ]]; then
-    # blkid also says "nothing found" of a device that it could not read.
+    # blkid also reports "nothing found" for a device that it could not read, so we check that both ends are readable.
     must ProbeFailed "Cannot read $device" dd if="$device" of=/dev/null bs=1M count=1 iflag=direct
     must ProbeFailed "Cannot read $device" dd if="$device" of=/dev/null bs=1M skip=$(($(bytes_of "$1") / MIB - 1)) iflag=direct
     return
@@ -99,8 +101,9 @@ probe() {
       LABEL) LABEL=$value ;;
     esac
   done <<<"$found"
-  # Unwritten blocks of an encrypted volume may read as noise, and these two tables have so little structure that
-  # blkid finds one in about one such volume in 3,000. They say nothing about whether the volume is empty.
+  # Unwritten blocks of an encrypted volume may read as noise. These two kinds of partition table have so little
+  # structure that blkid finds one of them on about 1 in 3,000 such volumes. So we ignore them: they say nothing about
+  # whether the volume is empty.
   [[ $SIGNATURE || $TABLE != @(atari|PMBR) ]] || return 0
   SIGNATURE=${SIGNATURE:-${TABLE:+$TABLE partition table}}
   SIGNATURE=${SIGNATURE:-something unknown}
@@ -111,7 +114,7 @@ refuse_layers() {
     refuse UnsupportedLayout "$VOLUME holds $SIGNATURE. LVM, LUKS and RAID are left alone: manage them on the host."
 }
 
-# Sets PART to where the filesystem is, or would go, and probes it.
+# Sets PART to the disk or partition that holds the filesystem, or would hold a new filesystem, and probes PART.
 find_part() {
   local part candidates=()
   if ! find_mounted_part; then
@@ -127,7 +130,8 @@ find_part() {
   refuse_layers
 }
 
-# Sets WHAT to a name for PART that holds after a reboot. A UUID alone will not do: a restored snapshot has the same one.
+# Sets WHAT to a name for PART that is still valid after a reboot. The filesystem's UUID alone is not enough, because a
+# volume that was restored from a snapshot has the same UUID as the original.
 find_stable_name() {
   local link tries=20
   WHAT=/dev/$PART

@@ -1,4 +1,4 @@
-# Making a filesystem, and checking one. Only run_mkfs and write_stamp write to a raw disk.
+# Makes and checks filesystems. Only run_mkfs and write_stamp write to a raw disk.
 
 # run_mkfs REASON TYPE DEVICE UUID [OPTION...]
 run_mkfs() {
@@ -15,21 +15,23 @@ has_bytes() {
   [[ $(od -An -tx1 -j "$1" -N $(($# - 1)) "/dev/$PART") == " ${*:2}" ]]
 }
 
-# A filesystem whose first superblock is gone has no signature. Its spare superblocks and group headers give it away:
-# XAGF and XFSB for XFS.
+# If a filesystem's first superblock is gone, blkid finds no signature. So we also search for spare superblocks and
+# allocation group headers, which in XFS begin with XFSB and XAGF.
 has_remains() {
   local size offset
   size=$(bytes_of "$PART")
   for offset in 512 4096; do ! has_bytes "$offset" 58 41 47 46 || return 0; done
   for offset in $((size / 4)) $((size / 2)); do ! has_bytes "$offset" 58 46 53 42 || return 0; done
-  # The magic of ext4 has only two bytes, and unwritten encrypted blocks may read as noise, so the block size must fit too.
+  # The magic number of ext4 has only two bytes, and unwritten encrypted blocks may read as noise. So we also require
+  # the block size to match.
   for offset in $((128 * MIB)) $((384 * MIB)); do
     if has_bytes $((offset + 56)) 53 ef && has_bytes $((offset + 24)) 02 00 00 00; then return 0; fi
   done
   return 1
 }
 
-# Before mkfs, a sector that it leaves alone gets a stamp, which tells the next host that the debris is ours.
+# Before mkfs runs, we write this stamp to a sector that mkfs leaves alone. If mkfs is cut short, the stamp tells the
+# next host that the partial filesystem is ours.
 stamp() {
   echo "ebs-reconciler is formatting $VOLUME"
 }
@@ -43,10 +45,11 @@ has_stamp() {
   stamp | cmp -s -n "$(stamp | wc -c)" -i 0:$((120 * MIB)) - "/dev/$PART"
 }
 
-# mkfs.ext4 writes its signature last. mkfs.xfs writes it first, with a flag that it clears at the end.
+# Succeeds if a mkfs of ours was cut short on this volume. mkfs.ext4 writes its signature last. mkfs.xfs writes its
+# signature first, with an "in progress" flag that it clears at the end.
 was_cut_short() {
   [[ ${REQUEST[format]} != never ]] || return
-  # Whoever had the raw device may have written around the stamp.
+  # With ifZeroed, someone may have written to the raw device and left the stamp intact, so the stamp proves nothing.
   [[ -e $STATE/$VOLUME/formatting ]] || { [[ ${REQUEST[format]} != ifZeroed ]] && has_stamp; } || return
   [[ -z $SIGNATURE ]] || { is_ours && [[ $SIGNATURE == xfs ]] && has_bytes 126 01; }
 }
@@ -55,7 +58,7 @@ is_ours() {
   [[ $LABEL == "$UNFINISHED" ]] || [[ $UUID && $UUID == "$(recall "$STATE/$VOLUME/formatting")" ]]
 }
 
-# In noise, one byte in 65,536 is a zero that follows a zero. The start of any filesystem has many times as many.
+# In random noise, one byte in 65,536 is a zero that follows a zero. The start of any filesystem has many times more.
 reads_as_noise() {
   local bytes=$((512 * MIB)) left
   left=$(head -c "$bytes" "/dev/$PART" | tr -s '\0' | wc -c) || refuse ProbeFailed "Cannot read /dev/$PART."
@@ -76,7 +79,7 @@ refuse_unless_blank() {
   ((status == 0)) || refuse NoFilesystem "$VOLUME has no filesystem, and does not read as zeros, so it may hold raw data."
 }
 
-# mount_privately REASON: where no service can see it.
+# mount_privately REASON: mounts PART at $PRIVATE, where no service can see it.
 mount_privately() {
   local options=rw
   [[ $SIGNATURE != xfs ]] || options=nouuid
@@ -95,7 +98,8 @@ make_filesystem() {
   probe "$PART"
 }
 
-# A new filesystem is unlabeled_t, which confined services cannot use. It gets the context that the policy has for its path.
+# A new filesystem has the SELinux type unlabeled_t, which confined services cannot use. So we give the filesystem the
+# context that the policy has for its mount point.
 label_for_selinux() {
   selinuxenabled 2>/dev/null && ! has_files "$PRIVATE" || return 0
   need restorecon chcon
@@ -104,12 +108,13 @@ label_for_selinux() {
   must MountFailed "Cannot label $VOLUME for SELinux" chcon --reference="${REQUEST[path]}" "$PRIVATE"
 }
 
-# All that a new filesystem needs before a service sees it. Its label goes last, so any host can take this up again.
+# Does all that a new filesystem needs before a service sees it. We remove the label $UNFINISHED last, so that any host
+# can resume this work.
 finish_filesystem() {
   resolve_owner
   ! has_stamp || write_stamp ''
   mount_privately MountFailed
-  # initdb and Kafka refuse a data directory that has it. e2fsck makes another when it needs one.
+  # initdb and Kafka refuse a data directory that contains lost+found. e2fsck makes a new lost+found when it needs one.
   rmdir "$PRIVATE/lost+found" 2>/dev/null || true
   seed_filesystem
   label_for_selinux
@@ -133,7 +138,7 @@ ensure_filesystem() {
   save "$STATE/$VOLUME/had-filesystem" yes
 }
 
-# Repairs only what is safe without a person: e2fsck's preen mode, and XFS's own log.
+# Makes only the repairs that are safe without a person: e2fsck's preen mode, and the replay of XFS's log.
 check_filesystem() {
   local status=0
   if [[ $SIGNATURE == xfs ]]; then

@@ -9,7 +9,8 @@ await_size() {
   done
 }
 
-# Partition tables and alignment take a little, and growpart ignores a gain of a few MiB.
+# Succeeds if PART reaches nearly to the end of DISK. We allow a margin, because the partition table and alignment take
+# some space, and growpart ignores a gain of a few MiB.
 reaches_end() {
   (($(bytes_of "$DISK") - $(<"/sys/class/block/$PART/start") * 512 - $(bytes_of "$PART") < 32 * MIB))
 }
@@ -26,9 +27,9 @@ grow_partition() {
   done
   ! reaches_end || return 0
   need growpart
-  # It exits with 1 when it has nothing to do, so the result is what counts.
+  # growpart exits with 1 when it has nothing to do, so we check the partition's size instead of the exit status.
   OUTPUT=$(growpart "/dev/$DISK" "$(<"/sys/class/block/$PART/partition")" 2>&1) || true
-  # An earlier run may have been killed after it wrote the table and before it told the kernel.
+  # An earlier run may have been killed after it wrote the partition table, but before it told the kernel.
   reaches_end || partx --update "/dev/$DISK" || true
   reaches_end || refuse GrowFailed "/dev/$PART did not grow: $OUTPUT"
 }
@@ -46,14 +47,14 @@ grow_filesystem() {
     must GrowFailed 'dumpe2fs failed' dumpe2fs -h "/dev/$PART"
     [[ ! $OUTPUT =~ Block\ count:\ +([0-9]+).*Block\ size:\ +([0-9]+) ]] || bytes=$((BASH_REMATCH[1] * BASH_REMATCH[2]))
   fi
-  # Both leave out a last block group that would be too small to use.
+  # Both ext4 and XFS leave out a last block group that would be too small to use, so we allow a margin.
   (($(bytes_of "$PART") - bytes < 128 * MIB)) || refuse GrowFailed "The filesystem has $bytes bytes, and does not fill /dev/$PART."
 }
 
 op_grow() {
   need_fields sizeGiB
   find_disk "$VOLUME" "${REQUEST[device]}"
-  # A mounted /boot must not hide that the rest of the volume is LVM.
+  # We probe every partition, so that a mounted /boot cannot hide that the rest of the volume is LVM.
   list_parts
   for PART in "$DISK" "${PARTS[@]}"; do
     probe "$PART"

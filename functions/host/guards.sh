@@ -1,6 +1,9 @@
-# The guards that a volume leaves on its services when it goes without an unmount: pulled, forced, or off a stopped host.
+# A guard is a systemd drop-in that keeps a service from starting while its volume is not mounted. This file handles
+# stray guards, which a volume leaves behind when it goes without our unmount: when it is pulled, detached by force, or
+# detached from a stopped host.
 
-# Sets STRAYS to the guards on the services of REQUEST, by SERVICE:PATH, for mounts that are gone and that it does not need.
+# Sets STRAYS to the guards on the services of REQUEST whose mounts are gone, and which REQUEST does not need. The keys
+# are SERVICE:PATH, and the values are the guards' files.
 find_stray_guards() {
   local services needs file other service guard
   declare -gA STRAYS=()
@@ -17,7 +20,8 @@ find_stray_guards() {
   done
 }
 
-# Only those that this volume was told to wait for, and now is not. Any other may be another deployment's.
+# Removes a stray guard only if this volume's last setup needed that mount, and the request no longer does. Any other
+# stray guard may belong to another deployment.
 drop_dismissed_guards() {
   local need
   find_stray_guards
@@ -35,7 +39,7 @@ refuse_if_held_back() {
   for need in "${!STRAYS[@]}"; do
     refuse ServiceFailed "${need%:*} also waits for ${need#*:}, whose volume has left this host. If that is not coming back, remove ${STRAYS[$need]} and run: systemctl daemon-reload"
   done
-  # `ebsctl user-data` writes guards that no setup knows of, and the manifests may have changed since.
+  # `ebsctl user-data` writes guards that no saved setup lists, and the manifests may have changed since it ran.
   for service in ${SETUP[services]}; do
     for file in "$UNITS/$service.d"/ebs-reconciler-*.conf; do
       path=$(sed -n '/^AssertPathIsMountPoint=/{s/.*=//p;q}' "$file")

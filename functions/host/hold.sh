@@ -1,7 +1,8 @@
 # R23: once a volume has held a service's data, that service runs on the volume or not at all.
 #
-# A hold is a drop-in, SERVICE.d/ebs-reconciler-VOLUME@PATH.conf, whose assertion always fails. An ordinary guard would
-# let the service start on whatever else is mounted at the path. A mount or an unmount removes the hold.
+# A hold is a systemd drop-in, SERVICE.d/ebs-reconciler-VOLUME@PATH.conf, whose assertion always fails. An ordinary
+# guard is not enough, because it would let the service start on whatever else is mounted at the path. A mount or an
+# unmount removes the hold.
 
 # Sets SERVICES to the units of REQUEST, and ACTIVE to those of them that are running.
 find_active_services() {
@@ -22,26 +23,30 @@ is_in_place() {
     { load_setup "$VOLUME" && is_mounted_at "$PART" "${SETUP[path]}"; }
 }
 
-# The host remembers it too, since a table that was lost or restored does not.
+# Succeeds if the volume has ever held its services' data. The request tells us, but the host remembers the fact too,
+# because a DynamoDB table that was lost or restored may have forgotten it.
 has_served() {
   [[ ! -e $STATE/$VOLUME/served ]] || return 0
   [[ ${REQUEST[served]} == yes ]] || [[ ${REQUEST[served]} && ${SIGNATURE:-} == @(ext4|xfs) && $LABEL != "$UNFINISHED" ]]
 }
 
-# Nor can the services go back to the root disk once their files are on the volume, or moved aside.
+# The services must not go back to the root disk if the volume has held their data, or if a seed has copied their files
+# to the volume or moved those files aside.
 must_stay_stopped() {
   has_served || [[ -e $STATE/$VOLUME/seeded || -e ${REQUEST[path]}.before-$VOLUME ]]
 }
 
-# For a volume that is not in place. This is stored, since the command that stops a service may be killed, or its report lost.
+# Call this when the volume is not in place. It saves which services are running on the root disk, because the command
+# that stops them may be killed, or its report may be lost.
 record_active_services() {
   find_active_services
-  # With another filesystem at the path, as during a restore, the services did not run on the root disk.
+  # If another filesystem is mounted at the path, as during a restore, the services did not run on the root disk.
   ! is_mount_point "${REQUEST[path]}" || return 0
   ((${#ACTIVE[@]} == 0)) || save "$STATE/$VOLUME/interrupted" "$(date -u +%FT%TZ) ${ACTIVE[*]}"
 }
 
-# Stops the services, and keeps them from starting, also after a reboot. Fails, with OUTPUT, if one does not stop.
+# Stops the services and keeps them from starting, even after a reboot. If a service does not stop, this fails and
+# leaves the reason in OUTPUT.
 hold_services() {
   local service unit
   unit=$(systemd-escape --path "${REQUEST[path]}")
@@ -56,13 +61,13 @@ hold_services() {
   done
 }
 
-# release_holds UNIT: those of this volume, and those that any other volume left for the same mount point.
+# release_holds UNIT: removes this volume's holds, and any holds that other volumes left for the same mount point.
 release_holds() {
   drop_units "$UNITS"/*.d/ebs-reconciler-{"$VOLUME"@*,vol-*@"$1"}.conf
   reload_units
 }
 
-# Undoes hold_services, for a volume that holds nothing of theirs yet.
+# Undoes hold_services, for a volume that holds none of the services' data yet.
 resume_services() {
   local service services=
   release_holds ''
@@ -79,7 +84,8 @@ note_root_disk() {
   for aside in "${REQUEST[path]}.before-$VOLUME"*; do note FilesMovedAside "The host's own files were moved to $aside."; done
 }
 
-# A refused edit leaves the earlier mount. Its services must not go on waiting for a volume that has left since.
+# When a changed mount is refused, the earlier mount stays in place. We still update which other mounts its services
+# need, so that they do not keep waiting for a volume that has left since.
 refresh_earlier_mount() {
   local each service others=()
   [[ ${PART:-} && ! -e $STATE/$VOLUME/disarmed ]] && load_setup "$VOLUME" && is_mounted_at "$PART" "${SETUP[path]}" || return 0

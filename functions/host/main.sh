@@ -1,4 +1,10 @@
-# The entry. The document puts it after the other files, which only define functions.
+# This folder holds the Bash scripts that run on hosts through SSM. infra/host-document.ts joins all but sample.sh into
+# one program, which mounts, unmounts, grows and copies volumes. This file is the entry point. It comes last in the
+# program, because the other files only define functions.
+#
+# Each command runs one function, op_OPERATION, and prints a line of JSON as its report. REQUEST holds the command's
+# parameters, and SETUP holds the settings of a mount, which we save on the host (state.sh). The build strips every line
+# that starts with a hash sign, even inside a string.
 
 prepare() {
   set -euo pipefail
@@ -7,7 +13,7 @@ prepare() {
   export LC_ALL=C PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
   STATE=/var/lib/ebs-reconciler RUN=/run/ebs-reconciler UNITS=/etc/systemd/system ORDINALS=/etc/ebs-reconciler/ordinal
   MIB=$((1 << 20)) GIB=$((1 << 30)) ANSWERED='' NOTES='' POSTSCRIPT='' BEFORE_REFUSAL=''
-  # XFS allows a label 12 characters.
+  # UNFINISHED is a filesystem label, and XFS limits a label to 12 characters.
   UNFINISHED=ebs-unready COPYING=.ebs-reconciler-copying VERIFIED=.ebs-reconciler-verified
   cd /
 }

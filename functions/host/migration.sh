@@ -1,6 +1,7 @@
 # The `copy`, `cutover` and `abort` operations. They start the jobs of shrink.sh and report on them.
 #
-# $MIGRATION holds `successor`, `boot`, `stage`, a `failure` once there is one, and the job's lists of files.
+# The directory $MIGRATION holds the files `successor` (the replacement's volume id), `boot` (the boot id when the copy
+# began) and `stage`. It also holds the job's lists of files, and `failure`, which has the report of a failed job.
 
 job_unit() {
   echo "ebs-reconciler-shrink-$VOLUME.service"
@@ -10,19 +11,22 @@ job_is_running() {
   [[ $(systemctl is-active "$(job_unit)") == @(active|activating|deactivating) ]]
 }
 
-# A unit of its own takes the job out of reach of the SSM agent, which kills a command's processes when it ends or restarts.
+# The SSM agent kills a command's processes when the command ends or the agent restarts. So the job runs in a systemd
+# unit of its own.
 start_job() {
   {
     declare -f
     declare -p VOLUME DISK PART SUCCESSOR SUCCESSOR_DISK SETUP
     echo "prepare; locate; run_job $1"
   } >"$RUN/$VOLUME/job"
-  # Under SELinux, rsync enters a domain that cannot read the data if systemd starts the shell directly, and not through env.
+  # Under SELinux, if systemd starts the shell directly, rsync enters a domain that cannot read the data. So we start
+  # the shell through env.
   must CopyFailed 'The copy did not start' \
     systemd-run --quiet --collect --unit "$(job_unit)" /usr/bin/env bash -O extglob "$RUN/$VOLUME/job"
 }
 
-# Leaves the source as it is, disarmed and perhaps read-only, for `mount` to put back in service.
+# Leaves the source volume as it is, for `mount` to put back in service. The source may be read-only, and it stays
+# disarmed, which means that its mount and services do not start at boot (R14).
 end_migration() {
   [[ -e $MIGRATION ]] || return 0
   erase "$MIGRATION/stage"
@@ -69,10 +73,10 @@ refuse_unless_shrinkable() {
     refuse NotMounted "$VOLUME is not mounted at ${SETUP[path]}."
   below=$(mounts_below "${SETUP[path]}")
   [[ -z $below ]] || refuse UnsupportedLayout "Other filesystems are mounted below ${SETUP[path]}: $below. Unmount them first."
-  # The switch would take a bind mount away, and a service would then write to the directory beneath it.
+  # Switching to the replacement would remove a bind mount, and a service would then write to the directory beneath.
   ! find_mounts "$PART" || ((${#MOUNTS[@]} == 1)) ||
     refuse UnsupportedLayout "$VOLUME is mounted in several places: ${MOUNTS[*]}. Unmount all but ${SETUP[path]} first."
-  # R14 cannot disarm a line of fstab, and after the switch that line could hang the boot.
+  # We cannot disarm a line of /etc/fstab as R14 requires, and after the switch that line could hang the boot.
   for source in "--source=/dev/$PART" "--source=UUID=$UUID" "--mountpoint=${SETUP[path]}"; do
     ! findmnt --fstab --evaluate "$source" &>/dev/null ||
       refuse UnsupportedLayout "/etc/fstab mounts $VOLUME. Remove that line: our own unit mounts it at boot."
@@ -97,14 +101,14 @@ begin_migration() {
     rm "$RUN/$VOLUME/resume"
   fi
 
-  # The lists name every file on the volume.
+  # Only root may read this directory, because the job's lists name every file on the volume.
   mkdir -m 700 "$MIGRATION"
   save "$MIGRATION/successor" "$SUCCESSOR"
   save "$MIGRATION/boot" "$(</proc/sys/kernel/random/boot_id)"
   save "$MIGRATION/stage" copying
 }
 
-# The first half goes by bytes copied, and the second by files verified.
+# The first 50% measures the bytes copied, and the second 50% measures the files verified.
 copy_percent() {
   local total hashed
   if [[ -e $MIGRATION/trusted ]]; then
@@ -118,7 +122,8 @@ copy_percent() {
   fi
 }
 
-# Sets RUNNING and STAGE, in that order: a job that ends in between must not look like one that was killed.
+# Sets RUNNING and then STAGE. In the other order, a job that finished between the two reads would seem to have been
+# killed.
 look_at_job() {
   RUNNING=
   ! job_is_running || RUNNING=yes
@@ -153,7 +158,7 @@ op_cutover() {
   if [[ $STAGE == verified ]]; then
     refuse_if_thawed
   elif [[ $STAGE == copied || -z $RUNNING ]]; then
-    # The copy's job may still be on its way out.
+    # The copy's job may not have exited yet.
     [[ -z $RUNNING ]] || systemctl stop "$(job_unit)" || true
     STAGE=syncing
     save "$MIGRATION/stage" "$STAGE"
@@ -163,7 +168,7 @@ op_cutover() {
 }
 
 op_abort() {
-  # The abort of an earlier attempt leaves a later one alone.
+  # If the abort names the replacement of an earlier attempt, it leaves the current attempt alone.
   if [[ ! -e $MIGRATION/stage ]] || is_this_migration; then
     end_migration
     erase "$STATE/$VOLUME/successor"

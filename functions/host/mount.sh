@@ -13,7 +13,8 @@ check_mount_point() {
   [[ -z $first ]] || refuse MountPointInUse "$path holds files, such as $first, which a mount would hide. Set mount.existingFiles to Seed, or stop whatever uses them and move them away."
 }
 
-# forget VOLUME: the setup goes last, so that a script killed halfway finds it again.
+# forget VOLUME: removes the volume's units and state. We erase the setup last, so that if the script is killed halfway,
+# the next run can still find the units.
 forget() {
   if load_setup "$1"; then
     remove_boot_units
@@ -22,7 +23,8 @@ forget() {
   erase "$STATE/$1"/{disarmed,successor,formatting,setup}
 }
 
-# The source of a shrink, or a volume that was detached by force, may still claim our path.
+# The saved setup of another volume may still claim our path, if that volume was the source of a shrink or was detached
+# by force.
 take_over_path() {
   local file other
   # From here on this volume holds live data, and no copy may format it.
@@ -31,7 +33,7 @@ take_over_path() {
     other=${file%/*} other=${other##*/}
     if [[ $other == "$VOLUME" ]] || ! load_setup "$other"; then continue; fi
     if [[ ${SETUP[path]} == "${REQUEST[path]}" ]]; then
-      # Its guards stay in force until ours replace them.
+      # The other volume's guards stay in force until our guards replace them.
       erase "$STATE/$other"/{disarmed,successor,setup}
     elif [[ $(recall "$STATE/$other/successor") == "$VOLUME" ]]; then
       forget "$other"
@@ -39,7 +41,7 @@ take_over_path() {
   done
 }
 
-# A remount would keep the options that were taken out, so a change of options unmounts too.
+# Unmounts the volume if its path or its options have changed. A remount would keep any option that was removed.
 leave_old_mount() {
   load_setup "$VOLUME" || return 0
   [[ ${SETUP[path]} != "${REQUEST[path]}" || ${SETUP[options]} != "${REQUEST[options]}" ]] || return 0
@@ -63,7 +65,8 @@ setup_from_request() {
   )
 }
 
-# Files of another uid are a refusal only if a service does not run on them: many volumes work well like that.
+# If the files belong to a uid other than the owner's, we refuse only if a service then fails. Many volumes work well
+# with such files.
 start_services_of_owner() {
   local service
   find_misowned_files
@@ -72,7 +75,7 @@ start_services_of_owner() {
     return
   fi
   try_services
-  # systemd takes a simple service for started before it has opened a file.
+  # systemd counts a simple service as started before it has opened any file, so we give the service time to fail.
   [[ -z ${SETUP[services]} ]] || sleep 3
   for service in ${SETUP[services]}; do
     [[ $(systemctl is-failed "$service") != @(failed|activating) ]] || FAILURES=${FAILURES:-"$service failed. $(journal_of "$service")"}
@@ -95,7 +98,7 @@ op_mount() {
   is_mounted_at "$PART" "${REQUEST[path]}" || check_mount_point
   await_package
   ensure_filesystem
-  # Once the source is writable again, nothing that was verified holds.
+  # This mount makes the source of a shrink writable again, so whatever the shrink has verified no longer counts.
   end_migration
   leave_old_mount
   if [[ ${REQUEST[check]} == true ]] && ! find_mounts "$PART"; then check_filesystem; fi

@@ -1,6 +1,7 @@
-# The mount's owner and services, which a host that is still booting may not have yet.
+# Checks the mount's owner and services, which a host that is still booting may not have yet.
 
-# Sets OWNER to numbers, by trying the names on a scratch file. A user alone gets their login group, if they have one.
+# Sets OWNER to UID:GID, by running chown with the names on a scratch file. If the owner names no group, we use the
+# user's login group, if the user has one.
 look_up_owner() {
   local trial=$RUN/$VOLUME/owner owner=${REQUEST[owner]:-0:0}
   : >"$trial"
@@ -9,7 +10,7 @@ look_up_owner() {
   OWNER=$(stat -c %u:%g "$trial")
 }
 
-# await_setup WHAT: returns only once the time for the host's own setup is over.
+# await_setup WHAT: refuses with HostSetupPending until the deadline for the host's own setup. After that, it returns.
 await_setup() {
   (($(date +%s) * 1000 >= 10#${REQUEST[setupDeadline]:-0})) ||
     refuse HostSetupPending "$1 We wait for the host's setup until $(date -ud "@$((10#${REQUEST[setupDeadline]} / 1000))" +%FT%TZ)."
@@ -21,7 +22,8 @@ resolve_owner() {
   refuse MountFailed "The host does not know the owner ${REQUEST[owner]}. Create that account there, or change mount.owner: $OUTPUT"
 }
 
-# A seed needs the package's files, whole. Without one we mount at once, and the package then installs onto the volume.
+# A seed must copy all of the package's files, so it waits until the package is installed. Without a seed we mount at
+# once, and the package then installs onto the volume.
 await_package() {
   local service
   [[ ${REQUEST[existingFiles]} == Seed ]] && ! is_in_place || return 0
@@ -33,8 +35,9 @@ await_package() {
   [[ ! -e /run/cloud-init/status.json || -e /run/cloud-init/result.json ]] || await_setup 'cloud-init is still running.'
 }
 
-# Sets MISOWNED to a sentence if the files belong to an account other than root and the owner, as when two images number
-# their users differently. Programs often keep their data one directory below a root that belongs to root.
+# Sets MISOWNED to a message if the files belong to an account other than root and the owner, as when two images number
+# their users differently. We check one level down too, because programs often keep their data in a subdirectory of a
+# mount point that belongs to root.
 find_misowned_files() {
   local path=${SETUP[path]} found mend
   MISOWNED=

@@ -1,4 +1,4 @@
-# Answers. Descriptor 3 carries them, so that nothing a tool prints can pass for one.
+# Writes the command's answer. Answers go to file descriptor 3, so that no tool's output can be mistaken for an answer.
 
 answer() {
   printf '{"volumeId":"%s",%s%s}\n' "$VOLUME" "$1" "${NOTES:+,\"notes\":[$NOTES]}" >&3
@@ -12,7 +12,7 @@ json_string() {
   echo "\"${text//\"/\\\"}\""
 }
 
-# note REASON MESSAGE: an entry for the volume's history, which goes with the answer.
+# note REASON MESSAGE: adds an entry for the volume's history to the answer.
 note() {
   NOTES+="${NOTES:+,}{\"reason\":\"$1\",\"message\":$(json_string "${2:0:600}")}"
 }
@@ -42,7 +42,8 @@ need() {
   done
 }
 
-# Gives a failure that nothing foresaw a report too. Being killed is not a failure: the next command resumes the work.
+# Reports an unexpected failure as a refusal with the given reason. If the script is killed, we report nothing, because
+# the next command resumes the work.
 refuse_surprises_as() {
   SURPRISE=$1
   trap '[[ $ANSWERED ]] || refuse "$SURPRISE" "The host script failed at: $BASH_COMMAND"' EXIT

@@ -1,4 +1,4 @@
-# The request, from the variables that the SSM agent sets, and the fence around it (R13).
+# Reads the request from the variables that the SSM agent sets, and refuses a late or out-of-order command (R13).
 
 read_request() {
   local name variable
@@ -33,14 +33,15 @@ is_late() {
   ((${EPOCHREALTIME/./} / 1000 > 10#${REQUEST[deadline]}))
 }
 
-# Children inherit the lock, so a mkfs that outlives a killed script still keeps the next one out.
+# Child processes inherit the lock, so a mkfs that outlives a killed script still keeps the next script out.
 lock() {
   local descriptor
   exec {descriptor}>"$RUN/$1.lock"
   flock -w 15 "$descriptor" || refuse HostLocked "An earlier command for ${2:-$1} is still running on the host."
 }
 
-# Units are named by path, and a restore unmounts one volume from a path while it mounts another there.
+# We lock the path too, because units are named after it, and a restore unmounts one volume from a path while it mounts
+# another volume there.
 lock_path() {
   lock "${1//\//+}" "$1"
 }
@@ -58,7 +59,8 @@ pass_fence() {
   done
   mkdir -p "$RUN/$VOLUME"
   echo "$sequence" >"$RUN/$VOLUME/sequence"
-  # A full root volume must still be able to grow, and then the copy in memory has to do.
+  # A full root volume must still be able to grow. So if this write fails, `grow`, `unmount` and `abort` rely on the
+  # copy in $RUN, which is in memory.
   save "$STATE/$VOLUME/sequence" "$sequence" || [[ ${REQUEST[operation]} == @(grow|unmount|abort) ]] ||
     refuse "$SURPRISE" "Cannot write to $STATE. Is the root volume full?"
 }

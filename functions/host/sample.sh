@@ -1,6 +1,7 @@
-# The whole program of the sample document, which infra/sample-document.ts builds and core/host/sampling.ts reads. It takes no
-# lock, so that a long check or copy of one volume hides no other filling up. The SSM agent stores a copy for each run,
-# so it shares nothing with the other scripts, and a test limits its size.
+# The whole program of the sample document. infra/sample-document.ts builds the document, and
+# functions/core/host/sampling.ts reads its output. The program takes no lock, so that a long check or copy of one
+# volume cannot hide that another volume is filling up. The SSM agent stores a copy of the program for each run, so the
+# program includes none of the other scripts, and a test limits its size.
 
 # sample_disk VOLUME DEVICE: sets `disk`, as look_for_disk does in device.sh.
 sample_disk() {
@@ -31,7 +32,8 @@ op_sample() {
   local each disk fields service parts old own=/awsrunShellScript/ebsReconcilerSample
   shopt -s nullglob
   export LC_ALL=C PATH=/usr/sbin:/usr/bin:/sbin:/bin
-  # The agent keeps a folder for each command for two weeks. Only this document has a step of that name.
+  # The agent keeps a folder for each command for two weeks, so we remove the folders of our earlier runs. We recognise
+  # them by the step's name, which only this document uses.
   if [[ $0 == /*/orchestration/*$own/_script.sh ]]; then
     find "${0%/*/*/*/*}"/*$own -prune -mmin +30 | while read -r old; do rm -r "${old%"$own"}"; done
   fi

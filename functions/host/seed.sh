@@ -1,8 +1,9 @@
 # `existingFiles: Seed`: the files that the host has at the mount point are copied onto a new filesystem, and moved aside.
 #
-# The state of a seed is on the volume, so that it outlives the host. The filesystem has the label $UNFINISHED until the
-# seed is over. The copy is made in $COPYING, which the next attempt discards. Renaming that to $VERIFIED commits it, and
-# any later attempt, on any host, only moves its entries up to the root. The host's files are not touched until then.
+# We keep the state of a seed on the volume, so that the state outlives the host. The filesystem has the label
+# $UNFINISHED until the seed is over. We copy into the directory $COPYING, which the next attempt discards. Renaming
+# that directory to $VERIFIED commits the seed. After that, any attempt, on any host, only moves the entries of
+# $VERIFIED up to the filesystem's root. We do not touch the host's files until the seed is committed.
 
 has_files() {
   [[ -d $1 && $(find "$1" -mindepth 1 -print -quit) ]]
@@ -12,7 +13,7 @@ wants_seed() {
   [[ ${REQUEST[existingFiles]} == Seed ]] && ! is_mount_point "${REQUEST[path]}" && has_files "${REQUEST[path]}"
 }
 
-# One sum over the names, kinds, modes, owners, times, link targets and contents of a tree.
+# Prints one checksum of the names, types, modes, owners, times, link targets and contents in a directory tree.
 sum_of_tree() {
   (cd "$1" && {
     find . -mindepth 1 -printf '%P %y %m %U %G %T@ %l\0' | sort -z && find . -type f -print0 | sort -z | xargs -0r b2sum
@@ -28,7 +29,8 @@ has_no_writers() {
   return 1
 }
 
-# Services that go back to the root disk would be stopped by every attempt, so a failure is then not repeated at once.
+# If the services go back to the root disk after a failed seed, every new attempt would stop them again. So in that case
+# we save the failure, and stop_writers repeats it for 30 minutes without stopping them.
 fail_seed() {
   local failure=$RUN/$VOLUME/seed-failure
   ! must_stay_stopped || refuse SeedFailed "$1"
@@ -43,11 +45,12 @@ stop_writers() {
   patiently has_no_writers || fail_seed "$OUTPUT"
 }
 
-# With the new filesystem at $PRIVATE.
+# Expects the new filesystem to be mounted at $PRIVATE.
 copy_seed() {
   local path=${REQUEST[path]} bytes original copy
   need cp b2sum
-  # R21: before the services stop. du complains of files that vanish while they run.
+  # R21: we check that the files fit before we stop the services. We ignore du's errors, because files can vanish while
+  # the services run.
   read -r bytes _ <<<"$(du -sxB1 "$path" 2>/dev/null || true)"
   measure "$PRIVATE"
   # The volume may have been enlarged since an earlier attempt made the filesystem, and `grow` waits for a mount.
@@ -59,7 +62,7 @@ copy_seed() {
     refuse SeedFailed "$path holds $((bytes / MIB)) MiB, and $VOLUME has room for $((AVAILABLE_BYTES / MIB)) MiB. Give it a larger size."
   stop_writers
   OUTPUT=$(cp -aT --preserve=xattr "$path" "$PRIVATE/$COPYING" 2>&1) || fail_seed "Cannot copy $path: $OUTPUT"
-  # Mounting it afresh empties the page cache, so that what we verify is what the disk holds.
+  # Mounting the volume again empties its page cache, so that we verify what the disk really holds.
   umount "$PRIVATE"
   mount_privately MountFailed
   if ! original=$(sum_of_tree "$path") || ! copy=$(sum_of_tree "$PRIVATE/$COPYING") || [[ $original != "$copy" ]]; then
@@ -71,11 +74,12 @@ copy_seed() {
 }
 
 seed_filesystem() {
-  # Anything else in the root is a seed that was committed, or was put there by a person. Either way it is data.
+  # Anything in the filesystem's root other than $COPYING is a committed seed, or was put there by a person. Either way
+  # it is data, so we do not seed over it.
   if [[ -z $(find "$PRIVATE" -mindepth 1 -maxdepth 1 ! -name "$COPYING" -print -quit) ]]; then
     erase "$STATE/$VOLUME/seeded"
     rm -rf "${PRIVATE:?}/$COPYING"
-    # XFS frees the space in the background.
+    # XFS frees the space of deleted files in the background, so we sync before we measure the free space.
     sync -f "$PRIVATE"
     if wants_seed; then copy_seed; fi
   fi
@@ -86,7 +90,7 @@ seed_filesystem() {
   rmdir "$PRIVATE/$VERIFIED"
 }
 
-# One rename, so the files are all in one place or all in the other.
+# We move the directory with a single rename, so the files are either all in the old place or all in the new place.
 move_files_aside() {
   local path=${REQUEST[path]} aside count=1
   aside=$path.before-$VOLUME

@@ -1,9 +1,9 @@
-# Starting and stopping the mount in SETUP and its services.
+# Starts the mount in SETUP, and starts and stops its services.
 
 stop_services() {
   local service
   for service; do
-    # A unit that does not exist is as stopped as one can be.
+    # systemctl exits with 5 if the unit does not exist, and we count such a unit as stopped.
     OUTPUT=$(systemctl stop "$service" 2>&1) || (($? == 5)) || refuse ServiceFailed "$service did not stop: $OUTPUT"
   done
 }
@@ -34,7 +34,8 @@ journal_of() {
   echo "Its journal ends: ${lines//$'\n'/ | }"
 }
 
-# Starting a service that runs already does nothing to it. One that fails does not hold up the others.
+# Starts each service that its guards allow, and collects the errors in FAILURES, so that one failure does not hold up
+# the other services. Starting a service that is already running has no effect.
 try_services() {
   local service
   FAILURES=
@@ -57,7 +58,8 @@ start_mount() {
     OUTPUT=$(systemctl start "$unit" 2>&1) || OUTPUT+=" $(journalctl -q -o cat -n 4 -u "$unit" || true)"
     is_mounted_at "$PART" "${SETUP[path]}" || refuse MountFailed "$VOLUME does not mount at ${SETUP[path]}: $OUTPUT"
   fi
-  # Only what a cutover froze: a filesystem that went read-only over an error must stay so.
+  # We make the filesystem writable only if a cutover made it read-only. A filesystem that went read-only after an error
+  # must stay read-only.
   if [[ -e $RUN/$VOLUME/frozen ]]; then
     [[ ,${SETUP[options]}, == *,ro,* ]] || must MountFailed "${SETUP[path]} stays read-only" mount -o remount,rw "${SETUP[path]}"
     rm "$RUN/$VOLUME/frozen"

@@ -1,4 +1,4 @@
-# The background jobs of a shrink: from the mount in SETUP to the successor, which is mounted at $TARGET.
+# The background jobs of a shrink. They copy from the mount in SETUP to the replacement, which is mounted at $TARGET.
 
 run_job() {
   umask 077
@@ -29,7 +29,8 @@ refuse_unless_fits() {
     refuse DoesNotFit "$USED_INODES inodes are in use, and with a tenth to spare they do not fit in $2."
 }
 
-# With the options that it will have in service, so that one it cannot take fails now and not after the switch.
+# We mount the replacement with the options that it will have in service, so that an unsupported option fails now and
+# not after the switch.
 mount_successor() {
   mkdir -p "$TARGET"
   must CopyFailed 'The new volume does not mount' \
@@ -57,7 +58,7 @@ prepare_successor() {
     refuse CopyFailed "The lists of $files files need $((files / 512)) MiB in $STATE. Free that much on the root volume."
 }
 
-# Each round has only what changed during the one before, so the last leaves little for the cutover.
+# Each round copies only what changed during the previous round, so the last round leaves little for the cutover.
 copy_job() {
   local rounds=3
   prepare_successor
@@ -73,14 +74,16 @@ freeze_source() {
   rm -f "$RUN/$VOLUME/in-service"
   : >"$RUN/$VOLUME/frozen"
   stop_own_services
-  # This acts on the filesystem, so it covers bind mounts and containers too, and fails while a file is open for writing.
+  # A read-only remount applies to the whole filesystem, so it covers bind mounts and containers too. It fails while any
+  # file is open for writing.
   patiently mount -o remount,ro "${SETUP[path]}" ||
     refuse StillWriting "${SETUP[path]} is still open for writing by $(users_of "$PART" writing). Stop that, or list its service."
 }
 
 cutover_job() {
   is_mounted_at "$SUCCESSOR_DISK" "$TARGET" || mount_successor
-  # Before the services stop, where a failure costs no downtime. A job that was killed has made changes of its own.
+  # We check the replacement before the services stop, when a failure costs no downtime. If the source is already
+  # frozen, we skip the check, because an earlier job that was killed has made changes of its own to the replacement.
   [[ -e $RUN/$VOLUME/frozen ]] || refuse_if_successor_changed
   freeze_source
   copy_round frozen

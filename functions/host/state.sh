@@ -1,17 +1,17 @@
-# What we remember about a volume: in $STATE/VOLUME across boots, and in $RUN/VOLUME until the next one.
+# What the host remembers about a volume. Files in $STATE/VOLUME survive a reboot, and files in $RUN/VOLUME do not.
 
 recall() {
   [[ ! -e $1 ]] || echo "$(<"$1")"
 }
 
-# save FILE TEXT: all or nothing, and on disk before it returns.
+# save FILE TEXT: writes the file atomically, and returns only once the file is on disk.
 save() {
   [[ ! -e $1 || $(<"$1") != "$2" ]] || return 0
   [[ -d ${1%/*} ]] || mkdir -p "${1%/*}" || return
   echo "$2" >"$1.new" && sync "$1.new" && mv "$1.new" "$1" && sync "${1%/*}"
 }
 
-# Removes files for good: a marker that came back after a power cut could permit a format.
+# Removes files and syncs their directories, because a marker that came back after a power cut could permit a format.
 erase() {
   local file
   for file; do
@@ -36,13 +36,14 @@ save_setup() {
   save "$STATE/$VOLUME/setup" "${text%$'\n'}"
 }
 
-# One file for each set that has a mount here. It is derived from all the setups, so volumes of one set cannot disagree.
+# Writes one file, with the host's ordinal, for each set that has a mount on this host. We derive the files from all the
+# saved setups, so that the volumes of one set cannot disagree.
 write_ordinals() {
   local descriptor file line
   local -A ordinals=()
   exec {descriptor}>"$RUN/ordinals.lock"
   flock "$descriptor"
-  # Ours comes last and wins, since a volume that was detached by force leaves its setup behind.
+  # This volume's setup comes last and wins, because a volume that was detached by force leaves its old setup behind.
   for file in "$STATE"/*/setup "$STATE/$VOLUME"/setu[p]; do
     while read -r line; do
       if [[ $line =~ ^member=(.+):(.+)$ ]]; then ordinals[${BASH_REMATCH[1]}]=${BASH_REMATCH[2]}; fi

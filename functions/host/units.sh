@@ -4,7 +4,7 @@
 #   ebs-reconciler-PATH.target                asks for the mount and the services at boot
 #   SERVICE.d/ebs-reconciler-PATH.conf        keeps a service from starting without its mounts
 #
-# They are named after the path, not the volume, so that the successor of a shrink takes them over.
+# The units are named after the path, not the volume, so that after a shrink the replacement takes them over.
 
 unit_of_service() {
   if [[ $1 == *.@(service|socket|timer|path|target) ]]; then echo "$1"; else echo "$1.service"; fi
@@ -23,7 +23,8 @@ drop_units() {
   erase "$@"
 }
 
-# The marker outlives a script that is killed between writing a unit and this.
+# We reload when the marker file exists. If a script is killed between writing a unit and reloading, the marker remains,
+# and the next script reloads.
 reload_units() {
   [[ -e $RUN/$VOLUME/reload ]] || return 0
   systemctl daemon-reload
@@ -33,9 +34,10 @@ reload_units() {
 write_units() {
   local name=ebs-reconciler-${SETUP[unit]} options=nofail${SETUP[options]:+,${SETUP[options]}} gate='' service need file
   local -A needs=()
-  # R14: a reboot empties /run, so a disarmed mount and its services stay down until we have seen that it happened.
+  # R14: a shrink "disarms" the mount and its services by making them require a file in /run. A reboot empties /run, so
+  # they stay down until we have noticed the reboot.
   [[ ! -e $STATE/$VOLUME/disarmed ]] || gate=$'\n'AssertPathExists=$RUN/$VOLUME/in-service
-  # XFS refuses to mount a restored snapshot beside its original otherwise.
+  # Without nouuid, XFS refuses to mount a restored snapshot while the original volume is mounted.
   [[ ${SETUP[type]} != xfs ]] || options+=,nouuid
 
   for service in ${SETUP[services]}; do

@@ -1,4 +1,4 @@
-# The `unmount` operation. A volume that is already gone from the host still has its services stopped and its units removed.
+# The `unmount` operation. If the volume has already left the host, we still stop its services and remove its units.
 
 op_unmount() {
   local part parts=()
@@ -15,14 +15,16 @@ op_unmount() {
   fi
 
   ! load_setup "$VOLUME" || lock_path "${SETUP[path]}"
-  # A mount that had the lock may have taken over the path and its services.
+  # While we waited for the lock, another volume's mount may have taken over the path and its services. So we load the
+  # setup again.
   load_setup "$VOLUME" || true
   end_migration
   stop_own_services
   for part in "${parts[@]}"; do unmount_everywhere "$part"; done
 
   if [[ -e $STATE/$VOLUME/successor ]] && load_setup "$VOLUME"; then
-    # The guards stay until the successor is mounted, or a reboot in between would start the services on an empty directory.
+    # The guards stay until the replacement is mounted. Otherwise, a reboot in between would start the services on an
+    # empty directory.
     remove_boot_units
   else
     forget "$VOLUME"

@@ -1,11 +1,12 @@
-# Copying and verifying in rounds, so that the last one, with the services stopped, reads only what changed.
+# Copies and verifies in rounds, so that the last round, which runs with the services stopped, reads only what changed.
 #
-# A listing has inode, ctime, size and path for each regular file. No program can set a ctime, and the inode shows a file
-# that came to a path because a directory was renamed. So a file whose line is the same in two listings did not change.
-# After a round, `trusted` lists the source and `target.trusted` the successor, as they were when found equal.
+# A listing has the inode, ctime, size and path of each regular file. No program can set a ctime, and the inode reveals
+# a file that came to its path because a directory was renamed. So a file whose line is the same in two listings did not
+# change. After a round, `trusted` lists the source and `target.trusted` lists the replacement, as they were when we
+# found them equal.
 
 list_files() {
-  # Files vanish from under find while the services run. One that it misses counts as changed in the next round.
+  # Files can vanish during find while the services run. A file that find misses counts as changed in the next round.
   { find "$1" -xdev -type f -printf '%i %C@ %s ./%P\0' || [[ ${2:-live} == live ]]; } | sort -z
 }
 
@@ -32,10 +33,11 @@ refuse_if_successor_changed() {
   [[ -z $changed ]] || refuse VerifyFailed "Something changed files on the new volume after they were verified: $changed"
 }
 
-# rsync goes by size and mtime, and would skip a file that changed with both kept. Removing it first also frees its space.
+# rsync compares only size and mtime, so it would skip a file that changed but kept both. We therefore remove outdated
+# files from the replacement first, which also frees their space.
 remove_outdated() {
   comm -z -12 trusted.before source | paths | comm -z -23 - different >same
-  # The names come from the successor's own listing, so none leads through a symbolic link and out of it.
+  # The names come from the replacement's own listing, so no name can lead out of that volume through a symbolic link.
   list_files "$TARGET" whole | paths | comm -z -23 - same | (cd "$TARGET" && xargs -0r rm -f --)
 }
 
@@ -59,8 +61,9 @@ copy_round() {
   if [[ -e trusted ]]; then cp trusted trusted.before; else : >trusted.before; fi
   list_files "${SETUP[path]}" "$1" >source
   if [[ $1 == live ]]; then
-    # A second write leaves the ctime alone within one tick of the clock, and through a mapped page until that is
-    # flushed. After these two, every write either is in what we read or shows in the next listing.
+    # A write may leave the ctime unchanged: if it comes in the same clock tick as the previous write, or if it goes
+    # through a mapped page that has not been flushed since. After this sleep and sync, every write either is in what we
+    # read or shows in the next listing.
     sleep 1
     sync -f "${SETUP[path]}"
   fi
@@ -68,11 +71,11 @@ copy_round() {
 
   OUTPUT=$(mirror --quiet 2>&1) || status=$?
   [[ $OUTPUT != *'No space left on device'* ]] || refuse DoesNotFit "The new volume filled up: $OUTPUT"
-  # 23 and 24 are about single files, which is normal while they are in use.
+  # rsync exits with 23 or 24 when single files fail or vanish, which is normal while the services run.
   [[ $status == 0 || $1$status == live2[34] ]] || refuse CopyFailed "rsync failed with $status: $OUTPUT"
 
   [[ $1 == live ]] || save "$MIGRATION/stage" verifying
-  # Mounting it afresh empties the page cache, so that what we verify is what the disk holds.
+  # Mounting the replacement again empties its page cache, so that we verify what the disk really holds.
   unmount_successor
   mount_successor
   list_files "$TARGET" whole >target

@@ -22,7 +22,7 @@ export const deleteWhileCreating: Scene = {
         loseReply: true,
         beforeReply() {
           deleted = deleteNow();
-          // The scene reports a failure below; the sandbox only has to wait.
+          // The sandbox only has to wait for the delete. If the delete fails, `await deleted` below reports that.
           return Promise.allSettled([deleted]);
         },
       };

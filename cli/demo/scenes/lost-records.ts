@@ -37,7 +37,7 @@ export const lostRecords: Scene = {
   },
 };
 
-/** Answers with how to stop. */
+/** Deletes a volume's record from the table just before CreateVolume replies. Returns a function that stops this. */
 async function loseRecordsOnCreate({ sandbox }: Stage): Promise<() => void> {
   const dynamo = new DynamoDBClient({ ...sandbox.aws });
   const [TableName] = (await dynamo.send(new ListTablesCommand())).TableNames ?? [];

@@ -11,10 +11,10 @@ const MAX_OUTPUT_LENGTH = 24_000;
 
 const hasEnded = (invocation: Invocation | undefined): boolean => invocation?.endedAt !== undefined;
 
-/** Takes a command to one host, and its result back. */
+/** Delivers an SSM command to one host, and brings the result back. */
 export function deliver(world: World, command: Command, host: Host): void {
   const setStatus = (change: Partial<Invocation>) => update(world, command, host.instanceId, change);
-  // Set only when something is amiss, so that a command that ran leaves nothing pending.
+  // We set this timer only when something has gone wrong, so that a command that ran leaves no timer pending.
   const timeOutLater = (details: string, documentTimeoutMs = 0) =>
     world.at(command.expiresAt + documentTimeoutMs, () =>
       setStatus({ status: 'TimedOut', details, endedAt: world.now }),
@@ -32,7 +32,8 @@ export function deliver(world: World, command: Command, host: Host): void {
       else setStatus({ status: 'Success', details: 'Success', output, endedAt: world.now });
     });
   };
-  // The agent already has a late command, so SSM's own timeout does not hold it back: only the script's fence does.
+  // A late command has already reached the agent, so SSM's own timeout does not stop it. Only the script's check of the
+  // deadline and the sequence number does (R13).
   const runLate = (run: () => void) =>
     world.after('lateCommand', () => {
       if (answers(host)) run();
@@ -51,7 +52,8 @@ export function deliver(world: World, command: Command, host: Host): void {
   } else {
     world.after('commandDelivery', () => {
       if (!answers(host)) {
-        // This is also what SSM says while it keeps trying to send, which it does for the document's timeout too.
+        // SSM also reports InProgress while it keeps trying to deliver a command. It tries until the command expires,
+        // and then for the document's timeout too.
         setStatus({ status: 'InProgress', details: 'InProgress' });
         timeOutLater('DeliveryTimedOut', isSampleDocument(command.documentName) ? MINUTE : 12 * HOUR);
       }

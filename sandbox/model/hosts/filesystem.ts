@@ -63,7 +63,7 @@ export function signatureOf({ filesystem, layout }: Contents): string | undefine
 export const hasRemains = (host: Host, volumeId: string, { filesystem }: Contents): boolean =>
   host.hadFilesystem.has(volumeId) || filesystem?.condition === 'unsigned';
 
-/** Wipes whatever was there. The journal says which writes that was. */
+/** Erases whatever the volume held, and records the lost writes in the journal. */
 export function format(world: World, host: Host, volumeId: string, type: string, owner?: string): string {
   world.record('Format', [volumeId, host.instanceId], { type, wiped: contentsOf(world, volumeId).writes });
   const { sizeGiB } = actualPerformance(world, volumeId);

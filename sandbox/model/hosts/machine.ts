@@ -2,7 +2,7 @@ import type { Filesystem } from '../records.js';
 import type { World } from '../world.js';
 import type { Host, Unit } from './records.js';
 
-// What the kernel and systemd do by themselves.
+// Models what a host's kernel and systemd do by themselves, without any command from us.
 
 export function addHost(world: World, instanceId: string): void {
   world.hosts.set(instanceId, {
@@ -46,7 +46,7 @@ export function hostOf(world: World, instanceId: string): Host {
 
 export const answers = (host: Host): boolean => host.isUp && !host.isHung && host.isAgentRunning;
 
-/** Tries now, and again at each change of the host, until `attempt` answers true. */
+/** Calls `attempt` now, and again at each change of the host, until it returns true. */
 export function whenPossible(host: Host, attempt: () => boolean): void {
   if (!attempt()) host.waiting.push(attempt);
 }
@@ -70,7 +70,7 @@ export function addMount(host: Host, { volumeId, path, options }: Pick<Unit, 'vo
   host.mounts.set(volumeId, { volumeId, path, options, readOnly: options.includes('ro'), users: [], isFrozen: false });
 }
 
-/** Whether every mount that the service needs is there, and no shrink has disarmed it. */
+/** Whether every mount that the service needs is there, and neither a hold nor a shrink keeps it from starting. */
 function mayStart(host: Host, service: string): boolean {
   if ([...host.holds.values()].some(({ services }) => services.includes(service))) return false;
   return [...host.units.values()].every(
@@ -81,7 +81,7 @@ function mayStart(host: Host, service: string): boolean {
   );
 }
 
-/** Answers with the services that were tried and failed. */
+/** Returns the services that it tried to start and could not. */
 export function startServices(host: Host, services: string[]): string[] {
   const ready = services.filter((service) => mayStart(host, service));
   for (const service of ready) {

@@ -17,7 +17,7 @@ import { addMount, stopServices, wake, whenPossible } from './machine.js';
 import { endMigration, putInService, refuseIfThawed, successorPath } from './mounting.js';
 import type { Host, Job, Mount, Unit } from './records.js';
 
-// These follow migration.sh and shrink.sh.
+// Models migration.sh and shrink.sh in `functions/host/`.
 
 const HEADROOM = 1.1;
 /** How much of the data a cutover reads again. */
@@ -82,7 +82,10 @@ function roomIn(world: World, volumeId: string): { bytes: number; inodes: number
   return { bytes: usedBytes + availableBytes, inodes };
 }
 
-/** Background work, which a reboot or a later operation ends, and whose refusal is kept for the next report. */
+/**
+ * Schedules a step of the background job. A reboot or a later operation cancels the step. If the step refuses, the job
+ * keeps the refusal for the next report.
+ */
 function later(world: World, host: Host, unit: Unit, job: Job, step: { delayMs: number; run(): void }): void {
   const { actor } = world;
   const attempt = () => {
@@ -221,7 +224,7 @@ function startCutover(world: World, host: Host, unit: Unit, job: Job): void {
   later(world, host, unit, job, { delayMs: 0, run: freeze });
 }
 
-/** The abort of an earlier attempt leaves a later one alone. */
+/** If the abort names the replacement of an earlier attempt, it leaves the current attempt alone. */
 export function abort(host: Host, { volumeId, successorId }: Pair): void {
   if ((host.jobs.get(volumeId)?.successorId ?? successorId) !== successorId) return;
   endMigration(host, volumeId);

@@ -26,9 +26,9 @@ import {
   seedFilesystem,
 } from './root-disk.js';
 
-// These follow mount.sh, guards.sh and unmount.sh step by step, since what a refusal leaves behind depends on the order.
+// Models mount.sh, guards.sh and unmount.sh step by step, because what a refusal leaves behind depends on the order.
 
-/** Answers with the report's notes. */
+/** Returns the notes for the report. */
 export function mount(world: World, host: Host, request: MountRequest): HostNote[] {
   const problem = mountPathProblem(request.path);
   if (problem) throw new Refusal('InvalidRequest', `${request.path} ${problem}.`);
@@ -42,7 +42,7 @@ export function mount(world: World, host: Host, request: MountRequest): HostNote
   return misowned ? [{ reason: 'OtherOwner', message: misowned }, ...notes] : notes;
 }
 
-/** The scripts give these before they look at the host. */
+/** The scripts give these refusals before they inspect the host, so the services are left as they are. */
 const EARLY_REFUSALS: HostRefusal[] = ['StaleCommand', 'HostLocked', 'InvalidRequest', 'HostTooOld'];
 
 export function refusedMount(world: World, host: Host, request: MountRequest, refusal: Refusal): Refusal {
@@ -54,7 +54,10 @@ export function refusedMount(world: World, host: Host, request: MountRequest, re
   return new Refusal(misowned ? 'WrongOwner' : refusal.reason, message, rootDiskNotes(host, request));
 }
 
-/** A refused edit leaves the earlier mount. Its services must not go on waiting for a volume that has left since. */
+/**
+ * When a changed mount is refused, the earlier mount stays in place. We still update which other mounts its services
+ * need, so that they do not keep waiting for a volume that has left since.
+ */
 function refreshEarlierMount(host: Host, { volumeId, alsoNeeds }: MountRequest): void {
   const unit = host.units.get(volumeId);
   if (!unit?.armed || host.mounts.get(volumeId)?.path !== unit.path) return;
@@ -99,7 +102,10 @@ function mountAndStart(world: World, host: Host, request: MountRequest): void {
     );
 }
 
-/** As guards.sh does. Answers with the guards that stay, though their mounts are gone and the request does not need them. */
+/**
+ * Models `drop_dismissed_guards` in guards.sh. Returns the guards that stay even though their mounts are gone and the
+ * request does not need them.
+ */
 function dropDismissedGuards(host: Host, request: MountRequest, earlier: Unit | undefined): MountRequest['alsoNeeds'] {
   const strays: MountRequest['alsoNeeds'] = [];
   for (const other of host.units.values()) {
@@ -138,7 +144,7 @@ function ensureFilesystem(world: World, host: Host, request: MountRequest): void
     if (consent === 'never')
       throw new Refusal('NoFilesystem', `${volumeId} has no filesystem, and may not be formatted.`);
     const isNoise = world.volumes.known(volumeId).encrypted && world.quirk('blankEncryptedReads') !== 'zeros';
-    // No test for noise can find a few raw writes in it.
+    // The script's test for noise cannot detect a few raw writes among the noise, so the model misses them too.
     const looksBlank = !data.filesystem && (isNoise ? consent === 'ifNoise' : data.writes.length === 0);
     if (consent !== 'ifUnsigned' && !looksBlank) {
       throw new Refusal('NoFilesystem', `${volumeId} has no filesystem, and does not read as zeros.`);
@@ -172,7 +178,10 @@ function leaveOldMount(world: World, host: Host, { volumeId, path, options }: Mo
   removeMount(world, host, volumeId);
 }
 
-/** The model has one mount of a volume on a host, so a mount that someone made elsewhere moves, with its users. */
+/**
+ * The model allows a volume only one mount on a host. So if someone has mounted the volume elsewhere, that mount moves
+ * to our path, with the processes that use it.
+ */
 export function putInService(world: World, host: Host, unit: Unit): void {
   const { volumeId, path } = unit;
   const existing = host.mounts.get(volumeId);
@@ -202,7 +211,7 @@ function removeMount(world: World, host: Host, volumeId: string): void {
 
 export const successorPath = (volumeId: string): string => `/run/ebs-reconciler/${volumeId}/successor`;
 
-/** Leaves the source as it is, disarmed and perhaps read-only. */
+/** Leaves the source volume as it is: disarmed, and perhaps read-only. */
 export function endMigration(host: Host, volumeId: string): void {
   host.jobs.delete(volumeId);
   const successor = mountAt(host, successorPath(volumeId));

@@ -7,10 +7,13 @@ import { abort, copy, cutover } from './migration.js';
 import { mount, refusedMount, unmount } from './mounting.js';
 import type { Host } from './records.js';
 
+// This folder simulates the hosts: how SSM delivers a command, what the scripts in `functions/host/` do, and what the
+// kernel and systemd do by themselves. This file runs one command of the host document. records.ts defines the state.
+
 const MBR_MAX_GIB = 2048;
 const LATE = 'The command arrived after its deadline.';
 
-/** What the SSM document would do on the host, and print. */
+/** Does what the host document would do on the host, and returns the reports that it would print. */
 export function runOnHost(world: World, host: Host, request: HostRequest, fence: Fence): HostReport[] {
   try {
     passFence(world, host, request.volumeId, fence);

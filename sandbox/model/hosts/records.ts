@@ -6,7 +6,7 @@ export interface Mount {
   path: string;
   options: string[];
   readOnly: boolean;
-  /** Processes, other than its services, that have files open on it. */
+  /** The processes that have files open on the mount, other than the mount's own services. */
   users: { name: string; isWriting: boolean }[];
   /** Made read-only by a cutover. */
   isFrozen: boolean;
@@ -15,28 +15,31 @@ export interface Mount {
 /** What the scripts leave on the root disk, so that a mount and its services come back at boot. */
 export interface Unit
   extends Pick<MountRequest, 'volumeId' | 'path' | 'options' | 'services' | 'alsoNeeds' | 'member'> {
-  /** False once a copy has begun: after a reboot, neither the mount nor the services come back. */
+  /** False ("disarmed") once a copy has begun. After a reboot, neither the mount nor the services then come back. */
   armed: boolean;
-  /** Set when it was unmounted for a verified successor. Until that is mounted, this only holds the services back. */
+  /**
+   * Set when the volume was unmounted to make way for a verified replacement. Until the replacement is mounted, this
+   * unit only keeps the services from starting.
+   */
   successorId?: string;
 }
 
 /** A shrink's background work. */
 export interface Job {
   successorId: string;
-  /** The host's `boots` when it began: a reboot ends the work and leaves this behind. */
+  /** The host's `boots` when the job began. A reboot ends the work, but leaves this record behind. */
   boot: number;
   stage: 'copying' | 'copied' | 'syncing' | 'verifying' | 'verified';
   stageStartedAt: Instant;
   stageEndsAt: Instant;
-  /** What the successor held when the copy ended. */
+  /** The writes that the replacement held when the copy ended. */
   copied?: readonly string[];
   failure?: { reason: HostRefusal; message: string };
 }
 
 /**
- * Runs a command's document on a real machine, such as a QEMU guest, in place of the model of the host scripts.
- * Answers with nothing if the machine lost power before the document ended.
+ * Runs a command's document on a real machine, such as a QEMU guest, in place of the model of the host scripts. Returns
+ * undefined if the machine lost power before the document ended.
  */
 export type RealAgent = (
   command: Pick<Command, 'documentName' | 'parameters'>,
@@ -62,21 +65,21 @@ export interface Host {
   inService: Set<string>;
   /** Volumes on which the scripts have seen a filesystem, and so will never format. */
   hadFilesystem: Set<string>;
-  /** Successors that a copy has formatted, and so may format again. */
+  /** Replacement volumes that a copy has formatted, and so may format again. */
   formatted: Map<string, { sourceId: string; uuid: string }>;
   /** Device names that are taken although EC2 shows no mapping. */
   hiddenDevices: Set<string>;
   /** Directories that hold files of their own. */
   occupiedPaths: Set<string>;
-  /** What some of those hold, by path: the ids of writes, and their size. */
+  /** What some of the `occupiedPaths` hold, by path: the ids of writes, and their size. */
   rootFiles: Map<string, { writes?: string[]; bytes?: number }>;
   brokenServices: Set<string>;
   /** Services that the image starts at boot, unless a guard holds them back. */
   enabledServices: Set<string>;
-  /** What the image lacks, until a package brings it. Any other service or user exists. */
+  /** The services and users that the image lacks until a package installs them. Any other service or user exists. */
   missingServices: Set<string>;
   missingUsers: Set<string>;
-  /** By user. Those left out share one number. */
+  /** Each user's uid, by name. The users that are left out share one uid. */
   uids: Map<string, number>;
   isCloudInitRunning: boolean;
   /** R23: services that may not start, because their volume's mount was refused or is being seeded. */
@@ -85,14 +88,14 @@ export interface Host {
   interrupted: Map<string, { services: string[]; at: Instant }>;
   /** Volumes that were filled from this host's mount point. */
   seeded: Set<string>;
-  /** Operations that answer with a refusal and do nothing, as when a tool is missing or a probe fails. */
+  /** By operation: a refusal to give without doing anything, as when a tool is missing or a probe fails. */
   refusals: Map<string, HostRefusal>;
   /**
    * By volume: the sequence number of the command whose seed failed. The script remembers a failed seed for 30 minutes,
    * so a second delivery of that command fails too.
    */
   failedSeeds: Map<string, number>;
-  /** Called whenever the host may have stopped being in the way of something. One that answers true is done. */
+  /** Work that waits for the host. Each function is called whenever the host changes, until it returns true. */
   waiting: (() => boolean)[];
 }
 
@@ -113,7 +116,7 @@ export interface Command {
   sentBy?: string;
   requestedAt: Instant;
   visibleAt: Instant;
-  /** The latest start. */
+  /** The latest time at which the command may start. */
   expiresAt: Instant;
   /** By instance id. */
   invocations: Map<string, Invocation>;

@@ -52,7 +52,7 @@ export function rootDiskNotes(host: Host, request: MountRequest): HostNote[] {
   return notes;
 }
 
-/** R23. Answers with what became of the services. */
+/** Applies R23 before a mount is refused. Returns sentences that say what became of the services. */
 export function beforeRefusingMount(world: World, host: Host, request: MountRequest): string[] {
   if (request.services.length === 0 || isInPlace(host, request)) return [];
   const isHeld = host.holds.has(request.volumeId) || host.seeded.has(request.volumeId);
@@ -71,7 +71,7 @@ function awaitSetup(world: World, { setupDeadline = 0 }: MountRequest, what: str
   throw new Refusal('HostSetupPending', `${what} We wait for the host's setup until ${toIso(setupDeadline)}.`);
 }
 
-/** Nothing for an account that the host does not have. */
+/** Returns undefined for an account that the host does not have. */
 export function uidOf(host: Host, owner = 'root'): number | undefined {
   const [user = ''] = owner.split(':');
   if (/^\d+$/.test(user)) return Number(user);
@@ -106,7 +106,10 @@ export function misownedFiles(world: World, host: Host, { volumeId, path, owner 
 const wantsSeed = (host: Host, { existingFiles, path }: MountRequest): boolean =>
   existingFiles === 'Seed' && !mountAt(host, path) && host.occupiedPaths.has(path);
 
-/** A model's operation is never cut short, so its seed needs no mark on the volume, and leaves the volume blank if it fails. */
+/**
+ * In the model an operation is never cut short. So, unlike seed.sh, a seed needs no marker on the volume, and a failed
+ * seed leaves the volume blank.
+ */
 export function seedFilesystem(world: World, host: Host, request: MountRequest): void {
   const { volumeId, path } = request;
   if (!wantsSeed(host, request)) return;
