@@ -87,13 +87,14 @@ function checkPause({ paused }: DeploymentStatus, now: Instant): Finding {
 }
 
 function checkAudit({ lastAudit }: DeploymentStatus, now: Instant): Finding[] {
-  const fix = "Check that the stack's schedule rules are enabled, and read the sweep function's logs.";
+  const check = "that the stack's schedule rules are enabled, and read the sweep function's logs.";
+  const fix = `Check ${check}`;
   if (!lastAudit) {
     return [
       warning(
         'Audit',
         `No audit has run yet. The first is due within ${SCHEDULE_MINUTES.audit} minutes of a deploy.`,
-        fix,
+        `If the deploy was longer ago than that, check ${check}`,
       ),
     ];
   }

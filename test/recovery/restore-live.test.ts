@@ -153,3 +153,11 @@ describe('A6: restore --undo', () => {
     await expect(restore(world, { undo: true, snapshot: own })).rejects.toMatchObject({ code: 'Invalid' });
   });
 });
+
+it('warns that the original of a move lacks what was written since', async () => {
+  const { world, volumeId } = await served();
+  await world.call('move', { name: 'data', zone: 'us-east-1b' });
+  await world.advance('1h');
+  const { warnings } = await world.call('restore', { name: volumeId, as: 'earlier' });
+  expect(warnings).toEqual([expect.stringContaining(`${volumeId} lacks everything written since`)]);
+});

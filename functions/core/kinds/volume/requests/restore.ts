@@ -147,6 +147,7 @@ function fromSnapshot(
   const tags = limitTags(allTags, ROOM_ON_NEW_VOLUME, Object.keys(declared));
   const dropped = Object.keys(allTags).filter((key) => !hasTag(tags, key));
   const warnings = dropped.map((key) => `The new volume has no room for the tag ${key}=${allTags[key]}.`);
+  if (source.kind === 'Disposal') warnings.push(...ageWarnings(source));
   const performance = { ...disk.performance, sizeGiB: Math.max(disk.performance.sizeGiB, snapshot.sizeGiB) };
   const volume: Volume = {
     ...base,
@@ -194,6 +195,12 @@ const describing = (spec: VolumeSpec, disk: Disk): VolumeSpec => ({
   kmsKeyId: !disk.encrypted || spec.kmsKeyId?.includes(':key/') ? disk.kmsKeyId : spec.kmsKeyId,
 });
 
+/** A volume that was replaced has older data than its name suggests. */
+const ageWarnings = ({ name, replacedBy, createdAt }: Deletion): string[] =>
+  replacedBy
+    ? [`${replacedBy.volumeId} replaced ${name} at ${toIso(createdAt)}, so ${name} lacks everything written since.`]
+    : [];
+
 /** R8: a deletion can be cancelled only until it has stored the intent to call DeleteVolume. */
 function cancelDeletion(stored: Deletion, request: Request, seen: Observed, now: Instant): Restoring {
   const { disk, former, charges, replacedBy, name: volumeId, labels } = withUnknownOutcome(DELETION, stored);
@@ -223,7 +230,7 @@ function cancelDeletion(stored: Deletion, request: Request, seen: Observed, now:
   const message = `The deletion of ${volumeId} is cancelled. It is the volume of ${name}.`;
   return {
     changes: [{ before: own, after: volume }, { before: stored }],
-    result: { volume: volumeView(volume), message },
+    result: { volume: volumeView(volume), message, warnings: ifAny(ageWarnings(stored)) },
   };
 }
 
