@@ -181,8 +181,9 @@ const TRUTHS: Partial<Record<Reason, (found: Case) => boolean>> = {
   VolumeImpaired: ({ volume }) => volume?.state === 'error',
   // A call can keep failing in two cases. A volume with 50 tags has no room for a tag of ours. And EC2 cannot snapshot
   // a volume in `error`, while only the record that created the volume knows that it is empty and needs no snapshot.
-  CallFailed: ({ stage, volume, record }) =>
+  CallFailed: ({ stage, volume, record, owner }) =>
     Object.keys(volume?.tags ?? {}).length >= 50 ||
+    Object.keys({ ...volume?.tags, ...(owner && declared(owner).tags) }).length > 50 ||
     (volume?.state === 'error' &&
       (stage.weather.quirks.deleteFromError === 'refused' ||
         record.disk?.origin !== 'created' ||

@@ -231,3 +231,17 @@ describe('E4: what cannot be stored or tagged is refused at apply', () => {
     await expect(world.apply('data', { size: '1Gi', pool: 'tagged', tags: tags('a', 1) })).rejects.toThrow('80 tags');
   });
 });
+
+it('R22: replaces a new volume whose zone was edited while CreateVolume was in flight', async () => {
+  const world = createWorld();
+  world.onCall('CreateVolume', async (proceed) => {
+    await proceed();
+    return new Promise(() => {});
+  });
+  await world.apply('data', { size: '4Gi' });
+  await world.until(() => world.ec2.volumes().length === 1);
+  const zone = world.ec2.volumes()[0].zone === 'us-east-1a' ? 'us-east-1b' : 'us-east-1a';
+  await world.apply('data', { size: '4Gi', zone });
+  await world.advance('1h');
+  expect(world.ec2.volumes().map((volume) => volume.zone)).toEqual([zone]);
+});

@@ -16,7 +16,7 @@ import {
 import type { Consent } from './consent.js';
 import { planDetectPull } from './pulled.js';
 import type { Disk } from './record.js';
-import { presentVolume } from './refresh.js';
+import { planQuiet, presentVolume } from './refresh.js';
 import { planAnnounceRestart } from './restart.js';
 import { planUnmount, planUnmountInPlace, withoutMount } from './unmount.js';
 
@@ -220,5 +220,8 @@ export function planDetach(disk: Disk, terms: DetachTerms, seen: Observed, now: 
   const mountedOn = disk.mount?.instanceId;
   if (!mountedOn || mountedOn === terms.keep) return done();
   const stillThere = volume.attachments.some((each) => each.instanceId === mountedOn);
-  return stillThere ? planUnmountInPlace(disk, seen, now) : update(withoutMount(disk));
+  if (stillThere) return planUnmountInPlace(disk, seen, now);
+  // We may have mounted the volume through someone else's attachment, and this read may be older than that attachment.
+  const quiet = planQuiet(disk, now);
+  return quiet.type === 'done' ? update(withoutMount(disk)) : noLaterThan(quiet, now + 10 * SECOND);
 }

@@ -5,7 +5,8 @@ import { type Decision, done, update, wait } from '../reconcile/decision.js';
 import type { Observed } from '../reconcile/observed.js';
 import { equal } from '../util/equal.js';
 import { CONSISTENCY_WINDOW_MS, type Instant } from '../util/time.js';
-import { foreignAttachments } from './attachments.js';
+import type { Attach } from './attach-record.js';
+import { foreignAttachments, isBeingUndone, seenAs } from './attachments.js';
 import type { Disk } from './record.js';
 
 export function liveVolume(volumeId: string, seen: Observed): SeenVolume | undefined {
@@ -29,6 +30,15 @@ const hasVanished = (disk: Disk, now: Instant): boolean =>
   // R5: one miss means nothing. Mutation: drop.
   now >= disk.missingSince + CONSISTENCY_WINDOW_MS;
 
+/**
+ * Someone may detach our attachment and make it again in the same place. A stale read can show the gap between the two,
+ * so the consistency window has to count from the newer attachment.
+ */
+function renewed(attach: Attach, volume: SeenVolume): Attach {
+  const at = seenAs(attach, volume)?.attachedAt ?? 0;
+  return at > Math.max(attach.at, attach.unknownUntil ?? 0) && !isBeingUndone(attach) ? { ...attach, at } : attach;
+}
+
 function learned(disk: Disk, volume: SeenVolume, now: Instant): Partial<Disk> {
   const foreign = foreignAttachments(disk, volume);
   const holder = volume.attachments[0];
@@ -40,6 +50,7 @@ function learned(disk: Disk, volume: SeenVolume, now: Instant): Partial<Disk> {
     missingSince: undefined,
     features: volume.features,
     performance: mayBeStale ? disk.performance : { ...performanceOf(volume), sizeGiB },
+    attaches: disk.attaches.map((attach) => renewed(attach, volume)),
     attachedTo: holder && { instanceId: holder.instanceId, device: holder.device },
     ...(foreign.length > 0 && {
       foreignAttachAt: Math.max(disk.foreignAttachAt ?? 0, ...foreign.map((each) => each.attachedAt)),

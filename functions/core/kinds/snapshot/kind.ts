@@ -25,7 +25,8 @@ export const snapshotKind = (ask: AskHolder): KindDefinition<Snapshot> => ({
     // deletion is what counts as stuck.
     canBeStuck: false,
     parent: ({ volumeId, stage }) => (stage.state === 'kept' ? undefined : { kind: 'Disposal', name: volumeId }),
-    news: ({ stage }) => canonical(stage),
+    // The outcome of DeleteSnapshot changes the stage without waking anyone, so the phase that follows counts too.
+    news: ({ stage }, phase) => (stage.state === 'ended' ? phase : canonical(stage)),
   },
   // After removing the row, the audit creates a new record from the snapshot's tags.
   damagedRow: { removedBy: 'audit' },

@@ -60,7 +60,8 @@ function planUnfinished(disk: Disk, attach: Attach, volume: Volume, seen: Observ
   const attaching = wait('Attaching', `Attaching ${volumeId} to ${instanceId}.`);
   const attachment = seenAs(attach, presentVolume(disk, seen));
   if (attachment?.state === 'attaching') {
-    if (now < attach.at + STUCK_MS) return attaching;
+    // An AttachVolume that got no answer may have begun long after we sent it.
+    if (now < Math.max(attach.at, attachment.attachedAt) + STUCK_MS) return attaching;
     const subject = withAttach(avoidingDevice(disk, instanceId, device), { ...attach, isStuck: true }, now);
     const message = `${volumeId} is stuck attaching to ${instanceId} as ${device}. We detach it and try another device name. The instance may have no free slot.`;
     return fail('AttachStuck', message, { retry, subject });

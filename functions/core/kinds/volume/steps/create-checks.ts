@@ -40,6 +40,7 @@ export function planLimits(volume: Volume): Decision<Volume> | undefined {
 export function outdatedSetting(volume: Volume, { request, generation }: Create): string | undefined {
   if (generation === volume.generation) return undefined;
   const restore = restoreOf(volume);
+  if ((restore?.zone ?? volume.spec.zone ?? request.zone) !== request.zone) return 'zone';
   if (restore) return restore.kmsKeyId === request.kmsKeyId ? undefined : 'kmsKeyId';
   const { kmsKeyId, encrypted, fromSnapshot } = effectiveSpec(volume);
   if (kmsKeyId !== undefined && kmsKeyId !== request.kmsKeyId) return 'kmsKeyId';
