@@ -35,6 +35,9 @@ function checkCreated(stage: Stage, { input, sentAt }: Landing, volumeId: string
 
   ledger.of(volumeId).cameLate = !isRecent(stage, sentAt);
   const record = stage.records('Volume').find((each) => each.uid === uid);
+  // A record that has its volume searches for no other, so a volume that comes this late is only reported.
+  if (allow(stage, 'create landed too late', ledger.of(volumeId).cameLate === true && record?.disk !== undefined))
+    ledger.of(volumeId).keptBecause = 'its create landed too late';
   for (const id of earlier) {
     const twin = cloud.ec2.volume(id);
     const { wasTrashed, holder, isBack, changedHandsAt } = ledger.of(id);

@@ -22,14 +22,14 @@ export const isBeingPulled = ({ cloud }: Stage, volumeId: string): boolean =>
  */
 export function areSnapshotsNeeded(stage: Stage, volumeId: string): boolean {
   const { names } = stage.ledger.of(volumeId);
-  return stage.records('Volume').some(({ name, lost, restoreFrom, disk, spec, migration }) => {
+  return stage.records('Volume').some(({ name, lost, failure, restoreFrom, disk, spec, migration }) => {
     // A record that waits for a person's confirmation (R15) has yet to notice that its volume is gone.
     const isWithoutVolume = lost || (disk && !stage.cloud.ec2.volume(disk.volumeId));
     if (isWithoutVolume && (names.has(name) || disk?.volumeId === volumeId)) return true;
     const source =
       migration?.type === 'restore'
         ? migration.snapshotId
-        : (!disk || lost) && (restoreFrom?.snapshotId ?? spec.fromSnapshot);
+        : (!disk || lost || failure) && (restoreFrom?.snapshotId ?? spec.fromSnapshot);
     return stage.cloud.ec2.snapshot(source || '')?.volumeId === volumeId;
   });
 }

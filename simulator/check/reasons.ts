@@ -100,7 +100,8 @@ function hasOrphanedGuard({ stage, holders }: Case): boolean {
   const isForgotten = (volumeId: string) =>
     !isOwned(stage, volumeId) || stage.records('Volume').some(({ disk }) => disk?.volumeId === volumeId && !disk.mount);
   return holders.some(({ id }) => {
-    const { units, mounts } = stage.cloud.hosts.host(id);
+    const { units, mounts, holds } = stage.cloud.hosts.host(id);
+    if ([...holds.keys()].some((volumeId) => !isOwned(stage, volumeId))) return true;
     const paths = [...mounts.values()].map(({ path }) => path);
     return [...units.values()].some(
       ({ volumeId, alsoNeeds, armed }) =>

@@ -10,7 +10,7 @@ it.each(['the same', 'another'])(
     world.hosts.unmount(volumeId);
     world.ec2.detach(volumeId);
     await world.until(() => world.ec2.volume(volumeId).state === 'available');
-    let gap;
+    let gap = null;
     world.onCall('DescribeVolumes', async (proceed) => {
       gap = await proceed();
       return gap;

@@ -28,7 +28,8 @@ export function hostsHeld(members: Volume[], seen: Observed, now: Instant): Set<
     return lost ? [] : (disk?.attaches ?? []);
   });
   const held = [
-    ...members.map(({ host }) => host?.instanceId),
+    // A member whose volume is in the trash no longer reviews its host, and has nothing there.
+    ...members.map(({ host, binding }) => (binding === 'inTrash' ? undefined : host?.instanceId)),
     ...members.map(({ intent }) => (intent?.action.type === 'AttachVolume' ? intent.action.instanceId : undefined)),
     ...attempted
       .filter((attach) => !hasCertainlyEnded(attach) || (attach.unknownUntil ?? 0) > now)
