@@ -3,6 +3,7 @@ import { type Decision, done, remove, update, wait } from '../../reconcile/decis
 import type { Observed } from '../../reconcile/observed.js';
 import type { Change, Records } from '../../reconcile/records.js';
 import { equal } from '../../util/equal.js';
+import { CONSISTENCY_WINDOW_MS, type Instant } from '../../util/time.js';
 import { beforeDestroy, spareName } from './advice.js';
 import { isRetained, keepSnapshotMs } from './protection.js';
 import { type Counterpart, type Deletion, keepRemedy, wasDeleteTried } from './record.js';
@@ -56,7 +57,7 @@ export function retainLeftovers({ name, uid }: { name: string; uid?: string }, s
  * R18: nobody asked us to delete the leftover of a migration. We delete the leftover only because the other volume
  * holds the data, so we first check that the other volume still exists.
  */
-export function planLastCopy(deletion: Deletion, seen: Observed): Decision<Deletion> {
+export function planLastCopy(deletion: Deletion, seen: Observed, now: Instant): Decision<Deletion> {
   const counterpart = counterpartOf(deletion);
   const wasAskedFor = deletion.confirmedAt > deletion.createdAt;
   if (!counterpart || isUsable(counterpart.volumeId, seen)) return done();
@@ -76,7 +77,9 @@ export function planLastCopy(deletion: Deletion, seen: Observed): Decision<Delet
   if (!record?.disk) return counterpart.retained ? remove() : done();
 
   const { name } = deletion;
-  if (record.binding !== 'lost' && !seen.volume(counterpart.volumeId)) {
+  // A record that waits for a person does not become `Lost`, however long its volume has been missing.
+  const mayBeStale = now < (record.disk.missingSince ?? now) + CONSISTENCY_WINDOW_MS;
+  if (record.binding !== 'lost' && mayBeStale && !seen.volume(counterpart.volumeId)) {
     return wait('VolumeNotVisible', `EC2 does not show ${counterpart.volumeId}, so we keep its copy ${name} for now.`);
   }
   const cause = `${counterpart.volumeId} is gone or has failed, so ${name} may be the last copy of ${record.name}.`;

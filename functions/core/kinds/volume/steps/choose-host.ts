@@ -37,6 +37,8 @@ function planReview(volume: Volume, host: HostChoice, attach: AttachSpec, seen: 
 }
 
 function zoneMismatch(volume: Volume, hosts: string, hostZone: string, seen: Observed): Decision<Volume> {
+  // No edit can change the zone of a create that may have made a volume, so we first find out what became of it.
+  if (openRequest(volume)) return done();
   const cause = `${hosts} in ${hostZone}, and the volume ${volume.disk ? 'is' : 'is to be'} in ${zoneOf(volume)}.`;
   if (!volume.disk) return wait('ZoneMismatch', `${cause} Change spec.zone, or leave it out.`);
   // After a move, the spec still names the host in the old zone. People rarely want to move back, so we first
