@@ -4,6 +4,7 @@
 
 import type { OutboxEvent } from '../core/api/events.js';
 import type { SeenCommand, SeenInstance, SeenModification, SeenSnapshot, SeenVolume } from '../core/ebs/seen.js';
+import type { BackupRequest } from '../core/host/backup-protocol.js';
 import type { Fence, HostRequest } from '../core/host/protocol.js';
 import type { SampledVolume } from '../core/host/sampling.js';
 import type { Ec2Action } from '../core/reconcile/actions.js';
@@ -97,8 +98,8 @@ export interface Ec2 {
   volumes(filters: Filters, onSkipped?: OnSkipped): Promise<SeenVolume[]>;
   /** The latest modification of each volume that has one. */
   modifications(volumeIds: string[], onSkipped?: OnSkipped): Promise<SeenModification[]>;
-  /** Lists only the snapshots that the account owns. */
-  snapshots(filters: Filters, onSkipped?: OnSkipped): Promise<SeenSnapshot[]>;
+  /** Lists only the snapshots that the account owns, in our own region unless `region` names another. */
+  snapshots(filters: Filters, onSkipped?: OnSkipped, region?: string): Promise<SeenSnapshot[]>;
   instances(filters: Filters, onSkipped?: OnSkipped): Promise<SeenInstance[]>;
   /** The region's ordinary zones that are available, sorted. */
   zones(): Promise<string[]>;
@@ -113,7 +114,7 @@ export interface Groups {
 
 export interface Hosts {
   /** Runs our SSM document on at most 50 instances. Calls SendCommand once, with no retry (R12). Never throws. */
-  send(instanceIds: string[], request: HostRequest, fence: Fence): Promise<Outcome>;
+  send(instanceIds: string[], request: HostRequest | BackupRequest, fence: Fence): Promise<Outcome>;
   /** Like `send`, but runs the sample document, which only inspects the host. */
   sample(instanceIds: string[], volumes: SampledVolume[]): Promise<Outcome>;
   result(commandId: string, instanceId: string): Promise<SeenCommand>;

@@ -10,6 +10,11 @@ export const EVENT_TYPES = [
   'Volume Lost',
   'Volume Marked',
   'Volume Deleted',
+  'Backup Completed',
+  'Backup Failed',
+  'Backup Late',
+  'Backup Drill Passed',
+  'Backup Drill Failed',
 ] as const;
 export type EventType = (typeof EVENT_TYPES)[number];
 
@@ -24,6 +29,14 @@ export interface EventDetail {
   message?: string;
   policy?: string;
   deleteAfter?: string;
+  /** In an event about a backup: the backup's name, and the names of its volumes. */
+  backup?: string;
+  volumes?: string[];
+  /** The region of a backup's copy. */
+  region?: string;
+  consistency?: string;
+  /** How long a drill took. */
+  seconds?: number;
 }
 
 /**

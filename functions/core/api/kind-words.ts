@@ -6,5 +6,7 @@ export const KIND_WORDS: Record<Kind | 'Trash', [singular: string, plural: strin
   Pool: ['pool', 'pools'],
   VolumeSet: ['set', 'sets', 'volumeset', 'volumesets'],
   SweepPolicy: ['policy', 'policies', 'sweeppolicy', 'sweeppolicies'],
+  BackupPolicy: ['backuppolicy', 'backuppolicies'],
+  Backup: ['backup', 'backups'],
   Trash: ['trash', 'trash'],
 };

@@ -1,7 +1,7 @@
 import type { Tags } from '../ebs/types.js';
 import type { Problem } from './errors.js';
 import type { Kind, Manifest } from './spec.js';
-import type { TrashView, View } from './views.js';
+import type { Statuses, TrashView, View } from './views.js';
 
 export const functionNameOf = (deployment: string, role: string): string => `ebs-reconciler-${deployment}-${role}`;
 export const apiFunctionName = (deployment: string): string => functionNameOf(deployment, 'api');
@@ -21,6 +21,8 @@ export interface Applied {
   /** On a dry run, `before` is the stored manifest, and `after` is the manifest that would be stored. */
   before?: Manifest;
   after?: Manifest;
+  /** For a `BackupPolicy`: the names of the backups that are kept now, and that the new spec will remove. */
+  removes?: string[];
 }
 
 export interface Deleted {
@@ -63,6 +65,8 @@ export interface DeploymentStatus {
     stuckRecords?: string[];
     /** The first hundred volumes that EC2 listed without a field that we need, if there are any. */
     skippedVolumeIds?: string[];
+    /** How many backups, copies and drills are late or have failed. Left out if the deployment has no backups. */
+    backupProblems?: number;
   };
 }
 
@@ -148,6 +152,61 @@ export interface Operations {
       warnings?: string[];
       /** On a dry run: the request would be refused without `confirm`. */
       needsConfirm?: boolean;
+    }
+  >;
+  /**
+   * Backs up the named volumes, or those with the labels, with one backup for each host. Without `consistency`, a backup
+   * is taken in the way that a policy of its volumes says.
+   */
+  backup: Op<
+    { names?: string[]; labels?: Tags; keepFor?: string; consistency?: 'Crash' | 'Filesystem'; requestId?: string },
+    { items: View<'Backup'>[] }
+  >;
+  /**
+   * Restores the named volumes, or those with the labels, from `backup` or from the newest completed backup at or before
+   * `at`. With `backup` alone, it restores all of that backup's volumes. `as` is the new name of one volume, or a prefix
+   * for the names of several. To undo a restore in place, call `restore` with `undo` for any one of its volumes.
+   */
+  restoreBackup: Op<
+    {
+      names?: string[];
+      labels?: Tags;
+      at?: string;
+      backup?: string;
+      as?: string;
+      zone?: string;
+      confirm?: boolean;
+      dryRun?: boolean;
+    },
+    {
+      items: {
+        /** The record that gets the data. */
+        name: string;
+        backup: string;
+        takenAt: string;
+        snapshotId: string;
+        /** The id of the live volume that goes out of service. */
+        replaces?: string;
+        volume: View<'Volume'>;
+        message: string;
+      }[];
+      warnings?: string[];
+      /** On a dry run: the request would be refused without `confirm`. */
+      needsConfirm?: boolean;
+    }
+  >;
+  clone: Op<{ name: string; as: string; zone?: string }, { volume: View<'Volume'>; message: string }>;
+  /** How well a volume is backed up. The volume need not exist any longer. */
+  backupsOf: Op<
+    { name: string },
+    {
+      /** The names of the policies that select the volume. */
+      policies: string[];
+      /** How many completed backups the volume has in this region. */
+      count: number;
+      lastBackup?: View<'Backup'>;
+      lastDrill?: Statuses['Backup']['drill'];
+      lastPassedDrill?: Statuses['Backup']['drill'];
     }
   >;
   /** `pause` and `resume` apply to the named volume, or to the whole deployment if there is no `name`. */

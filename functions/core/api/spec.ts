@@ -41,7 +41,7 @@ export interface AutoGrowSpec {
 }
 
 export interface VolumeSpec {
-  /** May be omitted when `volumeId`, `fromSnapshot` or the pool gives a size. */
+  /** May be omitted when the volume's source or its pool gives a size. */
   size?: string;
   pool?: string;
   zone?: string;
@@ -51,6 +51,10 @@ export interface VolumeSpec {
   encrypted?: boolean;
   kmsKeyId?: string;
   fromSnapshot?: string;
+  /** The name of a `Backup`, or `BACKUP/VOLUME` to choose one of its volumes. */
+  fromBackup?: string;
+  /** The name of the `Volume` to clone. */
+  fromVolume?: string;
   tags?: Tags;
   volumeId?: string;
   attach?: AttachSpec;

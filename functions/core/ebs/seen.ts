@@ -56,6 +56,9 @@ export interface SeenSnapshot {
   volumeId: string;
   state: 'pending' | 'completed' | 'error' | 'recoverable' | 'recovering';
   progress: string;
+  description: string;
+  /** Why the snapshot is in the state `error`, if EC2 says. */
+  stateMessage?: string;
   kmsKeyId?: string;
   sizeGiB: number;
   startedAt: Instant;

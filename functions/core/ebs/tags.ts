@@ -18,6 +18,20 @@ export const TAG = {
   disposal: 'ebs-reconciler:disposal',
   /** On a snapshot, so that it still expires when the table is lost. */
   expiresAt: 'ebs-reconciler:expires-at',
+  /** The tags of a backup's snapshots. They are enough to list and restore the backup without the table. */
+  backup: 'ebs-reconciler:backup',
+  backupId: 'ebs-reconciler:backup-id',
+  backupPolicy: 'ebs-reconciler:backup-policy',
+  /** How many snapshots the backup has. */
+  backupVolumes: 'ebs-reconciler:backup-volumes',
+  consistency: 'ebs-reconciler:consistency',
+  /** The volume as it was: `VOLUME_ID ZONE TYPE GIB IOPS THROUGHPUT`, with `-` for a value that it had none of. */
+  source: 'ebs-reconciler:source',
+  /** The record's labels, as `KEY=VALUE KEY=VALUE`, if they fit. */
+  labels: 'ebs-reconciler:labels',
+  /** On a copy in another region: `REGION/SNAPSHOT_ID` of the original, and when the original was taken. */
+  copyOf: 'ebs-reconciler:copy-of',
+  takenAt: 'ebs-reconciler:taken-at',
   /** People set this tag. With any value, it stops the deletion of a volume or a snapshot. */
   keep: 'ebs-reconciler:keep',
 } as const;

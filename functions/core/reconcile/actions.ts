@@ -3,6 +3,7 @@
 
 import type { Reason } from '../api/reasons.js';
 import type { Performance, Tags, VolumeType } from '../ebs/types.js';
+import { type BackupRequest, isBackupRequest } from '../host/backup-protocol.js';
 import type { Fence, HostRequest } from '../host/protocol.js';
 import { SECOND } from '../util/time.js';
 import type { FailureKind } from './call-outcome.js';
@@ -21,6 +22,8 @@ export interface CreateRequest {
   encrypted?: true;
   kmsKeyId?: string;
   snapshotId?: string;
+  /** The volume to clone. Such a request goes to CopyVolumes, and the clone is in its source's zone. */
+  sourceVolumeId?: string;
   multiAttach?: true;
   trim?: 'enabled' | 'disabled';
   tags: Tags;
@@ -29,20 +32,41 @@ export interface CreateRequest {
 /** Every call that changes something in AWS. Intents are stored in this shape, so a field is never renamed. */
 export type Action =
   | { type: 'CreateVolume'; request: CreateRequest }
+  | { type: 'CopyVolumes'; request: CreateRequest }
   | { type: 'AttachVolume'; volumeId: string; instanceId: string; device: string }
   | { type: 'DetachVolume'; volumeId: string; instanceId: string; force: boolean }
   | { type: 'ModifyVolume'; volumeId: string; change: Partial<Performance> }
   | { type: 'DeleteVolume'; volumeId: string }
   | { type: 'CreateSnapshot'; volumeId: string; description: string; tags: Tags }
-  | { type: 'DeleteSnapshot'; snapshotId: string }
+  /** Snapshots every volume of the instance at one instant, except those that are excluded. */
+  | {
+      type: 'CreateSnapshots';
+      instanceId: string;
+      excludeBootVolume: boolean;
+      excludeVolumeIds: string[];
+      description: string;
+      tags: Tags;
+    }
+  /** Copies a snapshot from our region to `region`. Without `kmsKeyId`, an encrypted copy gets that region's default key. */
+  | { type: 'CopySnapshot'; snapshotId: string; region: string; kmsKeyId?: string; description: string; tags: Tags }
+  /** `region` is given only for a copy in another region. */
+  | { type: 'DeleteSnapshot'; snapshotId: string; region?: string }
   | { type: 'CreateTags'; resourceId: string; tags: Tags }
   | { type: 'DeleteTags'; resourceId: string; keys: string[] }
-  | { type: 'SendCommand'; instanceId: string; request: HostRequest; fence: Fence };
+  | { type: 'SendCommand'; instanceId: string; request: HostRequest | BackupRequest; fence: Fence };
 
 export type ActionType = Action['type'];
 export type ActionOf<Type extends ActionType> = Extract<Action, { type: Type }>;
 /** SendCommand goes to SSM, and every other action goes to EC2. */
 export type Ec2Action = Exclude<Action, { type: 'SendCommand' }>;
+
+export const createAction = (request: CreateRequest): Action => ({
+  type: request.sourceVolumeId === undefined ? 'CreateVolume' : 'CopyVolumes',
+  request,
+});
+
+export const isCreate = (action: Action): action is ActionOf<'CreateVolume' | 'CopyVolumes'> =>
+  action.type === 'CreateVolume' || action.type === 'CopyVolumes';
 
 /** One of EC2's token buckets. EC2 keeps one for each account, region and action, and every caller shares it. */
 export interface Bucket {
@@ -57,6 +81,10 @@ export type Scope =
   | 'newSnapshot'
   | 'ourSnapshot'
   | 'anySnapshot'
+  | 'copySource'
+  | 'newCopy'
+  | 'ourCopy'
+
   | 'optedInInstance'
   | 'anyInstance'
   | 'tagsAtCreation'
@@ -97,7 +125,15 @@ const HOST_OPERATIONS: Record<HostRequest['operation'], [Reason, verb: string]> 
   abort: ['Migrating', 'Stopping the copy of'],
 };
 
-export function describeCommand({ instanceId, request }: { instanceId: string; request: HostRequest }): Remark {
+const BACKUP_OPERATIONS: Record<BackupRequest['operation'], string> = {
+  freeze: 'Freezing the filesystems',
+  thaw: 'Thawing the filesystems',
+  check: 'Running the check',
+};
+
+export function describeCommand({ instanceId, request }: Pick<ActionOf<'SendCommand'>, 'instanceId' | 'request'>): Remark {
+  if (isBackupRequest(request))
+    return { reason: 'Snapshotting', message: `${BACKUP_OPERATIONS[request.operation]} on ${instanceId}.` };
   const [reason, verb] = HOST_OPERATIONS[request.operation];
   return { reason, message: `${verb} ${request.volumeId} on ${instanceId}.` };
 }
@@ -108,6 +144,13 @@ export const ACTIONS: { [Type in ActionType]: ActionDefinition<ActionOf<Type>> }
     scopes: ['newVolume', 'anySnapshot'],
     readAfterMs: 1.5 * SECOND,
     doing: always('Creating', 'Creating the volume.'),
+    expected: [],
+  },
+  CopyVolumes: {
+    bucket: DEFAULT,
+    scopes: ['newVolume', 'ourVolume'],
+    readAfterMs: 1.5 * SECOND,
+    doing: always('Creating', 'Cloning the volume.'),
     expected: [],
   },
   DeleteVolume: {
@@ -124,9 +167,23 @@ export const ACTIONS: { [Type in ActionType]: ActionDefinition<ActionOf<Type>> }
     doing: always('Snapshotting', 'Taking a snapshot.'),
     expected: [],
   },
+  CreateSnapshots: {
+    bucket: LARGE,
+    scopes: ['newSnapshot', 'ourVolume', 'anyInstance'],
+    readAfterMs: 2 * SECOND,
+    doing: always('Snapshotting', 'Taking the snapshots.'),
+    expected: [],
+  },
+  CopySnapshot: {
+    bucket: DEFAULT,
+    scopes: ['copySource', 'newCopy'],
+    readAfterMs: 2 * SECOND,
+    doing: ({ snapshotId, region }) => ({ reason: 'Snapshotting', message: `Copying ${snapshotId} to ${region}.` }),
+    expected: [],
+  },
   DeleteSnapshot: {
     bucket: LARGE,
-    scopes: ['ourSnapshot'],
+    scopes: ['ourSnapshot', 'ourCopy'],
     readAfterMs: 0,
     doing: always('Deleting', 'Deleting an expired snapshot.'),
     expected: ['notFound'],

@@ -14,6 +14,8 @@ export type FailureKind =
   /** EC2 has seen this CreateVolume's client token before, with different parameters. */
   | 'tokenMismatch'
   | 'volumeInUse'
+  /** An AMI or a lock keeps EC2 from deleting the snapshot. */
+  | 'snapshotInUse'
   | 'deviceTaken'
   /** EC2 refused DetachVolume, and said explicitly that the volume is not attached to that instance. */
   | 'notAttached'
@@ -38,7 +40,14 @@ export interface Failure {
 }
 
 /** `id` identifies the volume, snapshot or command that the call created. */
-export type Outcome = { ok: true; id?: string } | { ok: false; failure: Failure };
+export type Outcome =
+  | {
+      ok: true;
+      id?: string;
+      /** From CreateSnapshots: the id of each snapshot, by the id of its volume. */
+      snapshotIds?: Record<string, string>;
+    }
+  | { ok: false; failure: Failure };
 
 /** The call succeeded, or may have. */
 export const mayHaveTakenEffect = (outcome: Outcome): boolean =>

@@ -21,6 +21,10 @@ export interface Settings {
    * is short.
    */
   kmsKeys?: string[];
+  /** The deployment's own region. */
+  region: string;
+  /** The regions to which the stack allows backups to be copied. */
+  copyRegions?: string[];
 }
 
 export const DEFAULT_BUCKET_SHARE = 0.8;
