@@ -13,9 +13,11 @@ import { Construct, type IDependable } from 'constructs';
 import { EVENT_SOURCE, type EventType } from '../functions/core/api/events.js';
 import { hostTag } from '../functions/core/ebs/tags.js';
 import type { Tags } from '../functions/core/ebs/types.js';
+import { backupDocumentName } from '../functions/core/host/backup-parameters.js';
 import { sampleDocumentName } from '../functions/core/host/sampling.js';
 import { DEFAULT_BUCKET_SHARE, type Settings } from '../functions/core/reconcile/settings.js';
 import { packagePath } from '../package-root.js';
+import { backupDocumentContent } from './backup-document.js';
 import type { FunctionHome } from './bundled-function.js';
 import { claimVolumes, editBlockDevices, readEc2, readKeys, useKey } from './ec2-policies.js';
 import { Functions } from './functions.js';
@@ -91,6 +93,13 @@ export class EbsReconciler extends Construct {
       content: hostDocumentContent(),
       updateMethod: 'NewVersion',
     });
+    const backupDocument = new CfnDocument(this, 'BackupDocument', {
+      name: backupDocumentName(documentName),
+      documentType: 'Command',
+      documentFormat: 'JSON',
+      content: backupDocumentContent(),
+      updateMethod: 'NewVersion',
+    });
     const sampleDocument = new CfnDocument(this, 'SampleDocument', {
       name: sampleDocumentName(documentName),
       documentType: 'Command',
@@ -107,7 +116,7 @@ export class EbsReconciler extends Construct {
       documentName,
       kmsKeyArns: this.kmsKeyArns,
     });
-    functions.reconcile.node.defaultChild?.node.addDependency(document);
+    functions.reconcile.node.defaultChild?.node.addDependency(document, backupDocument);
     for (const sender of [functions.sweep, functions.api]) sender.node.defaultChild?.node.addDependency(sampleDocument);
     this.functions = functions;
     this.api = functions.api;

@@ -5,6 +5,7 @@ import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
 import { EVENT_SOURCE } from '../functions/core/api/events.js';
 import { functionNameOf } from '../functions/core/api/operations.js';
+import { backupDocumentName } from '../functions/core/host/backup-parameters.js';
 import { sampleDocumentName } from '../functions/core/host/sampling.js';
 import { KMS_KEYS_VARIABLE, toEnvironment } from '../functions/core/reconcile/environment.js';
 import { type Settings, TABLE } from '../functions/core/reconcile/settings.js';
@@ -136,6 +137,7 @@ export class Functions extends Construct {
       statements: [
         ...sweeping(),
         ...runDocument(deployment, documentName),
+        ...runDocument(deployment, backupDocumentName(documentName)),
         ...manageVolumes(deployment),
         ...settings.takeOver.map((tags) => claimVolumes(deployment, tags)),
         publishEvents(),

@@ -10,8 +10,8 @@ import { emitTypes } from './build/types.js';
 
 const dist = packagePath('dist');
 
-async function copyHostScripts(): Promise<void> {
-  const [source, target] = [packagePath('functions', 'host'), join(dist, 'host')];
+async function copyHostScripts(subfolder = ''): Promise<void> {
+  const [source, target] = [packagePath('functions', 'host', subfolder), join(dist, 'host', subfolder)];
   const scriptsIn = async (folder: string) => (await readdir(folder)).filter((name) => name.endsWith('.sh'));
   const names = await scriptsIn(source);
   for (const name of names) await writeWhole(join(target, name), await readFile(join(source, name)));
@@ -19,6 +19,7 @@ async function copyHostScripts(): Promise<void> {
   for (const name of await scriptsIn(target)) {
     if (!names.includes(name)) await rm(join(target, name), { force: true });
   }
+  if (!subfolder) await copyHostScripts('backup');
 }
 
 // The last two parts import their source only when they are built, because CDK alone takes a second to load.

@@ -1,5 +1,7 @@
 import type * as sdk from '@aws-sdk/client-ssm';
 import type { SeenCommand } from '../core/ebs/seen.js';
+import { backupDocumentName, toBackupParameters } from '../core/host/backup-parameters.js';
+import { isBackupRequest, parseBackupReport } from '../core/host/backup-protocol.js';
 import { toParameters } from '../core/host/parameters.js';
 import { parseReports } from '../core/host/reports.js';
 import { sampleDocumentName, toSampleParameters } from '../core/host/sampling.js';
@@ -24,7 +26,7 @@ function toSeenCommand(invocation: sdk.GetCommandInvocationResult): SeenCommand 
   // is running.
   if (Status === 'InProgress' && invocation.ExecutionStartDateTime) return { state: 'pending', started: true };
   if (Status !== 'Failed' && Status !== 'TimedOut' && Status !== 'Cancelled') return { state: 'pending' };
-  if (parseReports(output).length > 0) return { state: 'finished', output };
+  if (parseReports(output).length > 0 || parseBackupReport(output)) return { state: 'finished', output };
 
   const complaint = StandardErrorContent.trim().slice(-MAX_MESSAGE_LENGTH);
   return { state: 'lost', message: `The command ended as ${StatusDetails || Status}${complaint && `: ${complaint}`}` };
@@ -46,7 +48,10 @@ export function createHosts(call: SsmCall, documentName: string): Hosts {
     });
 
   return {
-    send: (instanceIds, request, fence) => run(documentName, instanceIds, toParameters(request, fence)),
+    send: (instanceIds, request, fence) =>
+      isBackupRequest(request)
+        ? run(backupDocumentName(documentName), instanceIds, toBackupParameters(request, fence.deadline))
+        : run(documentName, instanceIds, toParameters(request, fence)),
 
     sample: (instanceIds, volumes) => run(sampleDocumentName(documentName), instanceIds, toSampleParameters(volumes)),
 

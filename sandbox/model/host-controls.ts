@@ -1,7 +1,18 @@
+import type { BackupReport, BackupRequest } from '../../functions/core/host/backup-protocol.js';
 import type { Fence, FilesystemUse, HostRefusal, HostReport, HostRequest } from '../../functions/core/host/protocol.js';
 import { replaceRootVolume } from './ec2/instances.js';
+import { runBackupOnHost, serviceName } from './hosts/backup.js';
 import { contentsOf, format, measure, mountedFilesystem } from './hosts/filesystem.js';
-import { addMount, changeFilesystem, dropMount, hostOf, isMountable, mountAt, wake } from './hosts/machine.js';
+import {
+  addMount,
+  changeFilesystem,
+  dropMount,
+  hostOf,
+  isMountable,
+  mountAt,
+  thawMounts,
+  wake,
+} from './hosts/machine.js';
 import { runOnHost } from './hosts/operations.js';
 import type { Host, Mount } from './hosts/records.js';
 import type { Filesystem } from './records.js';
@@ -18,7 +29,7 @@ export interface Write {
 
 export type WriteResult =
   | { ok: true; id: string; instanceId: string }
-  | { ok: false; reason: 'NotAttached' | 'NotMounted' | 'ReadOnly' | 'Full' };
+  | { ok: false; reason: 'NotAttached' | 'NotMounted' | 'ReadOnly' | 'Frozen' | 'Full' };
 
 export type HostMount = Mount & { instanceId: string };
 
@@ -78,6 +89,8 @@ export class HostControls {
     if (through === 'mount' && (!mount || mount.path.startsWith('/run/'))) return { ok: false, reason: 'NotMounted' };
 
     if (mount && through !== 'device') {
+      // A real write would block until the thaw. Either way, the program gets no acknowledgement during the freeze.
+      if (mount.frozenBy) return { ok: false, reason: 'Frozen' };
       const use = measure(mountedFilesystem(world, volumeId));
       if (bytes > use.availableBytes || use.usedInodes + inodes > use.inodes) return { ok: false, reason: 'Full' };
       changeFilesystem(world, volumeId, { usedBytes: use.usedBytes + bytes, usedInodes: use.usedInodes + inodes });
@@ -135,6 +148,21 @@ export class HostControls {
     this.changeMount(volumeId, (mount) => mount.users.splice(0));
   }
 
+  /** Whether a backup has frozen the volume's filesystem. */
+  isFrozen(volumeId: string): boolean {
+    return this.mountOf(volumeId)?.frozenBy !== undefined;
+  }
+
+  /** Someone else thaws the volume's filesystem, as `fsfreeze -u` does. */
+  thaw(volumeId: string): void {
+    this.changeMount(volumeId, (_, host) => thawMounts(this.world, host, [volumeId], 'person'));
+  }
+
+  /** Makes a hook or a check fail whenever it runs. Pass `false` to make the unit succeed again. */
+  failUnit(instanceId: string, unit: string, fails = true): void {
+    this.change(instanceId, ({ brokenServices }) => brokenServices[fails ? 'add' : 'delete'](serviceName(unit)));
+  }
+
   setAgentRunning(instanceId: string, isAgentRunning: boolean): void {
     this.change(instanceId, (host) => Object.assign(host, { isAgentRunning }));
   }
@@ -155,13 +183,18 @@ export class HostControls {
   }
 
   /** Makes the host refuse an operation with `reason`. Call this without a reason to make the operation work again. */
-  refuse(instanceId: string, operation: HostRequest['operation'], reason?: HostRefusal): void {
+  refuse(instanceId: string, operation: (HostRequest | BackupRequest)['operation'], reason?: HostRefusal): void {
     this.change(instanceId, ({ refusals }) => (reason ? refusals.set(operation, reason) : refusals.delete(operation)));
   }
 
   /** Runs our SSM document on the host immediately, without going through SSM. */
   run(instanceId: string, request: HostRequest, fence: Fence): HostReport[] {
     return this.change(instanceId, (host) => runOnHost(this.world, host, request, fence));
+  }
+
+  /** Runs the backup document on the host immediately, without going through SSM. */
+  runBackup(instanceId: string, request: BackupRequest, deadline: number): BackupReport {
+    return this.change(instanceId, (host) => runBackupOnHost(this.world, host, request, deadline));
   }
 
   private holders(volumeId: string): Host[] {

@@ -1,8 +1,10 @@
 import type * as Sdk from '@aws-sdk/client-ssm';
+import { fromBackupParameters } from '../../functions/core/host/backup-parameters.js';
 import { fromParameters } from '../../functions/core/host/parameters.js';
 import { fromSampleParameters } from '../../functions/core/host/sampling.js';
 import { DAY, SECOND, toIso } from '../../functions/core/util/time.js';
 import { AwsError } from './errors.js';
+import { isBackupDocument } from './hosts/backup.js';
 import { deliver } from './hosts/delivery.js';
 import { answers, hostOf } from './hosts/machine.js';
 import type { Command } from './hosts/records.js';
@@ -22,7 +24,7 @@ function isAccepted(world: World, instanceId: string): boolean {
 }
 
 /**
- * The model accepts any document name as one of the stack's two documents. SendCommand has no client token, so sending
+ * The model accepts any document name as one of the stack's three documents. SendCommand has no client token, so sending
  * the same request twice runs the command twice.
  */
 export function sendCommand(world: World, input: Sdk.SendCommandRequest): Sdk.SendCommandResult {
@@ -33,7 +35,8 @@ export function sendCommand(world: World, input: Sdk.SendCommandRequest): Sdk.Se
   if (!(TimeoutSeconds >= MIN_TIMEOUT_SECONDS))
     throw invalid(`TimeoutSeconds must be at least ${MIN_TIMEOUT_SECONDS}.`);
   try {
-    (isSampleDocument(DocumentName) ? fromSampleParameters : fromParameters)(Parameters);
+    if (isBackupDocument(DocumentName)) fromBackupParameters(Parameters);
+    else (isSampleDocument(DocumentName) ? fromSampleParameters : fromParameters)(Parameters);
   } catch (error) {
     throw new AwsError('InvalidParameters', (error as Error).message);
   }

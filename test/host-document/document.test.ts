@@ -25,7 +25,7 @@ describe('the document', () => {
 
   it.each([
     ['an agent that sets no variables', '', {}, 'Update the agent to 3.3.2746.0'],
-    ['Bash 4', 'bash() { return 1; }', { SSM_sequence: '1' }, 'Bash 5'],
+    ['Bash 4', 'bash() { return 1; }', { SSM_deadline: '1' }, 'Bash 5'],
   ])('names %s as the cause, before it runs anything', (_, before, env, cause) => {
     const checks = document.mainSteps[0].inputs.runCommand.filter((line) => !/^(program=|exec )/.test(line));
     const { stdout, status } = spawnSync('/bin/sh', ['-c', [before, ...checks].join('\n')], { env, encoding: 'utf8' });

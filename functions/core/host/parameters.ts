@@ -5,9 +5,9 @@ import type { Fence, HostRequest, MountRequest } from './protocol.js';
 const PATH = '(/[.]?[A-Za-z0-9_][A-Za-z0-9_.+-]*)+';
 const ACCOUNT = '[A-Za-z0-9_][A-Za-z0-9_.-]{0,31}';
 const OWNER = `${ACCOUNT}(:${ACCOUNT})?`;
-const SERVICE = '[A-Za-z0-9_][A-Za-z0-9_.@-]{0,127}';
-const VOLUME_ID = 'vol-[0-9a-f]{8,17}';
-const DEVICE = '(/dev/)?(sd|xvd)[a-z]{1,2}[0-9]{0,2}';
+export const SERVICE = '[A-Za-z0-9_][A-Za-z0-9_.@-]{0,127}';
+export const VOLUME_ID = 'vol-[0-9a-f]{8,17}';
+export const DEVICE = '(/dev/)?(sd|xvd)[a-z]{1,2}[0-9]{0,2}';
 
 // We list the allowed options, because mount(8) and systemd also take options that run programs or reach other devices.
 const FLAGS =
@@ -49,10 +49,10 @@ export function mountPathProblem(path: string): string | undefined {
 
 /** Stands for a field with no value. An empty variable then always means that the SSM agent is too old to set it. */
 export const ABSENT = '-';
-const optional = (pattern: string): string => `^(${ABSENT}|${pattern})$`;
+export const optional = (pattern: string): string => `^(${ABSENT}|${pattern})$`;
 // The usual form, `X(,X)*`, would repeat the pattern. We avoid that, because the pattern for options is long and the
 // size of an SSM document is limited.
-const list = (pattern: string): string => optional(`(${pattern}(,|$))+`);
+export const list = (pattern: string): string => optional(`(${pattern}(,|$))+`);
 
 export const PARAMETER_PATTERNS = {
   operation: '^(mount|unmount|grow|copy|cutover|abort)$',
@@ -92,27 +92,43 @@ function fieldsOf(request: HostRequest): Fields {
   };
 }
 
-export function toParameters(request: HostRequest, fence: Fence): Record<string, string[]> {
-  const fields = { ...fieldsOf(request), sequence: fence.sequence, deadline: Math.floor(fence.deadline) };
+/** Gives SendCommand's `Parameters` for those of the fields that have a value and that the document declares. */
+export function toValues(patterns: Record<string, string>, fields: object): Record<string, string[]> {
   const given = Object.entries(fields).filter(
-    ([name, value]) => Object.hasOwn(PARAMETER_PATTERNS, name) && value !== undefined && value !== '',
+    ([name, value]) => Object.hasOwn(patterns, name) && value !== undefined && value !== '',
   );
   return Object.fromEntries(given.map(([name, value]) => [name, [String(value)]]));
 }
 
-/** Throws on parameters that the document would refuse, or that leave out a field of the operation. */
-export function fromParameters(parameters: Record<string, string[]>): { request: HostRequest; fence: Fence } {
-  const maybe = (name: ParameterName): string | undefined => {
+export const toParameters = (request: HostRequest, fence: Fence): Record<string, string[]> =>
+  toValues(PARAMETER_PATTERNS, {
+    ...fieldsOf(request),
+    sequence: fence.sequence,
+    deadline: Math.floor(fence.deadline),
+  });
+
+/** Reads SendCommand's `Parameters`. Both functions throw on a value that the pattern refuses, and `one` on no value. */
+export function parameterReader<Name extends string>(
+  patterns: Record<Name, string>,
+  parameters: Record<string, string[]>,
+) {
+  const maybe = (name: Name): string | undefined => {
     const value = parameters[name]?.[0] ?? ABSENT;
-    if (!new RegExp(PARAMETER_PATTERNS[name]).test(value))
-      throw new Error(`Parameter ${name} is ${JSON.stringify(value)}, which the host document does not allow.`);
+    if (!new RegExp(patterns[name]).test(value))
+      throw new Error(`Parameter ${name} is ${JSON.stringify(value)}, which the document does not allow.`);
     return value === ABSENT ? undefined : value;
   };
-  const one = (name: ParameterName): string => {
+  const one = (name: Name): string => {
     const value = maybe(name);
     if (value === undefined) throw new Error(`Parameter ${name} is missing.`);
     return value;
   };
+  return { maybe, one };
+}
+
+/** Throws on parameters that the document would refuse, or that leave out a field of the operation. */
+export function fromParameters(parameters: Record<string, string[]>): { request: HostRequest; fence: Fence } {
+  const { maybe, one } = parameterReader(PARAMETER_PATTERNS, parameters);
   const many = (name: ParameterName): string[] => maybe(name)?.split(',').filter(Boolean) ?? [];
   const pair = (text: string) => text.split(':') as [string, string];
 

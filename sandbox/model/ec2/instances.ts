@@ -116,6 +116,7 @@ const ON_ROOT_DISK = [
   'units',
   'jobs',
   'sequences',
+  'backupRuns',
   'hadFilesystem',
   'formatted',
   'holds',

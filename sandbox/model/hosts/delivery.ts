@@ -1,7 +1,10 @@
+import { fromBackupParameters } from '../../../functions/core/host/backup-parameters.js';
+import { CHECK_TIMEOUT_SECONDS } from '../../../functions/core/host/backup-protocol.js';
 import { fromParameters } from '../../../functions/core/host/parameters.js';
-import { HOUR, MINUTE, toIso } from '../../../functions/core/util/time.js';
+import { HOUR, MINUTE, SECOND, toIso } from '../../../functions/core/util/time.js';
 import { runOnRealAgent } from '../real-agent.js';
 import type { World } from '../world.js';
+import { isBackupDocument, runBackupOnHost } from './backup.js';
 import { answers, whenPossible } from './machine.js';
 import { runOnHost } from './operations.js';
 import type { Command, Host, Invocation } from './records.js';
@@ -10,6 +13,11 @@ import { isSampleDocument, sampleHost } from './sampling.js';
 const MAX_OUTPUT_LENGTH = 24_000;
 
 const hasEnded = (invocation: Invocation | undefined): boolean => invocation?.endedAt !== undefined;
+
+function timeoutOfDocumentMs(documentName: string): number {
+  if (isBackupDocument(documentName)) return CHECK_TIMEOUT_SECONDS * SECOND + 10 * MINUTE;
+  return isSampleDocument(documentName) ? MINUTE : 12 * HOUR;
+}
 
 /** Delivers an SSM command to one host, and brings the result back. */
 export function deliver(world: World, command: Command, host: Host): void {
@@ -55,7 +63,7 @@ export function deliver(world: World, command: Command, host: Host): void {
         // SSM also reports InProgress while it keeps trying to deliver a command. It tries until the command expires,
         // and then for the document's timeout too.
         setStatus({ status: 'InProgress', details: 'InProgress' });
-        timeOutLater('DeliveryTimedOut', isSampleDocument(command.documentName) ? MINUTE : 12 * HOUR);
+        timeOutLater('DeliveryTimedOut', timeoutOfDocumentMs(command.documentName));
       }
       whenPossible(host, startIfAnswering);
     });
@@ -65,6 +73,10 @@ export function deliver(world: World, command: Command, host: Host): void {
 function execute(world: World, command: Command, host: Host): string {
   if (isSampleDocument(command.documentName))
     return sampleHost(world, host, command.parameters).slice(0, MAX_OUTPUT_LENGTH);
+  if (isBackupDocument(command.documentName)) {
+    const { request, deadline } = fromBackupParameters(command.parameters);
+    return `${JSON.stringify(world.asActor(command.sentBy, () => runBackupOnHost(world, host, request, deadline)))}\n`;
+  }
   const { request, fence } = fromParameters(command.parameters);
   const reports = world.asActor(command.sentBy, () => runOnHost(world, host, request, fence));
   const lines = reports.map((report) => `${JSON.stringify(report)}\n`);

@@ -16,6 +16,7 @@ export function addHost(world: World, instanceId: string): void {
     units: new Map(),
     jobs: new Map(),
     sequences: new Map(),
+    backupRuns: new Map(),
     runningServices: new Set(),
     inService: new Set(),
     hadFilesystem: new Set(),
@@ -94,7 +95,22 @@ export function stopServices(host: Host, volumeId: string): void {
   for (const service of host.units.get(volumeId)?.services ?? []) host.runningServices.delete(service);
 }
 
+/** Thaws those of the volumes that are frozen. `by` says in the journal what ended the freeze. */
+export function thawMounts(
+  world: World,
+  host: Host,
+  volumeIds: string[],
+  by: 'request' | 'timer' | 'person' | 'shutdown' | 'unmount',
+): void {
+  const frozen = volumeIds.flatMap((volumeId) => host.mounts.get(volumeId) ?? []).filter(({ frozenBy }) => frozenBy);
+  const runId = frozen[0]?.frozenBy;
+  if (!runId) return;
+  for (const mount of frozen) delete mount.frozenBy;
+  world.record('Thaw', [...frozen.map(({ volumeId }) => volumeId), host.instanceId], { runId, by });
+}
+
 export function dropMount(world: World, host: Host, volumeId: string, isClean: boolean): void {
+  thawMounts(world, host, [volumeId], 'unmount');
   if (!host.mounts.delete(volumeId)) return;
   stopServices(host, volumeId);
   const condition = world.volumes.known(volumeId).data.filesystem?.condition;
@@ -108,6 +124,11 @@ export function removeDisk(world: World, host: Host, volumeId: string): void {
 }
 
 export function shutDown(world: World, host: Host): void {
+  for (const run of host.backupRuns.values()) {
+    if (run.lockedIds.length > 0) run.spoiled = 'The host restarted during the freeze.';
+    thawMounts(world, host, run.lockedIds, 'shutdown');
+    run.lockedIds = [];
+  }
   for (const volumeId of [...host.mounts.keys()]) dropMount(world, host, volumeId, !host.isHung);
   host.runningServices.clear();
   host.hiddenDevices.clear();

@@ -1,6 +1,7 @@
 import { ANY_VOLUME, type Fence, type HostReport, type HostRequest } from '../../../functions/core/host/protocol.js';
 import { actualPerformance } from '../ec2/modify-volume.js';
 import type { World } from '../world.js';
+import { isLockedByFreeze } from './backup.js';
 import { contentsOf, measure, mountedFilesystem, needDisk, Refusal, refuseLayers } from './filesystem.js';
 import { changeFilesystem, wake } from './machine.js';
 import { abort, copy, cutover } from './migration.js';
@@ -36,6 +37,8 @@ export function runOnHost(world: World, host: Host, request: HostRequest, fence:
 }
 
 function passFence(world: World, host: Host, volumeId: string, { sequence, deadline }: Fence): void {
+  if (isLockedByFreeze(host, volumeId))
+    throw new Refusal('HostLocked', `An earlier command for ${volumeId} is still running on the host.`);
   if (world.now > deadline) throw new Refusal('StaleCommand', LATE);
   const last = host.sequences.get(volumeId) ?? 0;
   if (sequence < last) throw new Refusal('StaleCommand', `Command ${sequence} arrived after command ${last}.`);

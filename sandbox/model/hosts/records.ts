@@ -1,3 +1,4 @@
+import type { BackupReport } from '../../../functions/core/host/backup-protocol.js';
 import type { HostRefusal, MountRequest } from '../../../functions/core/host/protocol.js';
 import type { Instant } from '../../../functions/core/util/time.js';
 
@@ -10,6 +11,8 @@ export interface Mount {
   users: { name: string; isWriting: boolean }[];
   /** Made read-only by a cutover. */
   isFrozen: boolean;
+  /** The id of the backup run that has frozen the filesystem, as `fsfreeze` does. */
+  frozenBy?: string;
 }
 
 /** What the scripts leave on the root disk, so that a mount and its services come back at boot. */
@@ -37,6 +40,21 @@ export interface Job {
   failure?: { reason: HostRefusal; message: string };
 }
 
+/** What the root disk keeps about one freeze or one check. Each report is repeated if its command arrives again. */
+export interface BackupRun {
+  id: string;
+  /** The volumes that the run has locked. This is empty once the freeze has ended. */
+  lockedIds: string[];
+  /** The `after` unit, once the run has gone far enough that the unit must run. */
+  owedUnit?: string;
+  /** Why the filesystems did not stay frozen until the request to thaw. */
+  spoiled?: string;
+  freeze?: BackupReport;
+  after?: BackupReport;
+  thaw?: BackupReport;
+  check?: BackupReport;
+}
+
 /**
  * Runs a command's document on a real machine, such as a QEMU guest, in place of the model of the host scripts. Returns
  * undefined if the machine lost power before the document ended.
@@ -60,6 +78,8 @@ export interface Host {
   units: Map<string, Unit>;
   jobs: Map<string, Job>;
   sequences: Map<string, number>;
+  /** By run id. */
+  backupRuns: Map<string, BackupRun>;
   runningServices: Set<string>;
   /** Disarmed volumes whose services may run until the next boot. */
   inService: Set<string>;
