@@ -67,7 +67,7 @@ export class EbsReconciler extends Construct {
   constructor(scope: Construct, id: string, props: EbsReconcilerProps = {}) {
     super(scope, id);
     checkProps(this.node.path, props);
-    const settings: Settings = {
+    const settings: Omit<Settings, 'region'> = {
       deployment: props.deployment ?? 'default',
       installation: Stack.of(this).stackId,
       adoptedTable: props.existingTable !== undefined,

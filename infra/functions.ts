@@ -23,7 +23,7 @@ import { allowRecursionWhereOffered } from './recursion.js';
 
 export interface FunctionsProps {
   home: FunctionHome;
-  settings: Settings;
+  settings: Omit<Settings, 'region'>;
   table: ITable;
   documentName: string;
   /** This set is read only at synthesis, so keys may still be added after the constructor has run. */

@@ -6,7 +6,14 @@ import { SCHEDULE_MINUTES } from '../functions/core/reconcile/settings.js';
 import type { Functions } from './functions.js';
 
 const triggerPatterns = (documentName: string): Record<string, EventPattern> => ({
-  Ebs: { source: ['aws.ec2'], detailType: ['EBS Volume Notification', 'EBS Snapshot Notification'] },
+  Ebs: {
+    source: ['aws.ec2'],
+    detailType: [
+      'EBS Volume Notification',
+      'EBS Snapshot Notification',
+      'EBS Multi-Volume Snapshots Completion Status',
+    ],
+  },
   Instances: { source: ['aws.ec2'], detailType: ['EC2 Instance State-change Notification'] },
   Groups: {
     source: ['aws.autoscaling'],

@@ -5,6 +5,7 @@ import { unreachable } from '../core/util/unreachable.js';
 import type { Call } from './call.js';
 import type { Ec2Reads } from './ec2-reads.js';
 import { required } from './ec2-seen.js';
+import { type Created, listed } from './errors.js';
 
 const toTagList = (tags: Tags): sdk.Tag[] => Object.entries(tags).map(([Key, Value]) => ({ Key, Value }));
 
@@ -16,11 +17,14 @@ function tagOnCreate(ResourceType: 'volume' | 'snapshot', tags: Tags): sdk.TagSp
 /** The request and the reply of each call that changes something. */
 interface Ec2Mutations {
   CreateVolume: [sdk.CreateVolumeRequest, sdk.Volume];
+  CopyVolumes: [sdk.CopyVolumesRequest, sdk.CopyVolumesResult];
   AttachVolume: [sdk.AttachVolumeRequest, object];
   DetachVolume: [sdk.DetachVolumeRequest, object];
   ModifyVolume: [sdk.ModifyVolumeRequest, object];
   DeleteVolume: [sdk.DeleteVolumeRequest, object];
   CreateSnapshot: [sdk.CreateSnapshotRequest, sdk.Snapshot];
+  CreateSnapshots: [sdk.CreateSnapshotsRequest, sdk.CreateSnapshotsResult];
+  CopySnapshot: [sdk.CopySnapshotRequest, sdk.CopySnapshotResult];
   DeleteSnapshot: [sdk.DeleteSnapshotRequest, object];
   CreateTags: [sdk.CreateTagsRequest, object];
   DeleteTags: [sdk.DeleteTagsRequest, object];
@@ -29,8 +33,15 @@ interface Ec2Mutations {
 export type Ec2Api = Ec2Reads & { [Type in Ec2Action['type']]: Ec2Mutations[Type] };
 export type Ec2Call = Call<Ec2Api>;
 
-/** Makes the call, and returns the id of what the call created, if anything. */
-export async function send(call: Ec2Call, action: Ec2Action): Promise<string | undefined> {
+/** How to reach EC2 in the regions that backups are copied to. */
+export interface Regions {
+  /** The deployment's own region. */
+  home: string;
+  connect(region: string): Ec2Call;
+}
+
+/** Makes the call, and returns what the call created, if anything. `call` must be for the region that the action names. */
+export async function send(call: Ec2Call, action: Ec2Action, homeRegion?: string): Promise<Created> {
   switch (action.type) {
     case 'CreateVolume': {
       const { request } = action;
@@ -49,6 +60,50 @@ export async function send(call: Ec2Call, action: Ec2Action): Promise<string | u
         TagSpecifications: tagOnCreate('volume', request.tags),
       });
       return required(volume.VolumeId, 'VolumeId');
+    }
+    case 'CopyVolumes': {
+      // CopyVolumes takes no zone and no TRIM setting.
+      const { request } = action;
+      const { Volumes } = await call('CopyVolumes', {
+        ClientToken: request.token,
+        SourceVolumeId: request.sourceVolumeId,
+        VolumeType: request.type,
+        Size: request.sizeGiB,
+        Iops: request.iops,
+        Throughput: request.throughput,
+        Encrypted: request.encrypted,
+        KmsKeyId: request.kmsKeyId,
+        MultiAttachEnabled: request.multiAttach,
+        TagSpecifications: tagOnCreate('volume', request.tags),
+      });
+      return required(Volumes?.[0]?.VolumeId, 'VolumeId');
+    }
+    case 'CreateSnapshots': {
+      const { Snapshots } = await call('CreateSnapshots', {
+        InstanceSpecification: {
+          InstanceId: action.instanceId,
+          ExcludeBootVolume: action.excludeBootVolume,
+          ExcludeDataVolumeIds: action.excludeVolumeIds.length > 0 ? action.excludeVolumeIds : undefined,
+        },
+        Description: action.description,
+        TagSpecifications: tagOnCreate('snapshot', action.tags),
+      });
+      const pairs = listed(Snapshots, 'snapshots').map(({ VolumeId, SnapshotId }) => [
+        required(VolumeId, 'VolumeId'),
+        required(SnapshotId, 'SnapshotId'),
+      ]);
+      return { snapshotIds: Object.fromEntries(pairs) };
+    }
+    case 'CopySnapshot': {
+      const copy = await call('CopySnapshot', {
+        SourceRegion: homeRegion,
+        SourceSnapshotId: action.snapshotId,
+        Description: action.description,
+        // The SDK writes every field of the input into the presigned URL, even a field whose value is undefined.
+        ...(action.kmsKeyId !== undefined && { Encrypted: true, KmsKeyId: action.kmsKeyId }),
+        TagSpecifications: tagOnCreate('snapshot', action.tags),
+      });
+      return required(copy.SnapshotId, 'SnapshotId');
     }
     case 'CreateSnapshot': {
       const snapshot = await call('CreateSnapshot', {

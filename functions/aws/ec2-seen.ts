@@ -85,7 +85,10 @@ export function toSeenSnapshot(snapshot: Snapshot): SeenSnapshot {
     volumeId: snapshot.VolumeId ?? '',
     state: required(snapshot.State, 'State'),
     progress: snapshot.Progress ?? '',
+    description: snapshot.Description ?? '',
+    stateMessage: snapshot.StateMessage || undefined,
     kmsKeyId: snapshot.KmsKeyId || undefined,
+    // A copy has the size 0 until it completes, and its volume id is always the placeholder `vol-ffffffff`.
     sizeGiB: required(snapshot.VolumeSize, 'VolumeSize'),
     startedAt: required(snapshot.StartTime, 'StartTime').getTime(),
     tags: toTags(snapshot.Tags),

@@ -3,13 +3,13 @@ import pMap from 'p-map';
 import type { SeenInstance, SeenModification, SeenSnapshot, SeenVolume } from '../core/ebs/seen.js';
 import { type Ec2, type Filters, type OnSkipped, ReadError } from '../engine/ports.js';
 import { PARALLEL_CALLS } from './call.js';
-import { type Ec2Call, send } from './ec2-actions.js';
+import { type Ec2Call, type Regions, send } from './ec2-actions.js';
 import { toFilterSets } from './ec2-filters.js';
 import type { Ec2Reads } from './ec2-reads.js';
 import { toSeenInstance, toSeenModification, toSeenSnapshot, toSeenVolume } from './ec2-seen.js';
 import { attempt, listed, MalformedReply, read } from './errors.js';
 
-export type { Ec2Call, OnSkipped };
+export type { Ec2Call, OnSkipped, Regions };
 export { toSeenVolume };
 
 // We always describe resources by filter, never by a list of ids. With a list, one unknown id fails the whole call, and
@@ -145,10 +145,20 @@ export async function* volumePages(
   }
 }
 
-export function createEc2(call: Ec2Call): Ec2 {
+/** `call` reaches our own region. Without `regions`, a call to any other region fails. */
+export function createEc2(call: Ec2Call, regions?: Regions): Ec2 {
+  const others = new Map<string, Ec2Call>();
+  const callIn = (region: string | undefined): Ec2Call => {
+    if (region === undefined || region === regions?.home) return call;
+    if (!regions) return (action) => Promise.reject(new Error(`There is no client to call ${action} in ${region}.`));
+    const other = others.get(region) ?? regions.connect(region);
+    others.set(region, other);
+    return other;
+  };
+
   return {
     volumes: (filters, onSkipped) => listAll(call, VOLUMES, filters, onSkipped),
-    snapshots: (filters, onSkipped) => listAll(call, SNAPSHOTS, filters, onSkipped),
+    snapshots: (filters, onSkipped, region) => listAll(callIn(region), SNAPSHOTS, filters, onSkipped),
     instances: (filters, onSkipped) => listAll(call, INSTANCES, filters, onSkipped),
 
     async modifications(volumeIds, onSkipped) {
@@ -170,6 +180,7 @@ export function createEc2(call: Ec2Call): Ec2 {
         .sort();
     },
 
-    perform: (action) => attempt(action.type, () => send(call, action)),
+    perform: (action) =>
+      attempt(action.type, () => send(callIn('region' in action ? action.region : undefined), action, regions?.home)),
   };
 }

@@ -43,6 +43,8 @@ const RULES: Rule[] = [
   },
   { action: 'CreateVolume', code: /^IdempotentParameterMismatch$/, kind: 'tokenMismatch' },
   { action: 'CreateVolume', code: /^InvalidSnapshot\.NotFound$/, kind: 'permanent' },
+  // The only volume that CopyVolumes names is its source. A source that is gone is like a snapshot that is gone.
+  { action: 'CreateVolume', code: /^InvalidVolume\.NotFound$/, kind: 'permanent' },
   // This error has a server error's status, but it is a definite refusal.
   { code: /^InsufficientVolumeCapacity$/, kind: 'mightPass' },
 
@@ -67,6 +69,10 @@ const RULES: Rule[] = [
   { action: 'ModifyVolume', code: /^InvalidParameterValue$/, message: /is in the .* state/i, kind: 'mightPass' },
   { action: 'ModifyVolume', code: /^IncorrectModificationState$/, kind: 'modificationRunning' },
   { action: 'ModifyVolume', code: /^VolumeModificationRateExceeded$/, kind: 'modificationBudget' },
+
+  { action: 'DeleteSnapshot', code: /^InvalidSnapshot\.InUse$|Locked/, kind: 'snapshotInUse' },
+  // AWS does not document the code with which it refuses to delete a locked snapshot, so the message counts too.
+  { action: 'DeleteSnapshot', code: /./, message: /\block(ed)?\b/i, kind: 'snapshotInUse' },
 
   // EC2 may not know a new instance for a while. SSM returns `InvalidInstanceId` when the agent does not answer.
   { code: /^(InvalidInstanceID\.NotFound|IncorrectInstanceState|InvalidInstanceId)$/, kind: 'hostNotReady' },
@@ -107,7 +113,9 @@ export function errorCode(error: unknown): string {
   return name === 'Error' && typeof code === 'string' ? code : name;
 }
 
-export function classify(action: string, error: unknown): Failure {
+export function classify(called: string, error: unknown): Failure {
+  // CopyVolumes creates a volume under a client token, so the rules of CreateVolume apply to it.
+  const action = called === 'CopyVolumes' ? 'CreateVolume' : called;
   const { message = String(error), $metadata }: SdkError = Object(error);
   const code = errorCode(error);
   const rule = RULES.find(
@@ -144,11 +152,14 @@ export async function read<T>(action: string, request: () => Promise<T>): Promis
   }
 }
 
-/** Makes a call that changes something, and never throws. `request` returns the id of what it created, if anything. */
-export async function attempt(action: string, request: () => Promise<string | undefined>): Promise<Outcome> {
+/** The id of what a call created, if anything. CreateSnapshots creates a snapshot for each of several volumes. */
+export type Created = string | { snapshotIds: Record<string, string> } | undefined;
+
+/** Makes a call that changes something, and never throws. */
+export async function attempt(action: string, request: () => Promise<Created>): Promise<Outcome> {
   try {
-    const id = await request();
-    return id === undefined ? { ok: true } : { ok: true, id };
+    const created = await request();
+    return typeof created === 'string' ? { ok: true, id: created } : { ok: true, ...created };
   } catch (error) {
     return { ok: false, failure: classify(action, error) };
   }

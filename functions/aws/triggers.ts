@@ -55,6 +55,9 @@ export function parseTrigger(event: unknown): Trigger | undefined {
       return fromVolumeNotification(resources, detail);
     case 'aws.ec2: EBS Snapshot Notification':
       return aboutVolume(detail.source);
+    case 'aws.ec2: EBS Multi-Volume Snapshots Completion Status':
+      // The snapshots of one CreateSnapshots call end together, so any one of their volumes leads to the backup.
+      return aboutVolume([detail.snapshots].flat().map((snapshot) => fieldsOf(snapshot).source));
     case 'aws.ec2: AWS API Call via CloudTrail':
       return fromCloudTrail(detail);
     case 'aws.ec2: EC2 Instance State-change Notification':

@@ -57,8 +57,10 @@ const without = (service: string) => (action: string) =>
 
 export function assemblePorts(env: Variables, clients: Clients, surroundings: Surroundings): Ports {
   const { log, clock = systemClock, endpoints } = surroundings;
-  const { tableName, workerFunction, documentName, ...settings } = fromEnvironment(env);
   const connection = toConnection(env);
+  const { tableName, workerFunction, documentName, ...settings } = fromEnvironment(env);
+  const ec2In = (region: string): Ec2Call =>
+    clients.ec2?.({ ...connection, region, endpoint: endpoints?.ec2 ?? connection.endpoint }) ?? without('EC2');
   return {
     settings,
     clock,
@@ -66,7 +68,7 @@ export function assemblePorts(env: Variables, clients: Clients, surroundings: Su
     randomId: randomUUID,
     store: new DynamoStore(connectDynamo(connection), tableName, clock),
     startWorker: createWorkerStarter(connectLambda(connection), workerFunction),
-    ec2: createEc2(clients.ec2?.({ ...connection, endpoint: endpoints?.ec2 ?? connection.endpoint }) ?? without('EC2')),
+    ec2: createEc2(ec2In(settings.region), { home: settings.region, connect: ec2In }),
     groups: createGroups(clients.autoScaling?.(connection) ?? without('Auto Scaling')),
     hosts: createHosts(clients.ssm?.(connection) ?? without('SSM'), documentName),
     bus: createBus(clients.events?.(connection) ?? without('EventBridge'), settings.deployment, log),

@@ -1,5 +1,8 @@
 import { attachInstances, describeAutoScalingInstances } from './autoscaling.js';
 import { attachVolume, detachVolume } from './ec2/attachments.js';
+import { copySnapshot } from './ec2/copy-snapshot.js';
+import { copyVolumes } from './ec2/copy-volumes.js';
+import { createSnapshots } from './ec2/create-snapshots.js';
 import { createVolume } from './ec2/create-volume.js';
 import { getDefaultKey, modifyDefaultKey } from './ec2/default-key.js';
 import { deleteVolume, restoreFromRecycleBin } from './ec2/delete-volume.js';
@@ -26,12 +29,15 @@ export type Service = 'ec2' | 'autoscaling' | 'ssm';
 const ACTIONS: Record<Service, Record<string, (world: World, input: never) => object>> = {
   ec2: {
     CreateVolume: createVolume,
+    CopyVolumes: copyVolumes,
     AttachVolume: attachVolume,
     DetachVolume: detachVolume,
     ModifyVolume: modifyVolume,
     DeleteVolume: deleteVolume,
     RestoreVolumeFromRecycleBin: restoreFromRecycleBin,
     CreateSnapshot: createSnapshot,
+    CreateSnapshots: createSnapshots,
+    CopySnapshot: copySnapshot,
     DeleteSnapshot: deleteSnapshot,
     CreateTags: createTags,
     DeleteTags: deleteTags,
@@ -74,6 +80,11 @@ interface Naming {
   InstanceIds?: string[];
   Resources?: string[];
   Instances?: Naming[];
+  Volumes?: Naming[];
+  Snapshots?: Naming[];
+  InstanceSpecification?: Naming;
+  SourceVolumeId?: string;
+  SourceSnapshotId?: string;
 }
 
 const idsIn = ({
@@ -83,11 +94,18 @@ const idsIn = ({
   InstanceIds = [],
   Resources = [],
   Instances = [],
+  Volumes = [],
+  Snapshots = [],
+  InstanceSpecification,
+  SourceVolumeId,
+  SourceSnapshotId,
 }: Naming): string[] => [
-  ...[VolumeId, SnapshotId, InstanceId].flatMap((id) => id || []),
+  ...[VolumeId, SnapshotId, InstanceId, InstanceSpecification?.InstanceId, SourceVolumeId, SourceSnapshotId].flatMap(
+    (id) => id || [],
+  ),
   ...InstanceIds,
   ...Resources,
-  ...Instances.flatMap(idsIn),
+  ...[...Instances, ...Volumes, ...Snapshots].flatMap(idsIn),
 ];
 
 /** Carries out a call that was not throttled, adds it to the journal and reports it to CloudTrail. */

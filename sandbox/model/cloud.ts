@@ -3,7 +3,7 @@ import { checkAction, perform, type Service } from './actions.js';
 import { Ec2Controls } from './ec2-controls.js';
 import { AwsError } from './errors.js';
 import { HostControls } from './host-controls.js';
-import type { CloudOptions, Config, Fault } from './options.js';
+import { type CloudOptions, type Config, configIn, type Fault, toConfig } from './options.js';
 import type { CloudEvent, Mutation } from './records.js';
 import { Throttle } from './throttle.js';
 import { World } from './world.js';
@@ -17,7 +17,7 @@ export type { CloudEvent, Instance, Mutation, Snapshot, Volume } from './records
 /**
  * This folder is our model of AWS, and `Cloud` is its entry point: one account and region of EC2, Auto Scaling and SSM,
  * with the hosts behind them. The model has no timer, clock or randomness of its own, so the same `now`, `random` and
- * calls always give the same run.
+ * calls always give the same run. `region` leads to the account's other regions.
  */
 export class Cloud {
   readonly ec2: Ec2Controls;
@@ -27,8 +27,15 @@ export class Cloud {
   private readonly world: World;
   private readonly throttle: Throttle;
 
-  constructor(options: CloudOptions) {
-    this.world = new World(options);
+  /** `regions` is for the method `region` alone. It holds the account's regions so far, and each adds itself. */
+  constructor(
+    private readonly options: CloudOptions,
+    private readonly regions: Cloud[] = [],
+  ) {
+    const [first] = regions;
+    const config = first && options.region ? configIn(options.region, first.config) : toConfig(options);
+    this.world = new World(config, options, (name) => this.existingRegion(name)?.world);
+    regions.push(this);
     this.throttle = new Throttle(this.world.config);
     this.ec2 = new Ec2Controls(this.world);
     this.hosts = new HostControls(this.world);
@@ -36,6 +43,25 @@ export class Cloud {
 
   get config(): Config {
     return this.world.config;
+  }
+
+  /** Set this to lose the region: every call to it times out, and the functions that are deployed in it stop. */
+  get isLost(): boolean {
+    return this.world.isLost;
+  }
+
+  set isLost(isLost: boolean) {
+    this.world.isLost = isLost;
+  }
+
+  /** Returns a region of the same account. A region comes into being when it is first asked for, and is empty then. */
+  region(name: string): Cloud {
+    return this.existingRegion(name) ?? new Cloud({ ...this.options, region: name }, this.regions);
+  }
+
+  /** Like `region`, but returns undefined for a region that nobody has asked for yet. */
+  existingRegion(name: string): Cloud | undefined {
+    return this.regions.find(({ config }) => config.region === name);
   }
 
   /** Every change so far, oldest first. Entries are only appended, so a checker can remember how far it has read. */
@@ -62,6 +88,8 @@ export class Cloud {
     const { world, counts } = this;
     const fields = input as Record<string, unknown>;
     checkAction(service, action);
+    if (world.isLost)
+      throw Object.assign(new Error(`${world.config.region} does not answer.`), { name: 'TimeoutError' });
     return world.act(options.actor, () => {
       counts.calls[action] = (counts.calls[action] ?? 0) + 1;
       if (service === 'ec2' && !this.throttle.admits(action, fields, world.now)) {
@@ -73,13 +101,16 @@ export class Cloud {
     });
   }
 
-  /** Applies every change that is due by now. Calls and accessors do this first by themselves. */
+  /** Applies every change that is due by now, in all regions. Calls and accessors do this first in their own region. */
   tick(): void {
-    this.world.tick();
+    for (const { world } of this.regions) world.tick();
   }
 
+  /** When the next change is due in any region. */
   nextChangeAt(): Instant | undefined {
-    return this.world.nextChangeAt;
+    let next = Infinity;
+    for (const { world } of this.regions) next = Math.min(next, world.nextChangeAt ?? Infinity);
+    return next === Infinity ? undefined : next;
   }
 
   /**

@@ -2,8 +2,9 @@ import type { Reservation, Snapshot as SdkSnapshot, Volume as SdkVolume } from '
 import type { Instant } from '../../functions/core/util/time.js';
 import { perform } from './actions.js';
 import { joinGroup, leaveGroup, setLifecycleState } from './autoscaling.js';
-import { keyArn } from './ec2/lookup.js';
+import { find, keyArn, SNAPSHOT } from './ec2/lookup.js';
 import { toTagList } from './ec2/tags.js';
+import { invalidValue } from './errors.js';
 import { hostOf } from './hosts/machine.js';
 import type {
   Contents,
@@ -50,6 +51,11 @@ export interface Launch {
 const DEVICES = [...'fghijklmnopqrstuvwxyzbcde'].map((letter) => `/dev/sd${letter}`);
 
 const specify = (ResourceType: string, tags: Tags = {}) => [{ ResourceType, Tags: toTagList(tags) }];
+
+function damaged({ id, data }: Snapshot): Contents {
+  if (!data.filesystem) throw invalidValue(`${id} holds no filesystem that could be damaged.`);
+  return { ...data, filesystem: { ...data.filesystem, condition: 'damaged' } };
+}
 
 /**
  * Lets a test read EC2's true state, and change that state as a person would. A change made here obeys EC2's rules and
@@ -228,6 +234,20 @@ export class Ec2Controls {
 
   deleteSnapshot(SnapshotId: string): void {
     this.call('DeleteSnapshot', { SnapshotId });
+  }
+
+  /** Registers an AMI with the snapshot, or locks the snapshot. EC2 then refuses to delete it. */
+  holdSnapshot(id: string, heldBy: 'ami' | 'lock'): void {
+    this.change(() => this.world.snapshots.update(find(this.world, SNAPSHOT, id).id, { heldBy }));
+  }
+
+  releaseSnapshot(id: string): void {
+    this.change(() => this.world.snapshots.update(find(this.world, SNAPSHOT, id).id, { heldBy: undefined }));
+  }
+
+  /** The snapshot reads as before, but a volume or a copy that is made from it from now on has a damaged filesystem. */
+  corruptSnapshot(id: string): void {
+    this.change(() => this.world.snapshots.update(id, { data: damaged(find(this.world, SNAPSHOT, id)) }));
   }
 
   tag(id: string, tags: Tags): void {

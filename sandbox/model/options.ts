@@ -16,8 +16,13 @@ const LATENCIES = {
   /** Six hours for a full TiB. */
   optimizingPerUsedGiB: 21 * SECOND,
   snapshot: [45 * SECOND, 60 * SECOND, 80 * SECOND],
+  snapshotCopy: [2 * SECOND, 10 * SECOND, 25 * SECOND],
+  /** Six hours for a full TiB. */
+  cloneInitializationPerUsedGiB: 21 * SECOND,
   // The remaining latencies are our own guesses. Those for instances are shorter than on real AWS.
   snapshotPerUsedGiB: 10 * SECOND,
+  snapshotCopyPerUsedGiB: 20 * SECOND,
+  cloneInitialization: [MINUTE, 2 * MINUTE, 5 * MINUTE],
   forcedDetach: [5 * SECOND, 10 * SECOND, 30 * SECOND],
   lateSize: [500, 2000, 5000],
   start: [2000, 2500, 4000],
@@ -93,12 +98,18 @@ export type CloudOptions = {
 
 const QUOTA_GIB = 50 * 1024;
 
+const zonesOf = (region: string): string[] => ['a', 'b', 'c'].map((letter) => region + letter);
+
+/** Another region inherits each setting of the first region, even a later change, unless it is given its own. */
+export const configIn = (region: string, first: Config): Config =>
+  Object.assign(Object.create(first), { region, zones: zonesOf(region) });
+
 export function toConfig(options: CloudOptions): Config {
   const region = options.region ?? 'us-east-1';
   return {
     account: options.account ?? '111122223333',
     region,
-    zones: options.zones ?? ['a', 'b', 'c'].map((letter) => region + letter),
+    zones: options.zones ?? zonesOf(region),
     quirks: { ...DEFAULT_QUIRKS, ...options.quirks },
     latencies: { ...LATENCIES, ...options.latencies },
     faults: { ...FAULTS, ...options.faults },

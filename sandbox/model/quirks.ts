@@ -42,6 +42,16 @@ export const QUIRK_CHOICES = {
   commandToStoppedInstance: ['queued', 'refused'],
   /** How the unwritten blocks of an encrypted volume read. `atari` is noise that blkid takes for a partition table. */
   blankEncryptedReads: ['noise', 'zeros', 'atari'],
+  /** What CreateSnapshots does when it is told to exclude a volume that the instance does not have. */
+  excludeUnattachedVolume: ['ignored', 'refused'],
+  /** What CreateSnapshots does when every volume of the instance is excluded. */
+  nothingToSnapshot: ['refused', 'emptyReply'],
+  /** Whether each snapshot of a CreateSnapshots call has an event of its own, besides the event of the whole call. */
+  memberSnapshotEvents: [false, true],
+  pendingCopyOfDeletedSnapshot: ['fails', 'completes'],
+  deleteLockedSnapshotCode: ['SnapshotLocked', 'OperationNotPermitted'],
+  /** Whether a clone sends a `copyVolume` event when it becomes available. */
+  copyVolumeEvent: [false, true],
 } as const;
 
 export type Quirks = { -readonly [Name in keyof typeof QUIRK_CHOICES]: (typeof QUIRK_CHOICES)[Name][number] };

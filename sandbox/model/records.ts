@@ -66,6 +66,8 @@ export interface Volume extends Performance {
   encrypted: boolean;
   kmsKeyId?: string;
   snapshotId?: string;
+  /** For a clone: the volume that CopyVolumes copied. */
+  sourceVolumeId?: string;
   multiAttach: boolean;
   trim?: 'enabled' | 'disabled';
   standbyZone?: string;
@@ -112,6 +114,12 @@ export interface Snapshot {
   startedAt: Instant;
   endsAt: Instant;
   createdBy?: string;
+  /** For a copy: the snapshot that CopySnapshot named. A copy's `volumeId` is a placeholder. */
+  copyOf?: { region: string; snapshotId: string };
+  /** Why the snapshot is in the state `error`, where EC2 says. */
+  stateMessage?: string;
+  /** What keeps EC2 from deleting the snapshot. */
+  heldBy?: 'ami' | 'lock';
   /** When the deletion was requested. A pending snapshot disappears only after it has completed. */
   deletedAt?: Instant;
   deletedBy?: string;

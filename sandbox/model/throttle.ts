@@ -8,6 +8,7 @@ const MUTATIONS: Record<string, Bucket> = {
   CreateVolume: { size: 100, refillPerSecond: 5 },
   DeleteVolume: { size: 100, refillPerSecond: 5 },
   CreateSnapshot: { size: 100, refillPerSecond: 5 },
+  CreateSnapshots: { size: 100, refillPerSecond: 5 },
   DeleteSnapshot: { size: 100, refillPerSecond: 5 },
   CreateTags: { size: 100, refillPerSecond: 10 },
   DeleteTags: { size: 100, refillPerSecond: 10 },

@@ -1,16 +1,15 @@
 import { type Instant, toIso } from '../../functions/core/util/time.js';
 import { Agenda } from './agenda.js';
 import type { Command, Host } from './hosts/records.js';
-import { type CloudOptions, type Config, type Fault, type LatencyName, toConfig } from './options.js';
+import type { CloudOptions, Config, Fault, LatencyName } from './options.js';
 import { type Limit, QUIRK_CHOICES, type Quirks } from './quirks.js';
 import type { CloudEvent, Instance, Modification, Mutation, Snapshot, Volume } from './records.js';
 import { HISTORY_MS, Table } from './table.js';
 
 export type KeyState = 'enabled' | 'disabled' | 'forbidden';
 
-/** The model's whole state, including its time. Each AWS action is a function that takes a `World`. */
+/** The whole state of one region, including its time. Each AWS action is a function that takes a `World`. */
 export class World {
-  readonly config: Config;
   readonly random: () => number;
   /** The current time. While a pending change is being applied, this is the time at which the change was due. */
   now: Instant;
@@ -18,6 +17,8 @@ export class World {
   /** Who is making the call that is in progress. */
   actor: string | undefined;
   requestId = '';
+  /** The region answers no call, and no snapshot can be copied from it. */
+  isLost = false;
 
   readonly volumes: Table<Volume> = new Table(this, {
     isGone: (volume) => volume.state === 'deleted' && !volume.inRecycleBin,
@@ -35,6 +36,10 @@ export class World {
   readonly keys = new Map<string, KeyState>();
   /** The ARN of the account's default key for EBS, once someone has chosen one in place of `aws/ebs`. */
   defaultKey?: string;
+  /** The source of each clone that is still initializing, by the clone's id. */
+  readonly initializingClones = new Map<string, string>();
+  /** The ids of the pending copies of snapshots that have this region as their destination. */
+  readonly pendingCopies = new Set<string>();
   readonly provisionedGiB = new Map<string, number>();
   /** The ids behind each unfinished listing, so that a later page costs no more than the first. */
   readonly listings = new Map<string, readonly string[]>();
@@ -52,8 +57,12 @@ export class World {
   private readonly idSalt: string;
   private serials = 0;
 
-  constructor(options: CloudOptions) {
-    this.config = toConfig(options);
+  /** `inRegion` finds the state of any region of the same account, if that region has ever been used. */
+  constructor(
+    readonly config: Config,
+    options: Pick<CloudOptions, 'now' | 'random'>,
+    readonly inRegion: (region: string) => World | undefined,
+  ) {
     this.random = options.random;
     this.clock = options.now;
     this.now = options.now();

@@ -37,6 +37,8 @@ export interface ExternalCall {
   service: Service | 'dynamodb' | 'events' | 'lambda';
   action: string;
   input: unknown;
+  /** Given only for a call to EC2 in a region other than the deployment's own. */
+  region?: string;
 }
 
 /** Wraps every call that a function makes to AWS. To imitate a killed function, return a promise that never settles. */
@@ -78,6 +80,7 @@ export class Deployment {
       deployment: 'default',
       installation: 'first',
       adoptedTable: false,
+      region: cloud.config.region,
       bucketShare: DEFAULT_BUCKET_SHARE,
     };
     this.settings = { ...defaults, buckets: {}, takeOver: [], ...options.settings };
@@ -87,6 +90,7 @@ export class Deployment {
 
   /** Sends a request to the `api` function. The function may sleep, so keep the clock moving until it answers. */
   request(request: unknown): Promise<Answer<unknown>> {
+    if (this.cloud.isLost) return Promise.reject(new Error(`${this.settings.region} does not answer.`));
     return handleRequest(this.portsFor(this.newInvocation('api')), request);
   }
 
@@ -119,6 +123,7 @@ export class Deployment {
   }
 
   private invoke(name: FunctionName, run: (ports: Ports) => Promise<unknown>): void {
+    if (this.cloud.isLost) return;
     const invocation = this.newInvocation(name);
     run(this.portsFor(invocation)).catch((error: unknown) => {
       if (!this.options.onCrash) throw error;
@@ -139,10 +144,17 @@ export class Deployment {
       action: string,
       input: unknown,
       proceed: () => T | Promise<T>,
-    ) => (await this.intercept({ invocation, service, action, input }, proceed)) as T;
+      region?: string,
+    ) => {
+      // A function in a lost region stops at its next call, as if it had been killed.
+      if (cloud.isLost) return new Promise<never>(() => {});
+      return (await this.intercept({ invocation, service, action, input, ...(region && { region }) }, proceed)) as T;
+    };
     const actor = functionNameOf(settings.deployment, invocation.name);
     const model = (service: Service) => (action: string, input: unknown) =>
       outside(service, action, input, () => cloud.call(service, action, input, { actor }));
+    const ec2In = (region: string) => (action: string, input: unknown) =>
+      outside('ec2', action, input, () => cloud.region(region).call('ec2', action, input, { actor }), region);
     const events = (action: string, input: Parameters<Deployment['publish']>[0]) =>
       outside('events', action, input, () => this.publish(input));
     const store: Store = {
@@ -164,7 +176,7 @@ export class Deployment {
       store,
       clock,
       log,
-      ec2: createEc2(model('ec2') as Ec2Call),
+      ec2: createEc2(model('ec2') as Ec2Call, { home: settings.region, connect: (region) => ec2In(region) as Ec2Call }),
       groups: createGroups(model('autoscaling') as AutoScalingCall),
       hosts: createHosts(model('ssm') as SsmCall, `ebs-reconciler-${settings.deployment}-host`),
       bus: createBus(events as EventsCall, settings.deployment, log),

@@ -32,9 +32,13 @@ export class Rig {
     this.cloud = new Cloud({ now: this.clock.now, random: this.random, ...model });
   }
 
-  /** Nothing triggers the new deployment until the caller connects it to the cloud's events or starts its schedules. */
+  /**
+   * Deploys in the first region, unless `settings.region` names another. Nothing triggers the new deployment until the
+   * caller connects it to its region's events or starts its schedules.
+   */
   deploy(options?: DeploymentOptions): Deployment {
-    return new Deployment(this.cloud, this.clock, this.random, options);
+    const region = options?.settings?.region;
+    return new Deployment(region ? this.cloud.region(region) : this.cloud, this.clock, this.random, options);
   }
 
   /** Jumps the clock from one timer or model change to the next, until `at` or until `isDone` returns true. */

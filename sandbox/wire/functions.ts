@@ -34,7 +34,7 @@ export type Invoked = { ok: true; result: unknown } | { ok: false; errorType: st
 const accessKeyOf = (index: number): string => `SANDBOXFUNCTION${index}`;
 
 function codeOf({ name, variables }: FunctionSpec): Code {
-  const code = CODE[name.slice(`ebs-reconciler-${fromEnvironment(variables).deployment}-`.length)];
+  const code = CODE[name.slice(`ebs-reconciler-${fromEnvironment({ ...variables, AWS_REGION: 'any' }).deployment}-`.length)];
   if (!code) throw new Error(`The sandbox has no handler for the template's function ${name}.`);
   return code;
 }

@@ -29,8 +29,12 @@ export const never = () => new Promise(() => {});
 
 /** One deployment in simulated time. Reads are exact unless `model` says otherwise. */
 export function createWorld({ seed = 1, model = {}, settings = {}, events = true } = {}) {
-  const rig = new Rig(seed, { faults: { staleRead: 0 }, ...model });
-  const { cloud, clock } = rig;
+  return deployOn(new Rig(seed, { faults: { staleRead: 0 }, ...model }), settings, events);
+}
+
+function deployOn(rig, settings, events) {
+  const { clock } = rig;
+  const cloud = rig.cloud.region(settings.region ?? rig.cloud.config.region);
   const hooks = new Set();
   const log = [];
   const deployment = rig.deploy({
@@ -63,6 +67,18 @@ export function createWorld({ seed = 1, model = {}, settings = {}, events = true
     now: clock.now,
     /** Set it to false to lose all of AWS's events. */
     deliversEvents: events,
+    /** The model of another region of the same account. */
+    region(name) {
+      const other = cloud.region(name);
+      return { cloud: other, ec2: other.ec2, hosts: other.hosts };
+    },
+    /** This world's region stops answering, and its functions stop. */
+    loseRegion() {
+      cloud.isLost = true;
+    },
+    /** A world like this one and on the same clock, for a deployment of the same name in another region. */
+    deployIn: (region, more = {}) =>
+      deployOn(rig, { deployment: deployment.settings.deployment, ...more.settings, region }, more.events ?? events),
     call,
     apply: (name, spec, kind = 'Volume') => call('apply', { documents: [manifest(kind, name, spec)] }),
     get: (name, kind = 'Volume') => call('get', { kind, name }),
@@ -81,7 +97,7 @@ export function createWorld({ seed = 1, model = {}, settings = {}, events = true
     /** An instance that has opted in. */
     launch: ({ tags = {}, ...more } = {}) =>
       cloud.ec2.launch({
-        zone: 'us-east-1a',
+        zone: `${cloud.config.region}a`,
         tags: { [hostTag(deployment.settings.deployment)]: 'true', ...tags },
         ...more,
       }),

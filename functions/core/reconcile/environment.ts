@@ -1,6 +1,6 @@
 import type { Settings } from './settings.js';
 
-/** Everything that the stack passes to a function in environment variables. */
+/** Everything that a function learns from its environment variables. */
 export interface Environment extends Settings {
   tableName: string;
   /** The name of the `reconcile` Lambda function. */
@@ -16,6 +16,8 @@ const VARIABLES = {
   buckets: 'EBS_RECONCILER_BUCKETS',
   takeOver: 'EBS_RECONCILER_TAKE_OVER',
   kmsKeys: 'EBS_RECONCILER_KMS_KEYS',
+  region: 'AWS_REGION',
+  copyRegions: 'EBS_RECONCILER_COPY_REGIONS',
   tableName: 'EBS_RECONCILER_TABLE',
   workerFunction: 'EBS_RECONCILER_WORKER',
   documentName: 'EBS_RECONCILER_DOCUMENT',
@@ -23,9 +25,11 @@ const VARIABLES = {
 
 export const KMS_KEYS_VARIABLE = VARIABLES.kmsKeys;
 
-export function toEnvironment(environment: Environment): Record<string, string> {
-  const entries = Object.entries(VARIABLES).flatMap(([field, variable]) => {
-    const value = environment[field as keyof Environment];
+/** The variables that the stack sets. Lambda sets `AWS_REGION` itself, and refuses a function that defines it. */
+export function toEnvironment(environment: Omit<Environment, 'region'>): Record<string, string> {
+  const { region: _, ...ours } = VARIABLES;
+  const entries = Object.entries(ours).flatMap(([field, variable]) => {
+    const value = environment[field as keyof typeof ours];
     return value === undefined ? [] : [[variable, typeof value === 'string' ? value : JSON.stringify(value)]];
   });
   return Object.fromEntries(entries);
@@ -68,6 +72,8 @@ export function fromEnvironment(variables: Record<string, string | undefined>): 
     buckets: json('buckets', (value) => isObject(value) && Object.values(value).every(isBucket)),
     takeOver: json('takeOver', (value) => Array.isArray(value) && value.every(isTagSet)),
     ...(variables[VARIABLES.kmsKeys] && { kmsKeys: json('kmsKeys', isTextList) }),
+    region: text('region'),
+    ...(variables[VARIABLES.copyRegions] && { copyRegions: json('copyRegions', isTextList) }),
     tableName: text('tableName'),
     workerFunction: text('workerFunction'),
     documentName: text('documentName'),

@@ -22,14 +22,36 @@ export function createVolume(world: World, input: CreateVolumeRequest): SdkVolum
   const tags = tagsAtCreation(world, input.TagSpecifications, 'volume');
   const scope = world.config.quirks.replayInOtherZone === 'secondVolume' ? zone : '';
   const token = input.ClientToken && `volume/${scope}/${input.ClientToken}`;
-  const request = fingerprint(input, tags);
+  const volume = createOnce(world, input, {
+    token,
+    request: fingerprint(input, tags),
+    draft: () => draftVolume(world, input, zone, tags),
+  });
+  return showNewVolume(world, volume);
+}
 
+interface Creation {
+  /** The client token, with the scope in which it is unique. */
+  token: string | undefined;
+  /** The fingerprint of the request. */
+  request: string;
+  /** Validates the request and changes nothing. */
+  draft(): Draft;
+  onCreated?(volume: Volume): void;
+}
+
+/** What CreateVolume and CopyVolumes share. Returns the new volume, or the volume that the client token already made. */
+export function createOnce(
+  world: World,
+  input: Pick<CreateVolumeRequest, 'ClientToken' | 'DryRun'>,
+  { token, request, ...creation }: Creation,
+): Volume {
   const earlier = token && !input.DryRun ? world.tokens.get(token) : undefined;
   if (earlier && !world.exceeds(world.now - earlier.at + 1, 'tokenLifetimeMs')) {
-    return showNewVolume(world, replay(world, world.volumes.known(earlier.ids[0] ?? ''), earlier.request === request));
+    return replay(world, world.volumes.known(earlier.ids[0] ?? ''), earlier.request === request);
   }
 
-  const draft = draftVolume(world, input, zone, tags);
+  const draft = creation.draft();
   stopIfDryRun(input);
   if (!/^\p{ASCII}{0,64}$/u.test(input.ClientToken ?? '')) {
     throw invalidValue('The client token must be at most 64 ASCII characters.');
@@ -43,7 +65,8 @@ export function createVolume(world: World, input: CreateVolumeRequest): SdkVolum
   if (token) world.tokens.set(token, { at: world.now, request, ids: [volume.id] });
   const { requestId } = world;
   world.after('create', () => finishCreating(world, volume.id, requestId));
-  return showNewVolume(world, volume);
+  creation.onCreated?.(volume);
+  return volume;
 }
 
 function chooseZone(world: World, { AvailabilityZone: name, AvailabilityZoneId: id }: CreateVolumeRequest): string {
@@ -56,7 +79,7 @@ function chooseZone(world: World, { AvailabilityZone: name, AvailabilityZoneId: 
  * The fields that must match when a client token is used again. Spelling out a default value counts as a different
  * request, except for the default throughput.
  */
-const fingerprint = (input: CreateVolumeRequest, tags: Tags): string =>
+export const fingerprint = (input: CreateVolumeRequest, tags: Tags): string =>
   JSON.stringify([
     input.VolumeType,
     input.Size,
@@ -104,12 +127,7 @@ export function draftVolume(world: World, input: CreateVolumeRequest, zone: stri
   if (rate !== undefined && (!source || rate < 100 || rate > 300)) {
     throw invalidValue('The volume initialization rate needs a snapshot, and must be from 100 to 300 MiB/s.');
   }
-  if (input.KmsKeyId && !input.Encrypted) {
-    throw new AwsError(
-      'InvalidParameterDependency',
-      'The parameter [KmsKeyId] requires the parameter Encrypted to be set.',
-    );
-  }
+  checkKeyNeedsEncrypted(input);
   if (source?.encrypted && input.Encrypted === false) {
     throw invalidCombination('An unencrypted volume cannot be created from an encrypted snapshot.');
   }
@@ -133,6 +151,15 @@ export function draftVolume(world: World, input: CreateVolumeRequest, zone: stri
     tags,
     data: source?.data ?? BLANK,
   };
+}
+
+export function checkKeyNeedsEncrypted(input: Pick<CreateVolumeRequest, 'KmsKeyId' | 'Encrypted'>): void {
+  if (input.KmsKeyId && !input.Encrypted) {
+    throw new AwsError(
+      'InvalidParameterDependency',
+      'The parameter [KmsKeyId] requires the parameter Encrypted to be set.',
+    );
+  }
 }
 
 function choosePerformance(world: World, input: CreateVolumeRequest, source: Snapshot | undefined): Performance {
@@ -160,19 +187,24 @@ function finishCreating(world: World, id: string, requestId: string): void {
   const volume = world.volumes.known(id);
   if (volume.state !== 'creating') return;
 
-  // To encrypt the data under another key, EC2 must be able to use the snapshot's key too.
-  const sourceKeyId = volume.snapshotId && world.snapshots.get(volume.snapshotId)?.kmsKeyId;
-  const problem = keyProblem(world, volume) ?? keyProblem(world, { ...volume, kmsKeyId: sourceKeyId });
+  // To encrypt the data under another key, EC2 must be able to use the source's key too.
+  const { snapshotId = '', sourceVolumeId } = volume;
+  const source = sourceVolumeId ? world.volumes.get(sourceVolumeId) : world.snapshots.get(snapshotId);
+  const emitResult = (detail: { result: string; keyProblem?: string }): void => {
+    if (sourceVolumeId && !world.quirk('copyVolumeEvent')) return;
+    emitVolumeEvent(world, volume, { event: sourceVolumeId ? 'copyVolume' : 'createVolume', requestId, ...detail });
+  };
+  const problem = keyProblem(world, volume) ?? keyProblem(world, source ?? {});
   if (problem) {
     // If the key is unusable, the volume never shows the state `error`. It simply disappears.
     world.volumes.update(id, { state: 'deleted', deletedAt: world.now, deletedBy: 'aws' });
     countStorage(world, volume, -1);
     world.record('Vanished', [id], { cause: problem }, 'aws');
-    emitVolumeEvent(world, volume, { event: 'createVolume', result: 'failed', requestId, keyProblem: problem });
+    emitResult({ result: 'failed', keyProblem: problem });
     emitVolumeEvent(world, volume, { event: 'deleteVolume', result: 'deleted', requestId: '' });
     return;
   }
   const hasFailed = world.strikes('createEndsInError');
   world.volumes.update(id, { state: hasFailed ? 'error' : 'available' });
-  emitVolumeEvent(world, volume, { event: 'createVolume', result: hasFailed ? 'failed' : 'available', requestId });
+  emitResult({ result: hasFailed ? 'failed' : 'available' });
 }

@@ -17,19 +17,47 @@ export function emitVolumeEvent(
   });
 }
 
+/** The ARNs in the events of snapshots really do have the region where the account belongs. */
+const eventArn = (region: string, type: 'snapshot' | 'volume', id: string): string =>
+  `arn:aws:ec2::${region}:${type}/${id}`;
+
+const outcomeOf = (world: World, snapshot: Snapshot) => ({
+  result: snapshot.state === 'error' ? 'failed' : 'succeeded',
+  cause: snapshot.stateMessage ?? '',
+  'request-id': '',
+  startTime: toEventTime(snapshot.startedAt),
+  endTime: toEventTime(world.now),
+});
+
+/** The event of a copy is sent in the destination region, and its source is the original snapshot. */
 export function emitSnapshotEvent(world: World, snapshot: Snapshot): void {
-  // These ARNs really do have the region where the account belongs.
-  const prefix = `arn:aws:ec2::${world.config.region}`;
-  const arn = `${prefix}:snapshot/${snapshot.id}`;
+  const { region } = world.config;
+  const { copyOf } = snapshot;
+  const arn = eventArn(region, 'snapshot', snapshot.id);
   world.emit('aws.ec2', 'EBS Snapshot Notification', [arn], {
-    event: 'createSnapshot',
-    result: snapshot.state === 'error' ? 'failed' : 'succeeded',
-    cause: '',
-    'request-id': '',
+    ...outcomeOf(world, snapshot),
     snapshot_id: arn,
-    source: `${prefix}:volume/${snapshot.volumeId}`,
-    startTime: toEventTime(snapshot.startedAt),
-    endTime: toEventTime(world.now),
+    ...(copyOf
+      ? { event: 'copySnapshot', source: eventArn(copyOf.region, 'snapshot', copyOf.snapshotId), incremental: 'false' }
+      : { event: 'createSnapshot', source: eventArn(region, 'volume', snapshot.volumeId) }),
+  });
+}
+
+/** The snapshots of one CreateSnapshots call share their start and their outcome. */
+export function emitMultiVolumeEvent(world: World, members: Snapshot[]): void {
+  const { region } = world.config;
+  const [first] = members;
+  if (!first) return;
+  const snapshots = members.map(({ id, volumeId, state }) => ({
+    snapshot_id: eventArn(region, 'snapshot', id),
+    source: eventArn(region, 'volume', volumeId),
+    status: state,
+  }));
+  const resources = snapshots.map(({ snapshot_id }) => snapshot_id);
+  world.emit('aws.ec2', 'EBS Multi-Volume Snapshots Completion Status', resources, {
+    event: 'createSnapshots',
+    ...outcomeOf(world, first),
+    snapshots,
   });
 }
 

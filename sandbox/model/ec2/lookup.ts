@@ -77,8 +77,8 @@ export function keyArn(world: World, key: string): string {
   return `arn:aws:kms:${world.config.region}:${world.config.account}:${key.startsWith('alias/') ? key : `key/${key}`}`;
 }
 
-/** Returns why a volume's key is unusable, if it is. Any key that nobody has disabled or forbidden counts as usable. */
-export function keyProblem(world: World, { kmsKeyId }: Volume): string | undefined {
+/** Returns why a volume's or a snapshot's key is unusable, if it is. Any key that nobody has disabled or forbidden counts as usable. */
+export function keyProblem(world: World, { kmsKeyId }: Pick<Volume, 'kmsKeyId'>): string | undefined {
   const state = (kmsKeyId && world.keys.get(kmsKeyId)) || 'enabled';
   if (state === 'enabled') return undefined;
   return state === 'disabled' ? `${kmsKeyId} is disabled.` : `Access to ${kmsKeyId} is denied.`;

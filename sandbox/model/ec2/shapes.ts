@@ -36,6 +36,7 @@ export const showNewVolume = (world: World, volume: Volume): Sdk.Volume => ({
   Encrypted: volume.encrypted,
   KmsKeyId: volume.kmsKeyId,
   SnapshotId: volume.snapshotId ?? '',
+  SourceVolumeId: volume.sourceVolumeId,
   MultiAttachEnabled: volume.multiAttach,
   TrimOnAttach: volume.trim,
   OutpostArn: volume.outpostArn,
@@ -89,15 +90,19 @@ function progress({ state, startedAt, endsAt }: Snapshot, at: Instant): string {
   return percent > 0 ? `${percent}%` : '';
 }
 
+/** A copy shows its size and its encryption only once it has completed. */
+const isUnfinishedCopy = ({ copyOf, state }: Snapshot): boolean => copyOf !== undefined && state !== 'completed';
+
 export const showSnapshot = (world: World, snapshot: Snapshot, at: Instant): Sdk.Snapshot => ({
   SnapshotId: snapshot.id,
   VolumeId: snapshot.volumeId,
   State: snapshot.state === 'deleted' ? undefined : snapshot.state,
   Progress: progress(snapshot, at),
-  VolumeSize: snapshot.sizeGiB,
+  StateMessage: snapshot.stateMessage,
+  VolumeSize: isUnfinishedCopy(snapshot) ? 0 : snapshot.sizeGiB,
   Description: snapshot.description,
-  Encrypted: snapshot.encrypted,
-  KmsKeyId: snapshot.kmsKeyId,
+  Encrypted: snapshot.encrypted && !isUnfinishedCopy(snapshot),
+  KmsKeyId: isUnfinishedCopy(snapshot) ? undefined : snapshot.kmsKeyId,
   OwnerId: world.config.account,
   StartTime: new Date(snapshot.startedAt),
   CompletionTime: snapshot.state === 'completed' ? new Date(snapshot.endsAt) : undefined,

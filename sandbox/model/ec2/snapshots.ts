@@ -1,7 +1,7 @@
 import type { CreateSnapshotRequest, DeleteSnapshotRequest, Snapshot as SdkSnapshot } from '@aws-sdk/client-ec2';
 import { SECOND } from '../../../functions/core/util/time.js';
 import { AwsError, invalidValue, stopIfDryRun } from '../errors.js';
-import { usedGiB, type Volume } from '../records.js';
+import { type Snapshot, type Tags, usedGiB, type Volume } from '../records.js';
 import type { World } from '../world.js';
 import { emitSnapshotEvent } from './events.js';
 import { isHardDisk } from './limits.js';
@@ -17,34 +17,30 @@ const MAX_DESCRIPTION_LENGTH = 255;
 export function createSnapshot(world: World, input: CreateSnapshotRequest): SdkSnapshot {
   const volume = find(world, VOLUME, input.VolumeId);
   const tags = tagsAtCreation(world, input.TagSpecifications, 'snapshot');
-  const description = input.Description ?? '';
+  const description = parseDescription(input.Description);
+  stopIfDryRun(input);
+  checkCanSnapshot(world, volume);
+
+  const durationMs = snapshotDurationMs(world, volume);
+  const snapshot = startSnapshot(world, volume, { description, tags, durationMs });
+  world.after(durationMs, () =>
+    emitSnapshotEvent(world, endSnapshot(world, snapshot.id, isDoomed(world, snapshot) ? 'error' : 'completed')),
+  );
+  return showSnapshot(world, snapshot, world.now);
+}
+
+export function parseDescription(description = ''): string {
   if (description.length > MAX_DESCRIPTION_LENGTH) {
     throw invalidValue(`The description exceeds the maximum length of ${MAX_DESCRIPTION_LENGTH} characters.`);
   }
-  stopIfDryRun(input);
+  return description;
+}
+
+export function checkCanSnapshot(world: World, volume: Volume): void {
   if (volume.state !== 'available' && volume.state !== 'in-use') {
     throw new AwsError('IncorrectState', `Volume '${volume.id}' is in the '${volume.state}' state.`);
   }
   if (!world.isInstant) checkRate(world, volume);
-
-  const copyingMs = world.latencyMs('snapshot') + usedGiB(volume.data) * world.latencyMs('snapshotPerUsedGiB');
-  const durationMs = world.isInstant ? 0 : Math.round(copyingMs);
-  const snapshot = world.snapshots.put({
-    id: world.newId('snap'),
-    volumeId: volume.id,
-    state: 'pending',
-    sizeGiB: actualPerformance(world, volume.id).sizeGiB,
-    description,
-    encrypted: volume.encrypted,
-    kmsKeyId: volume.kmsKeyId,
-    tags,
-    data: volume.data,
-    startedAt: world.now,
-    endsAt: world.now + durationMs,
-    createdBy: world.actor,
-  });
-  world.after(durationMs, () => finish(world, snapshot.id));
-  return showSnapshot(world, snapshot, world.now);
 }
 
 function checkRate(world: World, volume: Volume): void {
@@ -65,18 +61,52 @@ function checkRate(world: World, volume: Volume): void {
   }
 }
 
-function finish(world: World, id: string): void {
-  const { volumeId, deletedAt } = world.snapshots.known(id);
+export function snapshotDurationMs(world: World, volume: Volume): number {
+  const copyingMs = world.latencyMs('snapshot') + usedGiB(volume.data) * world.latencyMs('snapshotPerUsedGiB');
+  return world.isInstant ? 0 : Math.round(copyingMs);
+}
+
+export function startSnapshot(
+  world: World,
+  volume: Volume,
+  { description, tags, durationMs }: { description: string; tags: Tags; durationMs: number },
+): Snapshot {
+  return world.snapshots.put({
+    id: world.newId('snap'),
+    volumeId: volume.id,
+    state: 'pending',
+    sizeGiB: actualPerformance(world, volume.id).sizeGiB,
+    description,
+    encrypted: volume.encrypted,
+    kmsKeyId: volume.kmsKeyId,
+    tags,
+    data: volume.data,
+    startedAt: world.now,
+    endsAt: world.now + durationMs,
+    createdBy: world.actor,
+  });
+}
+
+/** Decides whether a snapshot of a volume fails, at the moment when it would complete. */
+export function isDoomed(world: World, { volumeId }: Snapshot): boolean {
   const isOrphaned = world.volumes.known(volumeId).deletedAt !== undefined;
-  const hasFailed =
-    (isOrphaned && world.quirk('pendingSnapshotOfDeletedVolume') === 'fails') || world.strikes('failedSnapshot');
-  emitSnapshotEvent(world, world.snapshots.update(id, { state: hasFailed ? 'error' : 'completed' }));
-  if (deletedAt !== undefined) world.snapshots.update(id, { state: 'deleted' });
+  return (isOrphaned && world.quirk('pendingSnapshotOfDeletedVolume') === 'fails') || world.strikes('failedSnapshot');
+}
+
+/** Returns the snapshot as it ended. If someone deleted the snapshot while it was pending, it then disappears. */
+export function endSnapshot(world: World, id: string, state: 'completed' | 'error', stateMessage?: string): Snapshot {
+  const ended = world.snapshots.update(id, { state, stateMessage });
+  if (ended.deletedAt !== undefined) world.snapshots.update(id, { state: 'deleted' });
+  return ended;
 }
 
 export function deleteSnapshot(world: World, input: DeleteSnapshotRequest): object {
-  const { id, state } = find(world, SNAPSHOT, input.SnapshotId);
+  const { id, state, heldBy } = find(world, SNAPSHOT, input.SnapshotId);
   stopIfDryRun(input);
+  if (heldBy === 'ami')
+    throw new AwsError('InvalidSnapshot.InUse', `The snapshot ${id} is currently in use by ami-0fedcba9876543210`);
+  if (heldBy === 'lock')
+    throw new AwsError(world.quirk('deleteLockedSnapshotCode'), `The snapshot ${id} is locked and cannot be deleted.`);
   world.snapshots.update(id, {
     state: state === 'pending' ? state : 'deleted',
     deletedAt: world.now,
