@@ -1,7 +1,7 @@
 import { RetentionDays } from 'aws-cdk-lib/aws-logs';
+import { KEY_ARN } from './props.js';
 import type { DeploymentOptions } from './stack.js';
 
-const KEY_ARN = /^arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key\/[\w-]+$/;
 const TOPIC_ARN = /^arn:[a-z-]+:sns:[a-z0-9-]+:\d{12}:[\w-]+$/;
 const TABLE_NAME = /^[\w.-]{3,255}$/;
 const RETENTION_DAYS = Object.values(RetentionDays).filter((days) => Number.isFinite(days));
@@ -32,6 +32,7 @@ export function readContext(get: (key: string) => unknown): DeploymentOptions {
     bucketShare: fromJson(get('bucketShare')),
     buckets: fromJson(get('buckets')),
     takeOver: fromJson(get('takeOver')),
+    copyRegions: fromJson(get('copyRegions')),
     existingTableName: checked('existingTable', get('existingTable'), matches(TABLE_NAME), "Give the table's name."),
     alarmTopicArn: checked('alarmTopic', get('alarmTopic'), matches(TOPIC_ARN), "Give a standard SNS topic's ARN."),
     kmsKeyArns: checked(

@@ -1,4 +1,4 @@
-import { CfnResource, RemovalPolicy, Stack, Tags as TagsAspect } from 'aws-cdk-lib';
+import { Aws, CfnResource, RemovalPolicy, Stack, Tags as TagsAspect } from 'aws-cdk-lib';
 import type { IAutoScalingGroup } from 'aws-cdk-lib/aws-autoscaling';
 import type { Alarm, Metric, MetricOptions } from 'aws-cdk-lib/aws-cloudwatch';
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
@@ -19,7 +19,7 @@ import { DEFAULT_BUCKET_SHARE, type Settings } from '../functions/core/reconcile
 import { packagePath } from '../package-root.js';
 import { backupDocumentContent } from './backup-document.js';
 import type { FunctionHome } from './bundled-function.js';
-import { claimVolumes, editBlockDevices, readEc2, readKeys, useKey } from './ec2-policies.js';
+import { claimVolumes, editBlockDevices, readEc2, readKeys, useKey, useKeyForCopies } from './ec2-policies.js';
 import { Functions } from './functions.js';
 import { hostDocumentContent } from './host-document.js';
 import { auditMetric, Monitoring } from './monitoring.js';
@@ -57,6 +57,8 @@ export class EbsReconciler extends Construct {
   /** The function that `ebsctl` and the client invoke. */
   readonly api: IFunction;
   readonly alarms: Alarm[];
+  /** The names of the regions to which backups may be copied. */
+  readonly copyRegions: string[];
 
   private readonly home: FunctionHome;
   private readonly functions: Functions;
@@ -67,6 +69,7 @@ export class EbsReconciler extends Construct {
   constructor(scope: Construct, id: string, props: EbsReconcilerProps = {}) {
     super(scope, id);
     checkProps(this.node.path, props);
+    this.copyRegions = (props.copyRegions ?? []).map(({ region }) => region);
     const settings: Omit<Settings, 'region'> = {
       deployment: props.deployment ?? 'default',
       installation: Stack.of(this).stackId,
@@ -74,6 +77,7 @@ export class EbsReconciler extends Construct {
       bucketShare: props.bucketShare ?? DEFAULT_BUCKET_SHARE,
       buckets: props.buckets ?? {},
       takeOver: props.takeOver ?? [],
+      ...(this.copyRegions.length > 0 && { copyRegions: this.copyRegions }),
     };
     this.deployment = settings.deployment;
     this.refuseNamesake();
@@ -124,6 +128,8 @@ export class EbsReconciler extends Construct {
     const monitoring = { deployment: this.deployment, functions, topic: props.alarmTopic, dashboard: props.dashboard };
     this.alarms = new Monitoring(this, 'Monitoring', monitoring).alarms;
     for (const key of props.kmsKeys ?? []) this.allowKey(key);
+    for (const { region, kmsKeyArn } of props.copyRegions ?? [])
+      if (kmsKeyArn) grantAll(functions.reconcile, useKeyForCopies(kmsKeyArn, [region]));
   }
 
   /**
@@ -141,11 +147,14 @@ export class EbsReconciler extends Construct {
     TagsAspect.of(host).add(key, 'true', { includeResourceTypes: HOST_TYPES, applyToLaunchedInstances: true });
   }
 
-  /** Lets the deployment create, restore and attach volumes that a customer-managed key encrypts. */
+  /** Lets the deployment create, restore and attach volumes that a customer-managed key encrypts, and copy their backups. */
   allowKey(key: IKey): void {
     if ('aliasName' in key)
       throw new Error(`${key.node.path} is an alias, and IAM grants nothing on one. Use Key.fromKeyArn or fromLookup.`);
-    grantAll(this.functions.reconcile, useKey(key.keyArn));
+    // AWS does not say which region's EC2 uses the source's key during a copy, so we allow it in both.
+    const statements =
+      this.copyRegions.length > 0 ? useKeyForCopies(key.keyArn, [Aws.REGION, ...this.copyRegions]) : useKey(key.keyArn);
+    grantAll(this.functions.reconcile, statements);
     this.kmsKeyArns.add(key.keyArn);
   }
 
@@ -197,6 +206,11 @@ export class EbsReconciler extends Construct {
   /** The number of volumes that have the deployment's tag and no record. Each audit reports it. */
   metricUnclaimedVolumes(options?: MetricOptions): Metric {
     return auditMetric(this.deployment, 'UnclaimedVolumes', options);
+  }
+
+  /** The number of backups, copies and drills that are late or have failed. Each audit reports it, if there are backups. */
+  metricBackupProblems(options?: MetricOptions): Metric {
+    return auditMetric(this.deployment, 'BackupProblems', options);
   }
 
   /** Failed runs of the function that changes EC2. */

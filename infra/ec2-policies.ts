@@ -2,23 +2,29 @@ import { Aws } from 'aws-cdk-lib';
 import { Effect, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { hostTag, TAG } from '../functions/core/ebs/tags.js';
 import type { Tags } from '../functions/core/ebs/types.js';
-import { ACTION_TYPES, ACTIONS, type Scope } from '../functions/core/reconcile/actions.js';
+import { ACTION_TYPES, ACTIONS, type ActionType, type Scope } from '../functions/core/reconcile/actions.js';
 
 // IAM authorizes each resource of a call separately, so a call on two resources needs two statements.
 
-const ec2Arn = (account: string, type: string): string => `arn:${Aws.PARTITION}:ec2:${Aws.REGION}:${account}:${type}/*`;
-const VOLUMES = ec2Arn(Aws.ACCOUNT_ID, 'volume');
-const INSTANCES = ec2Arn(Aws.ACCOUNT_ID, 'instance');
+const ec2Arn = (account: string, resource: string, region = Aws.REGION): string =>
+  `arn:${Aws.PARTITION}:ec2:${region}:${account}:${resource}`;
+const VOLUMES = ec2Arn(Aws.ACCOUNT_ID, 'volume/*');
+const INSTANCES = ec2Arn(Aws.ACCOUNT_ID, 'instance/*');
 // A snapshot's ARN has no account.
-const SNAPSHOTS = ec2Arn('', 'snapshot');
+const SNAPSHOTS = ec2Arn('', 'snapshot/*');
+const snapshotsIn = (regions: string[]): string[] => regions.map((region) => ec2Arn('', 'snapshot/*', region));
 
 type Conditions = Record<string, Record<string, string | string[]>>;
 
 const allow = (actions: string[], resources: string[], conditions?: Conditions): PolicyStatement =>
   new PolicyStatement({ actions, resources, conditions });
 
-const ours = (deployment: string): Conditions => ({
-  StringEquals: { [`aws:ResourceTag/${TAG.deployment}`]: deployment },
+/** CloudFormation refuses a policy that has a statement without actions or without resources. */
+const allowIfAny = (actions: string[], resources: string[], conditions?: Conditions): PolicyStatement[] =>
+  actions.length > 0 && resources.length > 0 ? [allow(actions, resources, conditions)] : [];
+
+const ours = (deployment: string, conditionKey = 'aws:ResourceTag'): Conditions => ({
+  StringEquals: { [`${conditionKey}/${TAG.deployment}`]: deployment },
 });
 
 const optedIn = (deployment: string, conditionKey = 'aws:ResourceTag'): Conditions => ({
@@ -35,7 +41,7 @@ const namedKeysExcept = (key: string): Conditions => ({
   Null: { 'aws:TagKeys': 'false' },
 });
 
-/** Describe calls cannot be confined to resources. */
+/** Describe calls cannot be confined to resources. The statement names no region, so it covers the copy regions too. */
 export const readEc2 = (): PolicyStatement[] => [
   allow(
     [
@@ -59,37 +65,59 @@ export const readKeys = (): PolicyStatement[] => [
 
 export const readGroups = (): PolicyStatement[] => [allow(['autoscaling:DescribeAutoScalingInstances'], ['*'])];
 
+const actionsOn = (...scopes: Scope[]): ActionType[] =>
+  ACTION_TYPES.filter((type) => ACTIONS[type].scopes.some((each) => scopes.includes(each)));
+
+const createdBy = (...scopes: Scope[]): Conditions => ({ StringEquals: { 'ec2:CreateAction': actionsOn(...scopes) } });
+
+/**
+ * A deployment of the same name in a copy region gives its own snapshots the same deployment tag. So a copy is ours only
+ * if its `copy-of` tag also names our region.
+ */
+const ourCopy = (deployment: string, conditionKey: 'aws:RequestTag' | 'aws:ResourceTag'): Conditions => ({
+  StringEquals: { [`${conditionKey}/${TAG.deployment}`]: deployment },
+  StringLike: { [`${conditionKey}/${TAG.copyOf}`]: `${Aws.REGION}/*` },
+});
+
 /** What the worker may do in EC2: each action in `ACTIONS`, on the scopes that the action's entry names. */
-export function manageVolumes(deployment: string): PolicyStatement[] {
+export function manageVolumes(deployment: string, copyRegions: string[]): PolicyStatement[] {
   const taggedAsOurs = { StringEquals: { [`aws:RequestTag/${TAG.deployment}`]: deployment } };
+  const copies = snapshotsIn(copyRegions);
   const scopes: Record<Scope, [resources: string[], conditions?: Conditions]> = {
     newVolume: [[VOLUMES], taggedAsOurs],
     ourVolume: [[VOLUMES], ours(deployment)],
     newSnapshot: [[SNAPSHOTS], taggedAsOurs],
     ourSnapshot: [[SNAPSHOTS], ours(deployment)],
-    anySnapshot: [[ec2Arn('*', 'snapshot')]],
+    anySnapshot: [[ec2Arn('*', 'snapshot/*')]],
+    // IAM offers no tag condition for the source of a copy. It checks the copy itself as `snapshot/*`, which `snap-*`
+    // does not match, so this statement cannot allow a copy that `newCopy` does not.
+    copySource: [copies.length > 0 ? [ec2Arn('', 'snapshot/snap-*')] : []],
+    newCopy: [copies, ourCopy(deployment, 'aws:RequestTag')],
+    ourCopy: [copies, ourCopy(deployment, 'aws:ResourceTag')],
     optedInInstance: [[INSTANCES], optedIn(deployment)],
     anyInstance: [[INSTANCES]],
-    tagsAtCreation: [
-      [VOLUMES, SNAPSHOTS],
-      { StringEquals: { 'ec2:CreateAction': ['CreateVolume', 'CreateSnapshot'] } },
-    ],
+    tagsAtCreation: [[VOLUMES, SNAPSHOTS], createdBy('newVolume', 'newSnapshot')],
     tagsExceptOwner: [[VOLUMES, SNAPSHOTS], { ...ours(deployment), ...namedKeysExcept(TAG.deployment) }],
     // The deployment's own tag may be removed, because `ebsctl release` does that.
     tagsExceptKeep: [[VOLUMES], { ...ours(deployment), ...namedKeysExcept(TAG.keep) }],
   };
-  return Object.entries(scopes).map(([scope, [resources, conditions]]) => {
-    const types = ACTION_TYPES.filter((type) => ACTIONS[type].scopes.some((each) => each === scope));
-    return allow(
-      types.map((type) => `ec2:${type}`),
-      resources,
-      conditions,
-    );
-  });
+  return [
+    ...Object.entries(scopes).flatMap(([scope, [resources, conditions]]) =>
+      allowIfAny(
+        actionsOn(scope as Scope).map((type) => `ec2:${type}`),
+        resources,
+        conditions,
+      ),
+    ),
+    ...allowIfAny(['ec2:CreateTags'], copies, createdBy('newCopy')),
+    // For the source of a clone, only `ec2:ResourceTag` is known to work. The EBS CSI driver's policy relies on it.
+    allow(['ec2:CopyVolumes'], [ec2Arn(Aws.ACCOUNT_ID, 'volume/vol-*')], ours(deployment, 'ec2:ResourceTag')),
+  ];
 }
 
-export const expireSnapshots = (deployment: string): PolicyStatement[] => [
+export const expireSnapshots = (deployment: string, copyRegions: string[]): PolicyStatement[] => [
   allow(['ec2:DeleteSnapshot'], [SNAPSHOTS], ours(deployment)),
+  ...allowIfAny(['ec2:DeleteSnapshot'], snapshotsIn(copyRegions), ourCopy(deployment, 'aws:ResourceTag')),
   // R18: while a snapshot is still needed, we move its `expires-at` tag forward.
   allow(['ec2:CreateTags'], [SNAPSHOTS], {
     ...ours(deployment),
@@ -137,12 +165,27 @@ export const editBlockDevices = (deployment: string): PolicyStatement =>
     StringEqualsIgnoreCase: { 'ec2:Attribute': 'blockDeviceMapping' },
   });
 
+const KEY_ACTIONS = [
+  'kms:Decrypt',
+  'kms:DescribeKey',
+  'kms:GenerateDataKeyWithoutPlaintext',
+  'kms:ReEncryptFrom',
+  'kms:ReEncryptTo',
+];
+
+const viaEc2 = (region: string): string => `ec2.${region}.amazonaws.com`;
+
+const createGrant = (keyArn: string): PolicyStatement =>
+  allow(['kms:CreateGrant'], [keyArn], { Bool: { 'kms:GrantIsForAWSResource': 'true' } });
+
 /** The role may use the key only through EC2, so the role cannot decrypt anything by itself. */
 export const useKey = (keyArn: string): PolicyStatement[] => [
-  allow(
-    ['kms:Decrypt', 'kms:DescribeKey', 'kms:GenerateDataKeyWithoutPlaintext', 'kms:ReEncryptFrom', 'kms:ReEncryptTo'],
-    [keyArn],
-    { StringEquals: { 'kms:ViaService': `ec2.${Aws.REGION}.amazonaws.com` } },
-  ),
-  allow(['kms:CreateGrant'], [keyArn], { Bool: { 'kms:GrantIsForAWSResource': 'true' } }),
+  allow(KEY_ACTIONS, [keyArn], { StringEquals: { 'kms:ViaService': viaEc2(Aws.REGION) } }),
+  createGrant(keyArn),
+];
+
+/** Like `useKey`, through EC2 in any of `regions`, and with the one further action that CopySnapshot needs. */
+export const useKeyForCopies = (keyArn: string, regions: string[]): PolicyStatement[] => [
+  allow([...KEY_ACTIONS, 'kms:GenerateDataKey'], [keyArn], { StringEquals: { 'kms:ViaService': regions.map(viaEc2) } }),
+  createGrant(keyArn),
 ];

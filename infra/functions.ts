@@ -75,7 +75,7 @@ export class Functions extends Construct {
 
   constructor(scope: Construct, id: string, { home, settings, table, documentName, kmsKeyArns }: FunctionsProps) {
     super(scope, id);
-    const { deployment } = settings;
+    const { deployment, copyRegions = [] } = settings;
     const nameOf = (role: string): string => functionNameOf(deployment, role);
     const workerFunction = nameOf('reconcile');
     const environment = toEnvironment({ ...settings, tableName: table.tableName, workerFunction, documentName });
@@ -92,7 +92,7 @@ export class Functions extends Construct {
       ...writeAndWake(),
       ...readEc2(),
       ...readGroups(),
-      ...expireSnapshots(deployment),
+      ...expireSnapshots(deployment, copyRegions),
       // R16: IAM denies deleting what is kept. Mutation: drop.
       ...neverDeleteKept(),
     ];
@@ -138,7 +138,7 @@ export class Functions extends Construct {
         ...sweeping(),
         ...runDocument(deployment, documentName),
         ...runDocument(deployment, backupDocumentName(documentName)),
-        ...manageVolumes(deployment),
+        ...manageVolumes(deployment, copyRegions),
         ...settings.takeOver.map((tags) => claimVolumes(deployment, tags)),
         publishEvents(),
       ],

@@ -4,6 +4,7 @@ import type { Problem } from '../functions/core/api/errors.js';
 import { API_VERSION, type Specs, type VolumeSpec } from '../functions/core/api/spec.js';
 import type { Tags } from '../functions/core/ebs/types.js';
 import { parseDocuments } from '../functions/core/input/documents.js';
+import type { BackupPolicySpec } from '../functions/core/kinds/backup-policy/spec.js';
 import type { VolumeSetSpec } from '../functions/core/kinds/volume-set/spec.js';
 import { MAX_WAIT_SECONDS, type RecordProperties } from '../functions/custom-resource/contract.js';
 import type { EbsReconciler } from './ebs-reconciler.js';
@@ -45,6 +46,7 @@ export interface ManagedRecordProps<Spec> {
 
 export type ManagedVolumeProps = ManagedRecordProps<VolumeSpec>;
 export type ManagedVolumeSetProps = ManagedRecordProps<VolumeSetSpec>;
+export type ManagedBackupPolicyProps = ManagedRecordProps<BackupPolicySpec>;
 
 const isObject = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
 
@@ -73,7 +75,7 @@ function check(scope: Construct, document: object, { removalPolicy, waitForReady
   for (const warning of known(warnings)) Validations.of(scope).addWarning('ebs-reconciler-manifest', warning);
 }
 
-function declareRecord<K extends 'Volume' | 'VolumeSet'>(
+function declareRecord<K extends 'Volume' | 'VolumeSet' | 'BackupPolicy'>(
   scope: Construct,
   kind: K,
   props: ManagedRecordProps<Specs[K]>,
@@ -140,5 +142,24 @@ export class ManagedVolumeSet extends Construct {
   /** Adds user data that keeps the templates' services from starting on these hosts until their volumes are mounted. */
   guardServicesOn(hosts: GuardedHosts): void {
     addGuards(this, hosts, Object.values(this.spec.templates));
+  }
+}
+
+/**
+ * A `BackupPolicy` record, declared from CloudFormation. `RemovalPolicy.DESTROY` deletes the policy, and its backups then
+ * stay for as long as `keepAfterDelete` says.
+ */
+export class ManagedBackupPolicy extends Construct {
+  readonly backupPolicyName: string;
+
+  constructor(scope: Construct, id: string, props: ManagedBackupPolicyProps) {
+    super(scope, id);
+    for (const { region } of Array.isArray(props.spec.copyTo) ? props.spec.copyTo : []) {
+      if (typeof region === 'string' && !Token.isUnresolved(region) && !props.reconciler.copyRegions.includes(region))
+        throw new Error(
+          `${this.node.path}: copyTo has ${region}. Add that region to the copyRegions of ${props.reconciler.node.path}.`,
+        );
+    }
+    this.backupPolicyName = declareRecord(this, 'BackupPolicy', props).getAttString('Name');
   }
 }

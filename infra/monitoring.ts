@@ -20,7 +20,7 @@ import { Construct } from 'constructs';
 import { SCHEDULE_MINUTES } from '../functions/core/reconcile/settings.js';
 import type { Functions } from './functions.js';
 
-const AUDIT_METRICS = ['StuckRecords', 'LostVolumes', 'UnclaimedVolumes'] as const;
+const AUDIT_METRICS = ['StuckRecords', 'LostVolumes', 'UnclaimedVolumes', 'BackupProblems'] as const;
 export type AuditMetricName = (typeof AUDIT_METRICS)[number];
 
 /** Longer than the audit's interval, so that jitter leaves no period empty. */
@@ -99,6 +99,12 @@ export class Monitoring extends Construct {
         treatMissingData: TreatMissingData.NOT_BREACHING,
       });
     }
+    // A deployment without backups does not publish this metric. If the audits stop, `NotRunning` fires.
+    this.addAlarm('Backups', {
+      alarmDescription: `A backup, a copy or a drill is late or has failed. See which with: ${ebsctl('get backuppolicies')}`,
+      metric: auditMetric(deployment, 'BackupProblems'),
+      treatMissingData: TreatMissingData.NOT_BREACHING,
+    });
     if (props.dashboard) this.addDashboard(watched);
   }
 
@@ -118,7 +124,7 @@ export class Monitoring extends Construct {
         left: watched.map((each) => each.metric(metricName, { statistic, label: each.node.id })),
       });
     const counts = AUDIT_METRICS.map(
-      (name) => new GraphWidget({ title: name, width: 8, left: [auditMetric(this.props.deployment, name)] }),
+      (name) => new GraphWidget({ title: name, width: 6, left: [auditMetric(this.props.deployment, name)] }),
     );
     new Dashboard(this, 'Dashboard', {
       widgets: [

@@ -7,6 +7,19 @@ import { TAG_PREFIX } from '../functions/core/ebs/tags.js';
 import type { Tags } from '../functions/core/ebs/types.js';
 import { ACTION_TYPES, ACTIONS, type ActionType, type Bucket } from '../functions/core/reconcile/actions.js';
 
+export interface CopyRegion {
+  /** The region's name, such as `us-west-2`. */
+  readonly region: string;
+
+  /**
+   * The ARN of a customer-managed key in that region, which copies may then use. A copy uses the key if its policy names
+   * the key in `copyTo`, or if the key is the region's default key for EBS.
+   *
+   * @default - only the AWS-managed key
+   */
+  readonly kmsKeyArn?: string;
+}
+
 export interface EbsReconcilerProps {
   /**
    * Names the functions and marks the volumes. It must be unique in the account and region.
@@ -55,6 +68,13 @@ export interface EbsReconcilerProps {
   readonly kmsKeys?: IKey[];
 
   /**
+   * The regions to which a `BackupPolicy` may copy backups.
+   *
+   * @default - backups stay in the stack's region
+   */
+  readonly copyRegions?: CopyRegion[];
+
+  /**
    * The SNS topic that is notified when an alarm starts and when it ends.
    *
    * @default - the alarms notify nobody
@@ -87,6 +107,10 @@ const DEPLOYMENT_NAME = /^[a-z0-9]([a-z0-9-]{0,30}[a-z0-9])?$/;
 /** `takeOver` is passed in Lambda's environment variables, which hold 4 KB in all. */
 const MAX_TAKE_OVER_BYTES = 2000;
 const MAX_TAKE_OVER_SETS = 10;
+/** Each region lengthens the worker's policy, and IAM allows a role 10,240 characters of inline policies. */
+const MAX_COPY_REGIONS = 4;
+const REGION_NAME = /^[a-z]{2,4}(-[a-z]+)+-\d+$/;
+export const KEY_ARN = /^arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key\/[\w-]+$/;
 
 const show = (value: unknown): string => (typeof value === 'number' ? String(value) : JSON.stringify(value));
 const isObject = (value: unknown): value is object =>
@@ -126,10 +150,35 @@ function bucketProblems(buckets: NonNullable<EbsReconcilerProps['buckets']>): st
   });
 }
 
+function copyRegionProblems(field: string, entry: CopyRegion): string[] {
+  if (!isObject(entry)) return [`${field} is ${show(entry)}. Give an object, as in {"region":"us-west-2"}.`];
+  const { region, kmsKeyArn, ...rest } = entry;
+  const problems = Object.keys(rest).map((name) => `${field} has ${show(name)}. Use region and kmsKeyArn.`);
+  if (typeof region !== 'string' || !REGION_NAME.test(region)) {
+    const value = Token.isUnresolved(region) ? 'a token' : show(region);
+    return [...problems, `${field}.region is ${value}. Give a region's name, as in "us-west-2".`];
+  }
+  if (kmsKeyArn === undefined || Token.isUnresolved(kmsKeyArn)) return problems;
+  if (typeof kmsKeyArn === 'string' && KEY_ARN.test(kmsKeyArn) && kmsKeyArn.split(':')[3] === region) return problems;
+  return [
+    ...problems,
+    `${field}.kmsKeyArn is ${show(kmsKeyArn)}. Give the ARN of a key in ${region}, not of an alias.`,
+  ];
+}
+
+function copyRegionsProblems(entries: CopyRegion[]): string[] {
+  if (!Array.isArray(entries)) return [`copyRegions is ${show(entries)}. Give a list, as in [{"region":"us-west-2"}].`];
+  if (entries.length > MAX_COPY_REGIONS) return [`copyRegions is too long. Give at most ${MAX_COPY_REGIONS} regions.`];
+  const problems = entries.flatMap((entry, index) => copyRegionProblems(`copyRegions[${index}]`, entry));
+  if (problems.length > 0) return problems;
+  const repeated = entries.find(({ region }, index) => entries.findIndex((each) => each.region === region) < index);
+  return repeated ? [`copyRegions has ${repeated.region} twice. Give each region once.`] : [];
+}
+
 /** Throws one error that lists every problem. The values may come from the command line, so they may have any type. */
 export function checkProps(path: string, props: EbsReconcilerProps): void {
-  const { deployment, bucketShare, buckets = {}, takeOver = [] } = props;
-  const problems = [...bucketProblems(buckets), ...takeOverProblems(takeOver)];
+  const { deployment, bucketShare, buckets = {}, takeOver = [], copyRegions = [] } = props;
+  const problems = [...bucketProblems(buckets), ...takeOverProblems(takeOver), ...copyRegionsProblems(copyRegions)];
   if (deployment !== undefined && (typeof deployment !== 'string' || !DEPLOYMENT_NAME.test(deployment))) {
     const value = Token.isUnresolved(deployment) ? 'a token' : show(deployment);
     problems.push(`deployment is ${value}. Use 1 to 32 lower-case letters, digits and inner hyphens, as in "prod".`);

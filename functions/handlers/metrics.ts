@@ -4,10 +4,13 @@ export interface AuditCounts {
   stuck: number;
   lost: number;
   unclaimed: number;
+  /** Left out if the deployment has no backups. */
+  backupProblems?: number;
 }
 
 /**
- * A log line in CloudWatch's embedded metric format. Each metric has a monthly charge, so we publish only these three.
+ * A log line in CloudWatch's embedded metric format. Each metric has a monthly charge, so we publish few, and
+ * `BackupProblems` only for a deployment that has backups.
  */
 export function toMetricsLine(deployment: string, counts: AuditCounts): string {
   const metrics = new Metrics({ namespace: 'EbsReconciler' });
@@ -17,5 +20,6 @@ export function toMetricsLine(deployment: string, counts: AuditCounts): string {
   metrics.addMetric('StuckRecords', MetricUnit.Count, counts.stuck);
   metrics.addMetric('LostVolumes', MetricUnit.Count, counts.lost);
   metrics.addMetric('UnclaimedVolumes', MetricUnit.Count, counts.unclaimed);
+  if (counts.backupProblems !== undefined) metrics.addMetric('BackupProblems', MetricUnit.Count, counts.backupProblems);
   return JSON.stringify(metrics.serializeMetrics());
 }

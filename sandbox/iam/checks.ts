@@ -1,14 +1,17 @@
+import type { InstanceSpecification } from '@aws-sdk/client-ec2';
 import type { Tags } from '../../functions/core/ebs/types.js';
 import type { Check, Context } from './policy.js';
 
 export type Service = 'ec2' | 'autoscaling' | 'ssm' | 'dynamodb' | 'events' | 'lambda';
 
-/** What IAM knows about the account. IAM always sees the current state, and never a stale read. */
+/** What IAM knows about the account, in the region that is called. IAM always sees the current state, and never a stale read. */
 export interface Account {
   id: string;
   region: string;
   /** Returns the tags of a volume, snapshot or instance, or undefined if the resource does not exist. */
   tagsOf(resourceId: string): Tags | undefined;
+  /** The ids of the volumes that a CreateSnapshots call would snapshot. */
+  volumesIn(specification: Partial<InstanceSpecification>): string[];
 }
 
 type TagList = { Key?: string; Value?: string }[];
@@ -18,6 +21,10 @@ type TableRequest = { TableName?: string; IndexName?: string };
 export interface Input extends TableRequest {
   VolumeId?: string;
   SnapshotId?: string;
+  SourceVolumeId?: string;
+  SourceSnapshotId?: string;
+  SourceRegion?: string;
+  InstanceSpecification?: Partial<InstanceSpecification>;
   KmsKeyId?: string;
   Encrypted?: boolean;
   InstanceId?: string;
@@ -83,11 +90,34 @@ function created(account: Account, name: string, type: string, input: Input): Ch
   return [check, { ...check, action: 'ec2:CreateTags', context: { ...check.context, 'ec2:createaction': name } }];
 }
 
+/** For the source of a clone, only `ec2:ResourceTag` is known to be set. So a policy must not need `aws:ResourceTag`. */
+function cloneSource(account: Account, id = ''): ResourceCheck {
+  const check = existing(account, 'ec2:CopyVolumes', id);
+  const context = Object.entries(check.context).filter(([key]) => key.startsWith('ec2:'));
+  return { ...check, context: Object.fromEntries(context) };
+}
+
+/** The source of a copy is in another region, and IAM has no condition key for its tags. */
+const copySource = (account: Account, { SourceRegion = '', SourceSnapshotId }: Input): Check => ({
+  action: 'ec2:CopySnapshot',
+  resource: arn({ ...account, region: SourceRegion }, 'ec2', `snapshot/${SourceSnapshotId}`),
+  context: {},
+});
+
 function ec2Checks(account: Account, name: string, input: Input): ResourceCheck[] {
   const action = `ec2:${name}`;
   if (name.startsWith('Describe')) return [{ action, resource: '*', context: {} }];
   if (name === 'CreateTags' || name === 'DeleteTags')
     return (input.Resources ?? []).map((id) => existing(account, action, id, requestTags(input.Tags)));
+
+  if (name === 'CopyVolumes')
+    return [cloneSource(account, input.SourceVolumeId), ...created(account, name, 'volume', input)];
+  if (name === 'CopySnapshot') return [copySource(account, input), ...created(account, name, 'snapshot', input)];
+  if (name === 'CreateSnapshots') {
+    const specification = input.InstanceSpecification ?? {};
+    const sources = [specification.InstanceId ?? '', ...account.volumesIn(specification)];
+    return [...sources.map((id) => existing(account, action, id)), ...created(account, name, 'snapshot', input)];
+  }
 
   const ids = [input.VolumeId, input.SnapshotId, input.InstanceId, ...(input.InstanceIds ?? [])];
   const request = input.BlockDeviceMappings && { 'ec2:attribute': 'blockDeviceMapping' };
@@ -131,8 +161,8 @@ export function checksFor(account: Account, service: Service, name: string, inpu
 }
 
 /** Returns the checks for the KMS calls that EC2 makes on the caller's behalf with a customer-managed key. */
-export function keyChecks(account: Account, keyArn: string): Check[] {
-  const context = { 'kms:viaservice': `ec2.${account.region}.amazonaws.com`, 'kms:grantisforawsresource': 'true' };
+export function keyChecks(region: string, keyArn: string, action: string): Check[] {
+  const context = { 'kms:viaservice': `ec2.${region}.amazonaws.com`, 'kms:grantisforawsresource': 'true' };
   const names = [
     'CreateGrant',
     'Decrypt',
@@ -140,6 +170,7 @@ export function keyChecks(account: Account, keyArn: string): Check[] {
     'GenerateDataKeyWithoutPlaintext',
     'ReEncryptFrom',
     'ReEncryptTo',
+    ...(action === 'CopySnapshot' ? ['GenerateDataKey'] : []),
   ];
   return names.map((name) => ({ action: `kms:${name}`, resource: keyArn, context }));
 }

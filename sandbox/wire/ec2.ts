@@ -13,6 +13,7 @@ const PLURALS = [
   'ZoneName',
   'ZoneId',
   'RegionName',
+  'ExcludeDataVolumeId',
 ];
 
 const DIALECT: Dialect = {
@@ -38,6 +39,7 @@ const DIALECT: Dialect = {
     'Encrypted',
     'MultiAttachEnabled',
     'Force',
+    'ExcludeBootVolume',
     'DeleteOnTermination',
     'IncludeManagedResources',
     'AllRegions',
@@ -68,6 +70,7 @@ const ELEMENTS = new Map(
     Regions: 'regionInfo',
     Endpoint: 'regionEndpoint',
     State: 'status',
+    StateMessage: 'statusMessage',
     'Instances.State': 'instanceState',
     'AvailabilityZones.State': 'zoneState',
   }),
@@ -79,12 +82,19 @@ const NAMING: Naming = {
     ELEMENTS.get(`${parent}.${field}`) ?? ELEMENTS.get(field) ?? field.charAt(0).toLowerCase() + field.slice(1),
 };
 
+/** A snapshot's state is `status` in every other reply. */
+const CREATE_SNAPSHOTS_NAMING: Naming = {
+  ...NAMING,
+  element: (field, parent) => (field === 'State' ? 'state' : NAMING.element(field, parent)),
+};
+
 export const ec2Codec: Codec = {
   decode: (body) => decodeForm(DIALECT, body),
 
   encode(action, output) {
     const { fields, requestId } = splitOutput(output);
-    const elements = Object.keys(fields).length > 0 ? (toElements(NAMING, fields, action) as object) : { return: true };
+    const naming = action === 'CreateSnapshots' ? CREATE_SNAPSHOTS_NAMING : NAMING;
+    const elements = Object.keys(fields).length > 0 ? (toElements(naming, fields, action) as object) : { return: true };
     return xmlReply(200, requestId, {
       [`${action}Response`]: { '@_xmlns': 'http://ec2.amazonaws.com/doc/2016-11-15/', requestId, ...elements },
     });

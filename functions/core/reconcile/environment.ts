@@ -64,6 +64,10 @@ export function fromEnvironment(variables: Record<string, string | undefined>): 
     if (!fits(value)) throw new Error(problem);
     return value as Environment[Field];
   };
+  // The same options may be deployed in a copy region too, where that region is no longer another one.
+  const copyRegions = variables[VARIABLES.copyRegions]
+    ? json('copyRegions', isTextList)?.filter((region) => region !== text('region'))
+    : undefined;
   return {
     deployment: text('deployment'),
     installation: text('installation'),
@@ -73,7 +77,7 @@ export function fromEnvironment(variables: Record<string, string | undefined>): 
     takeOver: json('takeOver', (value) => Array.isArray(value) && value.every(isTagSet)),
     ...(variables[VARIABLES.kmsKeys] && { kmsKeys: json('kmsKeys', isTextList) }),
     region: text('region'),
-    ...(variables[VARIABLES.copyRegions] && { copyRegions: json('copyRegions', isTextList) }),
+    ...(copyRegions && { copyRegions }),
     tableName: text('tableName'),
     workerFunction: text('workerFunction'),
     documentName: text('documentName'),
