@@ -5,8 +5,8 @@ import type { Document } from 'yaml';
 import type { Problem } from '../../functions/core/api/errors.js';
 import { isMapping } from '../../functions/core/api/schemas/findings.js';
 import { API_VERSION, type Manifest } from '../../functions/core/api/spec.js';
+import { originsOf } from '../../functions/core/input/document.js';
 import { parseDocuments } from '../../functions/core/input/documents.js';
-import { claimOrigins } from '../../functions/core/input/kubernetes-claim.js';
 import { originalPath } from '../../functions/core/input/kubernetes-converted.js';
 import { type Entry, expandLists, itemsOf } from '../../functions/core/input/lists.js';
 import { printable } from '../../functions/core/util/parsed.js';
@@ -81,10 +81,8 @@ export async function readManifests(sources: string[], stdin?: Stdin): Promise<R
     const entry = among[document];
     const root = entry && roots[entry.document];
     if (!entry || !root) return message;
-    // The API checks a PersistentVolumeClaim after converting it to a Volume, so we map the path back to the claim.
-    const { value } = entry;
-    const written =
-      isMapping(value) && value.kind === 'PersistentVolumeClaim' ? originalPath(path, claimOrigins(value)) : path;
+    // The API checks a Kubernetes object after converting it, so we map the path back to what was written.
+    const written = originalPath(path, originsOf(entry.value));
     return `${root.place(offsetOf(root.document, [...entry.path, ...written]))}: ${message}`;
   };
 

@@ -2,13 +2,21 @@ import { distance } from 'fastest-levenshtein';
 import { isMapping, type Mapping, nearest, suggest } from '../api/schemas/findings.js';
 import { API_VERSION } from '../api/spec.js';
 import { show } from '../util/parsed.js';
-import { readClaim } from './kubernetes-claim.js';
+import { claimOrigins, readClaim } from './kubernetes-claim.js';
+import type { Origin } from './kubernetes-converted.js';
+import {
+  contentOrigins,
+  readSnapshot,
+  readSnapshotContent,
+  SNAPSHOT_GROUP,
+  SNAPSHOT_ORIGINS,
+} from './kubernetes-snapshot.js';
 import { readStorageClass } from './kubernetes-storage-class.js';
 import { DECLARED_KINDS } from './manifests.js';
 import { type Reading, readManifest, refused, skipped } from './reading.js';
 
 const CLAIM = 'PersistentVolumeClaim';
-const ALL_KINDS = [...DECLARED_KINDS, CLAIM, 'StorageClass'] as const;
+const ALL_KINDS = [...DECLARED_KINDS, CLAIM, 'StorageClass', 'VolumeSnapshot', 'VolumeSnapshotContent'] as const;
 const groupOf = (apiVersion: string): string => apiVersion.split('/')[0] ?? '';
 
 const isNear = (word: string, wanted: string): boolean =>
@@ -16,7 +24,9 @@ const isNear = (word: string, wanted: string): boolean =>
 
 /** Other projects have kinds named Volume and Pool too. Their API groups, unlike ours, are domain names. */
 const isOtherProject = (apiVersion: string): boolean =>
-  groupOf(apiVersion).includes('.') && !/^(ebs-reconciler|storage\.k8s\.io$)/.test(groupOf(apiVersion));
+  groupOf(apiVersion).includes('.') &&
+  groupOf(apiVersion) !== SNAPSHOT_GROUP &&
+  !/^(ebs-reconciler|storage\.k8s\.io$)/.test(groupOf(apiVersion));
 
 function adviceFor({ kind, spec }: Mapping): string {
   if (!isMapping(spec)) return '';
@@ -59,6 +69,8 @@ export function readDocument(document: unknown): Reading {
   const kind = ALL_KINDS.find((each) => each.toLowerCase() === written.toLowerCase());
   if (kind === CLAIM) return readClaim(document);
   if (kind === 'StorageClass') return readStorageClass(document);
+  if (kind === 'VolumeSnapshot') return readSnapshot(document);
+  if (kind === 'VolumeSnapshotContent') return readSnapshotContent(document);
   if (kind) return readManifest(kind, document);
   if (written === 'Trash') {
     return refused({ path: ['kind'], message: 'Trash cannot be applied. To bring a volume back, use ebsctl restore.' });
@@ -67,4 +79,12 @@ export function readDocument(document: unknown): Reading {
   // We do not look for misspellings of Pool, because Kubernetes' Pod and Role would count as such.
   const isMisspelt = ALL_KINDS.some((each) => each !== 'Pool' && isNear(written, each));
   return isOurs || isMisspelt ? unknownKind() : skip(document);
+}
+
+/** Maps the fields of a converted claim or snapshot to the places where their values were written. */
+export function originsOf(document: unknown): Origin[] {
+  if (!isMapping(document)) return [];
+  if (document.kind === CLAIM) return claimOrigins(document);
+  if (document.kind === 'VolumeSnapshot') return SNAPSHOT_ORIGINS;
+  return document.kind === 'VolumeSnapshotContent' ? contentOrigins(document) : [];
 }

@@ -22,7 +22,7 @@ export function manifestJsonSchema(): JsonSchema {
     required: ['items'],
   };
   const Kubernetes = {
-    description: 'A Kubernetes object. Claims and storage classes are applied, and other kinds are skipped.',
+    description: 'A Kubernetes object. Claims, storage classes and snapshots are applied, and other kinds are skipped.',
     type: 'object',
     properties: {
       apiVersion: { type: 'string', pattern: '^(?!ebs-reconciler)' },

@@ -4,7 +4,8 @@ import { nameProblem } from '../api/schemas/names.js';
 import { asText, oneOf, orNone } from '../api/schemas/primitives.js';
 import { show } from '../util/parsed.js';
 import { readAnnotations } from './kubernetes-annotations.js';
-import { anything, type Origin, objectMeta, optionalText, readConverted } from './kubernetes-converted.js';
+import { anything, type Origin, objectMeta, optionalText, readConverted, recordName } from './kubernetes-converted.js';
+import { readDataSource, sourceOrigins } from './kubernetes-data-source.js';
 import type { Reading } from './reading.js';
 
 const CLASS_ANNOTATIONS = ['volume.beta.kubernetes.io/storage-class', 'volume.alpha.kubernetes.io/storage-class'];
@@ -18,9 +19,9 @@ const CLAIM_ORIGINS: Origin[] = [
 ];
 
 /** Maps each field of the converted Volume to the place in the claim where its value was written. */
-export function claimOrigins({ metadata }: Mapping): Origin[] {
+export function claimOrigins({ metadata, spec }: Mapping): Origin[] {
   const annotations = isMapping(metadata) && isMapping(metadata.annotations) ? metadata.annotations : {};
-  return [...CLAIM_ORIGINS, ...readAnnotations(annotations).origins];
+  return [...CLAIM_ORIGINS, ...sourceOrigins(spec), ...readAnnotations(annotations).origins];
 }
 
 const claimSchema = z.strictObject({
@@ -66,15 +67,6 @@ function claimProblems({ spec }: Claim): Finding[] {
   if (spec.resources.requests.storage === undefined) {
     problems.push({ path: STORAGE_PATH, message: 'A claim needs a size. Add one such as 100Gi.' });
   }
-  const source = (['dataSource', 'dataSourceRef'] as const).find((field) => spec[field]);
-  if (source) {
-    problems.push({
-      path: ['spec', source],
-      message:
-        'This source is known only inside the cluster, and the volume would come up empty. ' +
-        "Write a Volume with fromSnapshot and the EBS snapshot's id.",
-    });
-  }
   return problems;
 }
 
@@ -98,19 +90,20 @@ function classOf({ metadata, spec }: Claim): { pool?: string; warnings: Finding[
   return { warnings: [...warnings, { path: chosen.path, message }] };
 }
 
-function claimWarnings({ spec, status }: Claim, name: string): Finding[] {
+function claimWarnings({ spec, status }: Claim, name: string, hasSource: boolean): Finding[] {
   const warnings: Finding[] = [];
+  const made = hasSource ? 'a new volume from its data source' : 'a new, empty volume';
   if (spec.volumeName || (isMapping(status) && status.phase === 'Bound')) {
     const bound = spec.volumeName ? `bound to ${show(spec.volumeName)}` : 'bound';
     warnings.push({
       path: spec.volumeName ? ['spec', 'volumeName'] : ['status', 'phase'],
       message:
-        `This claim is already ${bound}, but applying it makes a new, empty volume. To keep the data instead, ` +
+        `This claim is already ${bound}, but applying it makes ${made}. To keep the data instead, ` +
         `find the volume's id with kubectl describe pv, and run: ebsctl import VOLUME_ID --name ${name}`,
     });
   }
   if (spec.selector) {
-    const message = 'Ignored: a claim makes a new, empty volume. Use ebsctl import for an existing one.';
+    const message = `Ignored: a claim makes ${made}. Use ebsctl import for an existing one.`;
     warnings.push({ path: ['spec', 'selector'], message });
   }
   if (spec.volumeAttributesClassName) {
@@ -124,18 +117,19 @@ export function readClaim(document: Mapping): Reading {
   const { value: claim, problems: malformed } = check(claimSchema, document);
   if (!claim) return { problems: malformed, warnings: [] };
   const annotated = readAnnotations(claim.metadata.annotations);
-  const problems = [...claimProblems(claim), ...annotated.problems];
+  const source = readDataSource(claim.spec, claim.metadata.namespace);
+  const problems = [...claimProblems(claim), ...source.problems, ...annotated.problems];
   if (problems.length > 0) return { problems, warnings: [] };
 
-  const { namespace = 'default', labels } = claim.metadata;
-  const name = namespace === 'default' ? claim.metadata.name : `${namespace}.${claim.metadata.name}`;
+  const { namespace, labels } = claim.metadata;
+  const name = recordName(claim.metadata.name, namespace);
   const { pool, warnings } = classOf(claim);
-  const spec = { size: withUnit(claim.spec.resources.requests.storage), pool, ...annotated.spec };
+  const spec = { size: withUnit(claim.spec.resources.requests.storage), pool, ...source.value, ...annotated.spec };
   const reading = readConverted('Volume', { metadata: { name, labels }, spec }, claimOrigins(document));
   if (!reading.manifest) return reading;
   return {
     ...reading,
-    warnings: [...warnings, ...annotated.warnings, ...claimWarnings(claim, name)],
+    warnings: [...warnings, ...annotated.warnings, ...claimWarnings(claim, name, source.value !== undefined)],
     poolIsOptional: true,
   };
 }

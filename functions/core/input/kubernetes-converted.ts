@@ -4,6 +4,8 @@ import { asText, orNone, text } from '../api/schemas/primitives.js';
 import { API_VERSION, type Kind } from '../api/spec.js';
 import { type Reading, readManifest } from './reading.js';
 
+export const EBS_DRIVERS = ['ebs.csi.aws.com', 'ebs.csi.eks.amazonaws.com'];
+
 export const anyText = text({ example: 'data', problem: () => undefined });
 
 /** Kubernetes reads an empty string or a null as an omitted field. */
@@ -20,6 +22,10 @@ export const objectMeta = z.object({
   labels: anything,
   annotations: orNone(z.record(z.string(), z.unknown())),
 });
+
+/** The name of the record for an object in a namespace. */
+export const recordName = (name: string, namespace = 'default'): string =>
+  namespace === 'default' ? name : `${namespace}.${name}`;
 
 /** A path in our manifest, and the path in the Kubernetes document that its value came from. */
 export type Origin = [ours: Path, theirs: Path];

@@ -4,12 +4,20 @@ import { asText, orNone } from '../api/schemas/primitives.js';
 import { DEFAULTS } from '../api/spec.js';
 import { takesIops } from '../ebs/limits.js';
 import { show } from '../util/parsed.js';
-import { anyText, anything, type Origin, objectMeta, optionalText, readConverted } from './kubernetes-converted.js';
+import {
+  anyText,
+  anything,
+  EBS_DRIVERS,
+  type Origin,
+  objectMeta,
+  optionalText,
+  readConverted,
+} from './kubernetes-converted.js';
 import { type Parameters, readParameters } from './kubernetes-parameters.js';
 import { type Reading, skipped } from './reading.js';
 
 const IN_TREE = 'kubernetes.io/aws-ebs';
-const PROVISIONERS = ['ebs.csi.aws.com', 'ebs.csi.eks.amazonaws.com', IN_TREE];
+const PROVISIONERS = [...EBS_DRIVERS, IN_TREE];
 const ZONE_KEYS = [
   'topology.kubernetes.io/zone',
   'topology.ebs.csi.aws.com/zone',
