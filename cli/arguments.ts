@@ -30,7 +30,10 @@ function parseTarget(word: string, leading?: RecordKind): Target {
   const slash = word.indexOf('/');
   const kind = slash < 0 ? (leading ?? 'Volume') : kindOf(word.slice(0, slash));
   const name = word.slice(slash + 1);
-  if (!kind) throw new UsageError(`${show(word)} has an unknown kind. Use volume, pool, set, policy or trash.`);
+  if (!kind)
+    throw new UsageError(
+      `${show(word)} has an unknown kind. Use volume, pool, set, policy, backup, backuppolicy or trash.`,
+    );
   if (!name) throw new UsageError(`${show(word)} has no name. Write it like data or pool/fast.`);
   if (leading && kind !== leading)
     throw new UsageError(`${show(word)} is not of the kind named before it. Write each as KIND/NAME.`);

@@ -132,6 +132,24 @@ export class Client {
     return this.call('restore', request);
   }
 
+  /** Takes one backup for each host of the chosen volumes. The answer comes before the snapshots have completed. */
+  backup(request: RequestOf<'backup'>): Promise<ResultOf<'backup'>> {
+    return this.call('backup', { ...request, requestId: request.requestId ?? randomUUID() });
+  }
+
+  restoreBackup(request: RequestOf<'restoreBackup'>): Promise<ResultOf<'restoreBackup'>> {
+    return this.call('restoreBackup', request);
+  }
+
+  clone(request: RequestOf<'clone'>): Promise<ResultOf<'clone'>> {
+    return this.call('clone', request);
+  }
+
+  /** Returns a volume's policies, its last completed backup and its last drill. The volume may have been deleted. */
+  backupsOf(request: RequestOf<'backupsOf'>): Promise<ResultOf<'backupsOf'>> {
+    return this.call('backupsOf', request);
+  }
+
   pause(request: RequestOf<'pause'> = {}): Promise<ResultOf<'pause'>> {
     return this.call('pause', request);
   }

@@ -6,6 +6,7 @@ import type { Context } from './context.js';
 import { CliError, messageOf } from './errors.js';
 import { warnOfMissingKeys } from './keys/warn.js';
 import { gib } from './output.js';
+import { printRemovals } from './show/backups.js';
 
 /** Documents to apply, and how to tell a person where a problem is. */
 export interface Declaration {
@@ -37,6 +38,7 @@ export async function declare(declaration: Declaration, context: Context): Promi
   const items = await (imports.length > 0 ? adopt(imports, declaration, context) : send(declaration, context));
   for (const item of items) {
     context.out.line(`${labelOf(item)} ${item.change}${item.sizeGiB === undefined ? '' : ` (${gib(item.sizeGiB)})`}`);
+    printRemovals(item, 'removes', context.out);
   }
   await warnOfMissingKeys(declaration.manifests, items, context);
   return items;

@@ -18,6 +18,13 @@ export type { AttachSpec, AutoGrowSpec, Kind, Manifest, MountSpec, VolumeSpec } 
 export { API_VERSION } from '../functions/core/api/spec.js';
 export type { Phase, StatusView, TrashView, View, VolumeStatusView } from '../functions/core/api/views.js';
 export type { Tags, VolumeType } from '../functions/core/ebs/types.js';
+export type { BackupSpec, BackupStatusView, Consistency, DrillView } from '../functions/core/kinds/backup/spec.js';
+export type {
+  BackupPolicySpec,
+  BackupPolicyStatusView,
+  CopyTarget,
+  Keep,
+} from '../functions/core/kinds/backup-policy/spec.js';
 export type { PoolSpec } from '../functions/core/kinds/pool/spec.js';
 export type { SweepPolicySpec } from '../functions/core/kinds/sweep-policy/spec.js';
 export type { VolumeSetSpec } from '../functions/core/kinds/volume-set/spec.js';

@@ -8,10 +8,14 @@ import { cleanLines } from './output.js';
 type Execute = (name: string, work: (context: Context) => ReturnType<Run<never>>) => Promise<void>;
 type Load = () => Promise<{ run: Run<never> }>;
 
+const CONSISTENCIES = ['Crash', 'Filesystem'];
+
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 const files = () =>
   new Option('-f, --file <path>', 'a manifest, a folder of them, or - (repeatable)').argParser(collect);
+const labels = (what: string) =>
+  new Option('-l, --label <key=value>', `${what} with this label (repeatable)`).argParser(collect);
 const newZone = () => new Option('--zone <zone>', 'the zone for new volumes whose manifest has no zone');
 const yes = () => new Option('-y, --yes', 'do not ask for confirmation');
 const wait = () => new Option('--wait', 'wait until it is done');
@@ -64,9 +68,9 @@ export function createProgram(io: Io, execute: Execute): Command {
   )
     .addOption(files().makeOptionMandatory())
     .addOption(output('cloud-config', 'script'));
-  command('get [names...]', 'list volumes, pools, sets, policies or trash', () => import('./commands/get.js'))
-    .usage('[options] volumes|pools|sets|policies|trash [NAME...]')
-    .option('-l, --label <key=value>', 'only records with this label (repeatable)', collect)
+  command('get [names...]', 'list volumes, or records of another kind', () => import('./commands/get.js'))
+    .usage('[options] volumes|pools|sets|policies|backups|backuppolicies|trash [NAME...]')
+    .addOption(labels('only records'))
     .addOption(output('table', 'wide', 'json', 'yaml'))
     .option('-w, --watch', 'keep showing changes');
   command('describe <names...>', 'show a record in full, with its history', () => import('./commands/describe.js'));
@@ -154,15 +158,51 @@ export function createProgram(io: Io, execute: Execute): Command {
     .addOption(yes())
     .addOption(wait())
     .addOption(timeout('1h'));
-  command('restore <name>', 'bring back a deleted or lost volume, by name or id', () => import('./commands/restore.js'))
+
+  program.commandsGroup('Back up and restore:');
+  command('backup [names...]', 'back up volumes now', () => import('./commands/backup.js'))
+    .usage('[options] NAME...|-l KEY=VALUE')
+    .addOption(labels('the volumes'))
+    .option('--keep-for <duration>', 'keep the backup this long, or forever (default: 30d)')
+    .addOption(
+      new Option('--consistency <level>', "Filesystem freezes them (default: as the volumes' policy says, or Crash)")
+        .choices(CONSISTENCIES)
+        .argParser(consistency),
+    )
+    .addOption(requestId())
+    .addOption(wait())
+    .addOption(timeout('24h'));
+  command('restore [names...]', 'restore from a backup, a snapshot or the trash', () => import('./commands/restore.js'))
+    .usage('[options] NAME|VOLUME_ID\n       ebsctl restore [options] NAME...|-l KEY=VALUE --at TIME|--backup NAME')
+    .addOption(
+      new Option('--at <time>', 'the newest backup as of now, 2h (ago) or 2026-03-01T02:00Z').conflicts([
+        'backup',
+        'snapshot',
+      ]),
+    )
+    .addOption(new Option('--backup <name>', 'this backup; with no names, all of its volumes').conflicts('snapshot'))
+    .addOption(labels('with --at or --backup, the volumes'))
     .option('--snapshot <id>', 'the snapshot to restore from')
     .option('--zone <zone>', 'the zone to restore into')
-    .option('--as <name>', 'the name of the restored record')
+    .option('--as <name>', 'the name of the restored record, or a prefix for several')
     .addOption(
-      new Option('--undo', 'switch back to the volume that a restore replaced').conflicts(['snapshot', 'zone', 'as']),
+      new Option('--undo', 'switch back to the volume that a restore replaced').conflicts([
+        'snapshot',
+        'zone',
+        'as',
+        'at',
+        'backup',
+        'label',
+      ]),
     )
-    .addOption(cancel('snapshot', 'zone', 'as', 'undo'))
+    .addOption(cancel('snapshot', 'zone', 'as', 'undo', 'at', 'backup', 'label', 'dryRun'))
+    .option('--dry-run', 'only show what would be restored')
     .addOption(yes())
+    .addOption(wait())
+    .addOption(timeout('24h'));
+  command('clone <name>', 'copy a volume to a new one', () => import('./commands/clone.js'))
+    .requiredOption('--as <name>', 'the name of the new record')
+    .option('--zone <zone>', "the new volume's zone (default: the source's)")
     .addOption(wait())
     .addOption(timeout('24h'));
 
@@ -198,6 +238,13 @@ export function createProgram(io: Io, execute: Execute): Command {
 function deploymentName(value: string): string {
   if (!/^[\w-]+$/.test(value)) throw new InvalidArgumentError('Use letters, digits and hyphens.');
   return value;
+}
+
+/** Ignores case, as a manifest does. */
+function consistency(value: string): string {
+  const level = CONSISTENCIES.find((each) => each.toLowerCase() === value.toLowerCase());
+  if (!level) throw new InvalidArgumentError(`Use ${CONSISTENCIES.join(' or ')}.`);
+  return level;
 }
 
 function port(value: string): number {

@@ -2,7 +2,7 @@ import { ApiError } from '../../functions/core/api/errors.js';
 import type { ApiRequest, OperationName } from '../../functions/core/api/operations.js';
 import { ConnectionError } from './aws.js';
 
-const READS: OperationName[] = ['get', 'list', 'inventory', 'status'];
+const READS: OperationName[] = ['get', 'list', 'inventory', 'status', 'backupsOf'];
 /**
  * Sending one of these operations twice has the same effect as sending it once, and the second answer is still true.
  */

@@ -1,7 +1,7 @@
 import type { Command, Option } from 'commander';
 import type { Context } from '../context.js';
 
-const KINDS = ['volumes', 'pools', 'sets', 'policies', 'trash'];
+const KINDS = ['volumes', 'pools', 'sets', 'policies', 'backups', 'backuppolicies', 'trash'];
 
 /**
  * Bash and zsh run the same lookup function, which we generate from the declarations in program.ts. Completion never

@@ -1,11 +1,12 @@
 import { ApiError } from '../../functions/core/api/errors.js';
 import type { Deleted } from '../../functions/core/api/operations.js';
 import type { Kind } from '../../functions/core/api/spec.js';
-import { byKind, labelOf, parseTargets, type Target, targetOf } from '../arguments.js';
+import { byKind, labelOf, type Target, targetOf } from '../arguments.js';
 import type { Client } from '../client.js';
 import type { Context } from '../context.js';
 import { readDeclaration } from '../declare.js';
 import { UsageError } from '../errors.js';
+import { resolveTargets } from '../kind-or-volume.js';
 import { count } from '../output.js';
 import type { AnyView } from '../show/status.js';
 import { gone } from '../waiting/goals.js';
@@ -23,12 +24,14 @@ interface Options extends WaitOptions {
 
 /**
  * When to delete each kind, in the order listed. A set would declare its deleted members again, so sets go before
- * volumes. A pool must wait until its members are gone.
+ * volumes. A pool must wait until its members are gone. A backup goes after the volumes, which may be made from it.
  */
 const STAGE_OF: Record<Kind, 'first' | 'afterMembers'> = {
   SweepPolicy: 'first',
+  BackupPolicy: 'first',
   VolumeSet: 'first',
   Volume: 'first',
+  Backup: 'first',
   Pool: 'afterMembers',
 };
 const STAGES = ['first', 'afterMembers'].map((stage) =>
@@ -72,7 +75,9 @@ export async function run(options: Options, context: Context): Promise<number> {
 
 async function readTargets({ names, file, volumes, force }: Options, context: Context): Promise<Target[]> {
   if (names.length > 0 === (file !== undefined)) throw new UsageError('Give either names or -f FILE.');
-  const targets = file ? (await readDeclaration({ file }, context)).manifests.map(targetOf) : parseTargets(names);
+  const targets = file
+    ? (await readDeclaration({ file }, context)).manifests.map(targetOf)
+    : await resolveTargets(names, context);
   if (!force && targets.some(({ kind }) => kind === 'Trash')) {
     throw new UsageError(
       'Trash entries expire by themselves and cannot be deleted. To bring a volume back, use "ebsctl restore".',
@@ -89,6 +94,7 @@ function question(targets: Target[], { detach, force, volumes }: Options): strin
   const more = targets.length > MAX_LISTED ? ` and ${count(targets.length - MAX_LISTED, 'other')}` : '';
   const consents = [
     volumes && ', with the volumes of each set',
+    targets.some(({ kind }) => kind === 'Backup') && ', with the snapshots that we took for each backup',
     detach && ', detaching from any instance',
     force && !targets.every(isRowOnly) && ', by force, which can lose unwritten data',
   ];

@@ -1,25 +1,41 @@
+import { ApiError } from '../../functions/core/api/errors.js';
 import { DEFAULTS } from '../../functions/core/api/spec.js';
 import type { VolumeStatusView } from '../../functions/core/api/views.js';
 import type { Instant } from '../../functions/core/util/time.js';
-import { labelOf, parseTargets, targetOf } from '../arguments.js';
+import { labelOf, targetOf } from '../arguments.js';
+import type { Client } from '../client.js';
 import type { Context } from '../context.js';
-import { type Cell, type Channel, gib } from '../output.js';
+import { resolveTargets } from '../kind-or-volume.js';
+import { type Channel, gib } from '../output.js';
+import { backupFacts, backupPolicyFacts, volumeBackupFacts } from '../show/backup-facts.js';
+import { type Fact, listed, moment, warningFacts } from '../show/facts.js';
 import { type AnyView, explain, isCurrent, phaseCell, relative } from '../show/status.js';
 import { toYaml } from '../show/yaml.js';
 
-type Fact = [title: string, value: Cell];
-
 export async function run(options: { names: string[] }, context: Context): Promise<void> {
-  const targets = parseTargets(options.names);
+  const targets = await resolveTargets(options.names, context);
   const client = await context.client();
   for (const [n, { kind, name }] of targets.entries()) {
     const view = await client.get(kind, name);
+    const backups = kind === 'Volume' ? await backupsOf(name, client) : [];
     if (n > 0) context.out.line();
-    print(view, client.now(), context.out);
+    print(view, backups, client.now(), context.out);
   }
 }
 
-function print(view: AnyView, now: Instant, out: Channel): void {
+/** A refusal here does not fail the command, because the rest of the description is still true. */
+async function backupsOf(name: string, client: Client): Promise<Fact[]> {
+  try {
+    return volumeBackupFacts(await client.backupsOf({ name }), client.now());
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    // A deployment from before backups answers `Invalid`, because it has no such operation.
+    if (error.code === 'Invalid') return [];
+    return [['Backups', { text: `They could not be read. ${error.message}`, colour: 'yellow' }]];
+  }
+}
+
+function print(view: AnyView, backups: Fact[], now: Instant, out: Channel): void {
   const [cause, remedy] = explain(view, now);
   const facts: Fact[] = [
     ['Name', labelOf(targetOf(view))],
@@ -31,6 +47,7 @@ function print(view: AnyView, now: Instant, out: Channel): void {
     ['', remedy],
     ['Note', isCurrent(view) ? undefined : 'This status does not reflect the latest spec yet.'],
     ...factsOfKind(view, now),
+    ...backups,
   ];
   out.table(facts.filter(([, value]) => value).map(([title, value]) => [{ text: title, colour: 'bold' }, value]));
 
@@ -67,6 +84,10 @@ function factsOfKind(view: AnyView, now: Instant): Fact[] {
           return ['', listed(volumeId, state, since, deleteAfter && `to be deleted ${relative(deleteAfter, now)}`)];
         }),
       ];
+    case 'BackupPolicy':
+      return backupPolicyFacts(view, now);
+    case 'Backup':
+      return backupFacts(view, now);
     case 'Trash': {
       const { sizeGiB, zone, deleteAfter, snapshotId, expiresAt } = view.status;
       return [
@@ -101,10 +122,6 @@ function volumeFacts(status: VolumeStatusView, now: Instant): Fact[] {
     ['Charged', listed(...(status.charges ?? []).map((charge) => `${gib(charge.sizeGiB)} to ${charge.pool}`))],
     ['Successor', migration?.successorId],
     [`Last ${lastMigration?.type}`, lastMigration && `${lastMigration.result}. ${lastMigration.message}`],
-    ...(status.warnings ?? []).map((text): Fact => ['Warning', { text, colour: 'yellow' }]),
+    ...warningFacts(status.warnings),
   ];
 }
-
-const listed = (...parts: (string | 0 | false | undefined)[]): string => parts.filter(Boolean).join(', ');
-
-const moment = (iso: string, now: Instant): string => `${iso.replace(/\.\d+Z$/, 'Z')} (${relative(iso, now)})`;

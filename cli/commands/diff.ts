@@ -3,6 +3,7 @@ import { labelOf } from '../arguments.js';
 import type { Context } from '../context.js';
 import { readDeclaration, rehearse } from '../declare.js';
 import { clean } from '../output.js';
+import { printRemovals } from '../show/backups.js';
 
 export async function run(options: { file: string[]; zone?: string }, context: Context): Promise<number> {
   const items = await rehearse(await readDeclaration(options, context), context);
@@ -15,6 +16,7 @@ export async function run(options: { file: string[]; zone?: string }, context: C
       if (before.has(path)) context.out.line(clean(`- ${path}: ${before.get(path)}`), 'red');
       if (after.has(path)) context.out.line(clean(`+ ${path}: ${after.get(path)}`), 'green');
     }
+    printRemovals(item, 'would remove', context.out);
   }
   return changed.length > 0 ? 1 : 0;
 }

@@ -1,7 +1,9 @@
-import { kindOf, labelOf, parseLabels, parseTargets } from '../arguments.js';
+import { labelOf, parseLabels } from '../arguments.js';
 import type { RecordKind } from '../client.js';
 import type { Context } from '../context.js';
 import { CliError, UsageError } from '../errors.js';
+import { resolveTargets, wholeKind } from '../kind-or-volume.js';
+import { byTime } from '../show/backups.js';
 import type { AnyView } from '../show/status.js';
 import { headerRow, tableRow } from '../show/tables.js';
 import type { Format } from '../show/watch.js';
@@ -17,11 +19,14 @@ interface Options {
 const byName = (a: AnyView, b: AnyView): number =>
   a.metadata.name.localeCompare(b.metadata.name, 'en', { numeric: true });
 
+const inOrder = (a: AnyView, b: AnyView): number =>
+  (a.kind === 'Backup' && b.kind === 'Backup' && byTime(a, b)) || byName(a, b);
+
 export async function run(options: Options, context: Context): Promise<void> {
-  const { kind, names } = parseSelection(options.names);
   const labels = options.label && parseLabels(options.label);
+  const { kind, names } = await parseSelection(options.names, context);
   const client = await context.client();
-  const list = async () => (await client.list(kind, { names, labels })).sort(byName);
+  const list = async () => (await client.list(kind, { names, labels })).sort(inOrder);
   if (options.watch) return (await import('../show/watch.js')).watch(kind, list, options.output, context);
 
   const onlyName = names?.length === 1 && !labels ? names[0] : undefined;
@@ -39,10 +44,10 @@ export async function run(options: Options, context: Context): Promise<void> {
     throw new CliError(`Not found: ${missing.map((name) => labelOf({ kind, name })).join(', ')}.`);
 }
 
-function parseSelection(words: string[]): { kind: RecordKind; names?: string[] } {
-  const wholeKind = words.length <= 1 ? kindOf(words[0] ?? 'volumes') : undefined;
-  if (wholeKind) return { kind: wholeKind };
-  const targets = parseTargets(words);
+async function parseSelection(words: string[], context: Context): Promise<{ kind: RecordKind; names?: string[] }> {
+  const whole = words.length <= 1 ? await wholeKind(words[0] ?? 'volumes', context) : undefined;
+  if (whole) return { kind: whole };
+  const targets = await resolveTargets(words, context);
   const kind = targets[0]?.kind ?? 'Volume';
   if (targets.some((target) => target.kind !== kind)) throw new UsageError('Get one kind at a time.');
   return { kind, names: targets.map(({ name }) => name) };

@@ -4,17 +4,29 @@ import { volumeName } from '../arguments.js';
 import { cancelMigration } from '../cancel-migration.js';
 import type { Client } from '../client.js';
 import type { Context } from '../context.js';
+import { UsageError } from '../errors.js';
+import { type RestoreBackupOptions, restoreBackup } from '../restore-backup.js';
 import { migrated } from '../waiting/goals.js';
-import { awaited, type WaitOptions, waiterFor } from '../waiting/waiter.js';
+import { awaited, waiterFor } from '../waiting/waiter.js';
 
-interface Options extends WaitOptions {
-  name: string;
+interface Options extends RestoreBackupOptions {
   snapshot?: string;
-  zone?: string;
-  as?: string;
   undo?: boolean;
   cancel?: boolean;
-  yes?: boolean;
+}
+
+function onlyName({ names, label, undo, cancel }: Options): string {
+  const [name] = names;
+  if (name !== undefined && names.length === 1 && !label) return volumeName(name.replace(/^trash\//, ''));
+  if (undo || cancel) {
+    const flag = undo ? '--undo' : '--cancel';
+    throw new UsageError(`${flag} takes one name, and applies to all volumes that were restored together with it.`);
+  }
+  throw new UsageError(
+    name === undefined && !label
+      ? 'Name the volume to restore, or a backup with --backup NAME.'
+      : 'Several volumes can be restored only from backups. Add --at TIME or --backup NAME, or give one name.',
+  );
 }
 
 /** Returns undefined if the deployment is too old to preview a restore. Such a version has no `confirm` either. */
@@ -28,13 +40,20 @@ async function preview(client: Client, request: RequestOf<'restore'>): Promise<R
 }
 
 export async function run(options: Options, context: Context): Promise<void> {
-  const name = volumeName(options.name.replace(/^trash\//, ''));
+  if (options.at !== undefined || options.backup !== undefined) return restoreBackup(options, context);
+  const name = onlyName(options);
   const waiter = waiterFor(options, context);
   if (options.cancel) return cancelMigration(name, waiter, context);
 
   const client = await context.client();
   const { snapshot, zone, as, undo } = options;
   const request = { name, snapshot, zone, as, undo };
+  if (options.dryRun) {
+    const { message, warnings = [] } = await client.restore({ ...request, dryRun: true });
+    context.out.line(message);
+    for (const warning of warnings) context.err.line(`Warning: ${warning}`, 'yellow');
+    return context.err.line('This was a dry run, so nothing has changed.');
+  }
   // Only `--snapshot` and `--undo` can replace a volume that is in service, so only they need a preview.
   const plan = snapshot || undo ? await preview(client, request) : undefined;
   const asks = plan?.replaces !== undefined && !options.yes && (context.isInteractive || plan.needsConfirm);

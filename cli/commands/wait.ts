@@ -1,6 +1,6 @@
-import { parseTargets } from '../arguments.js';
 import type { Context } from '../context.js';
 import { UsageError } from '../errors.js';
+import { resolveTargets } from '../kind-or-volume.js';
 import { deleted, failed, ready } from '../waiting/goals.js';
 import { Waiter } from '../waiting/waiter.js';
 
@@ -13,7 +13,7 @@ interface Options {
 }
 
 export async function run(options: Options, context: Context): Promise<void> {
-  const targets = parseTargets(options.names);
+  const targets = await resolveTargets(options.names, context);
   if (options.for !== 'deleted' && targets.some(({ kind }) => kind === 'Trash')) {
     throw new UsageError(`A trash entry never becomes ${options.for}. Use --for deleted.`);
   }

@@ -86,6 +86,15 @@ function checkPause({ paused }: DeploymentStatus, now: Instant): Finding {
       );
 }
 
+function checkBackups(problems: number): Finding {
+  if (problems === 0) return ok('Backups', 'No backup, copy or drill is late or has failed');
+  return problem(
+    'Backups',
+    `The last audit found ${count(problems, 'backup, copy or drill', 'backups, copies or drills')} late or failed.`,
+    '"ebsctl get backuppolicies" and "ebsctl get backups" say why.',
+  );
+}
+
 function checkAudit({ lastAudit }: DeploymentStatus, now: Instant): Finding[] {
   const check = "that the stack's schedule rules are enabled, and read the sweep function's logs.";
   const fix = `Check ${check}`;
@@ -110,6 +119,7 @@ function checkAudit({ lastAudit }: DeploymentStatus, now: Instant): Finding[] {
       ),
     );
   }
+  if (lastAudit.backupProblems !== undefined) findings.push(checkBackups(lastAudit.backupProblems));
   if (unclaimed > 0) {
     findings.push(
       warning(

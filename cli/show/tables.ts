@@ -1,10 +1,10 @@
 import { DEFAULTS } from '../../functions/core/api/spec.js';
 import type { View } from '../../functions/core/api/views.js';
-import type { Tags } from '../../functions/core/ebs/types.js';
 import { toGiB } from '../../functions/core/util/quantity.js';
 import type { Instant } from '../../functions/core/util/time.js';
 import type { RecordKind, ViewOf } from '../client.js';
 import { type Cell, gib } from '../output.js';
+import { drillCell, takenTime, volumesOf } from './backups.js';
 import { type AnyView, explain, phaseCell, relative, roughly } from './status.js';
 
 interface Column<V> {
@@ -16,8 +16,8 @@ interface Column<V> {
 const size = (sizeGiB?: number) => (sizeGiB === undefined ? undefined : gib(sizeGiB));
 const when = (iso?: string, now?: Instant) => (iso && now !== undefined ? relative(iso, now) : iso);
 
-const pairs = (tags: Tags = {}) =>
-  Object.entries(tags)
+const pairs = (values: Record<string, string | number> = {}) =>
+  Object.entries(values)
     .map(([key, value]) => `${key}=${value}`)
     .join(',') || undefined;
 
@@ -31,6 +31,32 @@ function volumeSize({ spec, status }: View<'Volume'>): Cell {
 function percentUsed({ status: { filesystem } }: View<'Volume'>): Cell {
   if (!filesystem) return undefined;
   return `${Math.ceil((100 * filesystem.usedBytes) / (filesystem.usedBytes + filesystem.availableBytes || 1))}%`;
+}
+
+const MAX_NAMES_IN_CELL = 3;
+
+function someNames(names: string[]): Cell {
+  const more = names.length - MAX_NAMES_IN_CELL;
+  return names.slice(0, MAX_NAMES_IN_CELL).join(',') + (more > 0 ? `,+${more}` : '') || undefined;
+}
+
+function expiry({ spec, status }: View<'Backup'>, now?: Instant): Cell {
+  if (status.expiresAt) return when(status.expiresAt, now);
+  if (spec.keepFor === 'forever') return 'never';
+  return status.policy && !status.copiedFrom && !status.keptBecause ? 'by policy' : undefined;
+}
+
+/** A backup or a policy can be `Ready` and still have something wrong, which the list must not hide. */
+function messageCell(view: AnyView, now?: Instant): Cell {
+  const message = explain(view, now).join(' ');
+  if (view.kind === 'Backup') {
+    return [...new Set([message, ...(view.status.warnings ?? []), view.status.keptBecause])].filter(Boolean).join(' ');
+  }
+  if (view.kind !== 'BackupPolicy') return message;
+  const [first, ...others] = view.status.problems;
+  const more = others.length > 0 && `(and ${others.length} more)`;
+  const problem = first?.message !== view.status.message && first?.message;
+  return [message, problem, more].filter(Boolean).join(' ');
 }
 
 const COLUMNS: { [K in RecordKind]: Column<ViewOf<K>>[] } = {
@@ -63,6 +89,29 @@ const COLUMNS: { [K in RecordKind]: Column<ViewOf<K>>[] } = {
     { title: 'UNATTACHED-FOR', cell: ({ spec }) => spec.unattachedFor ?? DEFAULTS.sweep.unattachedFor },
     { title: 'GRACE', cell: ({ spec }) => spec.grace ?? DEFAULTS.sweep.grace },
   ],
+  BackupPolicy: [
+    { title: 'SCHEDULE', cell: ({ spec }) => [spec.schedule, spec.timeZone].filter(Boolean).join(' ') },
+    { title: 'VOLUMES', cell: ({ status }) => status.selected },
+    { title: 'LAST-BACKUP', cell: ({ status }, now) => when(status.lastBackup?.takenAt, now) },
+    { title: 'LAST-DRILL', cell: ({ status }, now) => drillCell(status.lastDrill, now) },
+    { title: 'NEXT-RUN', cell: ({ status }, now) => when(status.nextRunAt, now) },
+    { title: 'KEEP', cell: ({ spec }) => pairs(spec.keep), wideOnly: true },
+    { title: 'COPY-TO', cell: ({ spec }) => spec.copyTo?.map(({ region }) => region).join(','), wideOnly: true },
+  ],
+  Backup: [
+    { title: 'TAKEN', cell: ({ status }) => status.takenAt && takenTime(status.takenAt) },
+    { title: 'VOLUMES', cell: (view) => someNames(volumesOf(view)) },
+    { title: 'CONSISTENCY', cell: ({ status }) => status.consistency },
+    { title: 'REGION', cell: ({ status }) => status.region ?? (status.copiedFrom && `from ${status.copiedFrom}`) },
+    { title: 'POLICY', cell: ({ status }) => status.policy },
+    { title: 'DRILL', cell: ({ status }, now) => drillCell(status.drill, now) },
+    { title: 'EXPIRES', cell: expiry },
+    {
+      title: 'SNAPSHOTS',
+      cell: ({ status }) => someNames(status.volumes.flatMap(({ snapshotId }) => snapshotId ?? [])),
+      wideOnly: true,
+    },
+  ],
   Trash: [
     { title: 'WAS', cell: ({ spec }) => spec.name },
     { title: 'CAUSE', cell: ({ spec }) => spec.cause },
@@ -85,7 +134,7 @@ const FIRST: Column<AnyView>[] = [
 const LAST: Column<AnyView>[] = [
   { title: 'AGE', cell: ({ metadata }, now) => now && roughly(now - Date.parse(metadata.createdAt)) },
   { title: 'LABELS', cell: ({ metadata }) => pairs(metadata.labels), wideOnly: true },
-  { title: 'MESSAGE', cell: (view, now) => explain(view, now).join(' ') },
+  { title: 'MESSAGE', cell: messageCell },
 ];
 
 const columnsOf = (kind: RecordKind, wide: boolean): Column<AnyView>[] =>

@@ -76,3 +76,9 @@ export function migrated(volume: View<'Volume'>, word: string, wanted: 'Done' | 
     },
   };
 }
+
+/** The goal of a restore of several volumes, of which some may replace live volumes and others may be new. */
+export function restored(volumes: View<'Volume'>[]): Goal {
+  const goals = new Map(volumes.map((volume) => [volume.metadata.name, migrated(volume, 'restored')]));
+  return { word: 'restored', judge: (view) => (view && goals.get(view.metadata.name)?.judge(view)) ?? GONE };
+}

@@ -95,12 +95,17 @@ export class Waiter {
     const { out, err } = this.context;
     if (total > MAX_LISTED) {
       out.line(`${reached.length} of ${total} ${goal.word}`);
+      // A backup can be ready and yet less consistent than was asked for, which a summary must not hide.
+      for (const { target, view } of reached) {
+        if (view?.kind !== 'Backup') continue;
+        for (const text of view.status.warnings ?? []) err.line(`Warning: ${labelOf(target)}: ${text}`, 'yellow');
+      }
       return;
     }
     for (const { target, view, verdict } of reached) {
       out.line(`${labelOf(target)} ${goal.word}${facts(view)}`);
       if (verdict.state === 'reached' && verdict.note) err.line(verdict.note);
-      if (view?.kind === 'Volume')
+      if (view?.kind === 'Volume' || view?.kind === 'Backup')
         for (const text of view.status.warnings ?? []) err.line(`Warning: ${text}`, 'yellow');
     }
   }
@@ -138,6 +143,11 @@ async function look(client: Client, earlier: Look[], goal: Goal): Promise<Look[]
 }
 
 function facts(view: AnyView | undefined): string {
+  if (view?.kind === 'Backup' && view.status.phase === 'Ready') {
+    const { consistency, volumes } = view.status;
+    const parts = [consistency && `${consistency} consistency`, ...volumes.map(({ snapshotId }) => snapshotId)];
+    return ` (${parts.filter(Boolean).join(', ')})`;
+  }
   if (view?.kind !== 'Volume' || view.status.phase === 'Failed') return '';
   const { volumeId, sizeGiB, zone, instanceId, mountPath } = view.status;
   const place = instanceId ? `on ${instanceId}${mountPath ? ` at ${mountPath}` : ''}` : zone && `in ${zone}`;
