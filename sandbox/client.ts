@@ -9,6 +9,9 @@ import type { ControlRequest, ControlResult } from './control.js';
 export const ADVANCE_PATH = '/_sandbox/advance';
 export const CONTROL_PATH = '/_sandbox/control';
 
+/** The region that the sandbox has besides its own. The sandbox's stack may copy backups there. */
+export const SECOND_REGION = 'us-west-2';
+
 const LOOPBACK = /^(127\.\d+\.\d+\.\d+|localhost|\[::1\])$/;
 
 export function isLoopbackUrl(url: string): boolean {
@@ -22,7 +25,7 @@ export async function advanceSandbox(url: string, ms: number): Promise<Instant> 
   return (await post(url, ADVANCE_PATH, { ms })).now;
 }
 
-/** Launches, replaces or hangs the hosts of the sandbox at `url`, or fills a filesystem there. */
+/** Launches, replaces or hangs the hosts of the sandbox at `url`, or fills or damages the data there. */
 export async function controlSandbox(url: string, order: ControlRequest): Promise<ControlResult> {
   return JSON.parse((await post(url, CONTROL_PATH, order)).body);
 }

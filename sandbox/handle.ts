@@ -26,6 +26,7 @@ export interface Sandbox {
   env: Record<string, string>;
   /** The same settings as `env`, in the form of an SDK client's configuration. */
   aws: { endpoint: string; region: string; credentials: { accessKeyId: string; secretAccessKey: string } };
+  /** The model of the first region. `cloud.region('us-west-2')` is the second. */
   cloud: Cloud;
   /** What was put on the bus with PutEvents, oldest first. */
   events: readonly BusEvent[];

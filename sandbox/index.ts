@@ -5,28 +5,23 @@
 import { createHash, randomInt } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import { SECOND } from '../functions/core/util/time.js';
-import { ADVANCE_PATH, CONTROL_PATH, isLoopbackUrl } from './client.js';
+import { ADVANCE_PATH, CONTROL_PATH, isLoopbackUrl, SECOND_REGION } from './client.js';
 import type { Sandbox, SandboxOptions } from './handle.js';
-import { createAuthorizer, type Service as IamService, readRoles } from './iam/index.js';
 import { Cloud } from './model/cloud.js';
 import { Activity } from './wire/activity.js';
 import { answerAdvance } from './wire/advance.js';
-import { Bus, type BusEvent } from './wire/bus.js';
+import type { BusEvent } from './wire/bus.js';
 import { SandboxClock } from './wire/clock.js';
 import { answerControl } from './wire/control.js';
-import { type Denial, toDenial } from './wire/denials.js';
-import { readBuiltTemplate, type Target, toDeployment } from './wire/deployment.js';
-import { createDynamo, readDueTimes } from './wire/dynamodb.js';
-import { Functions } from './wire/functions.js';
+import type { Denial } from './wire/denials.js';
+import { readBuiltTemplate } from './wire/deployment.js';
 import { Gateway } from './wire/gateway.js';
 import { createLog, type LogEntry, remember } from './wire/journal.js';
-import { createKms } from './wire/kms.js';
-import { createLambda } from './wire/lambda.js';
-import { createModelServices } from './wire/model.js';
+import { servicesIn } from './wire/regions.js';
 import { Schedules } from './wire/schedules.js';
 import { listen } from './wire/server.js';
-import { createSts } from './wire/sts.js';
-import { resolveTemplate } from './wire/template.js';
+import { Stack, type StackParts } from './wire/stack.js';
+import { Stacks } from './wire/stacks.js';
 import { Timeline } from './wire/timeline.js';
 
 export type { Fault, Interceptor, SeenCall } from './wire/gateway.js';
@@ -52,7 +47,10 @@ function toEnv(url: string, region: string): Record<string, string> {
   };
 }
 
-/** Starts one simulated AWS account on a loopback port, with the default stack deployed in it. */
+/**
+ * Starts one simulated AWS account on a loopback port, with the stack deployed in its first region. The same stack is
+ * deployed in the second region when someone first calls Lambda, DynamoDB or EventBridge there.
+ */
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   const { port = 0, ec2Endpoint, seed = randomInt(2 ** 32), onLog } = options;
   if (ec2Endpoint !== undefined && !isLoopbackUrl(ec2Endpoint)) {
@@ -62,63 +60,40 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
   const clock = new SandboxClock();
   const activity = new Activity();
   const cloud = new Cloud({ ...options.model, now: clock.now, random: seededRandom(seed) });
-  const place = { account: cloud.config.account, region: cloud.config.region };
-  const template = resolveTemplate(options.template ?? (await readBuiltTemplate()), place);
-  const deployment = toDeployment(template);
-  const authorizer = createAuthorizer(readRoles(template), cloud);
+  const { region } = cloud.config;
+  const regions = [...new Set([region, SECOND_REGION])];
 
   const events: BusEvent[] = [];
   const log: LogEntry[] = [];
+  const denials: Denial[] = [];
   const logOf = (source: string) =>
     createLog(source, clock, (entry) => {
       remember(log, entry);
       onLog?.(entry);
     });
-
-  const denials: Denial[] = [];
-  function authorize(functionName: string, service: string, action: string, input: unknown): void {
-    try {
-      authorizer.authorize(functionName, service as IamService, action, input);
-    } catch (error) {
-      const denial = toDenial(error, functionName, clock.now(), cloud);
-      if (denial) remember(denials, denial);
-      throw error;
-    }
-  }
-
-  const dynamo = createDynamo();
-  await dynamo.createTable(deployment.table);
-
-  const functions = new Functions({ specs: deployment.functions, clock, activity, logOf, ec2Endpoint });
-  const invoke = ({ functionName, input }: Target, event: unknown = {}): void =>
-    void functions.invoke(functionName, input ?? JSON.stringify(event));
-  const schedules = new Schedules(deployment.schedules, clock.now(), invoke);
   const noteChange = (): void => schedules.noteChange(clock.now());
-  const onPublish = (event: BusEvent): void => {
-    remember(events, event);
-    noteChange();
-  };
-  const bus = new Bus({ rules: deployment.rules, place, clock, invoke, onPublish });
-  cloud.onEvent((event) => bus.deliver(event));
 
-  const timeline = new Timeline({
+  const parts: StackParts = {
+    template: options.template ?? (await readBuiltTemplate()),
     clock,
     activity,
-    schedules,
-    cloud,
-    readDueTimes: () => readDueTimes(dynamo, deployment.table.TableName),
-  });
-  const gateway = new Gateway({
-    services: {
-      ...createModelServices(cloud, noteChange),
-      dynamodb: dynamo,
-      events: bus.service,
-      lambda: createLambda(functions, clock),
-      sts: createSts(place.account),
-      kms: createKms(place),
+    ec2Endpoint,
+    logOf,
+    onPublish(event) {
+      remember(events, event);
+      noteChange();
     },
-    ownerOf: (accessKey) => functions.ownerOf(accessKey),
-    authorize,
+    onDenial: (denial) => remember(denials, denial),
+  };
+  const first = await Stack.create(cloud, parts);
+  const stacks = new Stacks(first, cloud, parts);
+  const schedules = new Schedules(first.deployment.schedules, clock.now(), (target) => stacks.invokeEverywhere(target));
+  const timeline = new Timeline({ clock, activity, schedules, cloud, readDueTimes: () => stacks.readDueTimes() });
+  const gateway = new Gateway({
+    regions: Object.fromEntries(
+      regions.map((name) => [name, servicesIn(name, { cloud, stacks, onChange: noteChange })]),
+    ),
+    callerOf: (accessKey) => stacks.callerOf(accessKey),
     clock,
     activity,
     log: logOf('sandbox'),
@@ -126,19 +101,19 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
 
   const { url, close: closePort } = await listen(port, (request, connection) => {
     if (request.path === ADVANCE_PATH) return answerAdvance(request, timeline, clock);
-    if (request.path === CONTROL_PATH) return answerControl(request, { cloud, clock, ec2Endpoint });
+    if (request.path === CONTROL_PATH) return answerControl(request, { cloud, regions, clock, ec2Endpoint });
     return gateway.answer(request, connection);
   });
   // The functions need the port number, so they start after the port opens. Nothing is awaited from here on, so no
   // request can arrive before they have started.
-  const env = toEnv(url, place.region);
-  functions.start(env);
+  const env = toEnv(url, region);
+  stacks.start(env);
   timeline.run();
 
   return {
     url,
     env,
-    aws: { endpoint: url, region: place.region, credentials: { ...CREDENTIALS } },
+    aws: { endpoint: url, region, credentials: { ...CREDENTIALS } },
     cloud,
     events,
     log,
@@ -150,12 +125,10 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
       gateway.interceptors.add(interceptor);
       return () => void gateway.interceptors.delete(interceptor);
     },
-    dropEvents(on = true) {
-      bus.isDropping = on;
-    },
+    dropEvents: (on = true) => stacks.dropEvents(on),
     async close() {
       timeline.stop();
-      functions.stop();
+      stacks.stop();
       // We give calls a moment to finish. The SDK would retry a call that is cut off, and by then another sandbox may
       // own the port.
       await Promise.race([activity.quiet(), setTimeout(SECOND, undefined, { ref: false })]);

@@ -35,7 +35,8 @@ const PARTS: Record<string, () => Promise<void>> = {
   },
   async template() {
     const { synthesizeTemplate } = await import('../infra/template.js');
-    await writeJson(join(dist, 'template.json'), synthesizeTemplate());
+    const { SECOND_REGION } = await import('../sandbox/client.js');
+    await writeJson(join(dist, 'template.json'), synthesizeTemplate({ copyRegions: [{ region: SECOND_REGION }] }));
   },
 };
 

@@ -61,9 +61,20 @@ export async function fill({ name, share }: { name: string; share: string }, con
   await send({ action: 'fill', deployment: context.deployment, name: volumeName(name), percent }, context);
 }
 
+export async function damage({ name }: { name: string }, context: Context): Promise<void> {
+  await send({ action: 'damage', deployment: context.deployment, name: volumeName(name) }, context);
+}
+
+export async function corrupt({ backup }: { backup: string }, context: Context): Promise<void> {
+  await send({ action: 'corrupt', deployment: context.deployment, target: backup }, context);
+}
+
 /** Only the ids of new instances go to standard output, so that `host=$(ebsctl sandbox launch)` works. */
 async function send(request: ControlRequest, context: Context): Promise<void> {
-  const { instanceIds, messages } = await controlSandbox(sandboxUrl(context), request);
+  const { instanceIds, messages } = await controlSandbox(sandboxUrl(context), {
+    ...request,
+    region: context.aws.region,
+  });
   for (const message of messages) context.err.line(message);
   for (const id of instanceIds) context.out.line(id);
 }

@@ -23,6 +23,7 @@ const CODE: Record<string, Code> = { api, reader: api, 'on-event': onEvent, swee
 
 export interface FunctionsOptions {
   specs: FunctionSpec[];
+  region: string;
   clock: SandboxClock;
   activity: Activity;
   logOf(source: string): Log;
@@ -31,10 +32,11 @@ export interface FunctionsOptions {
 
 export type Invoked = { ok: true; result: unknown } | { ok: false; errorType: string; errorMessage: string };
 
-const accessKeyOf = (index: number): string => `SANDBOXFUNCTION${index}`;
+const accessKeyOf = (region: string, index: number): string => `SANDBOXFUNCTION${index}-${region}`;
 
-function codeOf({ name, variables }: FunctionSpec): Code {
-  const code = CODE[name.slice(`ebs-reconciler-${fromEnvironment({ ...variables, AWS_REGION: 'any' }).deployment}-`.length)];
+function codeOf({ name, variables }: FunctionSpec, region: string): Code {
+  const code =
+    CODE[name.slice(`ebs-reconciler-${fromEnvironment({ ...variables, AWS_REGION: region }).deployment}-`.length)];
   if (!code) throw new Error(`The sandbox has no handler for the template's function ${name}.`);
   return code;
 }
@@ -46,16 +48,16 @@ export class Functions {
 
   constructor(private readonly options: FunctionsOptions) {
     // A template that cannot be run must fail before the port opens.
-    for (const spec of options.specs) codeOf(spec);
+    for (const spec of options.specs) codeOf(spec, options.region);
   }
 
   /** `env` holds the environment variables that let an SDK client reach the sandbox. */
   start(env: Record<string, string>): void {
-    const { specs, clock, logOf, ec2Endpoint } = this.options;
+    const { specs, region, clock, logOf, ec2Endpoint } = this.options;
     for (const [index, spec] of specs.entries()) {
-      const code = codeOf(spec);
+      const code = codeOf(spec, region);
       const ports = createPorts(
-        { ...spec.variables, ...env, AWS_ACCESS_KEY_ID: accessKeyOf(index) },
+        { ...spec.variables, ...env, AWS_REGION: region, AWS_ACCESS_KEY_ID: accessKeyOf(region, index) },
         { clock, log: logOf(spec.name), clients: code.clients, endpoints: { ec2: ec2Endpoint } },
       );
       this.started.set(spec.name, { spec, code, ports });
@@ -72,7 +74,7 @@ export class Functions {
 
   /** Returns the name of the function that has this access key, or undefined for a person's key. */
   ownerOf(accessKey: string): string | undefined {
-    return this.options.specs.find((_, index) => accessKeyOf(index) === accessKey)?.name;
+    return this.options.specs.find((_, index) => accessKeyOf(this.options.region, index) === accessKey)?.name;
   }
 
   /** Never rejects. A failed asynchronous invocation is not retried, so the schedules must make up for the failure. */

@@ -14,6 +14,8 @@ export interface SeenCall {
   caller?: string;
   /** The service as a signature names it: `ec2`, `autoscaling`, `ssm`, `dynamodb`, `events`, `lambda` or `sts`. */
   service: string;
+  /** The region that is called. */
+  region: string;
   action: string;
   input: Fields;
 }
@@ -37,10 +39,17 @@ export interface Connection {
   onClose(listener: () => void): void;
 }
 
+/** One of the sandbox's Lambda functions, as the maker of a call. */
+export interface Caller {
+  name: string;
+  /** Throws AWS's error if the function's role does not allow the call. */
+  authorize(call: SeenCall): void;
+}
+
 export interface GatewayParts {
-  services: Record<string, Service>;
-  ownerOf(accessKey: string): string | undefined;
-  authorize(functionName: string, service: string, action: string, input: Fields): void;
+  /** The services of each region, by the names that a signature gives to both. */
+  regions: Record<string, Record<string, Service>>;
+  callerOf(accessKey: string): Caller | undefined;
   clock: SandboxClock;
   activity: Activity;
   log: Log;
@@ -52,7 +61,7 @@ export const textReply = (status: number, body: string): Reply => ({
   body: `${body}\n`,
 });
 
-/** Routes a signed request to its service, after any injected fault and IAM. Signatures are read but never verified. */
+/** Routes a signed request to its region and service, after any injected fault and IAM. Signatures are read but never verified. */
 export class Gateway {
   readonly interceptors = new Set<Interceptor>();
 
@@ -60,10 +69,13 @@ export class Gateway {
 
   /** Returns undefined if the reply is to be lost. */
   async answer(request: WireRequest, connection: Connection): Promise<Reply | undefined> {
-    const { services, ownerOf, authorize } = this.parts;
-    const [, accessKey = '', name] =
-      /Credential=([^/]*)\/[^/]*\/[^/]*\/([^/]+)\//.exec(request.headers.authorization ?? '') ?? [];
+    const { regions, callerOf } = this.parts;
+    const [, accessKey = '', region = '', name] =
+      /Credential=([^/]*)\/[^/]*\/([^/]*)\/([^/]+)\//.exec(request.headers.authorization ?? '') ?? [];
     if (!name) return textReply(403, 'This is the ebs-reconciler sandbox. It takes requests from an AWS SDK or CLI.');
+    const isKnownRegion = Object.hasOwn(regions, region);
+    // Any region's service can word the refusal of an unknown region in the protocol that the client expects.
+    const services = (isKnownRegion ? regions[region] : Object.values(regions)[0]) ?? {};
     const service = Object.hasOwn(services, name) ? services[name] : undefined;
     if (!service) return textReply(400, `The sandbox has no ${name}. It has ${Object.keys(services).join(', ')}.`);
 
@@ -71,11 +83,16 @@ export class Gateway {
     let reply: Reply;
     try {
       const { action, input } = service.decode(request);
-      const call = { caller: ownerOf(accessKey), service: name, action, input };
+      if (!isKnownRegion) {
+        const known = Object.keys(regions).join(' and ');
+        throw new ServiceError('UnknownRegion', `The sandbox has no region ${region}. It has ${known}.`);
+      }
+      const caller = callerOf(accessKey);
+      const call = { caller: caller?.name, service: name, region, action, input };
       fault = await this.faultFor(call);
       if (fault.delayMs) await this.delay(fault.delayMs, call, connection);
       if (fault.fail) throw new ServiceError(fault.fail.code, fault.fail.message ?? 'Injected', fault.fail.status);
-      if (call.caller) authorize(call.caller, name, action, input);
+      caller?.authorize(call);
       reply = service.encode(action, await service.perform(action, input, call.caller));
     } catch (error) {
       reply = service.encodeError(this.toServiceError(error));

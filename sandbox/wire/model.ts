@@ -5,8 +5,8 @@ import { ec2Codec } from './ec2.js';
 import type { Service } from './service.js';
 import { ssmCodec } from './ssm.js';
 
-/** Serves the model's services. `onChange` is called after each EC2 call that changed something. */
-export function createModelServices(cloud: Cloud, onChange: () => void): Record<ModelService, Service> {
+/** Serves the services of one region of the model. `onChange` is called after each EC2 call that changed something. */
+export function createModelServices(cloud: Pick<Cloud, 'call'>, onChange: () => void): Record<ModelService, Service> {
   const serve = (name: ModelService, codec: Codec): Service => ({
     ...codec,
     decode: ({ body, headers }) => codec.decode(body, headers),

@@ -5,11 +5,10 @@ import { listen } from '../../sandbox/wire/server.js';
 import type { Service } from '../../sandbox/wire/service.js';
 
 /** Some of the sandbox's services on a port, with no functions behind it. */
-export async function serve(services: Record<string, Service>) {
+export async function serve(services: Record<string, Service>, otherRegions = {}) {
   const gateway = new Gateway({
-    services,
-    ownerOf: () => undefined,
-    authorize() {},
+    regions: { 'us-east-1': services, ...otherRegions },
+    callerOf: () => undefined,
     clock: new SandboxClock(),
     activity: new Activity(),
     log: console,
