@@ -87,3 +87,9 @@ it('publishes three metrics, with the deployment as their only dimension', () =>
     },
   ]);
 });
+
+it.each([0, 3])('publishes %s problems with backups, for a deployment that has backups', (backupProblems) => {
+  const line = JSON.parse(toMetricsLine('prod', { stuck: 0, lost: 0, unclaimed: 0, backupProblems }));
+  expect(line.BackupProblems).toBe(backupProblems);
+  expect(line._aws.CloudWatchMetrics[0].Metrics).toContainEqual({ Name: 'BackupProblems', Unit: 'Count' });
+});

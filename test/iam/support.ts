@@ -20,14 +20,18 @@ export function setUp(template, options) {
   };
   const cloud = new Cloud({ now: () => now, random, faults: { staleRead: 0 } });
   const authorizer = createAuthorizer(readRoles(resolveTemplate(template, cloud.config)), cloud, options);
-  const authorize = (who, call, input) =>
-    authorizer.authorize(`ebs-reconciler-default-${who}`, ...call.split(':'), input);
+  const authorize = (who, call, input, region?) =>
+    authorizer.authorize(`ebs-reconciler-default-${who}`, ...call.split(':'), input, region);
   return {
+    cloud,
     ec2: cloud.ec2,
+    advance(ms) {
+      now += ms;
+    },
     authorize,
-    may(who, call, input) {
+    may(who, call, input, region?) {
       try {
-        authorize(who, call, input);
+        authorize(who, call, input, region);
         return true;
       } catch (error) {
         if (!error.$metadata) throw error;

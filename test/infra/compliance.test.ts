@@ -9,7 +9,8 @@ import { ManagedVolume } from '../../infra/index.js';
 import { deploy, propertiesOf } from './support.js';
 
 function deployEverything() {
-  const { stack, reconciler } = deploy({ takeOver: [{ env: 'ci' }], dashboard: true });
+  const copyRegions = [{ region: 'us-west-2', kmsKeyArn: 'arn:aws:kms:us-west-2:111122223333:key/copies' }];
+  const { stack, reconciler } = deploy({ takeOver: [{ env: 'ci' }], dashboard: true, copyRegions });
   reconciler.allowKey(new Key(stack, 'Key', { enableKeyRotation: true }));
   new ManagedVolume(stack, 'Data', { reconciler, name: 'data', spec: { size: '1Gi' } });
   return { stack, reconciler };

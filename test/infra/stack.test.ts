@@ -69,12 +69,19 @@ describe('the default stack', () => {
     ]);
   });
 
-  it('spends at most $1.60 a month on being watched', () => {
+  it('raises an alarm on a problem with backups, and none while there are no backups', () => {
+    const alarms = propertiesOf(template, 'AWS::CloudWatch::Alarm');
+    expect(alarms.filter(({ MetricName }) => MetricName === 'BackupProblems')).toMatchObject([
+      { Namespace: 'EbsReconciler', Threshold: 1, TreatMissingData: 'notBreaching' },
+    ]);
+  });
+
+  it('spends at most $1.70 a month on being watched, until it has backups', () => {
     const alarms = propertiesOf(template, 'AWS::CloudWatch::Alarm');
     const alarmCents = 10 * alarms.flatMap((alarm) => alarm.Metrics?.filter((each) => each.MetricStat) ?? alarm).length;
     const dashboardCents = 300 * propertiesOf(template, 'AWS::CloudWatch::Dashboard').length;
     const auditMetricCents = 3 * 30;
-    expect(alarmCents + dashboardCents + auditMetricCents).toBeLessThanOrEqual(160);
+    expect(alarmCents + dashboardCents + auditMetricCents).toBeLessThanOrEqual(170);
   });
 });
 
@@ -88,13 +95,14 @@ describe('context', () => {
         buckets: '{"CreateVolume":{"size":200,"refillPerSecond":10}}',
         takeOver: '[{"env":"ci"}]',
         kmsKeys: KEY,
+        copyRegions: '[{"region":"us-west-2"},{"region":"eu-west-1"}]',
         alarmTopic: TOPIC,
         dashboard: 'true',
         logRetention: '7',
       }),
     );
     const { Variables } = propertiesOf(template, 'AWS::Lambda::Function')[0].Environment;
-    expect(fromEnvironment({ ...Variables, EBS_RECONCILER_INSTALLATION: 'stack' })).toEqual({
+    expect(fromEnvironment({ ...Variables, EBS_RECONCILER_INSTALLATION: 'stack', AWS_REGION: 'eu-west-1' })).toEqual({
       deployment: '2026',
       installation: 'stack',
       adoptedTable: true,
@@ -102,6 +110,9 @@ describe('context', () => {
       buckets: { CreateVolume: { size: 200, refillPerSecond: 10 } },
       takeOver: [{ env: 'ci' }],
       kmsKeys: [KEY],
+      region: 'eu-west-1',
+      // The region of the deployment itself is left out.
+      copyRegions: ['us-west-2'],
       tableName: 'left-behind',
       workerFunction: 'ebs-reconciler-2026-reconcile',
       documentName: 'ebs-reconciler-2026-host',
@@ -110,7 +121,7 @@ describe('context', () => {
     expect(propertiesOf(template, 'AWS::CloudWatch::Dashboard')).toHaveLength(1);
     expect(propertiesOf(template, 'AWS::Logs::LogGroup')).toEqual([{ RetentionInDays: 7 }]);
     expect(propertiesOf(template, 'AWS::CloudWatch::Alarm').flatMap((alarm) => alarm.AlarmActions)).toEqual(
-      Array(7).fill(TOPIC),
+      Array(8).fill(TOPIC),
     );
     expect(JSON.stringify(propertiesOf(template, 'AWS::IAM::Policy'))).toContain(KEY);
   });
@@ -140,6 +151,27 @@ describe('context', () => {
   });
 });
 
+describe('copyRegions', () => {
+  it.each([
+    ['us-west-2', 'copyRegions is "us-west-2". Give a list'],
+    ['["us-west-2"]', 'copyRegions[0] is "us-west-2". Give an object'],
+    ['[{"region":"*"}]', 'copyRegions[0].region is "*"'],
+    ['[{"region":"us-west-2","kmsKeyId":"k"}]', 'copyRegions[0] has "kmsKeyId"'],
+    [`[{"region":"us-west-2","kmsKeyArn":"${KEY}"}]`, 'Give the ARN of a key in us-west-2'],
+    ['[{"region":"us-west-2"},{"region":"us-west-2"}]', 'has us-west-2 twice'],
+  ])('refuses %s', (copyRegions, message) => {
+    expect(() => synthesizeTemplate(fromContext({ copyRegions }))).toThrow(message);
+  });
+
+  it('leaves no statement without actions or resources when it is empty', () => {
+    const policies = propertiesOf(synthesizeTemplate({ copyRegions: [] }), 'AWS::IAM::Policy');
+    const statements = policies.flatMap(({ PolicyDocument }) => PolicyDocument.Statement);
+    const isEmpty = (field = []) => field.length === 0;
+    expect(statements.flatMap(({ Action }) => Action)).toContain('ec2:CreateSnapshots');
+    expect(statements.filter(({ Action, Resource }) => isEmpty(Action) || isEmpty(Resource))).toEqual([]);
+  });
+});
+
 describe("a function's variables", () => {
   const variables = toEnvironment({
     deployment: 'default',
@@ -157,8 +189,10 @@ describe("a function's variables", () => {
     ['EBS_RECONCILER_DEPLOYMENT', undefined],
     ['EBS_RECONCILER_BUCKET_SHARE', '2'],
     ['EBS_RECONCILER_BUCKETS', '{'],
+    ['EBS_RECONCILER_COPY_REGIONS', '"us-west-2"'],
+    ['AWS_REGION', undefined],
     ['EBS_RECONCILER_TAKE_OVER', '[{}]'],
   ])('are refused when %s is %s', (name, value) => {
-    expect(() => fromEnvironment({ ...variables, [name]: value })).toThrow(name);
+    expect(() => fromEnvironment({ ...variables, AWS_REGION: 'us-east-1', [name]: value })).toThrow(name);
   });
 });
