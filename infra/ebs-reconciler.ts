@@ -147,7 +147,7 @@ export class EbsReconciler extends Construct {
     TagsAspect.of(host).add(key, 'true', { includeResourceTypes: HOST_TYPES, applyToLaunchedInstances: true });
   }
 
-  /** Lets the deployment create, restore and attach volumes that a customer-managed key encrypts, and copy their backups. */
+  /** Lets the deployment create, restore, attach and copy what a customer-managed key encrypts. */
   allowKey(key: IKey): void {
     if ('aliasName' in key)
       throw new Error(`${key.node.path} is an alias, and IAM grants nothing on one. Use Key.fromKeyArn or fromLookup.`);
@@ -208,7 +208,7 @@ export class EbsReconciler extends Construct {
     return auditMetric(this.deployment, 'UnclaimedVolumes', options);
   }
 
-  /** The number of backups, copies and drills that are late or have failed. Each audit reports it, if there are backups. */
+  /** The number of late or failed backups, copies and drills. Each audit reports it, if there are backups. */
   metricBackupProblems(options?: MetricOptions): Metric {
     return auditMetric(this.deployment, 'BackupProblems', options);
   }

@@ -1,7 +1,7 @@
 import { CfnParameter, Duration, RemovalPolicy, Stack } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
 import { describe, expect, it } from 'vitest';
-import { ManagedVolume, ManagedVolumeSet } from '../../infra/index.js';
+import { ManagedBackupPolicy, ManagedVolume, ManagedVolumeSet } from '../../infra/index.js';
 import { deploy, newInstance, propertiesOf, resourcesOf } from './support.js';
 
 describe('a stack with managed records', () => {
@@ -84,5 +84,28 @@ describe('at synthesis', () => {
     expect(() => declare({}).volumeId).toThrow('waitForReady');
     const { volumeId } = declare({ waitForReady: Duration.minutes(1) });
     expect(stack.resolve(volumeId)['Fn::GetAtt'][1]).toBe('VolumeId');
+  });
+});
+
+describe('a managed backup policy', () => {
+  const nightly = { selector: { labels: { app: 'postgres' } }, schedule: '0 2 * * *', keep: { daily: 14 } };
+  function declare(more) {
+    const { stack, reconciler } = deploy({ copyRegions: [{ region: 'us-west-2' }] });
+    new ManagedBackupPolicy(stack, 'Nightly', { reconciler, name: 'nightly', spec: { ...nightly, ...more } });
+    return stack;
+  }
+
+  it('is declared through a custom resource', () => {
+    const copyTo = [{ region: 'us-west-2' }];
+    const template = Template.fromStack(declare({ copyTo })).toJSON();
+    const [{ Document }] = propertiesOf(template, 'Custom::EbsReconcilerBackupPolicy');
+    expect(JSON.parse(Document)).toMatchObject({ kind: 'BackupPolicy', spec: { ...nightly, copyTo } });
+  });
+
+  it.each([
+    ['a schedule that is not cron', { schedule: 'nightly' }, /Nightly: .*schedule/],
+    ['a region that the deployment does not grant', { copyTo: [{ region: 'eu-west-1' }] }, /Add that region/],
+  ])('is refused at synthesis with %s', (_, more, message) => {
+    expect(() => declare(more)).toThrow(message);
   });
 });

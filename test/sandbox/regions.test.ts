@@ -55,6 +55,6 @@ describe('on the wire', () => {
 
     expect(sandbox.cloud.region(WEST).hosts.mounts()).toMatchObject([{ instanceId: instance, path: '/data' }]);
     expect(sandbox.cloud.ec2.volumes()).toEqual([]);
-    await expect(east.get({ kind: 'Volume', name: 'data' })).rejects.toMatchObject({ code: 'NotFound' });
+    await expect(east.get('Volume', 'data')).rejects.toMatchObject({ code: 'NotFound' });
   });
 });
