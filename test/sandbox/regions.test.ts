@@ -3,6 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { Client } from '../../cli/client.js';
 import { MINUTE } from '../../functions/core/util/time.js';
 import { controlSandbox } from '../../sandbox/client.js';
+import { watch } from '../support/ec2-truth.js';
 import { createWorld, manifest } from '../support/world.js';
 import { startForTest } from './start.js';
 
@@ -20,13 +21,17 @@ describe('in the rig', () => {
     const world = createWorld();
     await world.apply('data', { size: '1Gi' });
     world.loseRegion();
-    const calls = { ...world.cloud.counts.calls };
+    const calls = [];
+    watch(world, (call, proceed) => {
+      calls.push(call.action);
+      return proceed();
+    });
     const west = world.deployIn(WEST);
     const { volumeId } = await west.ready('data', { size: '2Gi' });
     await west.advance('30m');
 
     expect(world.region(WEST).ec2.volumes()).toMatchObject([{ id: volumeId, zone: expect.stringContaining(WEST) }]);
-    expect(world.cloud.counts.calls).toEqual(calls);
+    expect(calls).toEqual([]);
     await expect(world.get('data')).rejects.toThrow('us-east-1 does not answer');
   });
 });
