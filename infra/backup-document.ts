@@ -5,15 +5,29 @@ import { bashDocument, declarePatterns, type HostDocument, readScript, readScrip
 /** The scripts enforce their own limits, and need a little longer than those limits to report. */
 const TIMEOUT_SECONDS = CHECK_TIMEOUT_SECONDS + 10 * 60;
 
-/** The scripts of the host document whose functions the backup scripts use too. */
-const SHARED_SCRIPTS = ['device.sh', 'report.sh', 'request.sh', 'state.sh'];
+/**
+ * The functions that the backup scripts borrow from the host document, by file. We take no more than these, because the
+ * SSM agent keeps a copy of the program on the root disk for every command.
+ */
+const SHARED_FUNCTIONS = {
+  'device.sh': ['look_for_disk', 'list_parts', 'find_mounts'],
+  'report.sh': ['json_string', 'refuse', 'must', 'need', 'refuse_surprises_as'],
+  'request.sh': ['read_request', 'need_fields', 'is_late', 'lock'],
+  'state.sh': ['recall', 'save'],
+};
+
+function readFunction(file: string, name: string): string {
+  const [definition] = new RegExp(`^${name}\\(\\) \\{$.*?^\\}$`, 'ms').exec(readScript(file)) ?? [];
+  if (!definition) throw new Error(`The backup document needs the function ${name}, which ${file} does not define.`);
+  return definition;
+}
 
 /** The Bash program, with its comments. */
 export const backupSource = (): string =>
   [
     ...declarePatterns(BACKUP_PATTERNS),
     `HOOK_SECONDS=${HOOK_TIMEOUT_SECONDS} CHECK_SECONDS=${CHECK_TIMEOUT_SECONDS}`,
-    ...SHARED_SCRIPTS.map((name) => readScript(name)),
+    ...Object.entries(SHARED_FUNCTIONS).flatMap(([file, names]) => names.map((name) => readFunction(file, name))),
     ...readScripts('backup'),
   ].join('\n');
 

@@ -1,6 +1,6 @@
 # This folder holds the Bash scripts that run on hosts through SSM. infra/host-document.ts joins all but sample.sh into
 # one program, which mounts, unmounts, grows and copies volumes. This file is the entry point. It comes last in the
-# program, because the other files only define functions.
+# program, because the other files only define functions. The folder backup/ holds the scripts of another document.
 #
 # Each command runs one function, op_OPERATION, and prints a line of JSON as its report. REQUEST holds the command's
 # parameters, and SETUP holds the settings of a mount, which we save on the host (state.sh). The build strips every line
@@ -26,7 +26,9 @@ main() {
   local surprise=MountFailed
   prepare
   exec 3>&1 1>&2 </dev/null
+  [[ ! ${SSM_volumeId:-} =~ ${PATTERNS[volumeId]} ]] || VOLUME=$SSM_volumeId
   read_request
+  need_fields operation sequence deadline
   case ${REQUEST[operation]} in
 
     unmount) surprise=MountBusy ;;

@@ -2,14 +2,12 @@
 
 read_request() {
   local name variable
-  [[ ! ${SSM_volumeId:-} =~ ${PATTERNS[volumeId]} ]] || VOLUME=$SSM_volumeId
   for name in "${!PATTERNS[@]}"; do
     variable=SSM_$name
     [[ ${!variable:-} == - || ${!variable:-} =~ ${PATTERNS[$name]} ]] ||
       refuse InvalidRequest "The parameter $name has a value that is not allowed."
     REQUEST["$name"]=${!variable#-}
   done
-  need_fields operation sequence deadline
 }
 
 need_fields() {
@@ -35,9 +33,15 @@ is_late() {
 
 # Child processes inherit the lock, so a mkfs that outlives a killed script still keeps the next script out.
 lock() {
-  local descriptor
+  local descriptor tries=15 claims
   exec {descriptor}>"$RUN/$1.lock"
   flock -w 15 "$descriptor" || refuse HostLocked "An earlier command for ${2:-$1} is still running on the host."
+  # A backup claims a volume with this file until the volume has thawed. Unmounting a frozen filesystem would leave it
+  # frozen, with no path to thaw it by.
+  while claims=("$RUN"/backups/*/"$1") && ((${#claims[@]})); do
+    ((tries--)) || refuse HostLocked "A backup of $1 is still running on the host."
+    sleep 1
+  done
 }
 
 # We lock the path too, because units are named after it, and a restore unmounts one volume from a path while it mounts

@@ -31,8 +31,10 @@ export class ModelHost extends TestHost {
     return this.cloud.hosts.run(this.id, sent.request, sent.fence);
   }
 
-  async settle() {
-    this.clock += HOUR / 2;
+  settle = () => this.pass(HOUR / 2);
+
+  async pass(ms: number) {
+    this.clock += ms;
     this.cloud.tick();
   }
 

@@ -1,4 +1,6 @@
 import { beforeEach, describe } from 'vitest';
+import { backupCases } from './backup-cases.js';
+import { modelBackups } from './model-backups.js';
 import { ModelHost } from './model-host.js';
 import { modelRootDisk } from './model-root-disk.js';
 import { mountCases } from './mount-cases.js';
@@ -12,4 +14,5 @@ describe("the sandbox's model of a host", () => {
   mountCases(host);
   shrinkCases(host);
   rootDiskCases(host, modelRootDisk(host));
+  backupCases(host, modelBackups(host));
 });

@@ -32,19 +32,21 @@ export function runBackupOnHost(world: World, host: Host, request: BackupRequest
     case 'freeze':
       if (run.thaw || (run.freeze?.ok && run.lockedIds.length === 0))
         return failure('The freeze of this backup has already ended.');
-      run.freeze ??= isLate ? failure(LATE) : freeze(world, host, run, request);
+      if (isLate && !run.freeze) return failure(LATE);
+      run.freeze ??= freeze(world, host, run, request);
       return run.freeze;
     case 'thaw':
       run.thaw ??= thaw(world, host, run);
       return run.thaw;
     case 'check':
-      run.check ??= isLate ? failure(LATE) : runUnit(world, host, run, request.unit);
+      if (isLate && !run.check) return failure(LATE);
+      run.check ??= runUnit(world, host, run, request.unit);
       return run.check;
   }
 }
 
 function whyNotFreezable(host: Host, volumeId: string): string | undefined {
-  if (isLockedByFreeze(host, volumeId)) return `Another command for ${volumeId} is still running on the host.`;
+  if (isLockedByFreeze(host, volumeId)) return `An earlier command for ${volumeId} is still running on the host.`;
   if (!host.disks.has(volumeId)) return `The host has no disk for ${volumeId}.`;
   const stage = host.jobs.get(volumeId)?.stage;
   if (stage && stage !== 'copying' && stage !== 'copied') return `${volumeId} is in the cutover of a shrink.`;
@@ -86,7 +88,7 @@ function thaw(world: World, host: Host, run: BackupRun): BackupReport {
   if (!run.freeze) return failure('The host has not frozen anything for this backup.');
   if (!run.freeze.ok) return run.freeze;
   const thawedEarly = run.lockedIds.find((volumeId) => host.mounts.get(volumeId)?.frozenBy !== run.id);
-  if (thawedEarly) run.spoiled = `Something else thawed or unmounted ${thawedEarly} before we did.`;
+  if (thawedEarly) run.spoiled = `Something else thawed ${thawedEarly} or wrote to its device during the freeze.`;
   release(world, host, run, 'request');
   runAfter(world, host, run);
   return run.spoiled ? failure(run.spoiled) : (run.after ?? OK);
@@ -108,5 +110,5 @@ function runUnit(world: World, host: Host, run: BackupRun, name: string): Backup
   if (isAmong(host.runningServices)) return failure(`${unit} is still active from an earlier start.`);
   const ok = !isAmong(host.brokenServices);
   world.record('RunUnit', [host.instanceId], { unit: name, runId: run.id, ok });
-  return ok ? OK : failure(`${unit} failed. Its journal ends: Failed with result 'exit-code'.`);
+  return ok ? OK : failure(`${unit} failed (exit-code, status 1).`);
 }

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { backupDocumentContent } from '../../../infra/backup-document.js';
 import { type HostDocument, hostDocumentContent } from '../../../infra/host-document.js';
 
 const document = hostDocumentContent();
@@ -20,6 +21,13 @@ const variablesOf = (content: HostDocument, parameters: Record<string, string[]>
 /** The shell command that runs the installed document as the agent does. It leaves the patterns to the script. */
 export const invocation = (parameters: Record<string, string[]>): string =>
   `env ${variablesOf(document, parameters)} sh ${DOCUMENT_PATH}`;
+
+const backupDocument = backupDocumentContent();
+export const BACKUP_DOCUMENT_PATH = '/usr/local/lib/backup-document.sh';
+export const INSTALL_BACKUP_DOCUMENT = `printf '%s\\n' ${quote(scriptOf(backupDocument))} >${BACKUP_DOCUMENT_PATH}; sync`;
+
+export const backupInvocation = (parameters: Record<string, string[]>): string =>
+  `env ${variablesOf(backupDocument, parameters)} sh ${BACKUP_DOCUMENT_PATH}`;
 
 /** The agent writes each command's script into a folder of its own below this one, and leaves it there. */
 export const commandsFolder = (instanceId: string): string =>
