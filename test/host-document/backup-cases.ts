@@ -31,7 +31,7 @@ export const OK = { ok: true };
 export const failure = (text: string) => ({ ok: false, message: expect.stringContaining(text) });
 
 export async function mountedByHand(host: TestHost, holds: 'ext4' | 'xfs' | 'mbr' = 'ext4'): Promise<Volume> {
-  const volume = await host.attach({ holds });
+  const volume = await host.attach({ holds, sizeGiB: holds === 'mbr' ? 2 : 1 });
   await host.mountByHand(volume, `/srv/${volume.volumeId}`);
   return volume;
 }

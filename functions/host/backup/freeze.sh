@@ -70,7 +70,8 @@ freeze_job() {
   read_uptime
   THAW_AT=$((NOW + REQUEST[timeoutSeconds] * 100))
   freeze_all
-  : >"$RECORD/frozen"
+  # A write to the root disk can block, and nothing may hold up the countdown.
+  : >"$RECORD/frozen" &
   next_event
   thaw_all
   record_proof

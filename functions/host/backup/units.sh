@@ -55,7 +55,7 @@ run_unit() {
   earlier=${SHOWN[ExecMainStartTimestampMonotonic]} started=$SECONDS
 
   echo "$unit" >"$LIVE/unit"
-  complaint=$(timeout "$2" systemctl start "$unit" 2>&1) || status=$?
+  complaint=$(timeout --foreground "$2" systemctl start "$unit" 2>&1) || status=$?
   # `systemctl start` waits for the end of a oneshot unit only.
   left=$((left - (SECONDS - started)))
   while show_unit "$unit" && ! has_ended && ((status == 0 && left-- > 0)); do sleep 1; done
