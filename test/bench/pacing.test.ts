@@ -5,7 +5,7 @@ import { RateLimiter } from '../../functions/core/reconcile/rate-limiter.js';
 function callsMade(pacer, fromSecond, seconds, bulk = false) {
   let calls = 0;
   for (let now = fromSecond * 1000; now < (fromSecond + seconds) * 1000; now += 100) {
-    while (pacer.take('AttachVolume', now, bulk)) calls++;
+    while (!pacer.take(['AttachVolume'], now, bulk)) calls++;
   }
   return calls;
 }
@@ -35,7 +35,7 @@ describe('pacing', () => {
   it('leaves tokens for a record that came alone', () => {
     const pacer = new RateLimiter({ bucketShare: 1, buckets: {} });
     callsMade(pacer, 0, 10, true);
-    expect(pacer.take('AttachVolume', 9900)).toBe(true);
+    expect(pacer.take(['AttachVolume'], 9900)).toBeUndefined();
   });
 
   it('serves bulk work even from the smallest share', () => {

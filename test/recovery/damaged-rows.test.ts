@@ -8,7 +8,7 @@ const SWEEP_UNCLAIMED = { selector: { unclaimed: true }, unattachedFor: '1h', gr
 
 /** The DynamoDB adapter hands on text that is not JSON as it is. */
 const cutShort = (item) => ({ ...item, body: JSON.stringify(item.body).slice(0, -1) });
-const newer = (item) => ({ ...item, format: 2 });
+const newer = (item) => ({ ...item, format: 99 });
 const withBody = (change) => (item) => ({ ...item, body: { ...item.body, ...change } });
 const DAMAGE = [
   ['its last character cut off', cutShort],

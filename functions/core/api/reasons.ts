@@ -68,6 +68,17 @@ const BLOCKED = [
   'MigrationFailed',
   'NewerFormat',
   'RecordDamaged',
+  'SnapshotInUse',
+  'SourceNotFound',
+  'RestoreIncomplete',
+  'NothingSelected',
+  'ScheduleNotMet',
+  'BackupLate',
+  'BackupFailed',
+  'CopyLate',
+  'SnapshotCopyFailed',
+  'DrillLate',
+  'DrillFailed',
 ] as const;
 
 export const REASONS = { working: WORKING, expected: EXPECTED, blocked: BLOCKED };

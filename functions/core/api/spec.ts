@@ -67,6 +67,9 @@ export interface VolumeSpec {
   giveUpAfter?: string;
 }
 
+/** The fields that say where a volume's data comes from. A spec has at most one of them. */
+export const SOURCE_FIELDS = ['volumeId', 'fromSnapshot', 'fromBackup', 'fromVolume'] as const;
+
 /** The settings that keep a volume's data from being deleted (R19). */
 export type Protection = Pick<VolumeSpec, 'protected' | 'reclaimPolicy' | 'keepSnapshotFor'>;
 

@@ -1,3 +1,4 @@
+import { isBackupRequest } from '../host/backup-protocol.js';
 import type { Action, ActionOf } from '../reconcile/actions.js';
 import { mayHaveTakenEffect, type Outcome, refusedAs } from '../reconcile/call-outcome.js';
 import { canonical } from '../util/equal.js';
@@ -79,6 +80,7 @@ function afterModify(disk: Disk, { change }: ActionOf<'ModifyVolume'>, outcome: 
 function afterCommand(disk: Disk, action: ActionOf<'SendCommand'>, outcome: Outcome, now: Instant): Disk {
   if (!mayHaveTakenEffect(outcome)) return disk;
   const { instanceId, request, fence } = action;
+  if (isBackupRequest(request)) return disk;
   const id = outcome.ok ? outcome.id : undefined;
   const command = id === undefined ? undefined : { id, instanceId, request, sentAt: now, deadline: fence.deadline };
   if (request.operation === 'grow') return { ...disk, command };
@@ -131,6 +133,9 @@ export function diskAfter(disk: Disk, action: Action, outcome: Outcome, now: Ins
         tagWrite: { state: 'unsure', at: now },
       };
     case 'CreateVolume':
+    case 'CopyVolumes':
+    case 'CreateSnapshots':
+    case 'CopySnapshot':
     case 'DeleteVolume':
     case 'CreateSnapshot':
     case 'DeleteSnapshot':

@@ -6,6 +6,8 @@
 
 import type { ManifestRules } from '../api/schemas/manifest.js';
 import type { Kind } from '../api/spec.js';
+import { BACKUP_MANIFEST } from '../kinds/backup/manifest.js';
+import { BACKUP_POLICY_MANIFEST } from '../kinds/backup-policy/manifest.js';
 import { POOL_MANIFEST } from '../kinds/pool/manifest.js';
 import { SWEEP_POLICY_MANIFEST } from '../kinds/sweep-policy/manifest.js';
 import { VOLUME_MANIFEST } from '../kinds/volume/manifest.js';
@@ -16,6 +18,8 @@ export const MANIFESTS: { [K in Kind]: ManifestRules<K> } = {
   Pool: POOL_MANIFEST,
   VolumeSet: VOLUME_SET_MANIFEST,
   SweepPolicy: SWEEP_POLICY_MANIFEST,
+  BackupPolicy: BACKUP_POLICY_MANIFEST,
+  Backup: BACKUP_MANIFEST,
 };
 
 export const DECLARED_KINDS = Object.keys(MANIFESTS) as [Kind, ...Kind[]];

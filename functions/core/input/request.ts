@@ -1,11 +1,12 @@
 import * as z from 'zod';
 import { ApiError } from '../api/errors.js';
 import { type ApiRequest, MAX_BATCH, MAX_DOCUMENTS, type OperationName, type RequestOf } from '../api/operations.js';
-import { duration, growth, reduction, size } from '../api/schemas/amounts.js';
+import { duration, growth, pointInTime, reduction, size } from '../api/schemas/amounts.js';
 import { check, describe, isMapping, suggest } from '../api/schemas/findings.js';
 import { instanceId, name, nameOrVolumeId, snapshotId, volumeId, zone } from '../api/schemas/names.js';
 import { atMost, boolean, integer, mapping, matching, oneOf, orNone, type Shape } from '../api/schemas/primitives.js';
 import { labels } from '../api/schemas/tags.js';
+import { consistency, keepFor } from '../kinds/backup/manifest.js';
 import { show } from '../util/parsed.js';
 import { expandLists } from './lists.js';
 import { DECLARED_KINDS } from './manifests.js';
@@ -26,6 +27,8 @@ const documents = z
     (given) => given.length <= MAX_DOCUMENTS && expandLists(given, MAX_DOCUMENTS) !== undefined,
     `One request holds at most ${MAX_DOCUMENTS} documents. Split them over several.`,
   );
+
+const selection = { names: atMost(name, MAX_BATCH).optional(), labels: labels.optional() };
 
 const SHAPES: { [Name in OperationName]: Shape<RequestOf<Name>> } = {
   apply: { documents, zone: zone.optional(), dryRun: flag },
@@ -65,6 +68,18 @@ const SHAPES: { [Name in OperationName]: Shape<RequestOf<Name>> } = {
     confirm: flag,
     dryRun: flag,
   },
+  backup: { ...selection, keepFor: keepFor.optional(), consistency: consistency.optional(), requestId },
+  restoreBackup: {
+    ...selection,
+    at: pointInTime.optional(),
+    backup: name.optional(),
+    as: name.optional(),
+    zone: zone.optional(),
+    confirm: flag,
+    dryRun: flag,
+  },
+  clone: { name, as: name, zone: zone.optional() },
+  backupsOf: { name },
   pause: { name: name.optional() },
   resume: { name: name.optional() },
   inventory: { volumeIds: atMost(volumeId, MAX_BATCH).optional(), nextToken },

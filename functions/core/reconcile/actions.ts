@@ -84,7 +84,6 @@ export type Scope =
   | 'copySource'
   | 'newCopy'
   | 'ourCopy'
-
   | 'optedInInstance'
   | 'anyInstance'
   | 'tagsAtCreation'
@@ -131,7 +130,10 @@ const BACKUP_OPERATIONS: Record<BackupRequest['operation'], string> = {
   check: 'Running the check',
 };
 
-export function describeCommand({ instanceId, request }: Pick<ActionOf<'SendCommand'>, 'instanceId' | 'request'>): Remark {
+export function describeCommand({
+  instanceId,
+  request,
+}: Pick<ActionOf<'SendCommand'>, 'instanceId' | 'request'>): Remark {
   if (isBackupRequest(request))
     return { reason: 'Snapshotting', message: `${BACKUP_OPERATIONS[request.operation]} on ${instanceId}.` };
   const [reason, verb] = HOST_OPERATIONS[request.operation];

@@ -37,6 +37,11 @@ function errorOf(action: Action, failure: Failure): StepError {
         'AttachmentLimit',
         `${refusal} Network interfaces use attachment slots too. Free a slot, or use a larger instance.`,
       );
+    case 'snapshotInUse':
+      return error(
+        'SnapshotInUse',
+        `${refusal} We try again every few hours, until no AMI or lock holds the snapshot.`,
+      );
     case 'denied':
       return error(
         'AccessDenied',
@@ -64,7 +69,7 @@ export function withOutcome<R extends BaseRecord<string>>(
   if (!action) return record;
   const definition = definitionOf(action);
   const mayHaveEffect = mayHaveTakenEffect(outcome);
-  const due = dueAt(now + (mayHaveEffect ? definition.readAfterMs : 0));
+  const due = dueAt(now + (mayHaveEffect && !record.intent?.tokens ? definition.readAfterMs : 0));
   const learned = { ...kind.afterCall(record, action, outcome, now), intent: undefined, due };
   const note = mayHaveEffect && definition.history?.(action);
   const next = note ? noted(learned, note.reason, note.message, now) : learned;

@@ -6,9 +6,11 @@ import * as z from 'zod';
 
 export interface Codec<R> {
   /**
-   * The format number with which the kind is written. Raise it when older code could misread what newer code stores.
+   * The kind's newest format number. Raise it when older code could misread what newer code stores.
    */
   format: number;
+  /** The lowest format number that can hold this record, so that older code still serves what it can. */
+  formatOf(record: R): number;
   /** Undefined if the body is damaged. */
   decode(body: unknown): R | undefined;
   encode(record: R): object;
@@ -19,9 +21,15 @@ export function codec<Stored extends object, R>(
   schema: z.ZodType<Stored>,
   decode: (stored: Stored) => R,
   encode: (record: R) => Stored,
+  formatOf: (record: R) => number = () => format,
 ): Codec<R> {
   // The schema's output lacks the unknown fields, so we use the schema only to validate, and decode the original body.
-  return { format, encode, decode: (body) => (schema.safeParse(body).success ? decode(body as Stored) : undefined) };
+  return {
+    format,
+    formatOf,
+    encode,
+    decode: (body) => (schema.safeParse(body).success ? decode(body as Stored) : undefined),
+  };
 }
 
 export const storedText = z.string();

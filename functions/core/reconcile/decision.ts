@@ -7,6 +7,7 @@ import type { Instant } from '../util/time.js';
 import type { Action } from './actions.js';
 import type { Observed } from './observed.js';
 import type { Change, RecordKey } from './records.js';
+import type { Tokens } from './tokens.js';
 
 export interface Done {
   type: 'done';
@@ -30,6 +31,7 @@ export interface Wait {
 export interface Act<Subject> {
   type: 'act';
   action: Action;
+  tokens?: Tokens;
   /** The updated record, which is stored together with the intent. */
   subject?: Subject;
   /** The latest time at which to plan the record again, even if the action is still in backoff. */

@@ -16,6 +16,8 @@ export interface Draft<R> {
   record: R;
   problems?: SpecProblem[];
   warnings?: SpecProblem[];
+  /** The names of the records that the new spec will remove. */
+  removes?: string[];
 }
 
 export type SpecProblem = Omit<Problem, 'document'>;

@@ -85,6 +85,8 @@ export interface StatusRules<R> {
   failure(record: R): Remark | undefined;
   /** The record once its planner has nothing left to do, and anything that its status should still say. */
   finished(record: R): { record: R; remark?: Remark };
+  /** The entry in the history of a record that becomes `Ready`. */
+  readyMessage: string;
   stagedWork(record: R): StagedWork | undefined;
   /** What the record's events say about it. If this returns undefined, the record sends no events about its phase. */
   eventDetail(record: R): EventDetail | undefined;
@@ -101,6 +103,7 @@ export const PLAIN_STATUS = {
   phase: () => undefined,
   failure: () => undefined,
   finished: <R>(record: R) => ({ record }),
+  readyMessage: 'The record matches its spec.',
   stagedWork: () => undefined,
   eventDetail: () => undefined,
   repeatsAnother: () => false,

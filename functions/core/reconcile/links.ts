@@ -14,6 +14,19 @@ export interface Link {
   sizeGiB?: number;
   /** In a `sampled/` link: where to measure the filesystem for `autoGrow`. */
   sample?: { volumeId: string; instanceId: string; device: string };
+  /** In a `backup/` link: enough about the backup to rank it among the other backups of its volume. */
+  backup?: BackupEntry;
+}
+
+export interface BackupEntry {
+  state: 'starting' | 'pending' | 'completed' | 'unusable';
+  /** When the snapshots were taken, or else when the backup was asked for. */
+  at: number;
+  /** The uid of the volume's record, once the backup has begun. */
+  uid?: string;
+  policy?: string;
+  /** `here`, the region that we copied the backup to, or `from REGION` for another region's copy. */
+  place: string;
 }
 
 export const LINK = {
@@ -31,9 +44,11 @@ export const LINK = {
   /** Records that still need a snapshot, which therefore must not expire (R18). */
   holds: 'hold/',
   hold: (snapshotId: string) => `hold/${snapshotId}/`,
+  drill: (volumeName: string) => `drill/${volumeName}/`,
+  backup: (volumeName: string) => `backup/${volumeName}/`,
 };
 
 export const isClaim = (linkName: string): boolean => linkName.startsWith(LINK.claim(''));
 
 /** A link as its kind declares it. The record's kind and name are appended to the prefix to make the link's name. */
-export type LinkEntry = [prefix: string, data?: Pick<Link, 'mount' | 'sizeGiB' | 'sample'>];
+export type LinkEntry = [prefix: string, data?: Pick<Link, 'mount' | 'sizeGiB' | 'sample' | 'backup'>];

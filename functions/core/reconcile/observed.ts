@@ -34,8 +34,11 @@ export interface Observed {
   /** Returns every volume that the selector matches, and possibly others. */
   volumesFor(selector: VolumeSelector): SeenVolume[];
   modification(volumeId: string): SeenModification | undefined;
-  snapshot(id: string): SeenSnapshot | undefined;
+  /** `region` is given only for a copy in another region. */
+  snapshot(id: string, region?: string): SeenSnapshot | undefined;
   snapshotsOf(volumeId: string): SeenSnapshot[];
+  /** The snapshots that have this deployment's tag and the uid of a backup. */
+  snapshotsOfBackup(uid: string, region?: string): SeenSnapshot[];
   instance(id: string): SeenInstance | undefined;
   instances(ids: string[]): (SeenInstance | undefined)[];
   instancesTagged(tags: Tags): SeenInstance[];
@@ -47,11 +50,14 @@ export interface Observed {
   records<Kind extends RecordKind>(kind: Kind, names: string[]): (Records[Kind] | undefined)[];
   /** Every readable record of a kind. Use this only for kinds that have few records. */
   allRecords<Kind extends RecordKind>(kind: Kind): Records[Kind][];
+  /** The readable records among the next `limit` rows of a kind. `next` is the `after` of the following page. */
+  page<Kind extends RecordKind>(kind: Kind, after: string, limit: number): { records: Records[Kind][]; next?: string };
   /** The record that has claimed the volume, which may be a deletion. */
   owner(volumeId: string): RecordKey | undefined;
   owners(volumeIds: string[]): (RecordKey | undefined)[];
   /** The first few hundred links under a prefix. */
   links(prefix: string): Link[];
+  allLinks(prefix: string): Link[];
 }
 
 /** The `Volume` records that own these links, in order. An entry is undefined if its row was removed by hand. */

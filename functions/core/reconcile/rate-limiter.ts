@@ -58,10 +58,14 @@ export class RateLimiter {
     return Math.floor(this.level(type, now).tokens) - kept;
   }
 
-  take(type: ActionType, now: Instant, bulk = false): boolean {
-    if (this.available(type, now, bulk) < 1) return false;
-    this.level(type, now).tokens -= 1;
-    return true;
+  /**
+   * Takes a token for each entry, or takes none and returns an action that has no token. An action may be listed more
+   * often than its bucket is deep, so one token is enough for it, and later calls make up the debt.
+   */
+  take(types: ActionType[], now: Instant, bulk = false): ActionType | undefined {
+    const lacking = types.find((type) => this.available(type, now, bulk) < 1);
+    if (!lacking) for (const type of types) this.level(type, now).tokens -= 1;
+    return lacking;
   }
 
   /** Returns the token of a call that was never sent. */

@@ -4,6 +4,7 @@ import type { Phase } from '../api/views.js';
 import type { Tags } from '../ebs/types.js';
 import type { Instant } from '../util/time.js';
 import type { Action, ActionType } from './actions.js';
+import type { Tokens } from './tokens.js';
 
 /**
  * A record that waits for a rate limiter token queues in its action's lane. A pass can then load only as many records
@@ -44,6 +45,7 @@ export interface Intent {
   action: Action;
   at: Instant;
   expiresAt: Instant;
+  tokens?: Tokens;
 }
 
 /** An action's last error, and when we may try the action again. */

@@ -29,7 +29,7 @@ export function decideApply(
   const before = seen.record(kind, metadata.name);
   const declared = declaredKindOf(manifest);
   if (before && declared.isDeleting(before)) throw beingDeleted(metadata.name);
-  const { record, problems = [], warnings = [] } = declared.draft(manifest, before, terms, seen, now);
+  const { record, problems = [], warnings = [], removes } = declared.draft(manifest, before, terms, seen, now);
 
   const sameSpec = before !== undefined && record.generation === before.generation;
   const same = sameSpec && equal(before.labels ?? {}, metadata.labels ?? {});
@@ -44,7 +44,8 @@ export function decideApply(
     uid: after.uid,
     generation: after.generation,
     sizeGiB: size === undefined ? undefined : toGiB(size),
-    before: before && toManifest(before),
+    before: before && !declared.isHidden(before) ? toManifest(before) : undefined,
+    removes,
     after: toManifest(after),
   } as const;
   return { changes: same || problems.length > 0 ? [] : [{ before, after }], result: { applied, problems, warnings } };

@@ -1,7 +1,7 @@
 import type { EventType } from '../api/events.js';
 import { isBlocked, isWorking } from '../api/reasons.js';
 import type { Phase } from '../api/views.js';
-import { type Action, definitionOf } from '../reconcile/actions.js';
+import { type Action, type ActionType, definitionOf } from '../reconcile/actions.js';
 import { MAX_BACKOFF_MS } from '../reconcile/backoff.js';
 import { retryKey, type Wait } from '../reconcile/decision.js';
 import { progressAfter } from '../reconcile/progress.js';
@@ -58,7 +58,7 @@ function withStatus(
   };
   if (newlyBlocked) next = noted(next, reason, message ?? '', now);
   const entered = phase !== old.phase || (phase === 'Ready' && old.observedGeneration !== record.generation);
-  if (entered && phase === 'Ready') next = noted(next, phase, 'The volume matches its spec.', now);
+  if (entered && phase === 'Ready') next = noted(next, phase, rules.readyMessage, now);
   if (entered && (phase === 'Ready' || phase === 'Failed' || phase === 'Lost'))
     next = announce(next, `Volume ${phase}`, now);
   return newlyBlocked && !rules.repeatsAnother(record) && phase !== 'Failed' && phase !== 'Lost'
@@ -89,10 +89,14 @@ function finish(record: AnyRecord, until: Instant | undefined, now: Instant): An
 }
 
 /**
- * Returns the record to store after a plan. An action needs an `intentId`, which the engine passes once it has a rate
- * limiter token for the call. Without an `intentId`, the record queues in that action's lane.
+ * Returns the record to store after a plan. For an action, the engine passes an `intentId` once it has the rate
+ * limiter's tokens for the call. Otherwise the record queues in the lane of the action that lacks a token.
  */
-export function conclude({ record, next }: Plan, now: Instant, intentId?: string): AnyRecord | undefined {
+export function conclude(
+  { record, next }: Plan,
+  now: Instant,
+  grant?: { intentId: string } | { lacking: ActionType },
+): AnyRecord | undefined {
   switch (next.type) {
     case 'remove':
       return undefined;
@@ -107,15 +111,16 @@ export function conclude({ record, next }: Plan, now: Instant, intentId?: string
       return { ...waiting, due: dueAt(nextReadAt(next, waiting.status.since, now)) };
     }
     case 'act': {
-      const { action } = next;
-      if (intentId !== undefined) {
-        const intent: Intent = { id: intentId, action, at: now, expiresAt: now + INTENT_MS };
+      const { action, tokens } = next;
+      if (grant && 'intentId' in grant) {
+        const intent: Intent = { id: grant.intentId, action, tokens, at: now, expiresAt: now + INTENT_MS };
         // R17: waiting for our own rate limiter does not count toward `giveUpAfter`.
         // Mutation: use { ...it, erroredMs: (record.erroredMs ?? 0) + (record.status.reason === 'Paced' ? now - record.status.since : 0) }.
         return { ...withStatus(record, false, doing(record, action), now), intent, due: dueAt(intent.expiresAt) };
       }
-      const message = `Queued for ${action.type}: EC2 allows only a few such calls a second.`;
-      const queued = record.due?.lane === action.type ? record.due : { lane: action.type, at: record.isBulk ? now : 0 };
+      const lane = grant?.lacking ?? action.type;
+      const message = `Queued for ${lane}: EC2 allows only a few such calls a second.`;
+      const queued = record.due?.lane === lane ? record.due : { lane, at: record.isBulk ? now : 0 };
       return { ...withStatus(record, false, { reason: 'Paced', message }, now), due: queued };
     }
   }

@@ -3,7 +3,10 @@
 // any kind.
 
 import type { Kind } from '../api/spec.js';
+import { BACKUP } from '../kinds/backup/kind.js';
+import { BACKUP_POLICY } from '../kinds/backup-policy/kind.js';
 import { DELETION } from '../kinds/deletion/kind.js';
+import { DRILL } from '../kinds/drill/kind.js';
 import { POOL } from '../kinds/pool/kind.js';
 import { SIGHTING } from '../kinds/sighting/kind.js';
 import { snapshotKind } from '../kinds/snapshot/kind.js';
@@ -16,9 +19,11 @@ import type { AnyRecord, RecordKind, Records } from '../reconcile/records.js';
 
 /**
  * The audit reads the kinds in this order. Space moves from a pool to its volumes, and a volume moves from its record
- * to its deletion. By reading in the same direction, the audit misses nothing that moves while it reads.
+ * to its deletion. By reading in the same direction, the audit misses nothing that moves while it reads. The
+ * backup policies come first, because the audit matches each volume and backup against them as it reads.
  */
 export const KINDS: { [K in RecordKind]: KindDefinition<Records[K]> & (K extends Kind ? DeclaredKind<K> : unknown) } = {
+  BackupPolicy: BACKUP_POLICY,
   Pool: POOL,
   Volume: VOLUME,
   Disposal: DELETION,
@@ -26,6 +31,8 @@ export const KINDS: { [K in RecordKind]: KindDefinition<Records[K]> & (K extends
   Tombstone: TOMBSTONE,
   Sighting: SIGHTING,
   SweepPolicy: SWEEP_POLICY,
+  Backup: BACKUP,
+  Drill: DRILL,
   Snapshot: snapshotKind((holder, ...rest) => kindOf(holder).holds(holder, ...rest)),
 };
 

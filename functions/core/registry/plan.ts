@@ -4,13 +4,14 @@ import { type Decision, type Done, type Wait, wait } from '../reconcile/decision
 import type { Observed } from '../reconcile/observed.js';
 import { noted } from '../reconcile/record.js';
 import type { AnyRecord, Change, RecordKey } from '../reconcile/records.js';
+import type { Tokens } from '../reconcile/tokens.js';
 import type { Instant } from '../util/time.js';
 import { kindOf } from './kinds.js';
 
 /** What a pass does with a record: store it, with any others that change with it, and then go on as `next` says. */
 export interface Plan {
   record: AnyRecord;
-  next: Done | Wait | { type: 'act'; action: Action } | { type: 'again' } | { type: 'remove' };
+  next: Done | Wait | { type: 'act'; action: Action; tokens?: Tokens } | { type: 'again' } | { type: 'remove' };
   also?: Change[];
   wake?: RecordKey[];
 }
@@ -41,7 +42,10 @@ export function plan(stored: AnyRecord, seen: Observed, now: Instant): Plan {
       case 'remove':
         return { record, next: { type: 'remove' }, also: decision.also };
       case 'act':
-        return { record: decision.subject ?? record, next: { type: 'act', action: decision.action } };
+        return {
+          record: decision.subject ?? record,
+          next: { type: 'act', action: decision.action, tokens: decision.tokens },
+        };
       case 'update': {
         const { subject, note, also, wake } = decision;
         record = note ? noted(subject, note.reason, note.message, now) : subject;

@@ -4,6 +4,9 @@
 import { type Answer, ApiError, type ErrorBody } from '../../core/api/errors.js';
 import type { ApiRequest } from '../../core/api/operations.js';
 import { parseRequest } from '../../core/input/request.js';
+import { backupsOf } from '../../core/kinds/backup-policy/requests.js';
+import { Loader } from '../loader/loader.js';
+import { sourcesOf } from '../loader/sources.js';
 import { type Ports, ReadError } from '../ports.js';
 import { peekControl, syncControl } from '../store/control.js';
 import { withTable } from '../store/wake.js';
@@ -19,6 +22,10 @@ async function serve(request: ApiRequest, ports: Ports): Promise<unknown> {
       return list(request, ports, await peekControl(ports));
     case 'inventory':
       return inventory(request, ports, await peekControl(ports));
+    case 'backupsOf':
+      return new Loader(sourcesOf(ports), ports.settings, await peekControl(ports)).decide((seen) =>
+        backupsOf(request, seen),
+      );
     case 'status':
       return status(ports, await peekControl(ports));
     default: {

@@ -1,5 +1,6 @@
 import { ApiError } from '../../core/api/errors.js';
 import type { ApiRequest, Deleted, Destroyed, RequestOf, ResultOf } from '../../core/api/operations.js';
+import { decideClone } from '../../core/kinds/volume/requests/clone.js';
 import { decideRelease } from '../../core/kinds/volume/requests/delete.js';
 import { decideDestroy } from '../../core/kinds/volume/requests/destroy.js';
 import { decideAttach, decideDetach, decidePause, decideRetry } from '../../core/kinds/volume/requests/edit.js';
@@ -20,6 +21,7 @@ import { sampleFilesystems } from '../loader/samples.js';
 import type { Ports } from '../ports.js';
 import { syncControl } from '../store/control.js';
 import { apply } from './apply.js';
+import { backUp, restoreBackup } from './backups.js';
 import { forget, forgetDamaged } from './forget.js';
 import { BULK_FROM, type RequestContext, type RequestDecider } from './request-context.js';
 
@@ -112,7 +114,7 @@ async function pauseDeployment(ports: Ports, paused: boolean): Promise<{ message
   return { message: `The deployment is resumed.${caveat}` };
 }
 
-export type WriteRequest = Exclude<ApiRequest, { op: 'get' | 'list' | 'inventory' | 'status' }>;
+export type WriteRequest = Exclude<ApiRequest, { op: 'get' | 'list' | 'inventory' | 'status' | 'backupsOf' }>;
 
 export function write(request: WriteRequest, context: RequestContext): Promise<unknown> {
   // The id is generated once for the request, so that deciding the request again does not make a change twice.
@@ -148,6 +150,12 @@ export function write(request: WriteRequest, context: RequestContext): Promise<u
       return context.commit((seen, now) => decideRelease(request.name, id, seen, now));
     case 'restore':
       return context.commit((seen, now) => decideRestore({ ...request, uid: id }, seen, now), request.dryRun);
+    case 'backup':
+      return backUp(request, context);
+    case 'restoreBackup':
+      return restoreBackup(request, context);
+    case 'clone':
+      return context.commit((seen, now) => decideClone({ ...request, uid: id }, seen, now));
     case 'pause':
     case 'resume': {
       const { name } = request;

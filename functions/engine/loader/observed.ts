@@ -27,7 +27,8 @@ export function observedFrom(cache: FactCache, settings: Settings, control: Cont
     volumesWithUid: (uid) => one('volumesWithUid', uid),
     volumesFor: (selector) => one('volumesFor', canonical(selector)),
     modification: (volumeId) => one('modification', volumeId),
-    snapshot: (id) => one('snapshot', id),
+    snapshot: (id, region) => (region ? one('snapshotIn', `${region} ${id}`) : one('snapshot', id)),
+    snapshotsOfBackup: (uid, region = '') => one('snapshotsOfBackup', `${region} ${uid}`),
     snapshotsOf: (volumeId) => one('snapshotsOf', volumeId),
     instance: (id) => one('instance', id),
     instances: (ids) => many('instance', ids),
@@ -38,8 +39,13 @@ export function observedFrom(cache: FactCache, settings: Settings, control: Cont
     record: (kind, name) => records(kind, [name])[0],
     records,
     allRecords: <Kind extends RecordKind>(kind: Kind) => one('allItems', kind).map((item) => toRecord<Kind>(item)),
+    page<Kind extends RecordKind>(kind: Kind, after: string, limit: number) {
+      const { items, next } = one('page', `${kind} ${limit} ${after}`);
+      return { records: items.map((item) => toRecord<Kind>(item)), next };
+    },
     owner: (volumeId) => one('owner', volumeId),
     owners: (volumeIds) => many('owner', volumeIds),
     links: (prefix) => one('links', prefix),
+    allLinks: (prefix) => one('allLinks', prefix),
   };
 }

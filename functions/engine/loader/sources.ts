@@ -14,7 +14,9 @@ import { holdsClaim, linkKey } from '../store/table.js';
 export interface Facts {
   item: Item | undefined;
   links: Link[];
+  allLinks: Link[];
   allItems: Item[];
+  page: { items: Item[]; next?: string };
   owner: RecordKey | undefined;
   volume: SeenVolume | undefined;
   zones: string[];
@@ -27,6 +29,9 @@ export interface Facts {
   modification: SeenModification | undefined;
   snapshotsOf: SeenSnapshot[];
   snapshot: SeenSnapshot | undefined;
+  /** The keys of these two are a region, which is empty for our own, a space, and an id. */
+  snapshotIn: SeenSnapshot | undefined;
+  snapshotsOfBackup: SeenSnapshot[];
   command: SeenCommand;
 }
 
@@ -114,8 +119,22 @@ async function owners(ports: Ports, volumeIds: string[]): Promise<(RecordKey | E
   return (await Promise.all(current)).map((link) => (isLink(link) ? link.owner : link));
 }
 
-async function linksAt(ports: Ports, prefix: string): Promise<Link[]> {
-  const links = await readLinks(ports, (await ports.store.list('Link', { prefix, limit: LINKS_SHOWN })).items);
+/** Answers keys of the form `REGION ID` with one read for each region. A region that fails spoils only its own keys. */
+const byRegion =
+  <T>(load: (ids: string[], region: string | undefined) => Promise<(T | Error)[]>) =>
+  async (keys: string[]): Promise<(T | Error)[]> => {
+    const pairs = keys.map((key) => key.split(' ') as [region: string, id: string]);
+    const answers = new Map<string, T | Error>();
+    await pMap(new Set(pairs.map(([region]) => region)), async (region) => {
+      const ids = pairs.flatMap(([each, id]) => (each === region ? id : []));
+      const found = await load(ids, region || undefined).catch((error: Error) => ids.map(() => error));
+      for (const [index, answer] of found.entries()) answers.set(`${region} ${ids[index]}`, answer);
+    });
+    return keys.map((key) => answers.get(key) as T | Error);
+  };
+
+async function linksIn(ports: Ports, items: Item[]): Promise<Link[]> {
+  const links = await readLinks(ports, items);
   const unreadableOwner = links.find((link) => link instanceof Error);
   if (unreadableOwner) throw unreadableOwner;
   return links.filter(isLink);
@@ -125,11 +144,20 @@ async function linksAt(ports: Ports, prefix: string): Promise<Link[]> {
 export interface Listings {
   /** Every volume of the region. */
   volumes: Listed<SeenVolume>;
-  ourSnapshots(): Promise<SeenSnapshot[]>;
+  ourSnapshots(region?: string): Promise<Listed<SeenSnapshot>>;
 }
 
 /** These sources cost a call for each key, so waiting for more keys would save nothing. */
-export const UNBATCHED: (keyof Facts)[] = ['links', 'allItems', 'instancesTagged', 'volumesFor', 'zones', 'command'];
+export const UNBATCHED: (keyof Facts)[] = [
+  'links',
+  'allLinks',
+  'page',
+  'allItems',
+  'instancesTagged',
+  'volumesFor',
+  'zones',
+  'command',
+];
 
 /**
  * The sources are listed in the order in which planners tend to ask for them. The loader starts a batched read only
@@ -139,7 +167,7 @@ export function sourcesOf(ports: Ports, listings?: Listings): Sources {
   const { store, ec2, groups, hosts, settings } = ports;
   const { deployment } = settings;
   const volumes = async (filters: Filters) => listings?.volumes ?? listing((skip) => ec2.volumes(filters, skip));
-  const snapshots = (filters: Filters) => listing((skip) => ec2.snapshots(filters, skip));
+  const snapshots = (filters: Filters, region?: string) => listing((skip) => ec2.snapshots(filters, skip, region));
   const ourTagged = (key: string) => async (values: string[]) => {
     const listed = await volumes({ [`tag:${TAG.deployment}`]: [deployment], [`tag:${key}`]: values });
     return grouped(values, listed, ({ tags }) => (tags[TAG.deployment] === deployment ? tags[key] : undefined));
@@ -147,7 +175,13 @@ export function sourcesOf(ports: Ports, listings?: Listings): Sources {
   return {
     item: (ids) =>
       store.get(ids.map((id) => ({ kind: id.slice(0, id.indexOf('/')), name: id.slice(id.indexOf('/') + 1) }))),
-    links: oneByOne((prefix) => linksAt(ports, prefix)),
+    links: oneByOne(async (prefix) => linksIn(ports, (await store.list('Link', { prefix, limit: LINKS_SHOWN })).items)),
+    allLinks: oneByOne(async (prefix) => linksIn(ports, await allOf(ports, 'Link', prefix))),
+    page: oneByOne(async (key) => {
+      const [kind = '', limit, after] = key.split(' ');
+      const { items, next } = await store.list(kind, { after: after || undefined, limit: Number(limit) });
+      return { items: items.filter(isReadable), next };
+    }),
     // A record that cannot be read is left out. So a damaged sweep policy marks nothing, and the others keep working.
     allItems: oneByOne(async (kind) => (await allOf(ports, kind)).filter(isReadable)),
     owner: (ids) => owners(ports, ids),
@@ -167,11 +201,17 @@ export function sourcesOf(ports: Ports, listings?: Listings): Sources {
       firsts(grouped(ids, await listing((skip) => ec2.modifications(ids, skip)), ({ volumeId }) => volumeId)),
     snapshotsOf: async (ids) => grouped(ids, await snapshots({ 'volume-id': ids }), ({ volumeId }) => volumeId),
     snapshot: async (ids) => {
-      const listed = new Map((await listings?.ourSnapshots())?.map((each) => [each.id, each]));
+      const listed = new Map((await listings?.ourSnapshots())?.found.map((each) => [each.id, each]));
       const others = ids.filter((id) => !listed.has(id));
       const described = byId(others, await snapshots({ 'snapshot-id': others }));
       return ids.map((id) => listed.get(id) ?? described[others.indexOf(id)]);
     },
+    snapshotIn: byRegion(async (ids, region) => byId(ids, await snapshots({ 'snapshot-id': ids }, region))),
+    snapshotsOfBackup: byRegion(async (uids, region) => {
+      const filters = { [`tag:${TAG.deployment}`]: [deployment], [`tag:${TAG.backupId}`]: uids };
+      const listed = await (listings?.ourSnapshots(region) ?? snapshots(filters, region));
+      return grouped(uids, listed, ({ tags }) => tags[TAG.backupId]);
+    }),
     command: oneByOne((key) => hosts.result(...(key.split(' ') as [string, string]))),
   };
 }

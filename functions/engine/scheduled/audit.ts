@@ -15,6 +15,7 @@ import { AUDIT_KEY, type AuditReport } from '../store/audit-report.js';
 import { bodyIfReadable, idOf, isNewer, isReadable, newItem, pagesOf } from '../store/items.js';
 import type { Table } from '../store/table.js';
 import { makeDue } from '../store/wake.js';
+import { recordBackups, reviewPolicies } from './backups.js';
 import { Census } from './census.js';
 import { expireWhilePaused, listOurSnapshots, recordSnapshots } from './snapshots.js';
 
@@ -116,6 +117,7 @@ export async function runAudit(ports: Ports, table: Table, control: Control): Pr
 
   const [last] = await store.get([AUDIT_KEY]);
   const miscounted = await recountPools(table, census, bodyIfReadable<AuditReport>(last)?.miscounted ?? [], now);
+  const backupProblems = await reviewPolicies(table, census.backups, now);
   const { volumes, stuck, lost } = census;
   const summary = {
     at: toIso(now),
@@ -124,12 +126,14 @@ export async function runAudit(ports: Ports, table: Table, control: Control): Pr
     lost,
     unclaimed: unclaimedIds.length,
     unclaimedIds: unclaimedIds.slice(0, LISTED),
+    ...(backupProblems !== undefined && { backupProblems }),
     ...(stuck.length > 0 && { stuckRecords: stuck.slice(0, LISTED) }),
     ...(skipped.length > 0 && { skippedVolumeIds: skipped.map(({ id }) => id ?? '(no id)') }),
   };
   await store.write([{ put: newItem<AuditReport>(ports, AUDIT_KEY, { summary, miscounted }) }]);
+  await recordBackups(ports, table, control, sources, ourSnapshots, census.backups, now);
   if (control.paused?.cause !== 'Requested') {
-    const unrecorded = (await ourSnapshots()).filter(({ id }) => !census.recordedSnapshots.has(id));
+    const unrecorded = (await ourSnapshots()).found.filter(({ id }) => !census.recordedSnapshots.has(id));
     await recordSnapshots(ports, table, new Loader(sources, settings, control), unrecorded, now);
   }
   if (control.paused?.cause === 'TableChanged') await expireWhilePaused(ports, table, control, sources, now);

@@ -1,5 +1,6 @@
 import type { SeenVolume } from '../../core/ebs/seen.js';
 import { TAG } from '../../core/ebs/tags.js';
+import { BackupSurvey } from '../../core/kinds/backup-policy/survey.js';
 import type { Pool } from '../../core/kinds/pool/record.js';
 import { withoutReplacementSuffix } from '../../core/kinds/volume/model/migration.js';
 import type { AnyRecord } from '../../core/reconcile/records.js';
@@ -31,7 +32,11 @@ export class Census {
    */
   private readonly accounted = new Set<string>();
 
-  constructor(private readonly now: Instant) {}
+  readonly backups: BackupSurvey;
+
+  constructor(private readonly now: Instant) {
+    this.backups = new BackupSurvey(now);
+  }
 
   /** Counts a row, and returns its record, or undefined if the row cannot be read. */
   count(item: Item): AnyRecord | undefined {
@@ -56,6 +61,7 @@ export class Census {
   private countRecord(record: AnyRecord): AnyRecord {
     tally(this.charged, record);
     this.mountChecks.add(record);
+    this.backups.add(record);
     if (record.kind === 'Pool') this.pools.push(record);
     for (const id of kindOf(record).accountsFor(record, this.now)) this.accounted.add(id);
     if (isStuck(record, this.now)) this.stuck.push(idOf(record));

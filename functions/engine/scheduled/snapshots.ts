@@ -9,7 +9,7 @@ import { keyOf } from '../../core/reconcile/records.js';
 import { atRest, hasDrifted } from '../../core/registry/drift.js';
 import { type Instant, SECOND } from '../../core/util/time.js';
 import { Loader } from '../loader/loader.js';
-import type { Sources } from '../loader/sources.js';
+import { type Listed, type Listings, listing, type Sources } from '../loader/sources.js';
 import type { Ports } from '../ports.js';
 import { allOf, isReadable, toRecord } from '../store/items.js';
 import type { Table } from '../store/table.js';
@@ -21,12 +21,18 @@ import { WorkQueue } from '../worker/work-queue.js';
 // The audit's part in the life of a snapshot. The audit calls nothing that changes a snapshot: it only makes sure that
 // each of our snapshots has a record, and that the record's planner runs.
 
-/** Returns a function that lists the snapshots with our tags when it is first called, and then repeats that answer. */
-export function listOurSnapshots({ ec2, settings, log }: Ports): () => Promise<SeenSnapshot[]> {
-  const filters = { [`tag:${TAG.deployment}`]: [settings.deployment], 'tag-key': [TAG.disposal] };
-  let listed: Promise<SeenSnapshot[]> | undefined;
-  return () => {
-    listed ??= ec2.snapshots(filters, ({ error }) => log.warn('Skipped a snapshot', { error }));
+/** Returns a function that lists a region's snapshots with our tags when it is first called, and then repeats that answer. */
+export function listOurSnapshots({ ec2, settings, log }: Ports): Listings['ourSnapshots'] {
+  const filters = { [`tag:${TAG.deployment}`]: [settings.deployment], 'tag-key': [TAG.disposal, TAG.backupId] };
+  const regions = new Map<string | undefined, Promise<Listed<SeenSnapshot>>>();
+  const list = async (region?: string) => {
+    const listed = await listing<SeenSnapshot>((skip) => ec2.snapshots(filters, skip, region));
+    for (const { error } of listed.skipped) log.warn('Skipped a snapshot', { error });
+    return listed;
+  };
+  return (region) => {
+    const listed = regions.get(region) ?? list(region);
+    regions.set(region, listed);
     return listed;
   };
 }

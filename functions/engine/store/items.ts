@@ -48,7 +48,8 @@ export function newItem<Body>(
 }
 
 export function toItem(ports: Pick<Ports, 'randomId'>, record: AnyRecord): Item {
-  return newItem(ports, record, kindOf(record).codec.encode(record), record.due);
+  const { codec } = kindOf(record);
+  return { ...newItem(ports, record, codec.encode(record), record.due), format: codec.formatOf(record) };
 }
 
 /** Every item of a kind, a page at a time. */

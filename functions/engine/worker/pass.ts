@@ -7,6 +7,7 @@ import type { Control } from '../../core/reconcile/control.js';
 import { wait } from '../../core/reconcile/decision.js';
 import type { RateLimiter } from '../../core/reconcile/rate-limiter.js';
 import { type AnyRecord, keyOf } from '../../core/reconcile/records.js';
+import { tokensFor } from '../../core/reconcile/tokens.js';
 import { conclude, parentToWake } from '../../core/registry/conclude.js';
 import { kindOf } from '../../core/registry/kinds.js';
 import { type Plan, plan } from '../../core/registry/plan.js';
@@ -71,11 +72,12 @@ async function fulfil({ ports, table, limiter }: WorkerContext, record: AnyRecor
 async function carryOut(worker: WorkerContext, before: AnyRecord, planned: Plan, now: Instant): Promise<void> {
   const { ports, table, limiter } = worker;
   const { next, also = [], wake = [] } = planned;
-  const hasToken = next.type === 'act' && limiter.take(next.action.type, ports.clock.now(), before.isBulk);
-  const action = hasToken ? next.action : undefined;
+  const tokens = next.type === 'act' ? tokensFor(next) : [];
+  const lacking = limiter.take(tokens, ports.clock.now(), before.isBulk);
+  const action = next.type === 'act' && !lacking ? next.action : undefined;
   // We claim the device before the first await, so that the next record to be planned sees the claim.
   if (action?.type === 'AttachVolume') worker.devices.claim(action, ports.clock.now());
-  const after = conclude(planned, now, action && ports.randomId());
+  const after = conclude(planned, now, lacking ? { lacking } : action && { intentId: ports.randomId() });
   if (also.length === 0 && wake.length === 0 && equal(before, after)) return;
 
   const committed = await table.commit([{ before, after }, ...also]);
@@ -84,7 +86,7 @@ async function carryOut(worker: WorkerContext, before: AnyRecord, planned: Plan,
   if (!committed) {
     // Someone has changed the record, or something that the plan depended on. The record is still due, so the next pass
     // plans it again.
-    if (action) limiter.giveBack(action.type, ports.clock.now());
+    if (action) for (const type of tokens) limiter.giveBack(type, ports.clock.now());
     return;
   }
   const [item] = committed;

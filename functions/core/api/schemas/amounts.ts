@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import { ANY_TYPE } from '../../ebs/limits.js';
 import { formatDuration, parseDuration } from '../../util/duration.js';
 import { accept, type Parsed, refuse, show } from '../../util/parsed.js';
@@ -57,4 +58,18 @@ export const delay = scalar('15m', written(DURATION, '15m', '12h'), (input) => {
     return refuse(`${show(input)} could mean "at once" or "never". Write a time such as 15m, or remove the field.`);
   }
   return stored(parsed, formatDuration);
+});
+
+const isoTime = z.iso.datetime({ offset: true });
+
+/** `now`, a time with its offset from UTC, or a duration that says how long ago. A time without an offset is ambiguous. */
+export const pointInTime = scalar('2026-01-31T02:00:00Z', { type: 'string' }, (input) => {
+  const given = typeof input === 'string' ? input.trim().replace(/^(\S{10})[T ](\d\d:\d\d)(?=[Z+-])/, '$1T$2:00') : '';
+  if (given === 'now') return accept(given);
+  if (isoTime.safeParse(given).success) return accept(new Date(given).toISOString());
+  const ago = parseDuration(input);
+  if (ago.ok) return accept(formatDuration(ago.value));
+  return refuse(
+    `${show(input)} is not a time. Write one with its offset, such as 2026-01-31T02:00:00Z, or 2h for two hours ago, or now.`,
+  );
 });

@@ -50,4 +50,18 @@ export const zone = text({
   },
 });
 
+export const region = matching(REGION, 'a region', 'us-west-2');
+
+/** A backup's name, and optionally a slash and the name of one of its volumes. */
+export const backupSource = text({
+  example: 'before-upgrade',
+  problem: (value) =>
+    value.split('/').length > 2
+      ? 'has too many slashes. Write BACKUP or BACKUP/VOLUME.'
+      : value
+          .split('/')
+          .map((part) => nameProblem(part))
+          .find(Boolean),
+});
+
 export const zones = someOf(zone, MAX_ZONES);

@@ -37,6 +37,8 @@ const volume = z.object({
   encrypted: boolean,
   kmsKeyId: text,
   fromSnapshot: text,
+  fromBackup: text,
+  fromVolume: text,
   tags,
   volumeId: text,
   attach: attach.optional(),

@@ -1,6 +1,7 @@
 import { ANY_TYPE, limitProblems, sizeRange } from '../../ebs/limits.js';
 import { toGiB } from '../../util/quantity.js';
 import type { AttachSpec, VolumeSpec } from '../spec.js';
+import { SOURCE_FIELDS } from '../spec.js';
 import type { Finding } from './findings.js';
 
 // These checks compare the fields of one document with each other. The API makes the checks that depend on a pool or on
@@ -25,12 +26,15 @@ export function attachProblems(attach: AttachSpec | undefined): Finding[] {
   }));
 }
 
-function performanceProblems({ type, size, iops, throughput, volumeId, fromSnapshot }: VolumeSpec): Finding[] {
+const sourcesOf = (spec: VolumeSpec) => SOURCE_FIELDS.filter((field) => spec[field] !== undefined);
+
+function performanceProblems(spec: VolumeSpec): Finding[] {
+  const { type, size, iops, throughput } = spec;
   if (!type) return [];
   const declaredGiB = size === undefined ? undefined : toGiB(size);
   // `size` is a minimum, and an imported volume or a snapshot may be larger. In that case, the only size that we can be
   // sure is wrong is one above the type's maximum.
-  const mayBeLarger = (volumeId ?? fromSnapshot) && (declaredGiB ?? 0) <= sizeRange(type).maxGiB;
+  const mayBeLarger = sourcesOf(spec).length > 0 && (declaredGiB ?? 0) <= sizeRange(type).maxGiB;
   return limitProblems({ type, sizeGiB: mayBeLarger ? undefined : declaredGiB, iops, throughput }).map(
     ({ field, message }) => ({ path: [field], message }),
   );
@@ -48,7 +52,14 @@ function autoGrowProblems({ autoGrow, size, type }: VolumeSpec): Finding[] {
 }
 
 export function contradictions(spec: VolumeSpec): Finding[] {
+  const [first, ...others] = sourcesOf(spec);
   return [
+    ...others
+      .filter((field) => field !== 'fromSnapshot')
+      .map((field) => ({
+        path: [field],
+        message: `${first} already says where the data comes from. Keep either ${first} or ${field}.`,
+      })),
     ...performanceProblems(spec),
     ...when(
       spec.volumeId && spec.fromSnapshot,
@@ -66,7 +77,7 @@ export function contradictions(spec: VolumeSpec): Finding[] {
 }
 
 export function judgeVolume(spec: VolumeSpec, hasHost: boolean): Verdict {
-  const hasSize = spec.size ?? spec.volumeId ?? spec.fromSnapshot ?? spec.pool;
+  const hasSize = spec.size ?? spec.pool ?? sourcesOf(spec)[0];
   return {
     problems: [
       ...when(!hasSize, ['size'], 'A new, empty volume needs a size. Add one such as 100Gi, or a pool that gives one.'),

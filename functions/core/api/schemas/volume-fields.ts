@@ -3,7 +3,7 @@ import { VOLUME_TYPES } from '../../ebs/types.js';
 import { MOUNT_OPTION_PATTERN, mountPathProblem, OWNER_PATTERN, SERVICE_PATTERN } from '../../host/parameters.js';
 import { type AttachSpec, type AutoGrowSpec, DEFAULTS, type MountSpec, type VolumeSpec } from '../spec.js';
 import { delay, duration, growth, share, size } from './amounts.js';
-import { groupName, instanceId, kmsKeyId, name, snapshotId, volumeId, zone } from './names.js';
+import { backupSource, groupName, instanceId, kmsKeyId, name, snapshotId, volumeId, zone } from './names.js';
 import { boolean, distinct, integer, mapping, matching, oneOf, orNone, type Shape, text } from './primitives.js';
 import { ownTags, tagsToMatch } from './tags.js';
 
@@ -83,6 +83,10 @@ export const volumeFields: Shape<VolumeSpec> = {
   encrypted: boolean.optional().describe('Cannot change later. Default: true.'),
   kmsKeyId: kmsKeyId.optional().describe("A KMS key's id, alias or ARN. Default: the account's key for EBS."),
   fromSnapshot: snapshotId.optional().describe('Create the volume from this snapshot.'),
+  fromBackup: backupSource
+    .optional()
+    .describe('Create the volume from this Backup. For one of several volumes, write BACKUP/VOLUME.'),
+  fromVolume: name.optional().describe('Create the volume as a clone of this Volume.'),
   tags: orNone(ownTags).describe('Tags to keep on the volume in EC2.'),
   volumeId: volumeId.optional().describe('Import this volume instead of creating one.'),
   attach: mapping(attachFields).optional().describe('The host: one of instance, autoScalingGroup and tags.'),

@@ -1,22 +1,9 @@
 import type { AttachSpec } from '../../api/spec.js';
 import type { StatusView } from '../../api/views.js';
 import type { Tags } from '../../ebs/types.js';
-import type { ConsistencyTerms, DrillView } from '../backup/spec.js';
+import type { ConsistencyTerms, CopyTarget, DrillView, Keep } from '../backup/spec.js';
 
-export const TIERS = ['last', 'hourly', 'daily', 'weekly', 'monthly', 'yearly'] as const;
-
-/**
- * How many completed backups of each volume to keep. `daily: 14` keeps the newest backup of each of the last 14 days
- * that have one. A backup stays if any tier keeps it.
- */
-export type Keep = Partial<Record<(typeof TIERS)[number], number>>;
-
-export interface CopyTarget {
-  region: string;
-  /** The default is the policy's own `keep`. */
-  keep?: Keep;
-  kmsKeyId?: string;
-}
+export type { CopyTarget, Keep };
 
 export interface BackupPolicySpec extends ConsistencyTerms {
   /** Exactly one of the three is set. */

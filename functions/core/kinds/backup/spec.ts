@@ -5,6 +5,21 @@ export const MAX_BACKUP_VOLUMES = 48;
 
 export const BACKUP_DEFAULTS = { keepFor: '30d', freezeTimeout: '10s', keepAfterDelete: '30d' } as const;
 
+export const TIERS = ['last', 'hourly', 'daily', 'weekly', 'monthly', 'yearly'] as const;
+
+/**
+ * How many completed backups of each volume to keep. `daily: 14` keeps the newest backup of each of the last 14 days
+ * that have one. A backup stays if any tier keeps it.
+ */
+export type Keep = Partial<Record<(typeof TIERS)[number], number>>;
+
+export interface CopyTarget {
+  region: string;
+  /** The default is the policy's own `keep`. */
+  keep?: Keep;
+  kmsKeyId?: string;
+}
+
 /** How a backup is taken. */
 export interface ConsistencyTerms {
   /** The default is `Crash`, which needs no SSM agent. `Filesystem` freezes the filesystems for the snapshot. */

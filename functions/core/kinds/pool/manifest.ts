@@ -30,11 +30,13 @@ const pool = mapping<PoolSpec>({
   capacity: capacity.optional().describe('The most that its volumes may add up to. Default: no limit.'),
   zones: zones.optional().describe("Where its new volumes go. Default: the region's zones."),
   defaults: orNone(
-    without<VolumeDefaults, 'pool' | 'volumeId'>(
+    without<VolumeDefaults, 'pool' | 'volumeId' | 'fromBackup' | 'fromVolume'>(
       { ...volumeFields, iopsPerGiB },
       {
         pool: 'A pool cannot be part of another.',
         volumeId: 'Set it on the one Volume that imports it.',
+        fromBackup: 'Set it on each Volume, or use fromSnapshot.',
+        fromVolume: 'Set it on each Volume.',
       },
     ),
   ).describe('Volume fields that a new member gets unless it sets them.'),

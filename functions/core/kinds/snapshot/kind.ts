@@ -1,23 +1,31 @@
 // A `Snapshot` record stands for one snapshot that we took. Its planner, in `plan.ts`, deletes the snapshot when its
 // time is up and no other record holds it. The audit creates the record from the snapshot's tags, so a lost table leaks
-// no snapshot. The audit never creates a record for a snapshot without our `disposal` tag.
+// no snapshot. The audit never creates a record for a snapshot without our `disposal` tag. A backup's snapshot
+// gets its record from the backup, when the backup gives the snapshot up.
 //
 // `series.ts` is the other half of this folder: the steps with which a deletion or a move takes its snapshots.
 
-import { backOff } from '../../reconcile/backoff.js';
+import { backOff, backOffFor } from '../../reconcile/backoff.js';
 import { type KindDefinition, OWNS_NO_VOLUME, PLAIN_STATUS } from '../../reconcile/kind.js';
 import { heldBack } from '../../reconcile/steps.js';
 import { canonical } from '../../util/equal.js';
+import { HOUR } from '../../util/time.js';
 import { type AskHolder, planSnapshotRecord, snapshotAfterCall } from './plan.js';
 import type { Snapshot } from './record.js';
 import { SNAPSHOT_CODEC } from './stored.js';
+
+/** An AMI or a lock can hold a snapshot for months. */
+const IN_USE_RETRY_MS = 6 * HOUR;
 
 export const snapshotKind = (ask: AskHolder): KindDefinition<Snapshot> => ({
   ...OWNS_NO_VOLUME,
   codec: SNAPSHOT_CODEC,
   plan: (record, seen, now) => heldBack(planSnapshotRecord(record, ask, seen, now), record, now),
   afterCall: snapshotAfterCall,
-  afterError: backOff,
+  afterError: (record, error, now) =>
+    error.reason === 'SnapshotInUse'
+      ? backOffFor(record, error, { count: 1, delayMs: IN_USE_RETRY_MS }, now)
+      : backOff(record, error, now),
   links: () => [],
   status: {
     ...PLAIN_STATUS,

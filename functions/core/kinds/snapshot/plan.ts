@@ -3,14 +3,14 @@ import { TAG } from '../../ebs/tags.js';
 import type { Action } from '../../reconcile/actions.js';
 import { type Outcome, refusedAs } from '../../reconcile/call-outcome.js';
 import { act, type Decision, done, remove, update } from '../../reconcile/decision.js';
-import type { KindDefinition } from '../../reconcile/kind.js';
+import type { Hold, KindDefinition } from '../../reconcile/kind.js';
 import type { Observed } from '../../reconcile/observed.js';
 import type { AnyRecord } from '../../reconcile/records.js';
 import { equal } from '../../util/equal.js';
 import { CONSISTENCY_WINDOW_MS, DAY, type Instant, toIso } from '../../util/time.js';
 import { holdersOf } from './holders.js';
 import type { Snapshot } from './record.js';
-import { isOursToExpire } from './tags.js';
+import { isKeptSnapshot, isOfBackup, isOursToExpire } from './tags.js';
 
 /** Asks one record, through the registry of kinds, what it holds. */
 export type AskHolder = KindDefinition<AnyRecord>['holds'];
@@ -21,7 +21,7 @@ const TAG_LEAD_MS = DAY;
 const ended = (record: Snapshot, now: Instant): Snapshot => ({ ...record, stage: { state: 'ended', at: now } });
 
 const deleteSnapshot = (record: Snapshot): Decision<Snapshot> =>
-  act({ type: 'DeleteSnapshot', snapshotId: record.name }, record);
+  act({ type: 'DeleteSnapshot', snapshotId: record.name, region: record.region }, record);
 
 /**
  * Holds are stored only in the table. If the table is lost or version 0.1.0 is deployed again, only the `expires-at`
@@ -40,6 +40,23 @@ function planMoveTag(
   return act({ type: 'CreateTags', resourceId: record.name, tags: { [TAG.expiresAt]: toIso(movedTo) } });
 }
 
+const longestNeed = (holds: Hold[], snapshot: SeenSnapshot, now: Instant) =>
+  holds
+    .filter((hold) => hold.type === 'need')
+    .filter(({ until }) => until > now && snapshot.state !== 'error')
+    .sort((a, b) => Number(b.until > a.until) - Number(b.until < a.until))[0];
+
+/** A backup's snapshot has no time of its own, and gets a record only when its backup gives it up. */
+function planGivenUp(record: Snapshot, snapshot: SeenSnapshot, ask: AskHolder, seen: Observed, now: Instant) {
+  if (seen.isTableUnconfirmed) return done();
+  const holds = holdersOf(snapshot, seen).flatMap((holder) => ask(holder, snapshot, seen, now));
+  const why = isKeptSnapshot(snapshot) ? `while it has the tag ${TAG.keep}` : longestNeed(holds, snapshot, now)?.why;
+  // R18: a backup's snapshot that is needed is not deleted. Mutation: always.
+  if (why === undefined) return deleteSnapshot({ ...record, stage: { state: 'expired' } });
+  const held = { state: 'held', why } as const;
+  return equal(record.stage, held) ? done() : update({ ...record, stage: held });
+}
+
 function planExpire(
   record: Snapshot,
   snapshot: SeenSnapshot,
@@ -54,10 +71,7 @@ function planExpire(
 
   const holds = holdersOf(snapshot, seen).flatMap((holder) => ask(holder, snapshot, seen, now));
   const owner = holds.find(({ type }) => type === 'owner');
-  const [need] = holds
-    .filter((hold) => hold.type === 'need')
-    .filter(({ until }) => until > now && snapshot.state !== 'error')
-    .sort((a, b) => Number(b.until > a.until) - Number(b.until < a.until));
+  const need = longestNeed(holds, snapshot, now);
   // R18: a snapshot that is needed does not expire. Mutation: never.
   if (need) {
     const held = { state: 'held', why: need.why } as const;
@@ -81,7 +95,9 @@ export function planSnapshotRecord(record: Snapshot, ask: AskHolder, seen: Obser
   const { stage } = record;
   if (stage.state === 'ended') return now < stage.at + CONSISTENCY_WINDOW_MS ? done() : remove();
   if (stage.state === 'failed') return deleteSnapshot(record);
-  const snapshot = seen.snapshot(record.name);
+  const snapshot = seen.snapshot(record.name, record.region);
+  if (snapshot && stage.state !== 'kept' && isOfBackup(snapshot, seen.settings.deployment))
+    return planGivenUp(record, snapshot, ask, seen, now);
   // If this read was stale, a later audit lists the snapshot and makes a new record for it.
   if (!snapshot || !isOursToExpire(snapshot, seen.settings.deployment)) return update(ended(record, now));
   return planExpire(record, snapshot, ask, seen, now);

@@ -7,10 +7,12 @@ import type { Instant } from '../../util/time.js';
 export interface Snapshot extends BaseRecord<'Snapshot'> {
   /** The volume that the snapshot was taken of. */
   volumeId: string;
+  /** The region of a backup's copy. */
+  region?: string;
   /** A `kept` snapshot stays until its deletion leaves the trash, or else until the time in its `expires-at` tag. */
   stage:
     | { state: 'kept' }
-    /** The deletion that took the snapshot is leaving the trash. */
+    /** The deletion that took the snapshot is leaving the trash, or the snapshot's backup no longer wants it. */
     | { state: 'expired' }
     /** The snapshot has expired, but another record still needs it. `why` completes "It is kept …". */
     | { state: 'held'; why: string }
@@ -40,8 +42,9 @@ export function giveUpSnapshot(
   { id, volumeId }: Pick<SeenSnapshot, 'id' | 'volumeId'>,
   state: 'expired' | 'failed',
   now: Instant,
+  region?: string,
 ): Change {
-  return { before, after: { ...revised(before ?? newSnapshot(id, volumeId, now), now), stage: { state } } };
+  return { before, after: { ...revised(before ?? newSnapshot(id, volumeId, now), now), region, stage: { state } } };
 }
 
 declare module '../../reconcile/records.js' {

@@ -8,6 +8,7 @@ import type { Snapshot } from './record.js';
 
 const schema = storedRecord('Snapshot', {
   volumeId: storedText,
+  region: storedText.optional(),
   stage: z.discriminatedUnion('state', [
     z.object({ state: z.enum(['kept', 'expired', 'failed']) }),
     z.object({ state: z.literal('held'), why: storedText }),

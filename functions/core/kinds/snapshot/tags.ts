@@ -42,3 +42,13 @@ const CLAIMING_TAG =
 
 export const isCarriedOver = ([key, value]: [string, string]): boolean =>
   isPlainTag(key) && !CLAIMING_TAG.test(key) && !(key === 'Managed-By' && value === 'Datafy.io');
+
+/** A snapshot's description is not inherited by a copy, so it tells our snapshots from copies that have their tags. */
+export const backupDescription = (backupName: string): string => `Backup ${backupName}, by ebs-reconciler`;
+
+/** Whether this deployment, in this region or another, took or copied the snapshot for a backup. */
+export const isOfBackup = ({ tags, description }: SeenSnapshot, deployment: string): boolean =>
+  tags[TAG.deployment] === deployment &&
+  hasTag(tags, TAG.backupId) &&
+  // R7: a copy of a backup's snapshot is not ours. Mutation: drop.
+  description === backupDescription(tags[TAG.backup] ?? '');

@@ -15,7 +15,7 @@ export function fitsCreate(found: SeenVolume, request: CreateRequest, from: Inst
     // R4: the attempt must fit. Mutation: drop.
     found.tags[TAG.attempt] === request.tags[TAG.attempt] &&
     // R4: the source must fit. Mutation: drop.
-    found.source === request.snapshotId &&
+    found.source === (request.sourceVolumeId ?? request.snapshotId) &&
     // R4: the zone must fit. Mutation: drop.
     found.zone === request.zone &&
     // R4: a leftover is not too old. Mutation: drop.

@@ -1,6 +1,7 @@
 import { newDisk } from '../../disk/record.js';
 import { liveVolume } from '../../disk/refresh.js';
 import { TAG } from '../../ebs/tags.js';
+import { createAction } from '../../reconcile/actions.js';
 import type { Outcome } from '../../reconcile/call-outcome.js';
 import { act, type Decision, done, remove } from '../../reconcile/decision.js';
 import type { Observed } from '../../reconcile/observed.js';
@@ -81,5 +82,5 @@ export function planTombstone(tombstone: Tombstone, seen: Observed, now: Instant
   // the client token created, so we send the request again to ask. That creates nothing: a volume with the request's
   // tags exists, so the token has been used.
   if (now >= firstSentAt + TOKEN_TRUSTED_MS) return remove();
-  return heldBack<Tombstone>(act({ type: 'CreateVolume', request }), tombstone, now);
+  return heldBack<Tombstone>(act(createAction(request)), tombstone, now);
 }

@@ -33,4 +33,5 @@ function encode(tombstone: Tombstone): StoredTombstone {
   return { ...rest, answer: token.state === 'answered' ? { volumeId: token.volumeId, at: token.at } : token.state };
 }
 
-export const TOMBSTONE_CODEC = codec(1, schema, decode, encode);
+/** Version 0.1.0 does not know CopyVolumes, so the tombstone of a clone is in format 2. */
+export const TOMBSTONE_CODEC = codec(2, schema, decode, encode, ({ request }) => (request.sourceVolumeId ? 2 : 1));

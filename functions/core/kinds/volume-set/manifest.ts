@@ -44,6 +44,8 @@ const template = without(volumeFields, {
   zone: "Use the set's zones.",
   attach: "Use the set's attach.",
   volumeId: 'Every replica needs a volume of its own.',
+  fromBackup: 'Use fromSnapshot, with the id of one of its snapshots.',
+  fromVolume: 'Take a backup of that volume, and use fromSnapshot.',
   ttl: "A set's volumes do not expire.",
 });
 

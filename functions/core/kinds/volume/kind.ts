@@ -38,6 +38,7 @@ const STATUS: StatusRules<Volume> = {
       remark: layout ? { reason: 'UnsupportedLayout', message: layout } : undefined,
     };
   },
+  readyMessage: 'The volume matches its spec.',
   stagedWork({ migration, host, spec }) {
     if (!migration) return undefined;
     const { type, stage, percent, stageSince } = migration;

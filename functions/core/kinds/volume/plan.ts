@@ -11,6 +11,7 @@ import { dataOn } from './model/data.js';
 import { type Lifecycle, removalOf } from './model/lifecycle.js';
 import { replacementFor, type Volume } from './model/record.js';
 import { planAttach } from './steps/attach.js';
+import { planAwaitPeers } from './steps/await-peers.js';
 import { planCharge } from './steps/charge.js';
 import { planHost } from './steps/choose-host.js';
 import { planFoundKey } from './steps/create-checks.js';
@@ -33,6 +34,7 @@ import { planMountCheck } from './steps/mount-check.js';
 import { planPresence, planRefreshDisk } from './steps/presence.js';
 import { planProvision, planResolveCreate } from './steps/provision.js';
 import { planSharedServices } from './steps/shared-services.js';
+import { planSource } from './steps/source.js';
 import { planTags } from './steps/tags.js';
 
 const planFailedCreate: Step<Volume> = (volume, seen) => {
@@ -53,10 +55,12 @@ const SERVE: Step<Volume>[] = [
   planPresence,
   alongside(planHost),
   alongside(planDetachForHost),
+  planSource,
   alongside(planCharge),
   planProvision,
   alongside(planModify),
   alongside(planAttach),
+  planAwaitPeers,
   alongside(planMount),
   planServed,
   alongside(planMountCheck),

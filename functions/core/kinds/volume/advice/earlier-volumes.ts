@@ -7,7 +7,8 @@ import { LINK } from '../../../reconcile/links.js';
 import type { Observed } from '../../../reconcile/observed.js';
 import { type Deletion, wasDeleteTried } from '../../deletion/record.js';
 import { isLost } from '../model/binding.js';
-import { restoreOf, type Volume } from '../model/record.js';
+import type { Volume } from '../model/record.js';
+import { sourceSnapshotOf } from '../model/source.js';
 
 export const newestCompleted = (snapshots: SeenSnapshot[]): SeenSnapshot | undefined =>
   snapshots.filter(({ state }) => state === 'completed').sort((a, b) => b.startedAt - a.startedAt)[0];
@@ -23,8 +24,7 @@ export function earlierVolumeIds({ name, uid }: Volume, seen: Observed): string[
 export const snapshotsOfAll = (volumeIds: string[], seen: Observed): SeenSnapshot[] =>
   seen.together(...volumeIds.map((id) => () => seen.snapshotsOf(id))).flat();
 
-const originSnapshotId = (volume: Volume): string | undefined =>
-  restoreOf(volume)?.snapshotId ?? volume.spec.fromSnapshot;
+const originSnapshotId = (volume: Volume): string | undefined => sourceSnapshotOf(volume) ?? volume.spec.fromSnapshot;
 
 /** The snapshots of the record's earlier volumes, and the snapshot that the record was made from. */
 export function earlierSnapshots(volume: Volume, seen: Observed): SeenSnapshot[] {
@@ -36,8 +36,9 @@ export function earlierSnapshots(volume: Volume, seen: Observed): SeenSnapshot[]
   return [...earlier, ...(origin ? [origin] : [])];
 }
 
-export const isOwnSnapshot = (volume: Volume, { id, volumeId }: SeenSnapshot, seen: Observed): boolean =>
+export const isOwnSnapshot = (volume: Volume, { id, volumeId, tags }: SeenSnapshot, seen: Observed): boolean =>
   volumeId === volume.disk?.volumeId ||
+  (tags[TAG.backupId] !== undefined && tags[TAG.uid] === volume.uid) ||
   id === originSnapshotId(volume) ||
   earlierVolumeIds(volume, seen).includes(volumeId);
 

@@ -4,9 +4,10 @@ import { decodeConsent, decodeDisk, encodeConsent, encodeDisk } from '../../../d
 import { codec, flagOf, unlessEmpty } from '../../../reconcile/codec.js';
 import { decodeBase, encodeBase } from '../../../reconcile/stored-record.js';
 import { CONSISTENCY_WINDOW_MS } from '../../../util/time.js';
+import { decodeSeries, encodeSeries } from '../../snapshot/series-stored.js';
 import { type Binding, type Create, UNBOUND } from './binding.js';
 import { ACTIVE, type Active, type Failed, failureOf, type Lifecycle, removalOf } from './lifecycle.js';
-import type { Restore, Role, Volume } from './record.js';
+import type { Role, Source, Volume } from './record.js';
 import { type StoredCreate, type StoredVolume, storedVolume } from './stored.js';
 import { decodeMigration, encodeMigration } from './stored-migration.js';
 
@@ -93,6 +94,23 @@ function encodeRole(role: Role): RoleFields {
   return { member: { ...rest, parked: flagOf(isParked) } };
 }
 
+type SourceFields = Pick<StoredVolume, 'restoreFrom' | 'copyOf'>;
+
+function decodeSource({ restoreFrom, copyOf }: SourceFields): Source {
+  if (restoreFrom) return { ...restoreFrom, from: 'restore' };
+  if (copyOf?.from !== 'volume') return copyOf ?? { from: 'spec' };
+  return { ...copyOf, snapshots: copyOf.snapshots && decodeSeries(copyOf.snapshots) };
+}
+
+function encodeSource(source: Source): SourceFields {
+  if (source.from === 'spec') return {};
+  if (source.from === 'backup') return { copyOf: source };
+  if (source.from === 'volume')
+    return { copyOf: { ...source, snapshots: source.snapshots && encodeSeries(source.snapshots) } };
+  const { from: _from, ...restoreFrom } = source;
+  return { restoreFrom };
+}
+
 function decode(stored: StoredVolume): Volume {
   const {
     failure,
@@ -105,18 +123,21 @@ function decode(stored: StoredVolume): Volume {
     successorOf,
     counterpart,
     restoreFrom,
+    copyOf,
     served,
     everMounted,
     paused,
     ...rest
   } = decodeBase(stored);
-  const { consent, growths = [], requests = [], migration } = stored;
+  const { consent, growths = [], requests = [], mountsAfter = [], jointRestores = [], migration } = stored;
   return {
     ...rest,
     ...decodeBinding({ create, disk, lost, disposing }),
     lifecycle: decodeLifecycle({ failure, leaving }),
     role: decodeRole({ member, successorOf, counterpart }),
-    source: restoreFrom ? { ...restoreFrom, from: 'restore' } : { from: 'spec' },
+    source: decodeSource({ restoreFrom, copyOf }),
+    mountsAfter,
+    jointRestores,
     usage: everMounted ? 'wasMounted' : served ? 'wasReady' : 'unused',
     isPaused: paused === true,
     consent: decodeConsent(consent),
@@ -125,8 +146,6 @@ function decode(stored: StoredVolume): Volume {
     migration: migration && decodeMigration(migration),
   };
 }
-
-const encodeRestore = ({ from: _from, ...rest }: Restore): StoredVolume['restoreFrom'] => rest;
 
 function encode(volume: Volume): StoredVolume {
   const {
@@ -147,7 +166,9 @@ function encode(volume: Volume): StoredVolume {
     ...encodeBinding(volume),
     ...encodeLifecycle(lifecycle),
     ...encodeRole(role),
-    restoreFrom: source.from === 'restore' ? encodeRestore(source) : undefined,
+    ...encodeSource(source),
+    mountsAfter: unlessEmpty(volume.mountsAfter),
+    jointRestores: unlessEmpty(volume.jointRestores),
     served: flagOf(usage !== 'unused'),
     everMounted: flagOf(usage === 'wasMounted'),
     paused: flagOf(isPaused),
@@ -158,4 +179,18 @@ function encode(volume: Volume): StoredVolume {
   };
 }
 
-export const VOLUME_CODEC = codec(1, storedVolume, decode, encode);
+/**
+ * Version 0.1.0 would create a blank volume for a backup or a clone, and would switch or mount the volumes of a joint
+ * restore one by one. So a record is in format 2 for as long as it has such work to do.
+ */
+function formatOf(volume: Volume): number {
+  const { spec, source, migration, mountsAfter, usage } = volume;
+  const isCopy =
+    source.from === 'backup' ||
+    source.from === 'volume' ||
+    (source.from === 'spec' && (spec.fromBackup ?? spec.fromVolume));
+  const isJoint = mountsAfter.length > 0 || (migration?.type === 'restore' && migration.together.length > 0);
+  return (isCopy && usage === 'unused') || isJoint ? 2 : 1;
+}
+
+export const VOLUME_CODEC = codec(2, storedVolume, decode, encode, formatOf);

@@ -2,7 +2,8 @@ import { effectiveSpec } from '../../../api/effective-spec.js';
 import { LINK, type LinkEntry } from '../../../reconcile/links.js';
 import { isLost } from './binding.js';
 import { failureOf, removalOf } from './lifecycle.js';
-import { memberOf, restoreOf, type Volume } from './record.js';
+import { memberOf, type Volume } from './record.js';
+import { sourceSnapshotOf } from './source.js';
 import { hostTarget, importedId } from './spec.js';
 
 export const claimOfVolume = (volume: Volume): string | undefined => volume.disk?.volumeId ?? importedId(volume);
@@ -13,9 +14,8 @@ export const claimOfVolume = (volume: Volume): string | undefined => volume.disk
  */
 export function neededSnapshotIds(volume: Volume): string[] {
   const { migration, spec, disk } = volume;
-  const restoreFrom = restoreOf(volume);
   const origin =
-    !disk || isLost(volume) || failureOf(volume) ? (restoreFrom?.snapshotId ?? spec.fromSnapshot) : undefined;
+    !disk || isLost(volume) || failureOf(volume) ? (sourceSnapshotOf(volume) ?? spec.fromSnapshot) : undefined;
   const restoring = migration && 'snapshotId' in migration ? migration.snapshotId : undefined;
   return [...new Set([origin, restoring])].filter((id) => id !== undefined);
 }

@@ -9,6 +9,12 @@ export interface Undoing {
 
 export const undoOf = ({ course }: Migration): Undoing | undefined => (course.state === 'undoing' ? course : undefined);
 
+/** One of the volumes that are restored together. A record that the restore has created replaces no volume. */
+export interface RestorePeer {
+  name: string;
+  replacedId?: string;
+}
+
 export type Migration = {
   id: string;
   requestedAt: Instant;
@@ -33,7 +39,15 @@ export type Migration = {
       /** When we last confirmed that the original was still detached, since the final snapshot began. */
       watchedAt?: Instant;
     }
-  | { type: 'restore'; stage: 'creating'; zone: string; snapshotId: string; sizeGiB: number }
+  | {
+      type: 'restore';
+      stage: 'creating';
+      zone: string;
+      snapshotId: string;
+      sizeGiB: number;
+      /** If several volumes are restored together: all of them, including this one. Otherwise the list is empty. */
+      together: RestorePeer[];
+    }
 );
 
 /** The name of a migration's hidden record. It cannot conflict with a person's record, as those names have no `~`. */

@@ -4,6 +4,7 @@ import { delivered, fitPerformance, GP3_BASELINE, type LimitProblem, limitProble
 import type { Performance } from '../../../ebs/types.js';
 import { toGiB } from '../../../util/quantity.js';
 import { type BoundVolume, restoreOf, type Volume } from './record.js';
+import { sourceGiB } from './source.js';
 
 /**
  * The performance nearest to the spec that EC2 accepts. A value that the spec leaves out stays as it is, even
@@ -53,7 +54,7 @@ export function declaredGiB(volume: Volume): number {
 
 export function targetGiB(volume: Volume): number {
   const existing = volume.disk?.performance ?? restoreOf(volume)?.performance;
-  return Math.max(declaredGiB(volume), volume.growths.at(-1)?.toGiB ?? 0, existing?.sizeGiB ?? 0);
+  return Math.max(declaredGiB(volume), volume.growths.at(-1)?.toGiB ?? 0, existing?.sizeGiB ?? sourceGiB(volume));
 }
 
 export interface Desired {

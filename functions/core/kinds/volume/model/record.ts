@@ -11,9 +11,10 @@ import { type BaseRecord, newRecord } from '../../../reconcile/record.js';
 import type { Charge } from '../../../reconcile/records.js';
 import type { Instant } from '../../../util/time.js';
 import type { Counterpart } from '../../deletion/record.js';
+import type { SnapshotSeries } from '../../snapshot/series-record.js';
 import { type Binding, rebound, UNBOUND } from './binding.js';
 import { ACTIVE, type Lifecycle } from './lifecycle.js';
-import type { Migration } from './migration.js';
+import type { Migration, RestorePeer } from './migration.js';
 
 /** The instance that the volume is meant for. */
 export interface HostChoice {
@@ -69,12 +70,28 @@ export interface Restore {
   kmsKeyId?: string;
 }
 
+/** Where a new volume's data comes from. `spec` means a blank volume, an import, or a source that is not resolved yet. */
+export type Source =
+  | { from: 'spec' }
+  | Restore
+  /** The snapshot that `spec.fromBackup` stands for. */
+  | { from: 'backup'; snapshotId: string; sizeGiB: number }
+  /** The volume that `spec.fromVolume` stands for. With `snapshots`, CopyVolumes cannot serve, so we take a snapshot. */
+  | { from: 'volume'; name: string; volumeId: string; zone: string; sizeGiB: number; snapshots?: SnapshotSeries };
+
+/** A restore that switched several records at once. `volumeId` is the volume that it gave this record. */
+export interface JointRestore {
+  id: string;
+  volumeId: string;
+  names: string[];
+}
+
 interface VolumeFields extends BaseRecord<'Volume'> {
   spec: VolumeSpec;
   /** The pool's defaults and zones, as they were when the record was made. */
   defaults?: VolumeDefaults;
   zones?: string[];
-  source: { from: 'spec' } | Restore;
+  source: Source;
   /** For a replacement or a restore: the features of the volume whose place this one takes. */
   features?: Features;
   role: Role;
@@ -112,6 +129,10 @@ interface VolumeFields extends BaseRecord<'Volume'> {
 
   migration?: Migration;
   lastMigration?: VolumeStatusView['lastMigration'];
+  /** The volumes that a joint restore or its undo has replaced. All must be unmounted before this volume is mounted. */
+  mountsAfter: RestorePeer[];
+  /** The latest few, so that each `restore --undo` takes the same volumes back. */
+  jointRestores: JointRestore[];
   /** The last move that did not switch. We keep its snapshots for a while, as its messages advised restoring one. */
   unswitchedMove?: { snapshotsId: string; endedAt: Instant };
 }
@@ -134,6 +155,8 @@ export const newVolume = (name: string, uid: string, spec: VolumeSpec, now: Inst
   charges: [],
   growths: [],
   requests: [],
+  mountsAfter: [],
+  jointRestores: [],
 });
 
 /** Returns the record with `disk` as what we know of its volume. A lost volume stays lost. */

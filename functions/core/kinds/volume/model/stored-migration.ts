@@ -1,9 +1,11 @@
 // A migration as format 1 stores it.
 
 import * as z from 'zod';
-import { storedNumber, storedText } from '../../../reconcile/codec.js';
+import { storedNumber, storedText, unlessEmpty } from '../../../reconcile/codec.js';
 import { decodeSeries, encodeSeries, storedSeries } from '../../snapshot/series-stored.js';
 import type { Migration } from './migration.js';
+
+export const storedPeers = z.array(z.object({ name: storedText, replacedId: storedText.optional() })).optional();
 
 const common = {
   id: storedText,
@@ -37,6 +39,7 @@ export const storedMigration = z.discriminatedUnion('type', [
     zone: storedText,
     snapshotId: storedText,
     sizeGiB: storedNumber,
+    together: storedPeers,
   }),
 ]);
 type StoredMigration = z.infer<typeof storedMigration>;
@@ -53,7 +56,7 @@ export function decodeMigration({ ending, ...stored }: StoredMigration): Migrati
       return { ...rest, course, snapshots: decodeSeries(snapshots), watchedAt: lookedAt };
     }
     case 'restore':
-      return { ...stored, course };
+      return { ...stored, course, together: stored.together ?? [] };
   }
 }
 
@@ -69,6 +72,6 @@ export function encodeMigration({ course, ...migration }: Migration): StoredMigr
       return { ...rest, ending, snapshots: encodeSeries(snapshots), lookedAt: watchedAt };
     }
     case 'restore':
-      return { ...migration, ending };
+      return { ...migration, ending, together: unlessEmpty(migration.together) };
   }
 }

@@ -8,9 +8,10 @@ import type { Features } from '../../../ebs/seen.js';
 import { storedFlag, storedNumber, storedObject, storedText, storedWord } from '../../../reconcile/codec.js';
 import { storedCharges, storedRecord } from '../../../reconcile/stored-record.js';
 import { storedCounterpart } from '../../deletion/stored.js';
+import { storedSeries } from '../../snapshot/series-stored.js';
 import { storedCreateRequest } from '../../tombstone/stored.js';
 import type { Migration } from './migration.js';
-import { storedMigration } from './stored-migration.js';
+import { storedMigration, storedPeers } from './stored-migration.js';
 
 const instant = storedNumber.optional();
 const text = storedText.optional();
@@ -31,6 +32,19 @@ export const storedVolume = storedRecord('Volume', {
   zones: z.array(storedText).optional(),
   restoreFrom: z
     .object({ snapshotId: storedText, zone: storedText, performance: storedPerformance, kmsKeyId: text })
+    .optional(),
+  copyOf: z
+    .discriminatedUnion('from', [
+      z.object({ from: z.literal('backup'), snapshotId: storedText, sizeGiB: storedNumber }),
+      z.object({
+        from: z.literal('volume'),
+        name: storedText,
+        volumeId: storedText,
+        zone: storedText,
+        sizeGiB: storedNumber,
+        snapshots: storedSeries.optional(),
+      }),
+    ])
     .optional(),
   features: storedObject<Features>().optional(),
 
@@ -88,6 +102,8 @@ export const storedVolume = storedRecord('Volume', {
   fillWarning: text,
 
   migration: storedMigration.optional(),
+  mountsAfter: storedPeers,
+  jointRestores: z.array(z.object({ id: storedText, volumeId: storedText, names: z.array(storedText) })).optional(),
   lastMigration: z
     .object({
       type: storedWord<Migration['type']>(),

@@ -3,7 +3,9 @@
 
 import { ApiError } from '../../../api/errors.js';
 import type { Manifest, VolumeSpec } from '../../../api/spec.js';
+import { SOURCE_FIELDS } from '../../../api/spec.js';
 import { newDisk } from '../../../disk/record.js';
+import { isCreate } from '../../../reconcile/actions.js';
 import { type ApplyTerms, type Draft, type SpecProblem, specProblem } from '../../../reconcile/draft.js';
 import type { Observed } from '../../../reconcile/observed.js';
 import { equal } from '../../../util/equal.js';
@@ -53,10 +55,11 @@ function withRestoreEdited(old: Volume, next: Volume): Volume {
   const { disk, spec } = next;
   const restoreFrom = restoreOf(next);
   const failure = failureOf(next);
-  if (!restoreFrom || (disk && !failure)) return next;
+  if (next.source.from === 'spec' || (disk && !failure)) return next;
   const edited = <Field extends keyof VolumeSpec>(field: Field) =>
     spec[field] === old.spec[field] ? undefined : spec[field];
-  if (edited('volumeId') ?? edited('fromSnapshot')) return { ...next, source: { from: 'spec' }, features: undefined };
+  if (SOURCE_FIELDS.some(edited)) return { ...next, source: { from: 'spec' }, features: undefined };
+  if (!restoreFrom) return next;
   const kmsKeyId = edited('kmsKeyId') ?? restoreFrom.kmsKeyId;
   return { ...next, source: { ...restoreFrom, zone: spec.zone ?? restoreFrom.zone, kmsKeyId } };
 }
@@ -66,7 +69,7 @@ function withRestoreEdited(old: Volume, next: Volume): Volume {
  * forget the create and leak its volume. Once the call has ended, the usual checks apply.
  */
 function assertNoCreateUnderWay({ name, intent, spec: old }: Volume, { volumeId }: VolumeSpec): void {
-  if (intent?.action.type !== 'CreateVolume' || volumeId === undefined || volumeId === old.volumeId) return;
+  if (!intent || !isCreate(intent.action) || volumeId === undefined || volumeId === old.volumeId) return;
   const message = `${name} is creating a volume, so it cannot import ${volumeId} just now. Try again, or use another name.`;
   throw new ApiError('Conflict', message, { retryable: true });
 }
@@ -114,7 +117,7 @@ export function draftVolume(
     warnings.push(...ownerWarnings(old, record));
     // If the pool changes, we charge all of the space to the new pool. That pool's defaults apply only to new data, so
     // a restore keeps the defaults that it had (R19).
-    const isNew = !old.disk && !restoreOf(record);
+    const isNew = !old.disk && record.source.from === 'spec';
     if (spec.pool !== old.spec.pool) record = { ...record, charges: [], ...(isNew && poolTerms(pool, terms.zone)) };
     // Once its volume has been rolled back, a record may name one to import.
     if (failureOf(old) && !old.disk) record = withoutTrashed(record);

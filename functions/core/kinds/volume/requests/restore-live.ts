@@ -20,6 +20,7 @@ import { whyNotMigrate, whyNotUnmount } from '../advice/migration-checks.js';
 import { placedIn, setAside } from '../migration/replacement.js';
 import { keepTagWarnings, zoneWarnings } from '../migration/warnings.js';
 import { isLost } from '../model/binding.js';
+import type { RestorePeer } from '../model/migration.js';
 import type { BoundVolume, Volume } from '../model/record.js';
 import { volumeView } from '../model/view.js';
 import { volumeAfterCall, volumeAfterError } from '../steps/after-call.js';
@@ -51,6 +52,7 @@ export function restoreInPlace(
   request: RestoreRequest,
   seen: Observed,
   now: Instant,
+  together: RestorePeer[] = [],
 ): Restoring {
   const { name, disk } = volume;
   const lost = isLost(volume);
@@ -75,6 +77,7 @@ export function restoreInPlace(
     zone,
     sizeGiB,
     snapshotId: snapshot.id,
+    together,
   } as const;
   const after = migrating(volume, migration, message, now);
   const result = {

@@ -26,7 +26,8 @@ import { inService, newVolume, replacementFor, type Volume, withDisk, withoutTra
 import { volumeView } from '../model/view.js';
 import { VOLUME_ID } from './guards.js';
 import { assertZone } from './migrate.js';
-import { ifAny, type RestoreRequest as Request, type Restoring, restoreInPlace, undoRestore } from './restore-live.js';
+import { ifAny, type RestoreRequest as Request, type Restoring, restoreInPlace } from './restore-live.js';
+import { undoTogether } from './undo-together.js';
 
 /** What a restored record inherits from the record that its data comes from. */
 type Origin = Pick<Volume, 'labels' | 'spec' | 'defaults' | 'shrunkFrom'>;
@@ -86,12 +87,9 @@ function revived(
   return { spec: tamed(spec), defaults: defaults && tamed(defaults) };
 }
 
-function restoredRecord(
+export function restoredRecord(
   source: Origin,
-  disk: Disk,
-  name: string,
-  keepsHost: boolean,
-  request: Request,
+  { name, uid, keepsHost, disk }: { name: string; uid: string; keepsHost: boolean; disk?: Disk },
   seen: Observed,
   now: Instant,
 ): Volume {
@@ -101,10 +99,10 @@ function restoredRecord(
   const { spec, defaults } = revived(source, keepsHost);
   const pool = spec.pool !== undefined && seen.record('Pool', spec.pool) ? spec.pool : undefined;
   return {
-    ...newVolume(name, request.uid, { ...spec, pool }, now),
+    ...newVolume(name, uid, { ...spec, pool }, now),
     labels: source.labels,
     // R19: imported data stays retained, unless a manifest says otherwise.
-    defaults: disk.origin === 'imported' ? { ...defaults, reclaimPolicy: 'Retain' } : defaults,
+    defaults: disk?.origin === 'imported' ? { ...defaults, reclaimPolicy: 'Retain' } : defaults,
     shrunkFrom: source.shrunkFrom,
   };
 }
@@ -139,7 +137,12 @@ function fromSnapshot(
   }
   const zone = request.zone ?? disk.zone;
   const keepsHost = name === origin.name && (zone === disk.zone || !origin.spec.attach?.instance);
-  const base = restoredRecord({ ...origin, labels: source.labels }, disk, name, keepsHost, request, seen, now);
+  const base = restoredRecord(
+    { ...origin, labels: source.labels },
+    { name, uid: request.uid, keepsHost, disk },
+    seen,
+    now,
+  );
   const declared = effectiveSpec(base).tags ?? {};
   const allTags = { ...base.defaults?.tags, ...(source.kind === 'Disposal' && source.tags), ...base.spec.tags };
   // If there are too many tags, we drop some. Nobody can untag a volume that is gone, so a refusal would leave no way
@@ -221,7 +224,12 @@ function cancelDeletion(stored: Deletion, request: Request, seen: Observed, now:
   const source = former ?? { spec: { volumeId } };
   const base = own
     ? { ...takeBack(own, now), lifecycle: ACTIVE }
-    : restoredRecord({ ...source, labels }, disk, name, name === former?.name, request, seen, now);
+    : restoredRecord(
+        { ...source, labels },
+        { name, uid: request.uid, keepsHost: name === former?.name, disk },
+        seen,
+        now,
+      );
   const volume: Volume = {
     ...withDisk(inService(base), kept),
     spec: describing(base.spec, disk),
@@ -286,11 +294,11 @@ function inPlace(volume: Volume, request: Request, seen: Observed, now: Instant)
       'Conflict',
       `${name} exists, and has no volume yet. Delete it first, or pass a volume id with --as NAME.`,
     );
-  if (request.undo) return undoRestore(withDisk(volume, disk), request, seen, now);
+  if (request.undo) return undoTogether(withDisk(volume, disk), request, seen, now);
   if (!isLost(volume) && request.snapshot === undefined) {
     throw new ApiError(
       'Refused',
-      `${name} is not deleted or Lost. To take it back to a snapshot, pass --snapshot ID. For an earlier volume of that name, pass its id from: ebsctl get trash`,
+      `${name} is not deleted or Lost. To take it back to a backup or a snapshot, pass --at TIME, --backup NAME or --snapshot ID. For an earlier volume of that name, pass its id from: ebsctl get trash`,
     );
   }
   const snapshot = pickSnapshot(disk.volumeId, undefined, request, seen);

@@ -1,5 +1,6 @@
 import { effectiveSpec } from '../../../api/effective-spec.js';
 import type { VolumeSpec } from '../../../api/spec.js';
+import { SOURCE_FIELDS } from '../../../api/spec.js';
 import { withMountOutdated } from '../../../disk/restart.js';
 import { limitProblems, newVolumeProblems, takesThroughput } from '../../../ebs/limits.js';
 import type { Performance } from '../../../ebs/types.js';
@@ -101,6 +102,14 @@ export function fixedFieldProblems(volume: Volume, spec: VolumeSpec, isBound = t
       `${name} already has a volume. Leave the field as it was, and restore instead. ${restoring}`,
     );
   }
+  for (const field of ['fromBackup', 'fromVolume'] as const) {
+    const remedy =
+      field === 'fromBackup'
+        ? `To replace its data, run: ebsctl restore ${name} --backup NAME`
+        : 'For a clone, use another name.';
+    if (edited(field) && !replacesImport)
+      refuse(field, `${name} already has a volume. Leave the field as it was. ${remedy}`);
+  }
   if (spec.pool !== old.pool && old.pool !== undefined) {
     problems.push(
       specProblem(
@@ -148,7 +157,7 @@ export function performanceProblems(volume: Volume): SpecProblem[] {
   const exists = disk && fixedFacts(volume);
   const effective = effectiveSpec(volume);
   const wanted = desiredPerformance(exists ? volume : rebound(volume, UNBOUND)).asked;
-  if (wanted.sizeGiB === undefined && !effective.fromSnapshot && !spec.volumeId) {
+  if (wanted.sizeGiB === undefined && !SOURCE_FIELDS.some((field) => effective[field])) {
     return [specProblem('size', `spec.size is missing, and no pool gives one. Add one, such as "size: 100Gi".`)];
   }
   const current = exists ? disk.performance : restoreOf(volume)?.performance;

@@ -1,6 +1,6 @@
 import { diskAfter } from '../../../disk/after-call.js';
 import { TAG } from '../../../ebs/tags.js';
-import type { Action } from '../../../reconcile/actions.js';
+import { type Action, isCreate } from '../../../reconcile/actions.js';
 import { backOff, backOffFor, nextBackoff, type StepError } from '../../../reconcile/backoff.js';
 import { type Failure, mayHaveTakenEffect, type Outcome } from '../../../reconcile/call-outcome.js';
 import type { FailedCall } from '../../../reconcile/kind.js';
@@ -9,13 +9,14 @@ import type { VolumeTrigger } from '../../../reconcile/trigger.js';
 import { CONSISTENCY_WINDOW_MS, type Instant } from '../../../util/time.js';
 import { seriesAfter } from '../../snapshot/series.js';
 import { vanishedMessage } from '../advice/vanished.js';
-import { type Create, rebound, UNBOUND, visibleBy } from '../model/binding.js';
+import { type Create, openRequest, rebound, UNBOUND, visibleBy } from '../model/binding.js';
 import { canGiveUp, errorBudgetMs, failed } from '../model/give-up.js';
 import { removalOf } from '../model/lifecycle.js';
 import { stageTraits } from '../model/migration-traits.js';
 import { mapDisk, type Volume, withDisk } from '../model/record.js';
 import { trimmed } from './charge.js';
 import { isZoneOpen } from './create-request.js';
+import { bySnapshot } from './source.js';
 
 export const triesAnotherZone = (volume: Volume, { ofZone }: Failure): boolean => ofZone === true && isZoneOpen(volume);
 
@@ -54,8 +55,10 @@ function afterUntag(volume: Volume, outcome: Outcome, now: Instant): Volume {
 }
 
 export function volumeAfterCall(volume: Volume, action: Action, outcome: Outcome, now: Instant): Volume {
-  if (action.type === 'CreateVolume') return afterCreate(volume, outcome, now);
-  const { migration } = volume;
+  if (isCreate(action)) return afterCreate(volume, outcome, now);
+  const { migration, source } = volume;
+  if (source.from === 'volume' && source.snapshots && !volume.disk)
+    return { ...volume, source: { ...source, snapshots: seriesAfter(source.snapshots, action, outcome, now) } };
   const next = { ...mapDisk(volume, (disk) => diskAfter(disk, action, outcome, now)) };
   if (migration && 'snapshots' in migration) {
     next.migration = { ...migration, snapshots: seriesAfter(migration.snapshots, action, outcome, now) };
@@ -95,6 +98,15 @@ function backOffOrGiveUp(volume: Volume, error: StepError, now: Instant): Volume
 export function volumeAfterError(volume: Volume, error: StepError, now: Instant, call?: FailedCall<Volume>): Volume {
   if (!call) return backOffOrGiveUp(volume, error, now);
   const { action, failure, before } = call;
+  // EC2 clones neither a volume that is initializing nor one that is being cloned. A snapshot works for both.
+  const { source } = volume;
+  if (action.type === 'CopyVolumes' && source.from === 'volume' && !openRequest(volume))
+    return noted(
+      bySnapshot(volume, source, now),
+      'CloneRefused',
+      `${error.message} We clone by way of a snapshot.`,
+      now,
+    );
   if (action.type === 'ModifyVolume' && failure.kind === 'permanent' && !canGiveUp(volume)) {
     return modificationRefused(volume, failure, now);
   }

@@ -5,6 +5,7 @@ import type { Observed } from '../../../reconcile/observed.js';
 import { hash } from '../../../util/equal.js';
 import { desiredPerformance } from '../model/performance.js';
 import { memberOf, restoreOf, type Volume } from '../model/record.js';
+import { sourceSnapshotOf } from '../model/source.js';
 import { wantedTags } from '../model/spec.js';
 import { chargedGiB } from './charge.js';
 import { zoneOf } from './choose-host.js';
@@ -13,12 +14,15 @@ import { zoneOf } from './choose-host.js';
 export const isZoneOpen = (volume: Volume): boolean => !zoneOf(volume) && !volume.host && volume.zones?.length !== 1;
 
 /** Picks the spec's zone, else the host's, else one of the pool's or the region's. Each attempt takes the next one. */
-function pickZone(volume: Volume, attempt: number, seen: Observed): string | undefined {
+export function pickZone(volume: Volume, attempt: number, seen: Observed): string | undefined {
   const fixed = zoneOf(volume);
   if (fixed) return fixed;
   const { host, uid } = volume;
   const member = memberOf(volume);
   if (host) return seen.instance(host.instanceId)?.zone;
+  // A clone is quickest in its source's zone.
+  const { source } = volume;
+  if (source.from === 'volume' && (volume.zones?.includes(source.zone) ?? true)) return source.zone;
   const zones = volume.zones?.length ? volume.zones : seen.zones();
   const first = member ? hash(member.set) + member.ordinal : hash(uid);
   // The volumes of one ordinal must share a zone and are created in parallel, so none of them may try another zone.
@@ -28,13 +32,14 @@ function pickZone(volume: Volume, attempt: number, seen: Observed): string | und
 
 export const sourceSnapshotId = (volume: Volume): string | undefined =>
   // R8: a restore that cannot cancel uses the snapshot. Mutation: drop.
-  restoreOf(volume)?.snapshotId ?? effectiveSpec(volume).fromSnapshot;
+  sourceSnapshotOf(volume) ?? effectiveSpec(volume).fromSnapshot;
 
 /** Returns undefined while we cannot tell the zone. */
 export function createRequest(volume: Volume, attempt: number, seen: Observed): CreateRequest | undefined {
   const zone = pickZone(volume, attempt, seen);
   if (!zone) return undefined;
   const spec = effectiveSpec(volume);
+  const { source } = volume;
   const restoreFrom = restoreOf(volume);
   const { type, sizeGiB, iops, throughput } = desiredPerformance(volume, chargedGiB(volume.charges)).granted;
   const kmsKeyId = restoreFrom ? restoreFrom.kmsKeyId : spec.kmsKeyId;
@@ -52,6 +57,7 @@ export function createRequest(volume: Volume, attempt: number, seen: Observed): 
     encrypted: encrypted || undefined,
     kmsKeyId,
     snapshotId: sourceSnapshotId(volume),
+    sourceVolumeId: source.from === 'volume' && !source.snapshots ? source.volumeId : undefined,
     multiAttach: volume.features?.multiAttach,
     trim: volume.features?.trim,
     tags: { ...wantedTags(volume), [TAG.deployment]: seen.settings.deployment, [TAG.attempt]: String(attempt) },

@@ -6,6 +6,7 @@ import { type Disk, newDisk } from '../../../disk/record.js';
 import { handOverMessage, isHandedOver, liveVolume } from '../../../disk/refresh.js';
 import type { SeenVolume } from '../../../ebs/seen.js';
 import { TAG } from '../../../ebs/tags.js';
+import { createAction } from '../../../reconcile/actions.js';
 import { act, type Decision, done, fail, update, wait } from '../../../reconcile/decision.js';
 import type { Observed } from '../../../reconcile/observed.js';
 import { newRecord } from '../../../reconcile/record.js';
@@ -18,6 +19,7 @@ import { type Create, openRequest, rebound, UNBOUND, visibleBy } from '../model/
 import { canGiveUp } from '../model/give-up.js';
 import { type Failed, removalOf } from '../model/lifecycle.js';
 import { memberOf, replacementFor, restoreOf, type Volume, withDisk } from '../model/record.js';
+import { isCopyOfLiveData } from '../model/source.js';
 import { importedId } from '../model/spec.js';
 import { outdatedSetting, planLimits, planSnapshotWait } from './create-checks.js';
 import { createRequest } from './create-request.js';
@@ -39,6 +41,7 @@ function bind(volume: Volume, found: SeenVolume, origin: Disk['origin'], now: In
     disk = { ...disk, tagKeys: Object.keys(tags), tagWrite: { state: 'set', tags: canonical(tags), at: now } };
     // The filesystem of a blank volume is made later, so it will have at least this size.
     if (!found.source) disk = { ...disk, contents: 'blank', filesystemGiB: found.sizeGiB };
+    if (isCopyOfLiveData(volume)) disk = { ...disk, contents: 'data', filesystemGiB: undefined, needsCheck: true };
   } else {
     disk = { ...disk, filesystemGiB: found.sizeGiB, tagKeys: found.tags[TAG.replacedBy] ? [TAG.replacedBy] : [] };
   }
@@ -96,7 +99,7 @@ function planFound(volume: Volume, seen: Observed, now: Instant): Decision<Volum
   return volume.lifecycle.state === 'active' ? bind(volume, only, 'found', now) : undefined;
 }
 
-const replay = (create: Create): Decision<Volume> => act({ type: 'CreateVolume', request: create.request });
+const replay = (create: Create): Decision<Volume> => act(createAction(create.request));
 
 export function planProvision(volume: Volume, seen: Observed, now: Instant): Decision<Volume> {
   if (volume.disk) return done();
@@ -152,10 +155,7 @@ export function planProvision(volume: Volume, seen: Observed, now: Instant): Dec
     firstSentAt: now,
     outcome: { state: 'none' },
   };
-  return act(
-    { type: 'CreateVolume', request },
-    rebound({ ...volume, attempts }, { binding: 'creating', create: next }),
-  );
+  return act(createAction(request), rebound({ ...volume, attempts }, { binding: 'creating', create: next }));
 }
 
 /** R3: gives up on a create. If its volume appears after all, the audit recognises that volume by the tombstone. */
@@ -191,7 +191,7 @@ export function planResolveCreate(volume: Volume, seen: Observed, now: Instant):
   if (
     create.outcome.state === 'answered' &&
     now < create.firstSentAt + TOKEN_TRUSTED_MS &&
-    !volume.backoffs.CreateVolume
+    !volume.backoffs[createAction(create.request).type]
   )
     return replay(create);
   const message =

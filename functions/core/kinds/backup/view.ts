@@ -1,0 +1,44 @@
+import type { Phase, View } from '../../api/views.js';
+import { statusOf, viewWith } from '../../reconcile/status-view.js';
+import { toIso } from '../../util/time.js';
+import { type Backup, errorOf, regionOf, snapshotIdOf, volumeNamesOf } from './record.js';
+import type { BackupStatusView } from './spec.js';
+
+export function phaseOf(backup: Backup): Phase {
+  if (backup.lifecycle.state !== 'kept') return 'Deleting';
+  if (errorOf(backup) !== undefined) return 'Failed';
+  return backup.stage.state === 'completed' ? 'Ready' : 'Pending';
+}
+
+export function backupStatus(backup: Backup): BackupStatusView {
+  const { stage, members, place, kept, warnings } = backup;
+  const status = statusOf(backup);
+  const phase = phaseOf(backup);
+  return {
+    ...status,
+    // While the worker is paused, a backup that the audit has rebuilt has no status of its own yet.
+    ...(status.reason === 'Accepted' && phase !== 'Pending' && { reason: undefined, message: errorOf(backup) }),
+    phase,
+    takenAt: 'takenAt' in stage ? toIso(stage.takenAt) : undefined,
+    consistency: 'consistency' in stage ? stage.consistency : undefined,
+    volumes: volumeNamesOf(backup).map((name, index) => {
+      const member = members[index];
+      return {
+        name,
+        volumeId: member?.volumeId,
+        snapshotId: member && snapshotIdOf(member),
+        sizeGiB: member?.performance.sizeGiB,
+      };
+    }),
+    policy: backup.policy,
+    region: regionOf(backup),
+    copiedFrom: place.type === 'foreignCopy' ? place.region : undefined,
+    expiresAt: kept?.until === undefined ? undefined : toIso(kept.until),
+    keptBecause: kept?.because && `It is kept ${kept.because}.`,
+    warnings: warnings.length > 0 ? warnings : undefined,
+    drill: backup.drill,
+  };
+}
+
+export const backupView = (backup: Backup): View<'Backup'> =>
+  viewWith(backup, backupStatus(backup), backup.lifecycle.state !== 'kept');
