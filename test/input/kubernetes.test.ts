@@ -58,7 +58,7 @@ describe('a claim', () => {
 
   it.each([
     [{ accessModes: ['ReadWriteMany'] }, /^spec.accessModes\[0\]: .*one host at a time/],
-    [{ dataSource: { kind: 'VolumeSnapshot', name: 'nightly' } }, /come up empty/],
+    [{ dataSource: { apiGroup: 'example.com', kind: 'Populator', name: 'seed' } }, /come up empty/],
     [{ storageClassname: 'fast' }, /Did you mean storageClassName\?/],
     [storage(undefined), /needs a size/],
   ])('is refused with %j', (spec, pattern) => {

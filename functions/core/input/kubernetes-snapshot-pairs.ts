@@ -18,6 +18,13 @@ export function pairSnapshots<Each extends SnapshotReading>(readings: Each[]): E
     const content = byName.get(binding.content);
     if (!content) return [reading];
     if (content.backup === binding.backup) return [];
+    // A file that is meant for `kubectl apply -n NAMESPACE` has the namespace only in the content's volumeSnapshotRef.
+    if (!binding.hasNamespace && content.snapshot === binding.backup) {
+      const message =
+        `The backup is named ${content.backup}, after the volumeSnapshotRef of its content. ` +
+        'A claim that is made from it needs that namespace in its metadata.';
+      return [{ ...reading, warnings: [{ path: ['metadata', 'name'], message }] }];
+    }
     const message =
       `The VolumeSnapshotContent ${show(binding.content)} belongs to ${show(content.backup)}, not to ` +
       `${show(binding.backup)}. Make the name and namespace in its volumeSnapshotRef match this VolumeSnapshot.`;

@@ -21,8 +21,8 @@ export const SNAPSHOT_GROUP = 'snapshot.storage.k8s.io';
 
 /** What one of the two objects says about its partner. `backup` is the record name of the VolumeSnapshot. */
 export type Binding =
-  | { is: 'snapshot'; backup: string; content?: string }
-  | { is: 'content'; backup: string; content: string; isDynamic: boolean };
+  | { is: 'snapshot'; backup: string; content?: string; hasNamespace: boolean }
+  | { is: 'content'; backup: string; content: string; isDynamic: boolean; snapshot: string };
 
 export type SnapshotReading = Reading & { binding?: Binding };
 
@@ -89,7 +89,12 @@ export function readSnapshot(document: Mapping): SnapshotReading {
   }
 
   const content = named ?? snapshot.status?.boundVolumeSnapshotContentName;
-  const binding: Binding = { is: 'snapshot', backup: recordName(name, namespace), content };
+  const binding: Binding = {
+    is: 'snapshot',
+    backup: recordName(name, namespace),
+    content,
+    hasNamespace: namespace !== undefined,
+  };
   if (claim && !content) {
     const spec = { volumes: [recordName(claim, namespace)], keepFor: 'forever' };
     return {
@@ -140,5 +145,8 @@ export function readSnapshotContent(document: Mapping): SnapshotReading {
     reading.warnings.push({ path: ['spec', 'deletionPolicy'], message });
   }
   const isDynamic = spec.source.volumeHandle !== undefined;
-  return { ...reading, binding: { is: 'content', backup, content: metadata.name, isDynamic } };
+  return {
+    ...reading,
+    binding: { is: 'content', backup, content: metadata.name, isDynamic, snapshot: spec.volumeSnapshotRef.name },
+  };
 }
