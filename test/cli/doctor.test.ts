@@ -29,6 +29,8 @@ it.each([
   [lambdaError(404, 'ResourceNotFoundException'), 1, 'npx cdk deploy'],
   [{ ...healthy, paused: { since: date, cause: 'TableChanged' } }, 1, 'ebsctl resume'],
   [{ ...healthy, lastAudit: { ...lastAudit, at: '2040-01-01T10:00:00Z' } }, 1, 'schedule rules'],
+  [{ ...healthy, lastAudit: { ...lastAudit, backupProblems: 2 } }, 1, 'ebsctl get backuppolicies'],
+  [{ ...healthy, lastAudit: { ...lastAudit, backupProblems: 0 } }, 0, 'No backup, copy or drill is late'],
   [{ ...healthy, version: '99.0.0' }, 0, 'ebs-reconciler@99.0.0'],
 ])('prints the fix for a fault of the deployment (%#)', async (status, code, fix) => {
   expect(await examine(status)).toMatchObject({ code, stdout: expect.stringContaining(fix) });

@@ -45,6 +45,12 @@ export function volume(name, status = {}, metadata = {}, spec = {}) {
   };
 }
 
+export const backup = (name, status = {}, spec = {}) => ({
+  ...volume(name, { volumes: [{ name: 'data', snapshotId: 'snap-1' }], consistency: 'Crash', ...status }),
+  kind: 'Backup',
+  spec: { volumes: ['data'], ...spec },
+});
+
 export const manifest = (name, spec = { size: '1Gi' }, kind = 'Volume') => ({
   apiVersion: 'ebs-reconciler/v1',
   kind,
