@@ -30,7 +30,7 @@ it('has manifests in the manual that apply', async () => {
 });
 
 it('describes every field to editors and in the manual', () => {
-  const kinds = ['Volume', 'Pool', 'VolumeSet', 'SweepPolicy'];
+  const kinds = ['Volume', 'Pool', 'VolumeSet', 'SweepPolicy', 'BackupPolicy', 'Backup'];
   const fields = kinds.flatMap((kind) => fieldsOf(schema.definitions[kind].properties.spec));
   expect(fields.map(([name]) => name)).toEqual(expect.arrayContaining(['fsType', 'capacity', 'replicas', 'unclaimed']));
   expect(fields.filter(([, field]) => !field.description)).toEqual([]);
