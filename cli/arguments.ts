@@ -26,7 +26,7 @@ export function parseTargets(words: string[]): Target[] {
   return [...new Map(targets.map((target) => [labelOf(target), target])).values()];
 }
 
-function parseTarget(word: string, leading?: RecordKind): Target {
+export function parseTarget(word: string, leading?: RecordKind): Target {
   const slash = word.indexOf('/');
   const kind = slash < 0 ? (leading ?? 'Volume') : kindOf(word.slice(0, slash));
   const name = word.slice(slash + 1);

@@ -11,6 +11,7 @@ import { growByDelta } from './scenes/grow-by-delta.js';
 import { lostRecords } from './scenes/lost-records.js';
 import { mount } from './scenes/mount.js';
 import { replaceHost } from './scenes/replace-host.js';
+import { restoreBackup } from './scenes/restore-backup.js';
 import { shrink } from './scenes/shrink.js';
 import { Stage } from './stage.js';
 
@@ -30,6 +31,7 @@ const SCENES = [
   mount,
   replaceHost,
   shrink,
+  restoreBackup,
 ];
 
 const OPENING = `The real functions and commands, on a simulated AWS whose clock skips the waits.

@@ -1,6 +1,7 @@
 import { Readable } from 'node:stream';
 import { HOUR, MINUTE, SECOND } from '../../functions/core/util/time.js';
 import { packagePath } from '../../package-root.js';
+import { parseTarget } from '../arguments.js';
 import { Client } from '../client.js';
 import type { Sandbox } from '../commands/sandbox.js';
 import type { Cli } from '../context.js';
@@ -94,8 +95,10 @@ export class Stage {
     this.out.table(this.wrap([[' ', { text: 'ok', colour: 'green' }, claim]]));
   }
 
-  private async record(name: string) {
-    return (await this.client.list('Volume', { names: [name] }))[0];
+  /** `word` is a volume's name, or `KIND/NAME`. */
+  private async record(word: string) {
+    const { kind, name } = parseTarget(word);
+    return (await this.client.list(kind, { names: [name] }))[0];
   }
 
   private wrap(rows: Cell[][]): Cell[][] {
