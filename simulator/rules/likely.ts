@@ -29,4 +29,5 @@ export const LIKELY_FILES: Record<string, string[]> = {
 export const GUEST_CASES: Record<string, string[]> = {
   R13: ['refuses a command that is late or overtaken', 'runs one command at a time for a volume'],
   R14: ['brings back mounts and services at boot'],
+  R24: ['R24: thaws by itself', 'R24: claims nothing', 'R24: refuses the root volume', 'wherever its job is killed'],
 };

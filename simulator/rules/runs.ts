@@ -32,7 +32,7 @@ export function filesNaming(scratch: Scratch, marks: string[]): string[] {
     .sort();
 }
 
-export const IN_GUEST = ['--project', 'host', 'test/host/scripts.test.ts'];
+export const IN_GUEST = ['--project', 'host', 'test/host/scripts.test.ts', 'test/host/backup-scripts.test.ts'];
 
 /** Runs the tests whose names match one of `marks`, and returns the results of those that ran. */
 export async function runTests(scratch: Scratch, marks: string[], args: string[]): Promise<Run> {

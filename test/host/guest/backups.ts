@@ -59,9 +59,10 @@ export class GuestBackups implements Backups {
     await this.untilEnded(request, request.timeoutSeconds + 20);
   }
 
+  /** Gives up silently, and leaves it to the case to find the filesystem frozen. */
   async untilEnded({ operation, runId }: BackupRequest, seconds = 60): Promise<void> {
     const folder = `/run/ebs-reconciler/backups/${operation}-${runId}`;
-    await this.host.sh(`timeout ${seconds} sh -c 'while [ -d ${folder} ]; do sleep 0.3; done'`);
+    await this.host.machine.run(`timeout ${seconds} sh -c 'while [ -d ${folder} ]; do sleep 0.3; done'`);
   }
 
   newUnit = async (kind: Parameters<Backups['newUnit']>[0]): Promise<string> => {
