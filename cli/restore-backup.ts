@@ -66,7 +66,7 @@ const newestTakenAt = ({ items }: Plan): string | undefined =>
     .at(-1);
 
 function print({ items }: Plan, channel: Channel): void {
-  for (const message of new Set(items.map((item) => item.message))) channel.line(message);
+  for (const { backup, message } of items) channel.line(`backup/${backup}: ${message}`);
 }
 
 function question(replaced: Plan['items'], { needsConfirm }: Plan): string {

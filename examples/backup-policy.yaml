@@ -25,7 +25,7 @@ spec:
     attach:
       tags:
         role: drill
-  # To keep copies in another region, allow that region in the stack, and add:
+  # To keep copies in another region, list that region in the stack's copyRegions, and add:
   # copyTo:
   #   - region: us-west-2
   #     keep: { daily: 30 }

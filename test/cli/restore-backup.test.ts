@@ -3,6 +3,7 @@ import { page, standIn, volume } from './stand-in.js';
 
 const item = (name, takenAt, replaces) => ({
   name,
+  backup: 'b',
   takenAt,
   replaces,
   volume: volume(name, replaces && { migration: { type: 'restore', stage: 'Creating' } }),
@@ -31,7 +32,7 @@ it.each([
 ])('sends --at %s as %s, and changes nothing in a dry run', async (written, at) => {
   const { ebsctl, requests } = await deployment({ needsConfirm: true });
   const { code, stdout } = await ebsctl(['restore', 'data', 'wal', '--dry-run', '--at', written]);
-  expect([code, stdout]).toEqual([0, 'Restoring data.\nRestoring wal.\n']);
+  expect([code, stdout]).toEqual([0, 'backup/b: Restoring data.\nbackup/b: Restoring wal.\n']);
   expect(requests).toEqual([{ op: 'restoreBackup', names: ['data', 'wal'], at, dryRun: true }]);
 });
 
