@@ -88,6 +88,20 @@ it.each([
   ['a deletion', ebs('deleteVolume', 'deleted'), { volumeId }],
   ['an attach', trail('AttachVolume'), { volumeId, attached: true }],
   ['a detach', trail('DetachVolume'), { volumeId, attached: false }],
+  [
+    "a host's snapshots",
+    [
+      'aws.ec2',
+      'EBS Multi-Volume Snapshots Completion Status',
+      {
+        event: 'createSnapshots',
+        result: 'succeeded',
+        snapshots: [{ snapshot_id: snapshotArn, source: snapshot.source }],
+      },
+      [snapshotArn],
+    ],
+    { volumeId },
+  ],
   ['a snapshot', ['aws.ec2', 'EBS Snapshot Notification', snapshot, [snapshotArn]], { volumeId }],
   ['a host', ['aws.ec2', 'EC2 Instance State-change Notification', stateChange, [instanceArn]], { instanceId }],
   ['a group', ['aws.autoscaling', 'EC2 Instance Launch Successful', { EC2InstanceId: instanceId }], { instanceId }],

@@ -20,6 +20,8 @@ describe('in the rig', () => {
   it("stops a lost region's functions, while a deployment in the second region works", async () => {
     const world = createWorld();
     await world.apply('data', { size: '1Gi' });
+    // The worker is now waiting for the new volume to become available.
+    await world.until(() => world.ec2.volumes().length > 0);
     world.loseRegion();
     const calls = [];
     watch(world, (call, proceed) => {
