@@ -1,9 +1,11 @@
 // This folder holds the benchmarks, which measure the product's speed, AWS calls and cost against the model of AWS.
 // docs/performance.md describes the parts. The exit code is 1 if a target is missed.
 // Usage: npm run bench [-- PART...]
+
 import { spawnSync } from 'node:child_process';
 import { cpus } from 'node:os';
 import { packagePath } from '../package-root.js';
+import { backupCost, backupStart, backupThroughput } from './parts/backups.js';
 import { autoGrowCost, idle, mountedCost } from './parts/idle.js';
 import { latency } from './parts/latency.js';
 import { defaults, lifecycles, neighbour } from './parts/lifecycles.js';
@@ -45,6 +47,14 @@ const PARTS = new Map<string, Part>([
   ['defaults', measured(() => defaults(5000))],
   ['auto-grow-cost', measured(() => autoGrowCost(100))],
   ['mounted-cost', measured(() => mountedCost(100))],
+  [
+    'backups',
+    measured(
+      () => backupStart(100),
+      () => backupThroughput(5000),
+    ),
+  ],
+  ['backup-cost', measured(() => backupCost(100))],
   ['bundles', measured(bundles)],
   ['cli', measured(cli)],
   ['scale', measured(() => scale(5000))],
@@ -55,7 +65,7 @@ const PARTS = new Map<string, Part>([
 ]);
 
 /** The parts that CI runs. Their figures depend only on the seed, and not on the machine's speed. */
-const COUNTS = ['lifecycles', 'neighbour', 'latency', 'idle'];
+const COUNTS = ['lifecycles', 'neighbour', 'latency', 'idle', 'backups'];
 
 const asked = process.argv.slice(2).flatMap((name) => (name === 'counts' ? COUNTS : name));
 const unknown = asked.filter((name) => !PARTS.has(name));

@@ -18,6 +18,7 @@ export interface FleetOptions {
   seed?: number;
   settings?: Partial<Settings>;
   model?: Partial<CloudOptions>;
+  volumesAHost?: number;
 }
 
 export interface Calls {
@@ -43,8 +44,10 @@ export class Fleet {
   /** The calls that other tools have made. EC2's counts include these along with our own calls. */
   readonly foreign = { calls: {} as Record<string, number>, throttled: {} as Record<string, number> };
   private named = 0;
+  private readonly volumesAHost: number;
 
-  constructor({ seed = 1, settings, model }: FleetOptions = {}) {
+  constructor({ seed = 1, settings, model, volumesAHost = VOLUMES_A_HOST }: FleetOptions = {}) {
+    this.volumesAHost = volumesAHost;
     this.rig = new Rig(seed, { quotaGiB: { gp3: Infinity }, ...model });
     const { clock, cloud } = this.rig;
     this.store = new MemoryStore({
@@ -67,13 +70,13 @@ export class Fleet {
   declare(count: number, spec: (index: number) => VolumeSpec = () => ({})): VolumeManifest[] {
     const { ec2, config } = this.rig.cloud;
     const tags = { [hostTag(this.deployment.settings.deployment)]: 'true' };
-    const hosts = Array.from({ length: Math.ceil(count / VOLUMES_A_HOST) }, (_, index) =>
+    const hosts = Array.from({ length: Math.ceil(count / this.volumesAHost) }, (_, index) =>
       ec2.launch({ zone: config.zones[index % config.zones.length], tags }),
     );
     return Array.from({ length: count }, (_, index) =>
       volumeManifest(`data-${this.named++}`, {
         size: '10Gi',
-        attach: { instance: hosts[Math.floor(index / VOLUMES_A_HOST)] },
+        attach: { instance: hosts[Math.floor(index / this.volumesAHost)] },
         ...spec(index),
       }),
     );
@@ -122,7 +125,7 @@ export class Fleet {
     };
   }
 
-  private async request(request: object): Promise<void> {
+  async request(request: object): Promise<void> {
     const answer = await this.rig.finish(this.deployment.request(request));
     if (!answer.ok) throw new Error(`The API refused a request: ${answer.error.message}`);
   }
@@ -134,9 +137,13 @@ const RAISED = { size: 1000, refillPerSecond: 100 };
  * Returns a converged fleet whose consistency windows have all passed. EC2's rate limits are raised, so that the fleet
  * converges sooner.
  */
-export async function convergedFleet(count: number, spec?: (index: number) => VolumeSpec): Promise<Fleet> {
+export async function convergedFleet(
+  count: number,
+  spec?: (index: number) => VolumeSpec,
+  options: FleetOptions = {},
+): Promise<Fleet> {
   const buckets = { CreateVolume: RAISED, AttachVolume: RAISED };
-  const fleet = new Fleet({ settings: { buckets }, model: { buckets } });
+  const fleet = new Fleet({ ...options, settings: { buckets, ...options.settings }, model: { buckets } });
   await fleet.apply(fleet.declare(count, spec));
   await fleet.untilAnnounced('Volume Ready', count);
   // We stop half a minute away from the schedules, so that a window of whole hours never cuts an invocation in two.

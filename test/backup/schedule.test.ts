@@ -87,7 +87,7 @@ describe('a schedule', () => {
   it('says that it cannot be met when snapshots take longer than its interval, and piles none up', async () => {
     const { world } = await database({
       names: ['data'],
-      model: { latencies: { snapshot: { medianMs: 40 * 60_000, spread: 0 } } },
+      model: { latencies: { snapshot: 40 * 60_000 } },
     });
     await applyPolicy(world, { schedule: '*/15 * * * *' });
     await world.advance('42m');

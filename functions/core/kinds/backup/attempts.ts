@@ -14,8 +14,10 @@ export const eventDetail = (backup: Backup): EventDetail => ({
   region: regionOf(backup),
 });
 
+export const failureReason = ({ place }: Backup) => (place.type === 'copy' ? 'SnapshotCopyFailed' : 'BackupFailed');
+
 export function withFailureEvent(backup: Backup, message: string, now: Instant): Backup {
-  const reason = backup.place.type === 'copy' ? 'SnapshotCopyFailed' : 'BackupFailed';
+  const reason = failureReason(backup);
   return announced(backup, { type: 'Backup Failed', at: now, detail: { ...eventDetail(backup), reason, message } });
 }
 

@@ -16,9 +16,9 @@ import { changed } from '../../reconcile/request-result.js';
 import { equal } from '../../util/equal.js';
 import { backupLinks, neededSnapshotIds } from './links.js';
 import { backupAfterCall, planBackup } from './plan.js';
-import { type Backup, errorOf, newBackup } from './record.js';
+import { type Backup, newBackup } from './record.js';
 import { BACKUP_CODEC } from './stored.js';
-import { backupStatus, phaseOf } from './view.js';
+import { backupStatus, failureOf, phaseOf } from './view.js';
 
 /** What we allow for each volume in the backup's item, which stores the volume's spec without its tags. */
 const MEMBER_BYTES = 4000;
@@ -36,12 +36,7 @@ export const BACKUP: KindDefinition<Backup> & DeclaredKind<'Backup'> = {
   status: {
     ...PLAIN_STATUS,
     phase: phaseOf,
-    failure(backup) {
-      const message = errorOf(backup);
-      return message === undefined
-        ? undefined
-        : { reason: backup.place.type === 'copy' ? 'SnapshotCopyFailed' : 'BackupFailed', message };
-    },
+    failure: failureOf,
     readyMessage: 'Every snapshot has completed.',
     // The audit counts late and failed backups for an alarm of their own.
     canBeStuck: false,

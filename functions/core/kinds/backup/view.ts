@@ -1,6 +1,8 @@
 import type { Phase, View } from '../../api/views.js';
+import type { Remark } from '../../reconcile/actions.js';
 import { statusOf, viewWith } from '../../reconcile/status-view.js';
 import { toIso } from '../../util/time.js';
+import { failureReason } from './attempts.js';
 import { type Backup, errorOf, regionOf, snapshotIdOf, volumeNamesOf } from './record.js';
 import type { BackupStatusView } from './spec.js';
 
@@ -10,14 +12,24 @@ export function phaseOf(backup: Backup): Phase {
   return backup.stage.state === 'completed' ? 'Ready' : 'Pending';
 }
 
+export function failureOf(backup: Backup): Remark | undefined {
+  const message = errorOf(backup);
+  return message === undefined ? undefined : { reason: failureReason(backup), message };
+}
+
 export function backupStatus(backup: Backup): BackupStatusView {
   const { stage, members, place, kept, warnings } = backup;
   const status = statusOf(backup);
   const phase = phaseOf(backup);
   return {
     ...status,
-    // While the worker is paused, a backup that the audit has rebuilt has no status of its own yet.
-    ...(status.reason === 'Accepted' && phase !== 'Pending' && { reason: undefined, message: errorOf(backup) }),
+    // The stored status can be a pass behind the stage, or longer while the worker is paused.
+    ...((phase === 'Ready' || phase === 'Failed') && {
+      reason: undefined,
+      message: undefined,
+      nextAttemptAt: undefined,
+      ...failureOf(backup),
+    }),
     phase,
     takenAt: 'takenAt' in stage ? toIso(stage.takenAt) : undefined,
     consistency: 'consistency' in stage ? stage.consistency : undefined,
