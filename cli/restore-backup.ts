@@ -66,7 +66,9 @@ const newestTakenAt = ({ items }: Plan): string | undefined =>
     .at(-1);
 
 function print({ items }: Plan, channel: Channel): void {
-  for (const { backup, message } of items) channel.line(`backup/${backup}: ${message}`);
+  for (const { backup, message } of items) {
+    channel.line(message.includes(` ${backup},`) ? message : `backup/${backup}: ${message}`);
+  }
 }
 
 function question(replaced: Plan['items'], { needsConfirm }: Plan): string {
