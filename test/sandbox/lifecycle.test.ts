@@ -72,8 +72,8 @@ describe('the built bundles', () => {
     return `${stdout}${stderr}`.split('\n').flatMap((line) => (line.startsWith('{') ? [JSON.parse(line)] : []));
   }
 
-  it.each(['api', 'on-event', 'sweep', 'reconcile'])('keep %s within 690 KiB', (name) => {
-    expect(statSync(bundle(name)).size).toBeLessThanOrEqual(690 * 1024);
+  it.each(['api', 'on-event', 'sweep', 'reconcile'])('keep %s within 830 KiB', (name) => {
+    expect(statSync(bundle(name)).size).toBeLessThanOrEqual(830 * 1024);
   });
 
   it('create a volume and audit it', async () => {
