@@ -41,7 +41,7 @@ const PARTS = new Map<string, Part>([
     'idle',
     measured(
       () => idle(100, 2),
-      () => idle(10_000, 5),
+      () => idle(10_000, 5.12),
     ),
   ],
   ['defaults', measured(() => defaults(5000))],

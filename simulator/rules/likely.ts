@@ -6,7 +6,7 @@ export const LIKELY_FILES: Record<string, string[]> = {
   R4: ['create', 'creating', 'recovery'],
   R5: ['create', 'creating'],
   R6: ['delete', 'deleting', 'destroy', 'move', 'snapshots'],
-  R7: ['delete', 'deleting', 'recovery'],
+  R7: ['delete', 'deleting', 'recovery', 'taking'],
   R8: ['delete', 'restore'],
   R9: ['attach', 'changing', 'creating', 'release', 'tags'],
   R10: ['attach', 'changing', 'mount'],
@@ -14,15 +14,17 @@ export const LIKELY_FILES: Record<string, string[]> = {
   R12: ['grow', 'repeating', 'sdk', 'shrink', 'timeouts', 'worker'],
   R13: ['hosts', 'mount'],
   R14: ['shrink'],
-  R15: ['deleting', 'recovery', 'restored', 'sweep'],
+  R15: ['deleting', 'recovery', 'restored', 'retention', 'sweep'],
   R16: ['hand-over', 'roles'],
   R17: ['failure', 'mount', 'patience', 'rollback'],
-  R18: ['last-copy'],
+  R18: ['last-copy', 'retention'],
   R19: ['migration-settings', 'set-protection'],
   R20: ['host-state', 'malformed-listings'],
   R21: ['migration-settings'],
   R22: ['migration-settings', 'true-spec'],
   R23: ['ordinary-host'],
+  R24: ['taking'],
+  R25: ['retention', 'taking'],
 };
 
 /** By rule: the cases in test/host of which at least one must fail when a clause is removed from a host script. */

@@ -168,6 +168,19 @@ describe('a backup made by hand', () => {
     expect([await writesOn('copy'), snapshots(world)]).toEqual([['first'], []]);
   });
 
+  it('R18: is not restored if it is deleted while the restore is being decided', async () => {
+    const { world } = await database({ names: ['data'] });
+    const { name } = await backUp(world);
+    world.onCall('DescribeSnapshots', async (proceed) => {
+      const stale = await proceed();
+      await world.deployment.request({ op: 'delete', kind: 'Backup', name });
+      await world.rig.clock.sleep(10_000);
+      return stale;
+    });
+    await expect(world.call('restoreBackup', { backup: name, as: 'copy' })).rejects.toThrow(name);
+    expect(await world.names()).toEqual(['data']);
+  });
+
   it('that lists an existing snapshot never deletes that snapshot', async () => {
     const { world, idOf, writesOn } = await database({ names: ['data'] });
     const snapshotId = world.ec2.takeSnapshot(await idOf('data'));

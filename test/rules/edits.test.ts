@@ -36,6 +36,8 @@ const FEWEST_MARKERS = {
   R21: 1,
   R22: 2,
   R23: 2,
+  R24: 7,
+  R25: 3,
 };
 
 const read = (file) => readFileSync(packagePath(file), 'utf8');
