@@ -221,8 +221,11 @@ export function createProgram(io: Io, execute: Execute): Command {
   const sandbox = command('sandbox', 'run a simulated AWS with the functions deployed', loadSandbox)
     .option('--port <number>', 'the loopback port (default: any free one)', port)
     .option('--ec2-endpoint <url>', "send the functions' EC2 calls to another emulator");
-  const control = (name: 'advance' | 'launch' | 'replace' | 'hang' | 'fill', args: string, description: string) =>
-    command(`${name} ${args}`.trim(), description, async () => ({ run: (await loadSandbox())[name] }), sandbox);
+  const control = (
+    name: 'advance' | 'launch' | 'replace' | 'hang' | 'fill' | 'damage' | 'corrupt',
+    args: string,
+    description: string,
+  ) => command(`${name} ${args}`.trim(), description, async () => ({ run: (await loadSandbox())[name] }), sandbox);
   control('launch', '', 'start hosts that have opted in, and print their ids')
     .option('--group <name>', 'their Auto Scaling group')
     .option('--zone <zone>', 'their zone')
@@ -230,6 +233,8 @@ export function createProgram(io: Io, execute: Execute): Command {
   control('replace', '', "replace a group's hosts").requiredOption('--group <name>', 'the Auto Scaling group');
   control('hang', '<instance>', 'make a host stop answering');
   control('fill', '<name> <share>', "fill a volume's filesystem to a level such as 85%");
+  control('damage', '<name>', "damage a volume's filesystem");
+  control('corrupt', '<backup>', 'corrupt a backup, or one snapshot');
   control('advance', '<duration>', "move the sandbox's clock forward");
 
   return program;

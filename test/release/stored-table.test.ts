@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { TAG } from '../../functions/core/ebs/tags.js';
-import { FORMAT_VERSION, VERSION } from '../../functions/core/reconcile/settings.js';
+import { VERSION } from '../../functions/core/reconcile/settings.js';
 import { packagePath } from '../../package-root.js';
 import { MemoryStore } from '../../sandbox/memory-store.js';
 import { deploy, newRig } from './deploy.js';
@@ -75,7 +75,7 @@ describe.each(FILES)('%s', (file) => {
 
 describe('a function that meets a newer format', () => {
   // The body stays readable, so only the number can be what stops the function.
-  const newer = (isNewer) => (item) => (isNewer(item) ? { ...item, format: FORMAT_VERSION + 1 } : item);
+  const newer = (isNewer) => (item) => (isNewer(item) ? { ...item, format: 99 } : item);
   const isGrowing = ({ kind, name }) => kind === 'Volume' && name === 'growing';
 
   it('leaves that record and its volume alone, says so, and goes on with the others', async () => {
