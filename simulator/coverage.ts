@@ -6,7 +6,7 @@ import { ALLOWANCES } from './check/allowances.js';
 import { MODEL_RATES, RATES } from './faults/weather.js';
 import { DEEDS } from './people/index.js';
 import type { Hits } from './stage.js';
-import { FEATURES } from './workload/features.js';
+import { ALL_FEATURES } from './workload/features.js';
 
 /** A search must hit every expected outcome if it has this many runs. A shorter search may miss one by chance. */
 export const SEEDS_FOR_COVERAGE = 10_000;
@@ -47,11 +47,11 @@ const DESCRIBED = [
 ];
 const READS = [...DESCRIBED.map((what) => `Describe${what}`), 'GetCommandInvocation'];
 const CALLS = [...ACTION_TYPES, ...READS, 'write', 'get', 'list', 'due', 'tableId', 'PutEvents', 'Invoke'];
-const OPERATIONS = ['mount', 'unmount', 'grow', 'copy', 'cutover', 'abort'];
+const OPERATIONS = ['mount', 'unmount', 'grow', 'copy', 'cutover', 'abort', 'freeze', 'thaw', 'check'];
 
 /** By group: every outcome that a long enough search must hit. */
 const EXPECTED: Record<string, string[]> = {
-  feature: FEATURES.map(({ name }) => name),
+  feature: ALL_FEATURES.map(({ name }) => name),
   fault: [
     ...Object.keys(RATES),
     'two workers at once',
@@ -69,9 +69,34 @@ const EXPECTED: Record<string, string[]> = {
   action: ACTION_TYPES.flatMap((type) => (type === 'SendCommand' ? OPERATIONS.map((each) => `${type} ${each}`) : type)),
   phase: ['Pending', 'Ready', 'Updating', 'Deleting', 'Failed', 'Lost'],
   reason: [...Object.values(REASONS).flat(), ...HOST_REFUSALS].filter((reason) => !(reason in UNREACHABLE)),
-  event: ['Ready', 'Blocked', 'Failed', 'Resized', 'Lost', 'Marked', 'Deleted'].map((type) => `Volume ${type}`),
+  event: ['Ready', 'Blocked', 'Failed', 'Resized', 'Lost', 'Marked', 'Deleted']
+    .map((type) => `Volume ${type}`)
+    .concat(['Completed', 'Failed', 'Late', 'Drill Passed', 'Drill Failed'].map((type) => `Backup ${type}`)),
   disposal: ['delete', 'rollback', 'destroy', 'sweep', 'replaced', 'leftover'],
-  check: ['restored data', 'advice', 'stuck count'],
+  check: [
+    'restored data',
+    'advice',
+    'stuck count',
+    'cloned data',
+    'data from a backup',
+    'failed backup counted',
+    'late backup counted',
+    'restore in the second region',
+  ],
+  backup: [
+    'Filesystem',
+    'Crash',
+    'Crash of several volumes',
+    'PerVolume',
+    'copied',
+    'rebuilt from tags',
+    'expired',
+    'leftover deleted',
+    'thawed by the timer',
+    'restored together',
+    'drill Passed',
+    'drill Failed',
+  ],
   migration: ['shrink', 'move', 'restore']
     .flatMap((type) => [`${type} switched`, `${type} undone`])
     .concat('restore taken back'),

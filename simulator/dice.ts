@@ -1,3 +1,5 @@
+import { seededRandom } from '../sandbox/rig/random.js';
+
 /** Makes random choices, all of which the run's seed determines. */
 export class Dice {
   constructor(readonly random: () => number) {}
@@ -34,3 +36,9 @@ export class Dice {
     return this.chance(probability) ? value : undefined;
   }
 }
+
+/** A second stream of choices for a seed. Drawing from it leaves the rest of the seed's run as it is. */
+export const sideDice = (seed: number): Dice => new Dice(seededRandom(seed ^ 0x5bd1e995));
+
+/** One seed in five has backups. The choice is the first of the second stream, so a search can tell without a run. */
+export const drawsBackups = (side: Dice): boolean => side.chance(0.2);

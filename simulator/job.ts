@@ -1,4 +1,5 @@
 import { parentPort, workerData } from 'node:worker_threads';
+import { drawsBackups, sideDice } from './dice.js';
 import { rolesOf } from './faults/iam.js';
 import { runSeed } from './run.js';
 import type { Hits, Violation } from './stage.js';
@@ -7,9 +8,12 @@ export interface Batch {
   from: number;
   count: number;
   only?: RegExp;
+  /** Whether to skip the seeds that have no backups. */
+  backups?: boolean;
 }
 
 export interface BatchResult {
+  runs: number;
   hits: Hits;
   failures: (Violation & { seed: number })[];
 }
@@ -20,9 +24,11 @@ Error.stackTraceLimit = 0;
 
 const roles = rolesOf(workerData);
 
-parentPort?.on('message', async ({ from, count, only }: Batch) => {
-  const result: BatchResult = { hits: new Map(), failures: [] };
+parentPort?.on('message', async ({ from, count, only, backups }: Batch) => {
+  const result: BatchResult = { runs: 0, hits: new Map(), failures: [] };
   for (let seed = from; seed < from + count; seed++) {
+    if (backups && !drawsBackups(sideDice(seed))) continue;
+    result.runs++;
     const violation = await runSeed(seed, { roles, hits: result.hits, only });
     if (violation) result.failures.push({ ...violation, seed });
   }

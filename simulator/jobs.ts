@@ -16,9 +16,9 @@ async function bundleJob(): Promise<string> {
 
 /** Shares the seeds among `jobs` threads. Stops early if `onBatch` returns false. */
 export async function runSeeds(
-  { from, count, only }: Batch,
+  { from, count, ...filters }: Batch,
   jobs: number,
-  onBatch: (batch: Batch, result: BatchResult) => boolean,
+  onBatch: (result: BatchResult) => boolean,
 ): Promise<void> {
   const code = await bundleJob();
   const workerData = synthesizeTemplates();
@@ -32,11 +32,11 @@ export async function runSeeds(
       resourceLimits: { maxYoungGenerationSizeMb: 96 },
     });
     while (next < end) {
-      const batch = { from: next, count: Math.min(SEEDS_A_BATCH, end - next), only };
+      const batch = { from: next, count: Math.min(SEEDS_A_BATCH, end - next), ...filters };
       next += batch.count;
       worker.postMessage(batch);
       const [result] = await once(worker, 'message');
-      if (!onBatch(batch, result)) next = end;
+      if (!onBatch(result)) next = end;
     }
     await worker.terminate();
   };

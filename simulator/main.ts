@@ -19,6 +19,7 @@ interface Options {
   quiet?: boolean;
   bail?: boolean;
   only?: RegExp;
+  backups?: boolean;
 }
 
 const SEEDS_SHOWN = 8;
@@ -54,18 +55,18 @@ function printFailures(failures: BatchResult['failures']): void {
   if (failures[0]) console.log(`For a trace, run: npm run simulate -- --seed ${failures[0].seed}`);
 }
 
-async function search({ seeds, from, jobs, quiet, bail, only }: Options): Promise<boolean> {
+async function search({ seeds, from, jobs, quiet, bail, only, backups }: Options): Promise<boolean> {
   const hits: Hits = new Map();
   const failures: BatchResult['failures'] = [];
   const cpuBefore = process.cpuUsage();
   let runs = 0;
-  await runSeeds({ from, count: seeds, only }, jobs, ({ count }, result) => {
+  await runSeeds({ from, count: seeds, only, backups }, jobs, (result) => {
     for (const [name, times] of result.hits) hits.set(name, (hits.get(name) ?? 0) + times);
     failures.push(...result.failures);
     if (!quiet && seeds > PROGRESS_EVERY)
       for (const { seed, check } of result.failures) console.error(`Seed ${seed} fails: ${check}`);
-    runs += count;
-    if (!quiet && runs % PROGRESS_EVERY < count) console.error(`${runs} runs, ${failures.length} failed`);
+    runs += result.runs;
+    if (!quiet && runs % PROGRESS_EVERY < result.runs) console.error(`${runs} runs, ${failures.length} failed`);
     return !bail || failures.length === 0;
   });
 
@@ -90,6 +91,7 @@ const options = new Command('simulate')
   .option('--jobs <count>', 'how many threads share them', wholeNumber(1, 256), 1)
   .option('--quiet', 'print only failures')
   .option('--bail', 'stop soon after the first failure')
+  .option('--backups', 'skip the seeds that have no backups')
   .option('--only <pattern>', 'count only the violations whose name matches', pattern)
   .addOption(
     new Option('--seed <seed>', 'replay one seed, with a trace')

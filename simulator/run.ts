@@ -1,6 +1,8 @@
 import { CONSISTENCY_WINDOW_MS, DAY, HOUR, MINUTE, SECOND } from '../functions/core/util/time.js';
-import type { Quirks } from '../sandbox/model/cloud.js';
+import type { Cloud, Quirks } from '../sandbox/model/cloud.js';
+import { beginBackups, finishBackups, loseRegion, stallBackup } from './backup-phases.js';
 import { checkAdvice } from './check/advice.js';
+import { regionsOf } from './check/backups/facts.js';
 import { unconverged } from './check/convergence.js';
 import { checkStuckCount } from './check/progress.js';
 import { NEVER_ASKED } from './coverage.js';
@@ -8,7 +10,8 @@ import { connect } from './faults/triggers.js';
 import { describeWeather, worsen } from './faults/weather.js';
 import { launch } from './people/props.js';
 import { stopFunctions } from './people/table.js';
-import { isOurs, type Setting, Stage, type Violation } from './stage.js';
+import { isOurs, SECOND_REGION, type Setting, Stage, type Violation } from './stage.js';
+import { calm, setStormy } from './storm.js';
 import { drawFeatures } from './workload/features.js';
 import { letWork, pass, perform, performAny, takeStep } from './workload/steps.js';
 
@@ -20,28 +23,6 @@ const CONVERGE_MS = 30 * MINUTE;
 const WATCH_MS = 10 * MINUTE + 10 * SECOND;
 /** Work that makes no progress for half an hour is counted as stuck by the next audit, so this is long enough. */
 const STALL_MS = 50 * MINUTE;
-
-function setStormy(stage: Stage, isStormy: boolean): void {
-  const { faults } = stage.cloud.config;
-  stage.isStormy = isStormy;
-  for (const [name, rate] of Object.entries(stage.weather.modelRates))
-    Object.assign(faults, { [name]: isStormy ? rate : 0 });
-  stage.say(() => (isStormy ? 'the faults begin' : 'no faults'));
-}
-
-async function calm(stage: Stage): Promise<void> {
-  setStormy(stage, false);
-  stage.isBusy = false;
-  stage.spell = undefined;
-  stage.ambushes.length = 0;
-  stage.traps.clear();
-  stage.certain.clear();
-  // We first let the requests and table writes that are under way take effect.
-  await pass(stage, 45 * SECOND);
-  for (const repair of stage.repairs.splice(0)) repair();
-  stage.ask('resume', {});
-  for (const { name, paused } of stage.records('Volume')) if (paused) stage.ask('resume', { name });
-}
 
 /**
  * Whether a sweep is about to delete a volume, or has just begun to. A sweep follows its own grace periods, so it can
@@ -67,6 +48,7 @@ async function comeToRest(stage: Stage): Promise<undefined> {
   const { ledger } = stage;
   if (stage.hasUnannouncedChange) await pass(stage, HOUR);
   stage.hasUnannouncedChange = false;
+  await finishBackups(stage);
   const deadline = stage.now + CONVERGE_MS;
   // Most runs converge as soon as the late calls have taken effect. Waiting until the deadline would show nothing new.
   await pass(stage, CONSISTENCY_WINDOW_MS);
@@ -74,6 +56,8 @@ async function comeToRest(stage: Stage): Promise<undefined> {
 
   await pass(stage, deadline - stage.now);
   if (isSweeping(stage)) await pass(stage, CONVERGE_MS);
+  // Each audit may start one more drill.
+  for (let round = 0; round < 5 && (await finishBackups(stage)); round++) await pass(stage, 2 * WATCH_MS);
   const finding = stage.violation ?? unconverged(stage);
   if (finding) return stage.fail(finding.check, finding.detail);
   stage.say(() => 'converged');
@@ -127,7 +111,7 @@ async function stall(stage: Stage): Promise<void> {
 
 async function setUp(stage: Stage): Promise<void> {
   const { dice, weather, cloud } = stage;
-  const features = drawFeatures(dice);
+  const features = drawFeatures(dice, stage.hasBackups);
   stage.features = features;
   for (const { name, faults = [] } of features) {
     stage.hit(`feature: ${name}`);
@@ -141,6 +125,7 @@ async function setUp(stage: Stage): Promise<void> {
   stage.say(() => `features: ${features.map(({ name }) => name).join(', ')}`);
   if (stage.print) for (const line of describeWeather(weather)) stage.say(() => line);
 
+  if (stage.has('copies')) stage.deployment.settings.copyRegions = [SECOND_REGION];
   launch(stage);
   launch(stage);
   connect(stage, stage.deployment);
@@ -154,6 +139,7 @@ async function setUp(stage: Stage): Promise<void> {
   const wanted = dice.pick([1, 1, 1, 2]) - stage.records('Volume').length;
   for (let made = 0; made < wanted; made++) if (perform(stage, 'create')) await pass(stage, 100);
   if (dice.chance(0.8)) await letWork(stage);
+  if (stage.hasBackups) await beginBackups(stage);
 }
 
 /** Whether skipping days could change anything: we have a deletion in the trash, or a snapshot that will expire. */
@@ -174,7 +160,12 @@ async function play(stage: Stage): Promise<void> {
   await calm(stage);
   await converge(stage);
   if (!stage.violation && dice.chance(0.01)) await stall(stage);
+  if (!stage.violation && stage.hasBackups && dice.chance(0.03)) {
+    await stallBackup(stage);
+    await converge(stage);
+  }
   if (!stage.violation && dice.chance(hasLeftovers(stage) ? 0.3 : 0.05)) await daysLater(stage);
+  if (!stage.violation && stage.has('loss of the region')) await loseRegion(stage);
 }
 
 /** Runs one seed from start to finish, and returns the first violation, if any. */
@@ -185,11 +176,14 @@ export async function runSeed(seed: number, setting: Setting): Promise<Violation
   } catch (error) {
     stage.fail('The simulator has a bug', (error as Error).stack ?? String(error));
   }
-  const { faultCounts, quirkCounts, config } = stage.cloud;
+  for (const cloud of regionsOf(stage)) countModel(stage, cloud);
+  return stage.violation;
+}
+
+function countModel(stage: Stage, { faultCounts, quirkCounts, config }: Cloud): void {
   for (const [fault, count] of Object.entries(faultCounts)) stage.hit(`model: ${fault}`, count);
   for (const [name, count] of Object.entries(quirkCounts))
     stage.hit(`quirk: ${name} ${config.quirks[name as keyof Quirks]}`, count);
   for (const [name, why] of Object.entries(NEVER_ASKED))
     if (name in quirkCounts) stage.fail(`A call rests on the unverified quirk ${name}`, `We had assumed: ${why}`);
-  return stage.violation;
 }

@@ -11,13 +11,15 @@ import { type Deployment, type Invocation, Rig } from '../sandbox/rig/index.js';
 import type { VirtualClock } from '../sandbox/rig/virtual-clock.js';
 import type { CallInput } from './check/input.js';
 import { Ledger } from './check/ledger.js';
-import { Dice } from './dice.js';
+import { Dice, drawsBackups, sideDice } from './dice.js';
 import { createIam, type Iam } from './faults/iam.js';
 import { drawWeather, type Weather } from './faults/weather.js';
 import type { RecordKind, Records } from './stored.js';
 
 export const DEPLOYMENT = 'default';
 export const NEIGHBOUR = 'other';
+/** The region that backups are copied to. */
+export const SECOND_REGION = 'us-west-2';
 /** The tags of foreign volumes that a sweep may take over. */
 export const TAKE_OVER: Tags = { env: 'ci' };
 
@@ -55,6 +57,7 @@ export class Stage {
   readonly cloud: Cloud;
   readonly clock: VirtualClock;
   readonly dice: Dice;
+  readonly hasBackups: boolean;
   readonly weather: Weather;
   readonly iam: Iam;
   readonly print: Setting['print'];
@@ -102,7 +105,9 @@ export class Stage {
     this.clock = this.rig.clock;
     this.startedAt = this.now;
     this.dice = new Dice(this.rig.random);
-    this.weather = drawWeather(this.dice);
+    const side = sideDice(seed);
+    this.hasBackups = drawsBackups(side);
+    this.weather = drawWeather(this.dice, side);
     this.iam = createIam(this.cloud, this.weather, roles);
     this.deployment = this.deploy(DEPLOYMENT);
   }
@@ -115,13 +120,18 @@ export class Stage {
     return this.features.some(({ name }) => name === feature);
   }
 
-  deploy(deployment: string): Deployment {
+  /** The model of a region. Without a name, that of the first region. */
+  cloudIn(region: string | undefined): Cloud {
+    return region === undefined ? this.cloud : this.cloud.region(region);
+  }
+
+  deploy(deployment: string, region = this.cloud.config.region): Deployment {
     const onError = (error: unknown, { name }: Invocation) => {
       if (error instanceof TypeError || error instanceof RangeError || error instanceof SyntaxError)
         this.fail('A function has a bug', `${name}: ${error.stack}`);
     };
     return this.rig.deploy({
-      settings: { deployment, takeOver: [TAKE_OVER], buckets: this.weather.buckets },
+      settings: { deployment, region, takeOver: [TAKE_OVER], buckets: this.weather.buckets },
       store: this.newTable('first'),
       onCrash: onError,
       onLog: (_level, message, fields, invocation) => {
@@ -185,7 +195,7 @@ export class Stage {
 
   /** Sends an API request without waiting for it. Like `ebsctl`, this retries if the answer is `Unavailable`. */
   ask<Op extends OperationName>(op: Op, fields: RequestOf<Op>, then?: (result: ResultOf<Op>) => void, tries = 3): void {
-    if (this.now < this.outage.until) return;
+    if (this.now < this.outage.until || this.cloud.isLost) return;
     const request = JSON.parse(JSON.stringify({ op, ...fields })) as ApiRequest;
     // Deleting a damaged record only removes its row. The checker cannot follow such a removal, so we skip the request.
     if (request.op === 'delete' && typeof this.deployment.store.peek(request)?.body === 'string') return;

@@ -1,4 +1,7 @@
+import type { StoredBackup } from '../functions/core/kinds/backup/stored.js';
+import type { StoredBackupPolicy } from '../functions/core/kinds/backup-policy/stored.js';
 import type { StoredDeletion } from '../functions/core/kinds/deletion/stored.js';
+import type { StoredDrill } from '../functions/core/kinds/drill/stored.js';
 import type { StoredPool } from '../functions/core/kinds/pool/stored.js';
 import type { StoredSighting } from '../functions/core/kinds/sighting/stored.js';
 import type { StoredSnapshot } from '../functions/core/kinds/snapshot/stored.js';
@@ -13,6 +16,8 @@ import type { StoredVolumeSet } from '../functions/core/kinds/volume-set/stored.
 export type Volume = StoredVolume;
 export type Create = StoredCreate;
 export type Deletion = StoredDeletion;
+export type Backup = StoredBackup;
+export type Drill = StoredDrill;
 export type Pool = StoredPool;
 export type VolumeSet = StoredVolumeSet;
 
@@ -25,6 +30,9 @@ export interface Records {
   Sighting: StoredSighting;
   Tombstone: StoredTombstone;
   Snapshot: StoredSnapshot;
+  Backup: Backup;
+  BackupPolicy: StoredBackupPolicy;
+  Drill: Drill;
 }
 
 export type RecordKind = keyof Records;

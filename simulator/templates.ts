@@ -3,7 +3,7 @@ import type { ResolvedTemplate } from '../sandbox/iam/index.js';
 import { Rig } from '../sandbox/rig/index.js';
 import { resolveTemplate, type Template } from '../sandbox/wire/template.js';
 import { KEY } from './people/props.js';
-import { DEPLOYMENT, NEIGHBOUR, TAKE_OVER } from './stage.js';
+import { DEPLOYMENT, NEIGHBOUR, SECOND_REGION, TAKE_OVER } from './stage.js';
 
 /**
  * Synthesizes the stacks of both deployments, to get their IAM roles. Loading CDK is slow, so a search calls this once
@@ -11,7 +11,11 @@ import { DEPLOYMENT, NEIGHBOUR, TAKE_OVER } from './stage.js';
  */
 export function synthesizeTemplates(): ResolvedTemplate[] {
   const { config } = new Rig().cloud;
+  const copyRegions = [{ region: SECOND_REGION }];
   return [DEPLOYMENT, NEIGHBOUR].map((deployment) =>
-    resolveTemplate(synthesizeTemplate({ deployment, takeOver: [TAKE_OVER], kmsKeyArns: [KEY] }) as Template, config),
+    resolveTemplate(
+      synthesizeTemplate({ deployment, takeOver: [TAKE_OVER], kmsKeyArns: [KEY], copyRegions }) as Template,
+      config,
+    ),
   );
 }

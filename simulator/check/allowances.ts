@@ -41,6 +41,11 @@ export const ALLOWANCES = {
   'record has just gone':
     'A set that is blocked looks again only every few minutes, and its message may name that record.',
   'adopted on its old host': 'A volume that a set takes in may have yet to leave the host that it had before.',
+  'newer backup just went': 'Retention may have counted a backup just before a person deleted it or its snapshot.',
+  'loss of a snapshot not yet noticed':
+    'A backup counts towards `keep` until the audit has missed its snapshot for a settling time. The newest sound one stays.',
+  'hold has just ended':
+    'EC2 does not tell us when an AMI or a lock lets a snapshot go, and we ask only every few hours.',
   'our tags were removed': 'Nothing leaks only while its tags survive.',
 } as const;
 

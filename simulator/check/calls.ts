@@ -1,16 +1,20 @@
 // This folder holds the checker, which compares what the product does with the model's true state and with what people
 // asked for. It runs at each mutating AWS call (this file), at each write to the table (commits.ts), and after the
 // faults have stopped (convergence.ts). ledger.ts holds what the checker remembers, and allowances.ts what it excuses.
-// P1 to P5 and R1 to R23 are the promises and rules in docs/architecture.md.
+// P1 to P5 and R1 to R25 are the promises and rules in docs/architecture.md.
 
 import { TAG } from '../../functions/core/ebs/tags.js';
 import { CONSISTENCY_WINDOW_MS } from '../../functions/core/util/time.js';
 import type { Volume } from '../../sandbox/model/cloud.js';
 import { DEPLOYMENT, isOurs, type Stage } from '../stage.js';
 import { allow, isRecent } from './allowances.js';
+import { checkTagged, noteTaken } from './backups/consistency.js';
+import { checkDrillHost } from './backups/drills.js';
+import { isOfBackup } from './backups/memory.js';
+import { checkGivenUp, isDeletedByPerson } from './backups/retention.js';
 import { checkDeleted, checkExpired, declared } from './deletion.js';
 import { isOwned } from './facts.js';
-import { type CallInput, type Landing, subjectOf, touchesTag } from './input.js';
+import { type CallInput, type Landing, madeIds, subjectOf, touchesTag } from './input.js';
 import { readJournal } from './journal.js';
 import { checkLastCopy } from './last-copy.js';
 import { checkScope } from './scope.js';
@@ -69,7 +73,7 @@ function checkCreated(stage: Stage, { input, sentAt }: Landing, volumeId: string
 
   // If CreateVolume takes effect after the record has abandoned the create, the volume is only a leftover. It is never
   // used under the record's name, so it cannot cause a name conflict.
-  if (record?.create && !record.successorOf && !input.SnapshotId)
+  if (record?.create && !record.successorOf && !input.SnapshotId && !input.SourceVolumeId)
     checkNamesakes(stage, record.name, uid, record.create.firstSentAt);
 }
 
@@ -143,9 +147,10 @@ function checkModify(stage: Stage, volume: Volume, input: CallInput): Verdict {
   };
 }
 
-/** P1 and P5: a snapshot that we create must expire even if the table is lost. */
+/** P1 and P5: a snapshot that we create must expire even if the table is lost, unless it is a backup's. */
 function checkSnapshotMade(stage: Stage, snapshotId: string): void {
   const { tags = {} } = stage.cloud.ec2.snapshot(snapshotId) ?? {};
+  if (TAG.backupId in tags) return noteTaken(stage, [snapshotId]);
   if (tags[TAG.deployment] !== DEPLOYMENT || !tags[TAG.disposal] || !Date.parse(tags[TAG.expiresAt] ?? ''))
     stage.fail('P1: made a snapshot that would never expire', snapshotId);
 }
@@ -154,6 +159,8 @@ function checkIdle(stage: Stage, landing: Landing): void {
   const { by, action, input } = landing;
   // Two kinds of call are expected after convergence: commands that only sample a host, and DeleteSnapshot on expiry.
   if (by !== 'reconcile' || action === 'DeleteSnapshot') return;
+  // A schedule starts a backup or a drill whenever one is due.
+  if (stage.ledger.backups.scheduledAt >= (stage.ledger.convergedAt ?? Infinity)) return;
   // R18: while a record needs a snapshot, we call CreateTags once a day to postpone the snapshot's expiry.
   if (
     action === 'CreateTags' &&
@@ -180,15 +187,23 @@ export function checkCall(stage: Stage, landing: Landing): Verdict | undefined {
   checkScope(stage, landing);
   if (deployment !== DEPLOYMENT) return undefined;
   if (stage.ledger.convergedAt !== undefined) checkIdle(stage, landing);
-  if (action === 'CreateVolume') return ({ VolumeId = '' }) => checkCreated(stage, landing, VolumeId);
+  if (action === 'CreateVolume' || action === 'CopyVolumes')
+    return (reply) => checkCreated(stage, landing, madeIds(action, reply)[0] ?? '');
+  if (action === 'CreateSnapshots') return (reply) => noteTaken(stage, madeIds(action, reply));
+  if (action === 'CopySnapshot') return ({ SnapshotId = '' }) => checkTagged(stage, SnapshotId);
+  if (action === 'CreateTags' && touchesTag(landing, TAG.consistency))
+    return () => checkTagged(stage, subjectOf(landing) ?? '');
   if (action === 'CreateSnapshot') return ({ SnapshotId = '' }) => checkSnapshotMade(stage, SnapshotId);
   if (action === 'DeleteSnapshot') {
-    const snapshot = stage.cloud.ec2.snapshot(input.SnapshotId ?? '');
+    const snapshot = stage.cloudIn(landing.region).ec2.snapshot(input.SnapshotId ?? '');
     if (!snapshot) return undefined;
     return () => {
       const writes = snapshot.state === 'error' ? [] : snapshot.data.writes;
-      checkLastCopy(stage, { id: snapshot.id, volumeId: snapshot.volumeId, writes, sentAt });
-      checkExpired(stage, snapshot);
+      // A person who deletes a backup gives up its writes, but a restore that waits for it must still get it.
+      const wanted = isDeletedByPerson(stage, snapshot) ? [] : writes;
+      checkLastCopy(stage, { id: snapshot.id, volumeId: snapshot.volumeId, writes: wanted, sentAt });
+      if (isOfBackup(snapshot)) checkGivenUp(stage, snapshot);
+      else checkExpired(stage, snapshot);
     };
   }
   const volume = stage.cloud.ec2.volume(input.VolumeId ?? '');
@@ -200,6 +215,10 @@ export function checkCall(stage: Stage, landing: Landing): Verdict | undefined {
     };
   if (action === 'ModifyVolume') return checkModify(stage, volume, input);
   if (allow(stage, 'sent before the table changed', sentAt <= stage.ledger.tableChangedAt)) return undefined;
-  if (action === 'AttachVolume') return () => checkOrdinals(stage, volume.id);
+  if (action === 'AttachVolume')
+    return () => {
+      checkOrdinals(stage, volume.id);
+      checkDrillHost(stage, volume, input.InstanceId ?? '');
+    };
   return action === 'DetachVolume' ? checkDetach(stage, volume, input) : undefined;
 }

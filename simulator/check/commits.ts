@@ -6,6 +6,9 @@ import type { Stage } from '../stage.js';
 import type { AnyRecord, Pool, Volume } from '../stored.js';
 import { checkAbsence } from './absence.js';
 import { allow } from './allowances.js';
+import { noteDrills } from './backups/drills.js';
+import { followBackups } from './backups/follow.js';
+import { checkJointRestores } from './backups/joint.js';
 import { noteRollback, noteTrashed } from './deletion.js';
 import { followVolume } from './holders.js';
 import type { Stored } from './input.js';
@@ -77,6 +80,7 @@ function checkOverdraft(stage: Stage, before: Pool | undefined, { name, usedGiB,
 export function checkCommit(stage: Stage, changes: Stored[], request: ApiRequest | undefined): void {
   const { ledger } = stage;
   readJournal(stage);
+  noteDrills(stage, changes, request);
   for (const change of changes) {
     const { before, after, due } = change;
     const record = (after ?? before) as AnyRecord;
@@ -84,6 +88,7 @@ export function checkCommit(stage: Stage, changes: Stored[], request: ApiRequest
     if (after) noteWishes(stage, before, after, request);
     if (after?.kind === 'Volume') checkAbsence(stage, before as Volume | undefined, after);
     if (after) checkTerms(stage, before, after, request);
+    followBackups(stage, change, request);
     if (request) noteRequest(stage, request, change);
     if (after?.kind === 'Volume') checkRefusal(stage, before as Volume | undefined, after);
     if (record.kind === 'Volume') followVolume(stage, before as Volume, after as Volume, request);
@@ -115,8 +120,11 @@ export function checkCommit(stage: Stage, changes: Stored[], request: ApiRequest
       if (earlier !== charges || !after)
         for (const { pool } of [...charges, ...(earlier ?? [])]) if (pool) checkPool(stage, pool);
     }
-    const isAtRest = after?.status.phase === 'Ready' || after?.status.phase === 'Failed';
+    // A backup that has ended is hidden, and only waits for the audit to remove its row.
+    const hasEnded = after?.kind === 'Backup' && after.lifecycle.state === 'ended';
+    const isAtRest = hasEnded || after?.status.phase === 'Ready' || after?.status.phase === 'Failed';
     if (after && !isAtRest && !due) stage.fail('P4: an unfinished record has no next attempt', labelOf(after));
   }
   checkServices(stage);
+  checkJointRestores(stage, changes, request);
 }

@@ -6,6 +6,7 @@ import type { Volume } from '../../sandbox/model/cloud.js';
 import { DEPLOYMENT, isOurs, type Stage, type Violation } from '../stage.js';
 import type { Volume as VolumeRecord } from '../stored.js';
 import { allow } from './allowances.js';
+import { backupFindings } from './backups/rest.js';
 import { declared, isDoomed, keepMsOf } from './deletion.js';
 import { areSnapshotsNeeded, isBeingPulled, isNamedByFailedMove, isOwned } from './facts.js';
 import { isTrulyBlocked, lacksAMember, matches } from './reasons.js';
@@ -69,7 +70,8 @@ function shortfall(stage: Stage, record: VolumeRecord, volume: Volume): string |
 
 /**
  * Whether a record has a real reason to wait. Either the record itself is truly blocked, or something that it depends
- * on is: its deletion, its replacement, or another member of its set with the same ordinal.
+ * on is: its deletion, its replacement, another member of its set with the same ordinal, or a volume of its joint
+ * restore.
  */
 function isHeldUp(stage: Stage, record: VolumeRecord): boolean {
   const { disposing, member, name } = record;
@@ -82,7 +84,14 @@ function isHeldUp(stage: Stage, record: VolumeRecord): boolean {
     );
   const disposal = record.leaving && disposing ? stage.record('Disposal', disposing) : undefined;
   const waitsFor = disposal && disposal.deletedAt === undefined ? [disposal] : [];
-  return [record, ...others, ...waitsFor].some((each) => isTrulyBlocked(stage, each));
+  const peers = record.migration?.type === 'restore' ? (record.migration.together ?? []) : [];
+  const restoredWith = stage
+    .records('Volume')
+    .filter((each) => peers.some(({ name }) => name === (each.successorOf ?? each.name)));
+  const replaced = (record.mountsAfter ?? []).flatMap(
+    ({ replacedId = '' }) => stage.record('Disposal', replacedId) ?? [],
+  );
+  return [record, ...others, ...waitsFor, ...restoredWith, ...replaced].some((each) => isTrulyBlocked(stage, each));
 }
 
 function* volumeFindings(stage: Stage, record: VolumeRecord): Findings {
@@ -133,6 +142,8 @@ function* leaks(stage: Stage): Findings {
   }
   const longestKeepMs = Math.max(7 * DAY, ...[...ledger.records.values()].map(keepMsOf));
   for (const { id, tags, createdBy, volumeId, startedAt } of cloud.ec2.snapshots()) {
+    // backups/rest.ts accounts for the snapshots of backups.
+    if (TAG.backupId in tags) continue;
     if (!isOurs(createdBy) || hasTag(tags, TAG.keep) || stage.now < startedAt + 2 * DAY + longestKeepMs) continue;
     const isInUse = stage.record('Disposal', volumeId) ?? ledger.of(volumeId).holder?.migration;
     if (!isInUse && !areSnapshotsNeeded(stage, volumeId) && !mayLinger(stage, id))
@@ -160,6 +171,7 @@ function* findings(stage: Stage): Findings {
   if (stage.deployment.store.items('Notice').some(({ body }) => (body as { at: number }).at < stage.now - 5 * MINUTE))
     yield { check: 'P4: an event was never sent', detail: '' };
   yield* leaks(stage);
+  if (stage.hasBackups) yield* backupFindings(stage);
 }
 
 /** P1, P4 and P5: returns the first finding that shows that the account has not converged. */

@@ -7,6 +7,7 @@ import type { Snapshot, Volume } from '../../sandbox/model/cloud.js';
 import { isOurs, type Stage } from '../stage.js';
 import type { Create, Volume as VolumeRecord } from '../stored.js';
 import { allow, lostWrites } from './allowances.js';
+import { isOfBackup } from './backups/memory.js';
 import { sweepsOf } from './sweeps.js';
 import { wishOf } from './wishes.js';
 
@@ -35,10 +36,10 @@ export const mayRetain = (stage: Stage, record: VolumeRecord): boolean =>
 
 /**
  * Whether a person has asked for the record's deletion: by a request, by a `ttl` that has ended, or by `onHostGone:
- * Delete` when the host `hostId` is terminated.
+ * Delete` when the host `hostId` is terminated. A policy's `verify` asks for the deletion of its drills' volumes.
  */
 export function isDoomed(stage: Stage, record: VolumeRecord, hostId?: string): boolean {
-  if (stage.ledger.doomed.has(record.uid)) return true;
+  if (stage.ledger.doomed.has(record.uid) || stage.ledger.backups.drilled.has(record.uid)) return true;
   const { isProtected, expiresAt = Infinity, endsWithHost } = wishOf(stage, record.uid);
   if (isProtected) return false;
   if (stage.now >= expiresAt) return true;
@@ -97,8 +98,11 @@ function grounds(stage: Stage, volume: Volume, sentAt: Instant): number[] {
   return stage.ledger.of(volume.id).wasStillborn && isUnused ? found.map(() => 0) : found;
 }
 
+/** A backup has its own retention, so it cannot stand in for a final snapshot. */
 const completedOf = (stage: Stage, volumeId: string): Snapshot[] =>
-  stage.cloud.ec2.snapshots().filter((each) => each.volumeId === volumeId && each.state === 'completed');
+  stage.cloud.ec2
+    .snapshots()
+    .filter((each) => each.volumeId === volumeId && each.state === 'completed' && !isOfBackup(each));
 
 /** Checks P2. Call this after EC2 has accepted our DeleteVolume, and pass the volume as it was before the call. */
 export function checkDeleted(stage: Stage, volume: Volume, sentAt: Instant): undefined {

@@ -5,6 +5,7 @@ import { isOurs, type Stage } from '../stage.js';
 import type { Volume } from '../stored.js';
 import { isRunning } from './absence.js';
 import { allow, lostWrites } from './allowances.js';
+import { checkCopied } from './backups/sources.js';
 import { declared, isDoomed, keepMsOf, mayRetain } from './deletion.js';
 import { isOwned, means } from './facts.js';
 import { leftSet } from './requests.js';
@@ -65,6 +66,7 @@ function checkBound(stage: Stage, record: Volume, volumeId: string, request: Api
   if (!isMade && !isNamed && !allow(stage, "found by its record's uid", hasUid))
     stage.fail('P3: a record took a volume that nobody gave it', `${name}: ${volumeId}`);
   if (isMade && restoreFrom && !request) checkRestored(stage, record, volumeId);
+  if (isMade && !restoreFrom && !request) checkCopied(stage, record, volumeId);
 }
 
 function letGo(stage: Stage, before: Volume, after: Volume | undefined, volumeId: string): void {

@@ -8,6 +8,11 @@ export interface CallInput {
   SnapshotId?: string;
   InstanceId?: string;
   InstanceIds?: string[];
+  InstanceSpecification?: { InstanceId?: string; ExcludeBootVolume?: boolean; ExcludeDataVolumeIds?: string[] };
+  SourceVolumeId?: string;
+  SourceSnapshotId?: string;
+  Volumes?: { VolumeId: string }[];
+  Snapshots?: { SnapshotId: string }[];
   Resources?: string[];
   Tags?: { Key: string; Value?: string }[];
   TagSpecifications?: { Tags: { Key: string; Value: string }[] }[];
@@ -26,11 +31,21 @@ export interface Landing {
   action: string;
   input: CallInput;
   sentAt: Instant;
+  /** Set for a call to the second region. */
+  region?: string;
 }
 
-/** The existing volume or snapshot that a call changes. */
+/** The ids of the volumes or snapshots that a call has made, according to its reply. */
+export function madeIds(action: string, { SnapshotId, VolumeId, Volumes, Snapshots }: CallInput): string[] {
+  const listed = Volumes?.map((each) => each.VolumeId) ?? Snapshots?.map((each) => each.SnapshotId);
+  return listed ?? [(action === 'CreateVolume' ? VolumeId : SnapshotId) ?? []].flat();
+}
+
+/** The existing volume or snapshot that a call changes, or the volume that it clones. */
 export const subjectOf = ({ action, input }: Landing): string | undefined =>
-  action === 'CreateVolume' ? undefined : (input.VolumeId ?? input.SnapshotId ?? input.Resources?.[0]);
+  action === 'CreateVolume'
+    ? undefined
+    : (input.VolumeId ?? input.SnapshotId ?? input.SourceVolumeId ?? input.Resources?.[0]);
 
 /** Returns the instances that must carry the opt-in tag for this call to be allowed. */
 export const hostsOf = ({ action, input: { InstanceId, InstanceIds = [] } }: Landing): string[] =>

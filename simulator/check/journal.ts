@@ -4,6 +4,7 @@ import { CONSISTENCY_WINDOW_MS } from '../../functions/core/util/time.js';
 import type { Mutation } from '../../sandbox/model/cloud.js';
 import { isOurs, type Stage } from '../stage.js';
 import { allow, lostWrites } from './allowances.js';
+import { watchFreeze } from './backups/freezes.js';
 import { areSnapshotsNeeded, isNamedByFailedMove } from './facts.js';
 import type { CallInput } from './input.js';
 
@@ -54,7 +55,7 @@ export function readJournal(stage: Stage): void {
     const entry = cloud.journal[ledger.journalRead++] as Mutation;
     const { action, actor, at, ids } = entry;
     const [id = ''] = ids;
-    const isCall = isOurs(actor) && /Volume$|Snapshot$|Tags$|Command$/.test(action);
+    const isCall = isOurs(actor) && /Volumes?$|Snapshots?$|Tags$|Command$/.test(action);
     if (stage.print && !isCall) stage.say(() => `${isOurs(actor) ? 'host' : actor}: ${action} ${ids.join(' ')}`);
 
     if (action === 'CreateTags' || action === 'DeleteTags') {
@@ -68,6 +69,7 @@ export function readJournal(stage: Stage): void {
       Object.assign(ledger.of(id), { isBack: true, changedHandsAt: at });
     else if (action === 'StopInstances') ledger.stoppedAt.set(id, at);
     else if (action === 'AttachedWhileHibernated') checkHibernated(stage, entry);
+    else if (action === 'Freeze') watchFreeze(stage, entry);
     else if (action === 'Mount' && isOurs(actor)) ledger.of(id).wasMounted = true;
     else if (action === 'Format' && isOurs(actor)) checkFormat(stage, entry);
     else if (action === 'ModifyVolume' && !isOurs(actor)) {

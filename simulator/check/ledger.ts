@@ -4,6 +4,7 @@ import type { SweepPolicySpec } from '../../functions/core/kinds/sweep-policy/sp
 import type { Instant } from '../../functions/core/util/time.js';
 import type { Attachment } from '../../sandbox/model/records.js';
 import type { Volume } from '../stored.js';
+import { BackupMemory } from './backups/memory.js';
 
 export interface Protection {
   isProtected: boolean;
@@ -83,6 +84,7 @@ export interface History {
 
 /** The checker's memory of a run: what people asked for, and what their programs wrote. */
 export class Ledger {
+  readonly backups = new BackupMemory();
   readonly histories = new Map<string, History>();
   /** By snapshot id: when we last postponed the snapshot's expiry because a record needed the snapshot. */
   readonly snapshotHeldAt = new Map<string, Instant>();

@@ -6,6 +6,7 @@ import { DAY } from '../../functions/core/util/time.js';
 import type { Instance, Volume } from '../../sandbox/model/cloud.js';
 import { DEPLOYMENT, isOurs, type Stage } from '../stage.js';
 import type { Deletion, Volume as VolumeRecord } from '../stored.js';
+import { lacksSource } from './backups/sources.js';
 import { declared } from './deletion.js';
 import { isBeingPulled, isOwned } from './facts.js';
 import { missingSetting } from './settings.js';
@@ -196,6 +197,10 @@ const TRUTHS: Partial<Record<Reason, (found: Case) => boolean>> = {
     (missingSetting(stage, owner, volume) !== undefined ||
       (owner.spec.kmsKeyId ?? volume.kmsKeyId) !== volume.kmsKeyId),
   LastCopy: ({ stage, record }) => !stage.cloud.ec2.volume(record.counterpart?.volumeId ?? ''),
+  SourceNotFound: ({ stage, owner }) => owner !== undefined && lacksSource(stage, owner),
+  RestoreIncomplete: ({ stage, owner }) =>
+    owner?.mountsAfter?.some(({ name, replacedId }) => stage.record('Volume', name)?.disk?.volumeId === replacedId) ??
+    false,
   VolumeLost: ({ volume }) => !volume,
   VolumeReplaced: ({ volume }) => hasTag(volume?.tags ?? {}, TAG.replacedBy),
   PoolFull: ({ stage, owner }) => {

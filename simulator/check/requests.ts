@@ -6,6 +6,8 @@ import { toGiB, toPercent } from '../../functions/core/util/quantity.js';
 import type { Stage } from '../stage.js';
 import type { Deletion, Volume } from '../stored.js';
 import { allow } from './allowances.js';
+import { wasRestoredWith } from './backups/joint.js';
+import { checkChosen } from './backups/sources.js';
 import { keepMsOf } from './deletion.js';
 import { isOwned, means } from './facts.js';
 import type { Stored } from './input.js';
@@ -43,12 +45,18 @@ function growthAsked(stage: Stage, { by = '0Gi', requestId }: Asked<'grow'>, { u
 }
 
 /** Checks the last part of P2: a volume that is restored from the trash must hold all that the deleted volume held. */
-function restoreAsked(stage: Stage, request: Asked<'restore'>, uid: string, snapshotId: string): undefined {
+function restoreAsked(
+  stage: Stage,
+  request: Asked<'restore' | 'restoreBackup'>,
+  uid: string,
+  snapshotId: string,
+): undefined {
   const { ledger, cloud } = stage;
   const { volumeId = '', sizeGiB = 0, data } = cloud.ec2.snapshot(snapshotId, { deleted: true }) ?? {};
   const writes = data?.writes ?? [];
   ledger.restores.set(uid, { snapshotId, writes, at: stage.now });
   ledger.ceilingsGiB.set(uid, Math.max(ledger.ceilingsGiB.get(uid) ?? 0, ledger.of(volumeId).ceilingGiB, sizeGiB));
+  if (request.op === 'restoreBackup') return checkChosen(stage, request, uid, snapshotId);
   if (request.snapshot === undefined ? !means(stage, request.name, volumeId) : request.snapshot !== snapshotId)
     return stage.fail('P2: restored from the wrong snapshot', `${request.name} from ${snapshotId}`);
   const { promised } = ledger.of(volumeId);
@@ -61,8 +69,19 @@ function volumeAsked(stage: Stage, request: ApiRequest, before: Volume | undefin
   const { ledger } = stage;
   const { uid, name, disk, spec, migration, disposing } = after;
   const volumeId = disk?.volumeId ?? before?.disposing ?? disposing ?? spec.volumeId;
-  if (request.op === 'restore' && !before && after.restoreFrom)
+  if ((request.op === 'restore' || request.op === 'restoreBackup') && !before && after.restoreFrom)
     restoreAsked(stage, request, uid, after.restoreFrom.snapshotId);
+  if (request.op === 'restoreBackup' && migration?.type === 'restore' && migration.id !== before?.migration?.id) {
+    ledger.migrations.set(uid, 'restore');
+    restoreAsked(stage, request, uid, migration.snapshotId);
+  }
+  if (
+    request.op === 'restore' &&
+    request.undo &&
+    before?.disk?.volumeId !== volumeId &&
+    wasRestoredWith(stage, name, request.name)
+  )
+    ledger.undone.add(uid);
   if (!('name' in request) || (request.name !== name && request.name !== volumeId)) return;
 
   if (request.op === 'delete') {

@@ -1,6 +1,7 @@
 import { hasAllTags, hasTag, hostTag, TAG } from '../../functions/core/ebs/tags.js';
 import { tagsOf } from '../../sandbox/iam/index.js';
 import type { Volume } from '../../sandbox/model/cloud.js';
+import { includedVolumeIds } from '../../sandbox/model/ec2/create-snapshots.js';
 import { DEPLOYMENT, isOurs, type Stage, TAKE_OVER } from '../stage.js';
 import { allow, justRetagged } from './allowances.js';
 import { hostsOf, type Landing, subjectOf, touchesTag } from './input.js';
@@ -33,8 +34,11 @@ function checkEntrusted(stage: Stage, volume: Volume, landing: Landing): undefin
 
 /** Checks every call that we attempt, including the calls that IAM denies. */
 export function checkScope(stage: Stage, landing: Landing): undefined {
-  const { cloud, ledger } = stage;
-  const { deployment, action } = landing;
+  const { ledger } = stage;
+  const { deployment, action, input, region } = landing;
+  const cloud = stage.cloudIn(region);
+  const original = stage.cloud.ec2.snapshot(input.SourceSnapshotId ?? '');
+  if (original && !isOurs(original.createdBy)) stage.fail("P3: copied someone else's snapshot", original.id);
   for (const id of hostsOf(landing)) {
     const key = hostTag(deployment);
     if (!hasTag(tagsOf(cloud, id) ?? {}, key) && !justRetagged(stage, id, key))
@@ -63,9 +67,15 @@ export function checkScope(stage: Stage, landing: Landing): undefined {
  * Whether IAM should allow the call, according to docs/security.md. This is written independently of the roles'
  * policies, so that it can check them. Returns undefined if the call names a resource that no longer exists.
  */
-function mayLand({ cloud }: Stage, landing: Landing): boolean | undefined {
-  const { deployment, input } = landing;
-  const named = [input.VolumeId, input.SnapshotId, input.InstanceId, input.Resources?.[0]];
+function mayLand(stage: Stage, landing: Landing): boolean | undefined {
+  const { deployment, input, region } = landing;
+  const cloud = stage.cloudIn(region);
+  if (input.InstanceSpecification) {
+    const instance = cloud.ec2.instance(input.InstanceSpecification.InstanceId ?? '');
+    const included = instance && includedVolumeIds(instance, input.InstanceSpecification);
+    return included?.every((id) => tagsOf(cloud, id)?.[TAG.deployment] === deployment);
+  }
+  const named = [input.VolumeId, input.SnapshotId, input.InstanceId, input.SourceVolumeId, input.Resources?.[0]];
   if (named.some((id) => id && !tagsOf(cloud, id))) return undefined;
   if (hostsOf(landing).some((id) => !hasTag(tagsOf(cloud, id) ?? {}, hostTag(deployment)))) return false;
   const tags = tagsOf(cloud, subjectOf(landing) ?? '');

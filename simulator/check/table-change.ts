@@ -1,4 +1,5 @@
 import type { Stage } from '../stage.js';
+import { noteBackupsOfTable } from './backups/follow.js';
 import type { Wish } from './ledger.js';
 
 /**
@@ -10,6 +11,7 @@ export function noteTableChanged(stage: Stage, wishes: Map<string, Wish>): void 
   ledger.wishes = wishes;
   stage.hasUnannouncedChange = true;
   ledger.servicesFed.clear();
+  noteBackupsOfTable(stage);
   for (const history of ledger.histories.values()) history.wish = undefined;
   ledger.tableChangedAt = stage.now;
   const { doomed, released, toldToGo, migrations, promisedGiB, countedRequests, served } = ledger;

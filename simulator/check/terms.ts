@@ -23,12 +23,19 @@ function followsItsSet(stage: Stage, volume: Volume): boolean {
 
 function keepsTerms(stage: Stage, before: Volume | undefined, after: Volume, request?: ApiRequest): boolean {
   if (before?.spec === after.spec || after.successorOf || request?.op === 'restore') return true;
+  // These records take their terms from their source. backups/sources.ts checks what they may take.
+  if (
+    !before &&
+    (request?.op === 'restoreBackup' || request?.op === 'clone' || stage.ledger.backups.drilled.has(after.uid))
+  )
+    return true;
   if (equal(before && termsOf(before.spec), termsOf(after.spec)) || followsItsSet(stage, after)) return true;
   return request?.op === 'release' && !before && after.spec.volumeId === request.name;
 }
 
 export function checkTerms(stage: Stage, before: AnyRecord | undefined, after: AnyRecord, request?: ApiRequest): void {
-  if (!('spec' in after)) return;
+  // Nobody declares a new backup. backups/retention.ts takes its terms from the request or from the policy's manifest.
+  if (!('spec' in after) || (after.kind === 'Backup' && after.uid !== before?.uid)) return;
   const documents = request?.op === 'apply' ? (request.documents as Manifest[]) : [];
   const applied = documents.find(({ kind, metadata }) => kind === after.kind && metadata.name === after.name);
   const isFaithful = applied

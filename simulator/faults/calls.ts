@@ -184,7 +184,8 @@ export class Saboteur {
       this.stage.say(() => `${invocation.name}#${invocation.serial} gets an empty 200 from ${action}`);
     // If the adapter needs no field of the reply, only the SDK client's middleware rejects a malformed reply. The rig
     // has no middleware, so we throw the error here.
-    if (!isRead(action) && !/^(CreateVolume|CreateSnapshot|SendCommand)$/.test(action)) throw MALFORMED;
+    if (!isRead(action) && !/^(CreateVolume|CopyVolumes|CreateSnapshots?|CopySnapshot|SendCommand)$/.test(action))
+      throw MALFORMED;
     return { $metadata: { httpStatusCode: 200 } };
   }
 

@@ -12,9 +12,9 @@ export type Iam = (deployment: string, call: ExternalCall) => AwsError | undefin
 
 export function createIam(cloud: Cloud, weather: Weather, roles: Roles): Iam {
   const authorizer = createAuthorizer(roles, cloud, { missingResource: weather.missingResource });
-  return (deployment, { invocation, service, action, input }) => {
+  return (deployment, { invocation, service, action, input, region }) => {
     try {
-      authorizer.authorize(functionNameOf(deployment, invocation.name), service, action, input);
+      authorizer.authorize(functionNameOf(deployment, invocation.name), service, action, input, region);
       return undefined;
     } catch (error) {
       if (error instanceof AwsError) return error;

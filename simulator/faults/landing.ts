@@ -3,13 +3,14 @@ import type { ApiRequest } from '../../functions/core/api/operations.js';
 import type { Write } from '../../functions/engine/ports.js';
 import { AwsError } from '../../sandbox/model/cloud.js';
 import type { Deployment, ExternalCall } from '../../sandbox/rig/index.js';
+import { checkSurvivorsCall } from '../check/backups/lost-region.js';
 import { checkCall } from '../check/calls.js';
 import { checkCommit } from '../check/commits.js';
-import type { CallInput, Stored } from '../check/input.js';
+import { type CallInput, madeIds, type Stored } from '../check/input.js';
 import { checkForeseen } from '../check/outage.js';
 import { checkPolicy } from '../check/scope.js';
 import { writeEverywhere } from '../people/programs.js';
-import type { Stage } from '../stage.js';
+import { SECOND_REGION, type Stage } from '../stage.js';
 import type { AnyRecord } from '../stored.js';
 
 // Handles the moment at which a call takes effect, which may be long after the call was sent. The checker sees the
@@ -33,19 +34,26 @@ export function landMutation(
   proceed: () => unknown,
   sentAt: number,
 ): unknown {
-  const { action, invocation } = call;
+  const { action, invocation, region } = call;
   const input = call.input as CallInput;
   const name = deployment.settings.deployment;
+  if (deployment.settings.region === SECOND_REGION) {
+    stage.say(() => `${SECOND_REGION} ${invocation.name}#${invocation.serial} ${describe(call)}`);
+    checkSurvivorsCall(stage, action, input);
+    return proceed();
+  }
+  // A call to a lost region times out, and changes nothing.
+  if (stage.cloudIn(region).isLost) return proceed();
   if (invocation.name === 'reconcile') writeEverywhere(stage);
   const denial = stage.iam(name, call);
   const who = `${deployment === stage.deployment ? '' : `${name} `}${invocation.name}#${invocation.serial}`;
-  const landing = { deployment: name, by: invocation.name, action, input, sentAt };
+  const landing = { deployment: name, by: invocation.name, action, input, sentAt, region };
   const verdict = checkCall(stage, landing);
   checkPolicy(stage, landing, denial);
   try {
     if (denial) throw denial;
     const reply = proceed() as CallInput;
-    stage.say(() => `${who} ${describe(call)} -> ${reply.SnapshotId || reply.VolumeId || 'ok'}`);
+    stage.say(() => `${who} ${describe(call)} -> ${madeIds(action, reply).join(' ') || 'ok'}`);
     verdict?.(reply);
     return reply;
   } catch (error) {

@@ -11,7 +11,7 @@ const DELIVERY_MS = 200;
 function connectEvents(stage: Stage, deployment: Deployment): void {
   let sent = 0;
   let newestDelivered = 0;
-  stage.cloud.onEvent((event) => {
+  stage.cloudIn(deployment.settings.region).onEvent((event) => {
     if (stage.strikes('event lost')) return;
     const order = ++sent;
     const deliver = () => {

@@ -1,7 +1,7 @@
 import { ACTION_TYPES } from '../../functions/core/reconcile/actions.js';
 import type { Settings } from '../../functions/core/reconcile/settings.js';
 import { CONSISTENCY_WINDOW_MS, SECOND } from '../../functions/core/util/time.js';
-import { type Fault, type Quirks, randomQuirks } from '../../sandbox/model/cloud.js';
+import { type Fault, QUIRK_CHOICES, type Quirks } from '../../sandbox/model/cloud.js';
 import type { Dice } from '../dice.js';
 
 /** The highest probability of each fault, per mutating call or per event. Reads and polls get a fraction of it. */
@@ -52,6 +52,15 @@ export const MODEL_RATES: Record<Fault, number> = {
 
 export type FaultName = keyof typeof RATES | Fault;
 
+/** The faults that leave us unsure whether a call took effect. */
+export const DOUBT: FaultName[] = [
+  'call lands late',
+  'call lands and its reply is lost',
+  'function killed after a call',
+  'function killed before a call',
+  'staleRead',
+];
+
 export interface Weather {
   rates: typeof RATES;
   modelRates: Record<Fault, number>;
@@ -76,7 +85,25 @@ function drawRates<Name extends string>(dice: Dice, highest: Record<Name, number
 
 const TRICKLE = Object.fromEntries(ACTION_TYPES.map((type) => [type, { size: 1, refillPerSecond: 0.5 }]));
 
-export function drawWeather(dice: Dice): Weather {
+/** Only backups and clones meet these quirks. Their answers come from the second stream, so other runs stay as they are. */
+const BACKUP_QUIRKS: string[] = [
+  'excludeUnattachedVolume',
+  'nothingToSnapshot',
+  'memberSnapshotEvents',
+  'pendingCopyOfDeletedSnapshot',
+  'deleteLockedSnapshotCode',
+  'copyVolumeEvent',
+] satisfies (keyof Quirks)[];
+
+const drawQuirks = (dice: Dice, side: Dice): Quirks =>
+  Object.fromEntries(
+    Object.entries(QUIRK_CHOICES).map(([name, choices]) => [
+      name,
+      (BACKUP_QUIRKS.includes(name) ? side : dice).pick<unknown>(choices),
+    ]),
+  ) as Quirks;
+
+export function drawWeather(dice: Dice, side: Dice): Weather {
   const share = dice.pick([0.05, 0.15, 0.15, 0.3, 0.5]);
   const maxLagMs = dice.pick([1, 5, 30, 120, 240]) * SECOND;
   const modelRates = drawRates(dice, MODEL_RATES, share);
@@ -84,7 +111,7 @@ export function drawWeather(dice: Dice): Weather {
   return {
     rates: drawRates(dice, RATES, share),
     modelRates,
-    quirks: randomQuirks(dice.random),
+    quirks: drawQuirks(dice, side),
     maxLagMs,
     // The promises assume that a call takes effect, and shows in reads, within the consistency window.
     maxLateMs: CONSISTENCY_WINDOW_MS - maxLagMs - 15 * SECOND,

@@ -1,4 +1,6 @@
 import { ADVICE } from './advice.js';
+import { BACKUP_TROUBLE } from './backup-trouble.js';
+import { BACKUPS } from './backups.js';
 import { CONSOLE } from './console.js';
 import { HOSTS } from './hosts.js';
 import { MACHINES } from './machines.js';
@@ -11,7 +13,18 @@ import { TABLE } from './table.js';
 // our API, an action in the EC2 console, a problem on a host, or a fault that lasts for some time. A deed chooses its
 // own target among the resources that exist at that moment. workload/features.ts says which deeds a run may draw.
 
-export const DEEDS = { ...REQUESTS, ...ADVICE, ...CONSOLE, ...HOSTS, ...MACHINES, ...TABLE, ...RACES, ...SPELLS };
+export const DEEDS = {
+  ...REQUESTS,
+  ...ADVICE,
+  ...CONSOLE,
+  ...HOSTS,
+  ...MACHINES,
+  ...TABLE,
+  ...RACES,
+  ...SPELLS,
+  ...BACKUPS,
+  ...BACKUP_TROUBLE,
+};
 export type DeedName = keyof typeof DEEDS;
 
 /** Whether the deed changes EC2 or a host directly, without going through our API. */

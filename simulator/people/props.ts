@@ -43,8 +43,12 @@ export function launch(stage: Stage, more: Launch = {}): string {
   return id;
 }
 
+/** People leave alone the records that we make for our own purposes, as replacements or for drills. */
+export const isPeoples = ({ ledger }: Stage, { successorOf, uid }: VolumeRecord): boolean =>
+  !successorOf && !ledger.backups.drilled.has(uid);
+
 export const someRecord = (stage: Stage, suits: (record: VolumeRecord) => unknown = () => true) =>
-  stage.dice.pick(stage.records('Volume').filter((record) => !record.successorOf && suits(record)));
+  stage.dice.pick(stage.records('Volume').filter((record) => isPeoples(stage, record) && suits(record)));
 
 export function someFreeName(stage: Stage): string | undefined {
   const isFree = (name: string) => !stage.record('Volume', name);

@@ -13,12 +13,16 @@ import { backUp, stopFunctions } from './table.js';
 // many thousands of runs.
 
 /** Runs `act` just before we next send the AWS call `action`. */
-function at(stage: Stage, action: ActionType, act: (input: CallInput) => unknown): void {
+export function at(stage: Stage, action: ActionType, act: (input: CallInput) => unknown): void {
   stage.traps.set(action, act);
 }
 
 /** Runs `act` just before we next call SendCommand with this host operation. */
-function atCommand(stage: Stage, operation: string, act: (instanceId: string, volumeId: string) => unknown): void {
+export function atCommand(
+  stage: Stage,
+  operation: string,
+  act: (instanceId: string, volumeId: string) => unknown,
+): void {
   at(stage, 'SendCommand', ({ Parameters, InstanceIds }) => {
     if (Parameters?.operation?.[0] !== operation) return atCommand(stage, operation, act);
     return act(InstanceIds?.[0] ?? '', Parameters.volumeId?.[0] ?? '');

@@ -9,6 +9,7 @@ import { tag } from './console.js';
 import {
   apply,
   type Deed,
+  isPeoples,
   MEMBER,
   manifest,
   someFreeName,
@@ -141,7 +142,7 @@ export const REQUESTS = {
   'edit every volume at once'(stage) {
     const documents = stage
       .records('Volume')
-      .filter(({ successorOf, member, leaving }) => !successorOf && !member && !leaving)
+      .filter((record) => isPeoples(stage, record) && !record.member && !record.leaving)
       .map((record) => manifest('Volume', record.name, drawEdit(stage, record.name, record.spec)));
     return documents.length > 1 && stage.ask('apply', { documents });
   },

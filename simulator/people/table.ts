@@ -5,7 +5,7 @@ import type { MemoryStore } from '../../sandbox/memory-store.js';
 import type { Wish } from '../check/ledger.js';
 import { noteTableChanged } from '../check/table-change.js';
 import { DEPLOYMENT, type Stage } from '../stage.js';
-import { apply, type Deed } from './props.js';
+import { apply, type Deed, isPeoples } from './props.js';
 import { importVolume } from './requests.js';
 
 // What happens to the deployment itself: its table is lost, restored or damaged, or its functions stop running.
@@ -25,7 +25,7 @@ function changeTable(stage: Stage, store: MemoryStore, wishes = new Map<string, 
 
 function loseTable(stage: Stage): void {
   const { dice } = stage;
-  const declared = stage.records('Volume').filter(({ successorOf, member }) => !successorOf && !member);
+  const declared = stage.records('Volume').filter((record) => isPeoples(stage, record) && !record.member);
   changeTable(stage, stage.newTable(`new-${stage.now}`));
   stage.after(dice.spanMs(SECOND, 8 * MINUTE), () => {
     if (!stage.isBusy) return;
@@ -56,7 +56,18 @@ export function backUp(stage: Stage): () => void {
 
 /** Truncates the body of a row. An operator repairs the row later. */
 function damageRow(stage: Stage): unknown {
-  const kinds = ['Volume', 'Volume', 'Disposal', 'Pool', 'VolumeSet', 'SweepPolicy', 'Snapshot'];
+  const kinds = [
+    'Volume',
+    'Volume',
+    'Disposal',
+    'Pool',
+    'VolumeSet',
+    'SweepPolicy',
+    'Snapshot',
+    'Backup',
+    'BackupPolicy',
+    'Drill',
+  ];
   const { store } = stage.deployment;
   const item = stage.dice.pick(kinds.flatMap((kind) => store.items(kind)));
   if (!item || typeof item.body === 'string') return false;

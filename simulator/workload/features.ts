@@ -1,10 +1,11 @@
 import type { VolumeSpec } from '../../functions/core/api/spec.js';
 import type { Tags } from '../../functions/core/ebs/types.js';
 import type { Dice } from '../dice.js';
-import type { FaultName } from '../faults/weather.js';
+import { DOUBT, type FaultName } from '../faults/weather.js';
 import type { DeedName } from '../people/index.js';
 import { KEY, ZONES } from '../people/props.js';
 import type { FeatureInUse } from '../stage.js';
+import { BACKUP_FEATURES } from './backup-features.js';
 import { drawAttach, drawServices } from './specs.js';
 
 // This folder decides what people do in a run. Each seed turns on a random subset of the features below, and the run's
@@ -25,14 +26,6 @@ export interface Feature extends FeatureInUse {
   faults?: FaultName[];
 }
 
-const DOUBT: FaultName[] = [
-  'call lands late',
-  'call lands and its reply is lost',
-  'function killed after a call',
-  'function killed before a call',
-  'staleRead',
-];
-
 const PERFORMANCE: [VolumeSpec, ...VolumeSpec[]] = [
   {},
   { type: 'gp2' },
@@ -43,7 +36,7 @@ const PERFORMANCE: [VolumeSpec, ...VolumeSpec[]] = [
   { throughput: 1000 },
 ];
 
-export const FEATURES: Feature[] = [
+const FEATURES: Feature[] = [
   {
     name: 'volumes',
     odds: 1,
@@ -336,9 +329,11 @@ export const FEATURES: Feature[] = [
   },
 ];
 
-export function drawFeatures(dice: Dice): Feature[] {
+export const ALL_FEATURES = [...FEATURES, ...BACKUP_FEATURES];
+
+export function drawFeatures(dice: Dice, hasBackups: boolean): Feature[] {
   const drawn: Feature[] = [];
-  for (const feature of FEATURES) {
+  for (const feature of hasBackups ? ALL_FEATURES : FEATURES) {
     const { needs, odds } = feature;
     if ((!needs || drawn.some(({ name }) => name === needs)) && dice.chance(odds)) drawn.push(feature);
   }

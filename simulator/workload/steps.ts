@@ -5,7 +5,7 @@ import { readJournal } from '../check/journal.js';
 import { DEEDS, type DeedName, isOutsideAct } from '../people/index.js';
 import { writeEverywhere } from '../people/programs.js';
 import type { Stage } from '../stage.js';
-import { FEATURES } from './features.js';
+import { ALL_FEATURES } from './features.js';
 
 // A run is a sequence of steps. Each step draws a deed from the run's features, and then chooses when the next deed
 // happens: when the engine has finished, after a pause of any length, or in the middle of the engine's work.
@@ -30,7 +30,7 @@ export function perform(stage: Stage, name: DeedName): boolean {
 }
 
 export function performAny(stage: Stage, suits: (name: DeedName) => boolean = () => true): boolean {
-  const all = FEATURES.filter(({ name }) => stage.has(name)).flatMap(
+  const all = ALL_FEATURES.filter(({ name }) => stage.has(name)).flatMap(
     ({ deeds = {} }) => Object.entries(deeds) as [DeedName, number][],
   );
   const choices = all.filter(([name]) => suits(name));
@@ -42,7 +42,7 @@ export function performAny(stage: Stage, suits: (name: DeedName) => boolean = ()
 }
 
 const isAtWork = (stage: Stage): boolean =>
-  [...stage.records('Volume'), ...stage.records('Disposal')].some(
+  [...stage.records('Volume'), ...stage.records('Disposal'), ...stage.records('Backup')].some(
     ({ status, generation }) =>
       (status.reason !== undefined && isWorking(status.reason)) ||
       (status.phase === 'Ready' && status.observedGeneration !== generation),
