@@ -150,8 +150,8 @@ function checkModify(stage: Stage, volume: Volume, input: CallInput): Verdict {
 /** P1 and P5: a snapshot that we create must expire even if the table is lost, unless it is a backup's. */
 function checkSnapshotMade(stage: Stage, snapshotId: string): void {
   const { tags = {} } = stage.cloud.ec2.snapshot(snapshotId) ?? {};
-  if (TAG.backupId in tags) return noteTaken(stage, [snapshotId]);
-  if (tags[TAG.deployment] !== DEPLOYMENT || !tags[TAG.disposal] || !Date.parse(tags[TAG.expiresAt] ?? ''))
+  if (TAG.backupId in tags) noteTaken(stage, [snapshotId]);
+  else if (tags[TAG.deployment] !== DEPLOYMENT || !tags[TAG.disposal] || !Date.parse(tags[TAG.expiresAt] ?? ''))
     stage.fail('P1: made a snapshot that would never expire', snapshotId);
 }
 

@@ -44,10 +44,26 @@ interface Process {
   isDead: boolean;
   pausedUntil: Instant;
   request?: ApiRequest;
+  hasListedBackups?: boolean;
 }
 
 const never = (): Promise<never> => new Promise(() => {});
 const isRead = (action: string): boolean => action.startsWith('Describe') || action.startsWith('Get');
+
+const BACKUP_ROWS = ['Backup', 'BackupPolicy', 'Drill', 'CreateSnapshots', 'CopySnapshot', 'CopyVolumes'];
+
+/**
+ * Whether the call reads a kind or a lane that only backups and clones use. A run without backups finds nothing there.
+ * It draws no fault for such a read, so that its later choices do not depend on how many there are.
+ */
+function readsBackupRows({ action, input }: ExternalCall, process: Process): boolean {
+  const [first] = action === 'list' || action === 'due' || action === 'get' ? (input as [string | unknown[]]) : [];
+  // The audit follows each page with a read of the records to wake, which has no keys if the page was empty.
+  const isAfterPage = process.hasListedBackups === true && first?.length === 0;
+  const isOfBackups = typeof first === 'string' && BACKUP_ROWS.includes(first);
+  process.hasListedBackups = isOfBackups && action === 'list';
+  return isOfBackups || isAfterPage;
+}
 
 /** Intercepts the calls from one deployment's functions to AWS. It makes calls fail, and pauses or kills functions. */
 export class Saboteur {
@@ -80,7 +96,7 @@ export class Saboteur {
       if (spell.action === action) return this.malformed(call, send);
       if (spell.fault === 'throttled' && !isRead(action)) throw THROTTLED;
     }
-    if (!stage.isStormy) return send();
+    if ((!stage.hasBackups && readsBackupRows(call, process)) || !stage.isStormy) return send();
     const weight = this.weightOf(call);
     if (stage.strikes('function killed before a call', weight)) return this.kill(call, process, 'before');
     if (stage.strikes('function killed after a call', weight)) {

@@ -1,5 +1,5 @@
 import { DOUBT } from '../faults/weather.js';
-import type { Feature } from './features.js';
+import type { Feature } from './feature.js';
 
 /** The features that only a seed with backups can draw. It draws them after all the others. */
 export const BACKUP_FEATURES: Feature[] = [

@@ -1,30 +1,16 @@
 import type { VolumeSpec } from '../../functions/core/api/spec.js';
 import type { Tags } from '../../functions/core/ebs/types.js';
 import type { Dice } from '../dice.js';
-import { DOUBT, type FaultName } from '../faults/weather.js';
-import type { DeedName } from '../people/index.js';
+import { DOUBT } from '../faults/weather.js';
 import { KEY, ZONES } from '../people/props.js';
-import type { FeatureInUse } from '../stage.js';
 import { BACKUP_FEATURES } from './backup-features.js';
+import type { Feature } from './feature.js';
 import { drawAttach, drawServices } from './specs.js';
 
 // This folder decides what people do in a run. Each seed turns on a random subset of the features below, and the run's
 // people use only those. Most bugs lie where two features meet, and in a run with few features those few meet often.
 //
 // To test a new feature of the product, add an entry here, and put its deeds in people/.
-
-export interface Feature extends FeatureInUse {
-  /** The probability that a run has this feature, given that the run has the feature named in `needs`. */
-  odds: number;
-  /** The name of a feature that this feature requires. It must come earlier in the list. */
-  needs?: string;
-  /** Deeds that most runs perform before their first step. */
-  setUp?: DeedName[];
-  /** The deeds that the run may draw at any moment, each with its weight. */
-  deeds?: Partial<Record<DeedName, number>>;
-  /** Each of these faults is set to its highest rate in about a fifth of the runs that have the feature. */
-  faults?: FaultName[];
-}
 
 const PERFORMANCE: [VolumeSpec, ...VolumeSpec[]] = [
   {},
