@@ -14,7 +14,8 @@ export const HOME = '/var/lib/postgresql';
 export const SERVICE = 'postgresql@15-main';
 
 /** Debian's `psql` is a wrapper in Perl, which is slow to start under emulation. */
-const PSQL = 'cd /; setpriv --reuid postgres --regid postgres --clear-groups /usr/lib/postgresql/15/bin/psql -XAtq';
+export const PSQL =
+  'cd /; setpriv --reuid postgres --regid postgres --clear-groups /usr/lib/postgresql/15/bin/psql -XAtq';
 const ROWS_PER_CONNECTION = 25;
 
 export const acceptsConnections = async ({ machine }: Guest): Promise<boolean> =>
