@@ -1,9 +1,9 @@
 // Backups of a database whose data and WAL are on two volumes. Each case goes on from where the last one ended.
 import { execFileSync } from 'node:child_process';
 import { afterAll, beforeAll, expect, it, vi } from 'vitest';
+import { Client as ApiClient } from '../../cli/client.js';
 import { MINUTE, SECOND } from '../../functions/core/util/time.js';
 import { blocksOf } from '../docs/pages.js';
-import { runBuilt } from '../e2e/ebsctl.js';
 import { GuestCloud } from './guest/guest-cloud.js';
 import type { Guest } from './guest/guest-disks.js';
 import { Client, HOME, PSQL, SERVICE, untilAccepting, volumeInUse } from './guest/postgres.js';
@@ -157,8 +157,7 @@ it('fails the drill of a backup that was corrupted, and passes it once the backu
       const { lastDrill } = await cloud.status('backuppolicy/nightly');
       return lastDrill?.result === result && lastDrill;
     });
-  const problems = async () =>
-    JSON.parse((await runBuilt('status -o json', cloud.sandbox.env)).stdout).lastAudit.backupProblems;
+  const problems = async () => (await new ApiClient(cloud.sandbox.aws).status()).lastAudit.backupProblems;
 
   await applyPolicy(verify('7d'));
   expect(await drillResult('Failed')).toMatchObject({

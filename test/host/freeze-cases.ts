@@ -113,6 +113,18 @@ END
     expect(await thawed).toEqual(OK);
   });
 
+  it('thaws for a shutdown, and leaves the hook until the host is back', async () => {
+    const after = await newUnit('succeeds');
+    const freeze = freezeOf([await mountedByHand(host)], { after });
+    expect(await send(freeze)).toEqual(OK);
+    await host.machine.shutDown();
+    await host.machine.start();
+
+    expect(await timesRun(after)).toBe(0);
+    expect(await send(thawOf(freeze))).toEqual(failure('restarted'));
+    expect(await timesRun(after)).toBe(1);
+  });
+
   it('passes a check only if its process ran and exited well, and quotes its log', async () => {
     const check = async (name: string, text: string) => send(checkOf(await backups.writeUnit(name, text)));
     const service = '[Service]\nExecStart=';

@@ -50,7 +50,7 @@ main() {
   refuse_surprises_as ''
   JOB=${REQUEST[operation]/thaw/freeze}-${REQUEST[runId]}
   locate
-  [[ -d $RUN ]] || mkdir -m 700 "$RUN" || [[ -d $RUN ]]
+  [[ -d $RUN ]] || mkdir -m 700 "$RUN" 2>/dev/null || [[ -d $RUN ]]
   export TMPDIR=$RUN
   "op_${REQUEST[operation]}"
 }

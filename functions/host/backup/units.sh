@@ -21,7 +21,7 @@ has_ended() {
 last_lines() {
   local lines
   timeout 10 journalctl --sync &>/dev/null || true
-  lines=$(journalctl -q -b -o cat --since "@$2" "_SYSTEMD_UNIT=$1" 2>/dev/null | tail -n 5) || true
+  lines=$(journalctl -q -b -o cat --since "@$2" "_SYSTEMD_UNIT=$1" 2>/dev/null | tr '\t' ' ' | grep '[^ ]' | tail -n 5) || true
   lines=${lines//$'\n'/ | }
   ((${#lines} <= 300)) || lines=...${lines: -300}
   echo "${lines:+ Its journal ends: $lines}"
