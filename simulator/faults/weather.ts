@@ -85,7 +85,7 @@ function drawRates<Name extends string>(dice: Dice, highest: Record<Name, number
 
 const TRICKLE = Object.fromEntries(ACTION_TYPES.map((type) => [type, { size: 1, refillPerSecond: 0.5 }]));
 
-/** Only backups and clones meet these quirks. Their answers come from the second stream, so other runs stay as they are. */
+/** Only backups and clones meet these quirks. The second stream answers them, so other runs stay as they are. */
 const BACKUP_QUIRKS: string[] = [
   'excludeUnattachedVolume',
   'nothingToSnapshot',

@@ -39,7 +39,9 @@ describe('the records that the simulator stores', () => {
     const seen = (pick) => [...new Set(written.flatMap(({ record }) => pick(record) ?? []))].sort().join(' ');
     expect(seen(({ kind }) => kind)).toBe([...RECORD_KINDS].sort().join(' '));
     expect(seen(({ binding }) => binding)).toBe('bound creating inTrash lost unbound');
-    expect(seen(({ lifecycle }) => lifecycle?.state)).toBe('active deleting failed releasing restarting');
+    expect(seen(({ lifecycle }) => lifecycle?.state)).toBe(
+      'active deleted deleting ended failed kept releasing restarting',
+    );
     expect(seen(({ role }) => role?.type)).toBe('member replacement standalone');
     expect(seen(({ migration }) => migration?.type)).toBe('move restore shrink');
     expect(seen(({ disk }) => disk?.mount?.state)).toBe('confirmed outdated unconfirmed');
@@ -47,6 +49,13 @@ describe('the records that the simulator stores', () => {
     expect(seen(({ kind, stage }) => (kind === 'Disposal' ? stage.state : undefined))).toBe(
       'accepted deleted intended pending vanished',
     );
+    const stagesOf = (wanted) => seen(({ kind, stage }) => (kind === wanted ? stage.state : undefined));
+    expect(stagesOf('Backup')).toBe('completed copying failed incomplete pending taking waiting');
+    expect(stagesOf('Drill')).toBe('checking choosingHost cleaning idle restoring');
+    expect(seen(({ stage }) => stage?.freeze?.state)).toBe('asked frozen none proven thawing unsure wanted');
+    expect(seen(({ place }) => place?.type)).toBe('copy foreignCopy here');
+    expect(seen(({ run }) => run?.state)).toBe('ended running');
+    expect(seen(({ source }) => source?.from)).toBe('backup restore spec volume');
   });
 
   it('are read back as the records that they were', () => {

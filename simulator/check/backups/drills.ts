@@ -51,7 +51,7 @@ export function noteDrills(stage: Stage, changes: Stored[], request: ApiRequest 
   }
 }
 
-/** Call this when we attach a volume. A source that came to the host after the drill chose it is not the drill's doing. */
+/** Call this when we attach a volume. A source that came to the host after the drill began is not the drill's doing. */
 export function checkDrillHost(stage: Stage, { id, tags }: Volume, instanceId: string): void {
   const drill = stage.ledger.backups.drilled.get(tags[TAG.uid] ?? '');
   if (!drill || stage.ledger.of(id).holder?.uid !== tags[TAG.uid]) return;

@@ -4,7 +4,7 @@ import { SECOND } from '../../../functions/core/util/time.js';
 import type { Mutation } from '../../../sandbox/model/cloud.js';
 import type { Stage } from '../../stage.js';
 
-/** Checks R24: a freeze ends within the longest timeout that people have asked for, or as soon as its host runs again. */
+/** Checks R24: a freeze ends within the longest timeout that people asked for, or as soon as its host runs again. */
 export function watchFreeze(stage: Stage, { at, ids, input }: Mutation): void {
   const { cloud, ledger } = stage;
   const { runId } = input as { runId: string };

@@ -1,5 +1,5 @@
-// This folder checks backups, their copies and drills, restores from them, and clones. This file holds what those checks
-// remember, and follow.ts fills most of it in.
+// This folder checks backups, their copies and drills, restores from them, and clones. This file holds what those
+// checks remember, and follow.ts fills most of it in.
 
 import { TAG } from '../../../functions/core/ebs/tags.js';
 import type { BackupPolicySpec } from '../../../functions/core/kinds/backup-policy/spec.js';
@@ -41,7 +41,7 @@ export class BackupMemory {
   readonly trashedAt = new Map<string, Instant>();
   /** By the uid of a drill's volume: when its drill began, and the ids of the volumes that were backed up. */
   readonly drilled = new Map<string, { startedAt: Instant; sourceIds: string[] }>();
-  /** By the uid of a clone: the volume that its source had when a person asked for it, and the writes on that volume. */
+  /** By the uid of a clone: the volume that its source had when it was asked for, and the writes on that volume. */
   readonly cloned = new Map<string, { volumeId: string; writes: readonly string[] }>();
   /** By snapshot id: when an AMI or a lock last let the snapshot go. */
   readonly releasedAt = new Map<string, Instant>();

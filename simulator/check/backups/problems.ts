@@ -5,7 +5,7 @@ import type { Stage } from '../../stage.js';
 import type { Backup, Volume } from '../../stored.js';
 import { backupIdOf, isSound, snapshotIdsOf } from './facts.js';
 
-// Checks P4 for backups: the audit's `backupProblems`, which the alarm watches, counts a backup that is late or has failed.
+// Checks P4 for backups: the audit's `backupProblems`, which the alarm watches, counts a late or failed backup.
 
 export const problemCount = ({ deployment }: Stage): number =>
   (deployment.store.peek(AUDIT_KEY)?.body as AuditReport | undefined)?.summary.backupProblems ?? 0;

@@ -8,8 +8,8 @@ import { allow, isRecent } from '../allowances.js';
 import { anySnapshot, backupIdOf, isSound, recordWithUid, takenAtOf } from './facts.js';
 import type { KnownBackup, PolicyVersion } from './memory.js';
 
-// Checks R25 and R18 for backups. We judge an expiry when it is decided, because a hold may put off the deletion for any
-// time. The deletion of a completed backup's snapshot then needs such a decision, or a person's request.
+// Checks R25 and R18 for backups. We judge an expiry when it is decided, because a hold may put off the deletion for
+// any time. The deletion of a completed backup's snapshot then needs such a decision, or a person's request.
 
 /** One volume's part of a completed backup. */
 interface Part {
