@@ -2,7 +2,7 @@ import { volumesOn } from '../../disk/restart.js';
 import { type Decision, done, update, wait } from '../../reconcile/decision.js';
 import type { Observed } from '../../reconcile/observed.js';
 import { type Instant, MINUTE, SECOND, toIso } from '../../util/time.js';
-import { entriesOf } from '../backup/links.js';
+import { entriesOf, isUnfinished } from '../backup/links.js';
 import { type Backup, commonLabels, newBackup } from '../backup/record.js';
 import { MAX_BACKUP_VOLUMES } from '../backup/spec.js';
 import { type Volume, wasInService } from '../volume/model/record.js';
@@ -78,11 +78,7 @@ function planRun(
     const ownName = nameFor(volume.disk?.volumeId ?? '');
     if (ofHost?.spec.volumes?.includes(volume.name) || existing(ownName)) continue;
     const unfinished = histories[index]?.find(
-      ({ state, place, policy: by, name }) =>
-        by === policy.name &&
-        place === 'here' &&
-        (state === 'starting' || state === 'pending') &&
-        seen.record('Backup', name),
+      (each) => each.policy === policy.name && each.place === 'here' && isUnfinished(each, seen),
     );
     if (unfinished) {
       if (now >= unfinished.at + COVERS_MS)

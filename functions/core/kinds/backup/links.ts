@@ -1,6 +1,6 @@
 import { type BackupEntry, LINK, type LinkEntry } from '../../reconcile/links.js';
 import type { Observed } from '../../reconcile/observed.js';
-import { type Backup, type Place, timeOf, volumeNamesOf } from './record.js';
+import { type Backup, isFinished, type Place, timeOf, volumeNamesOf } from './record.js';
 
 const STATES: Record<Backup['stage']['state'], BackupEntry['state']> = {
   waiting: 'starting',
@@ -53,6 +53,15 @@ export const entriesOf = (volumeNames: string[], seen: Observed): NamedEntry[] =
     .flat()
     .flatMap(({ owner, backup }) => (backup ? { ...backup, name: owner.name } : []))
     .sort(newestFirst);
+
+/**
+ * Whether the backup is still under way. The link alone cannot tell: it stays when a damaged row is removed, and the
+ * backup that the audit then rebuilds may have other volumes, or none.
+ */
+export function isUnfinished({ name, state }: NamedEntry, seen: Observed): boolean {
+  const backup = state === 'starting' || state === 'pending' ? seen.record('Backup', name) : undefined;
+  return backup !== undefined && !isFinished(backup);
+}
 
 /** Whether a volume can be made from the backup's snapshots in this region. */
 export const isLocal = ({ place }: BackupEntry): boolean => place === 'here' || place.startsWith('from ');

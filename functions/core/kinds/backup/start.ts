@@ -10,7 +10,7 @@ import { isLost } from '../volume/model/binding.js';
 import { removalOf } from '../volume/model/lifecycle.js';
 import { replacementFor, type Volume } from '../volume/model/record.js';
 import { failed } from './attempts.js';
-import { entriesOf } from './links.js';
+import { entriesOf, isUnfinished } from './links.js';
 import type { Backup, Freeze, Member } from './record.js';
 
 /** EC2 refuses a snapshot that follows the last one of the same volume more closely than this. */
@@ -101,10 +101,9 @@ function planTurn(backup: Backup, names: string[], seen: Observed, now: Instant)
   const others = entriesOf(names, seen).filter(({ name, place }) => name !== backup.name && place === 'here');
   const isAhead = ({ name, at }: (typeof others)[number]) =>
     at < backup.createdAt || (at === backup.createdAt && name < backup.name);
-  // A backup that has begun has a uid in its link. One whose row was removed by hand would hold us up for ever.
+  // A backup that has begun has a uid in its link.
   const ahead = others.find(
-    (each) =>
-      each.state === 'starting' && (each.uid !== undefined || isAhead(each)) && seen.record('Backup', each.name),
+    (each) => each.state === 'starting' && (each.uid !== undefined || isAhead(each)) && isUnfinished(each, seen),
   );
   if (ahead) return wait('Snapshotting', `Waiting for the backup ${ahead.name} to take its snapshots.`);
   const until = Math.max(...others.map(({ state, at }) => (state === 'starting' ? 0 : at))) + SNAPSHOT_GAP_MS;
