@@ -22,10 +22,13 @@ export const isBeingPulled = ({ cloud }: Stage, volumeId: string): boolean =>
  */
 export function areSnapshotsNeeded(stage: Stage, volumeId: string): boolean {
   const { names } = stage.ledger.of(volumeId);
-  return stage.records('Volume').some(({ name, lost, failure, restoreFrom, disk, spec, migration }) => {
+  return stage.records('Volume').some(({ name, lost, failure, restoreFrom, disk, spec, migration, copyOf }) => {
     // A record that waits for a person's confirmation (R15) has yet to notice that its volume is gone.
     const isWithoutVolume = lost || (disk && !stage.cloud.ec2.volume(disk.volumeId));
     if (isWithoutVolume && (names.has(name) || disk?.volumeId === volumeId)) return true;
+    // The snapshot that a clone is made from is the clone's only copy until the clone exists, and again if it is lost.
+    if (copyOf?.from === 'volume' && copyOf.snapshots && copyOf.volumeId === volumeId && (!disk || isWithoutVolume))
+      return true;
     const source =
       migration?.type === 'restore'
         ? migration.snapshotId

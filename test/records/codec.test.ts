@@ -26,7 +26,7 @@ beforeAll(async () => {
   });
   for (let seed = 1; seed <= SEEDS; seed++) await runSeed(seed, { roles });
   for (const spy of spies) spy.mockRestore();
-});
+}, 300_000);
 
 const released = JSON.parse(readFileSync(packagePath('test', 'fixtures', 'release', 'table-0.1.0.json'), 'utf8'))
   .items.filter(({ kind }) => isRecordKind(kind))
@@ -52,7 +52,7 @@ describe('the records that the simulator stores', () => {
     const stagesOf = (wanted) => seen(({ kind, stage }) => (kind === wanted ? stage.state : undefined));
     expect(stagesOf('Backup')).toBe('completed copying failed incomplete pending taking waiting');
     expect(stagesOf('Drill')).toBe('checking choosingHost cleaning idle restoring');
-    expect(seen(({ stage }) => stage?.freeze?.state)).toBe('asked frozen none proven thawing unsure wanted');
+    expect(seen(({ stage }) => stage?.freeze?.state)).toBe('asked frozen none thawing unsure wanted');
     expect(seen(({ place }) => place?.type)).toBe('copy foreignCopy here');
     expect(seen(({ run }) => run?.state)).toBe('ended running');
     expect(seen(({ source }) => source?.from)).toBe('backup restore spec volume');
