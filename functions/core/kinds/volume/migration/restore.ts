@@ -32,9 +32,9 @@ function switched(volume: Restoring, replacement: Replacement, seen: Observed, n
     : [];
   const { id, together } = volume.migration;
   const mountsAfter = together.filter(({ replacedId }) => replacedId !== undefined);
-  const joint = { id, volumeId, names: mountsAfter.map(({ name }) => name) };
+  const joint = { id, volumeId, names: together.map(({ name }) => name) };
   const jointRestores =
-    mountsAfter.length > 1 ? [...volume.jointRestores, joint].slice(-REMEMBERED_RESTORES) : volume.jointRestores;
+    together.length > 1 ? [...volume.jointRestores, joint].slice(-REMEMBERED_RESTORES) : volume.jointRestores;
   const decision = switchTo(volume, replacement, { data, original }, seen);
   return { ...decision, subject: { ...decision.subject, mountsAfter, jointRestores } };
 }

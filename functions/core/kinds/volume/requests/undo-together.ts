@@ -2,7 +2,7 @@ import { ApiError } from '../../../api/errors.js';
 import type { Observed } from '../../../reconcile/observed.js';
 import type { Instant } from '../../../util/time.js';
 import { removalOf } from '../model/lifecycle.js';
-import { type BoundVolume, type JointRestore, type Volume, withDisk } from '../model/record.js';
+import { type BoundVolume, type JointRestore, restoreOf, type Volume, withDisk } from '../model/record.js';
 import { assertNotMigrating } from './guards.js';
 import { ifAny, type RestoreRequest, type Restoring, undoRestore } from './restore-live.js';
 
@@ -23,6 +23,11 @@ export function undoTogether(volume: BoundVolume, request: RestoreRequest, seen:
   for (const other of others) {
     assertNotMigrating(other);
     if (jointRestoreOf(other)?.id === joint.id) continue;
+    if (!other.jointRestores.some(({ id }) => id === joint.id) && restoreOf(other)) {
+      const cause = `${other.name} was created by the same restore, and has no earlier volume to go back to.`;
+      const remedy = `Restore both from a backup. To take ${volume.name} back without it, first run: ebsctl delete ${other.name}`;
+      throw new ApiError('Refused', `${cause} ${remedy}`);
+    }
     const cause = `${volume.name} was restored together with ${other.name}, which has had another volume since.`;
     throw new ApiError(
       'Refused',
