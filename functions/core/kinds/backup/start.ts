@@ -8,7 +8,7 @@ import type { Observed } from '../../reconcile/observed.js';
 import { CONSISTENCY_WINDOW_MS, HOUR, type Instant, SECOND } from '../../util/time.js';
 import { isLost } from '../volume/model/binding.js';
 import { removalOf } from '../volume/model/lifecycle.js';
-import { replacementFor, type Volume } from '../volume/model/record.js';
+import { memberOf, replacementFor, type Volume } from '../volume/model/record.js';
 import { failed } from './attempts.js';
 import { entriesOf, isUnfinished } from './links.js';
 import type { Backup, Freeze, Member } from './record.js';
@@ -52,6 +52,8 @@ function toMember({ volume, actual }: Found): Member {
     tags: undefined,
     ...(disk?.origin === 'imported' && { reclaimPolicy: 'Retain' as const }),
   };
+  // Only its set may give a member a host. By itself, a restored member could choose the host of another ordinal.
+  const attach = memberOf(volume) ? undefined : spec.attach;
   return {
     name,
     uid,
@@ -60,7 +62,7 @@ function toMember({ volume, actual }: Found): Member {
     performance: disk?.performance ?? actual,
     features: actual.features,
     labels,
-    former: { spec: { ...spec, tags: undefined }, defaults: inherited, shrunkFrom },
+    former: { spec: { ...spec, tags: undefined, attach }, defaults: inherited, shrunkFrom },
     snapshot: { state: 'none' },
   };
 }
