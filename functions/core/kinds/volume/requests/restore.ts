@@ -24,6 +24,7 @@ import { ACTIVE, mayBeUntagged, removalOf, withoutRemoval } from '../model/lifec
 import { undoOf } from '../model/migration.js';
 import { inService, newVolume, replacementFor, type Volume, withDisk, withoutTrashed } from '../model/record.js';
 import { volumeView } from '../model/view.js';
+import { volumesSharingServices } from '../steps/shared-services.js';
 import { VOLUME_ID } from './guards.js';
 import { assertZone } from './migrate.js';
 import { ifAny, type RestoreRequest as Request, type Restoring, restoreInPlace } from './restore-live.js';
@@ -303,7 +304,19 @@ function inPlace(volume: Volume, request: Request, seen: Observed, now: Instant)
   }
   const snapshot = pickSnapshot(disk.volumeId, undefined, request, seen);
   if (request.as !== undefined && request.as !== name) return fromSnapshot(volume, snapshot, request, seen, now);
-  return restoreInPlace(withDisk(volume, disk), snapshot, request, seen, now);
+  const { changes, result } = restoreInPlace(withDisk(volume, disk), snapshot, request, seen, now);
+  const warnings = ifAny([...(result.warnings ?? []), ...aloneWarnings(volume, snapshot, seen)]);
+  return { changes, result: { ...result, warnings } };
+}
+
+/** This restore takes one volume back, although the snapshot's backup may have the other volumes of its service too. */
+function aloneWarnings(volume: Volume, { id, tags }: SeenSnapshot, seen: Observed): string[] {
+  const backup = tags[TAG.backup];
+  if (backup === undefined) return [];
+  return volumesSharingServices(volume, seen).map(
+    ({ name }) =>
+      `${volume.name} shares a service with ${name}, which keeps its newer data. ${id} belongs to a backup. To restore all of that backup's volumes instead, run: ebsctl restore --backup ${backup}`,
+  );
 }
 
 /**
