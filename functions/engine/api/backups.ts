@@ -33,7 +33,8 @@ export async function restoreBackup(
 ): Promise<ResultOf<'restoreBackup'>> {
   const askedAt = context.ports.clock.now();
   const groups = await context.newLoader().decide((seen) => groupsOf(choicesFor(asked, seen, askedAt), asked, seen));
-  const request = { ...asked, uid: context.ports.randomId(), count: groups.flat().length };
+  const chosenNames = groups.flat().map(({ member }) => member.name);
+  const request = { ...asked, uid: context.ports.randomId(), chosenNames };
   const results = await allOrNone(
     groups.map((group) => (seen, now) => decideBackupRestore(group, request, seen, now)),
     context,

@@ -5,7 +5,9 @@ import { effectiveSpec } from '../../api/effective-spec.js';
 import { ApiError } from '../../api/errors.js';
 import type { RequestOf, ResultOf } from '../../api/operations.js';
 import { nameProblem } from '../../api/schemas/names.js';
+import { SOURCE_FIELDS } from '../../api/spec.js';
 import { whyNotRecreate } from '../../disk/recreate.js';
+import { liveVolume } from '../../disk/refresh.js';
 import type { SeenSnapshot } from '../../ebs/seen.js';
 import { limitTags, ROOM_ON_NEW_VOLUME } from '../../ebs/tag-limits.js';
 import type { Observed } from '../../reconcile/observed.js';
@@ -27,7 +29,8 @@ import { type Choice, restorableBackup } from './choose.js';
 import { snapshotIdOf, timeOf } from './record.js';
 import { plainTagsOf } from './tags.js';
 
-export type BackupRestore = RequestOf<'restoreBackup'> & { uid: string; count: number };
+/** `chosenNames` has the volumes of all the request's groups. */
+export type BackupRestore = RequestOf<'restoreBackup'> & { uid: string; chosenNames: string[] };
 type Result = ResultOf<'restoreBackup'>;
 
 /** The switch of one volume takes up to eleven writes, and a transaction holds a hundred. */
@@ -38,6 +41,15 @@ const list = (names: string[]): string => names.join(' and ');
 function sharersOf(name: string, seen: Observed): string[] {
   const volume = seen.record('Volume', name);
   return volume ? volumesSharingServices(volume, seen).map((each) => each.name) : [];
+}
+
+/** The volumes of the backup that shared a service with this one when the backup was taken. */
+function formerSharersOf({ backup, member }: Choice): string[] {
+  const servicesOf = ({ former }: Choice['member']) => (former && effectiveSpec(former).mount?.services) ?? [];
+  const services = servicesOf(member);
+  return backup.members
+    .filter((other) => other.name !== member.name && servicesOf(other).some((each) => services.includes(each)))
+    .map(({ name }) => name);
 }
 
 /** Volumes that get new names disturb nothing, so each of them is a group by itself. */
@@ -67,13 +79,9 @@ export function groupsOf(choices: Choice[], request: RequestOf<'restoreBackup'>,
 function assertWhole(group: Choice[], seen: Observed): void {
   const names = group.map(({ member }) => member.name);
   for (const { backup, member } of group) {
-    const { services = [] } = (member.former && effectiveSpec(member.former).mount) ?? {};
-    const shared = backup.members.filter(
-      (other) => other.former && effectiveSpec(other.former).mount?.services?.some((each) => services.includes(each)),
-    );
     const sharers = [
       ...sharersOf(member.name, seen),
-      ...shared.map(({ name }) => name).filter((name) => seen.record('Volume', name)),
+      ...formerSharersOf({ backup, member }).filter((name) => seen.record('Volume', name)),
     ];
     const left = backup.members
       .map(({ name }) => name)
@@ -95,7 +103,7 @@ function assertWhole(group: Choice[], seen: Observed): void {
 }
 
 /** The reasons for which a person has to confirm a restore in place. */
-function doubtsAbout(group: Choice[], seen: Observed): string[] {
+function doubtsAbout(group: Choice[], requested: string[], seen: Observed): string[] {
   const names = group.map(({ member }) => member.name);
   return group.flatMap(({ backup, member }) => {
     const sharers = sharersOf(member.name, seen);
@@ -106,7 +114,14 @@ function doubtsAbout(group: Choice[], seen: Observed): string[] {
         (other.backup.name !== backup.name || consistencyOf(backup) === 'PerVolume'),
     );
     const left = sharers.filter((name) => !names.includes(name));
+    const absent = formerSharersOf({ backup, member }).filter(
+      (name) => !requested.includes(name) && !seen.record('Volume', name),
+    );
     return [
+      ...absent.map(
+        (name) =>
+          `${member.name} shared a service with ${name}, which is in its backup and no longer exists, so the service would start without ${name}.`,
+      ),
       ...apart.map(
         (other) =>
           `${member.name} and ${other.member.name} share a service, and their snapshots are not from one instant.`,
@@ -152,15 +167,9 @@ function newRecordFor(
   const zone = asked ?? (zones.includes(member.zone) ? member.zone : (zones[0] ?? member.zone));
   const isOwnName = name === member.name;
   const { spec: former = {}, ...origin } = member.former ?? {};
-  // The record's first source is gone or out of date, and its growth is in the snapshot's size.
-  const spec = {
-    ...former,
-    volumeId: undefined,
-    fromSnapshot: undefined,
-    fromBackup: undefined,
-    fromVolume: undefined,
-    zone: former.zone && zone,
-  };
+  // Under its own name, the record keeps its first source. Otherwise its manifest would be an edit that names other data.
+  const noSource = Object.fromEntries(SOURCE_FIELDS.map((field) => [field, undefined]));
+  const spec = { ...former, ...(!isOwnName && noSource), zone: former.zone && zone };
   const keepsHost = isOwnName && (zone === member.zone || !former.attach?.instance);
   const base = restoredRecord(
     { ...origin, spec, labels: isOwnName ? member.labels : undefined },
@@ -177,9 +186,16 @@ function newRecordFor(
   };
 }
 
-function nameFor({ member }: Choice, { as, count }: BackupRestore): string {
+/** After a release, a retained delete or a lost table, the volume itself may still be there with newer data. */
+function survivorWarnings({ member: { name, volumeId } }: Choice, seen: Observed): string[] {
+  if (!liveVolume(volumeId, seen) || seen.owner(volumeId)) return [];
+  const remedy = `To use that volume in place of the backup, run: ebsctl import ${volumeId} --name ${name}`;
+  return [`${volumeId}, from which ${name} was backed up, still exists and may have newer data. ${remedy}`];
+}
+
+function nameFor({ member }: Choice, { as, chosenNames }: BackupRestore): string {
   if (as === undefined) return member.name;
-  const name = count === 1 ? as : `${as}-${member.name}`;
+  const name = chosenNames.length === 1 ? as : `${as}-${member.name}`;
   const problem = nameProblem(name);
   if (problem) throw new ApiError('Invalid', `The new name ${name} ${problem}`);
   return name;
@@ -209,7 +225,7 @@ export function decideBackupRestore(
   );
 
   const changes: Change[] = [];
-  const doubts = isInPlace ? doubtsAbout(group, seen) : [];
+  const doubts = isInPlace ? doubtsAbout(group, request.chosenNames, seen) : [];
   const warnings: string[] = [];
   let needsConfirm = doubts.length > 0 && !request.confirm;
   const items = group.map((choice, index) => {
@@ -221,6 +237,7 @@ export function decideBackupRestore(
     if (!before || !isInPlace) {
       const record = newRecordFor(choice, snapshot, name, `${uid}-${hash(name).toString(36)}`, zone, seen, now);
       const message = `Restoring ${name} from ${backup.name}, taken at ${item.takenAt}, as a new volume in ${restoreOf(record)?.zone}.`;
+      if (isInPlace) warnings.push(...survivorWarnings(choice, seen));
       changes.push({
         after: noted(
           { ...record, mountsAfter: peers.filter(({ replacedId }) => replacedId) },

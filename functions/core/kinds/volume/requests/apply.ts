@@ -5,6 +5,7 @@ import { ApiError } from '../../../api/errors.js';
 import type { Manifest, VolumeSpec } from '../../../api/spec.js';
 import { SOURCE_FIELDS } from '../../../api/spec.js';
 import { newDisk } from '../../../disk/record.js';
+import { TAG } from '../../../ebs/tags.js';
 import { isCreate } from '../../../reconcile/actions.js';
 import { type ApplyTerms, type Draft, type SpecProblem, specProblem } from '../../../reconcile/draft.js';
 import type { Observed } from '../../../reconcile/observed.js';
@@ -47,18 +48,30 @@ function importProblems(
 }
 
 /**
+ * A backup that was rebuilt from tags restores a record with an empty spec. The manifest that follows may name the source
+ * from which the volume was first made, and that source is older than the backup.
+ */
+function awaitsFirstManifest(volume: Volume, seen: Observed): boolean {
+  const snapshotId = restoreOf(volume)?.snapshotId;
+  if (snapshotId === undefined || failureOf(volume)) return false;
+  const isEmpty = Object.values(volume.spec).every((value) => value === undefined);
+  return isEmpty && seen.snapshot(snapshotId)?.tags[TAG.backupId] !== undefined;
+}
+
+/**
  * R22: a restore creates the volume that `source` describes, whatever the spec names. So until the restore has a
  * volume that it will keep, we copy edits of the spec into `source`. Merely leaving a field out never turns a
  * restore into a blank volume.
  */
-function withRestoreEdited(old: Volume, next: Volume): Volume {
+function withRestoreEdited(old: Volume, next: Volume, seen: Observed): Volume {
   const { disk, spec } = next;
   const restoreFrom = restoreOf(next);
   const failure = failureOf(next);
   if (next.source.from === 'spec' || (disk && !failure)) return next;
   const edited = <Field extends keyof VolumeSpec>(field: Field) =>
     spec[field] === old.spec[field] ? undefined : spec[field];
-  if (SOURCE_FIELDS.some(edited)) return { ...next, source: { from: 'spec' }, features: undefined };
+  if (SOURCE_FIELDS.some(edited) && !awaitsFirstManifest(old, seen))
+    return { ...next, source: { from: 'spec' }, features: undefined };
   if (!restoreFrom) return next;
   const kmsKeyId = edited('kmsKeyId') ?? restoreFrom.kmsKeyId;
   return { ...next, source: { ...restoreFrom, zone: spec.zone ?? restoreFrom.zone, kmsKeyId } };
@@ -112,7 +125,7 @@ export function draftVolume(
     assertNotMigrating(old);
     assertNoCreateUnderWay(old, spec);
     problems.push(...fixedFieldProblems(old, spec));
-    record = withRestoreEdited(old, withSpec(old, spec, now));
+    record = withRestoreEdited(old, withSpec(old, spec, now), seen);
     problems.push(...suddenEndProblems(old, record, seen, now), ...filesystemProblems(old, record));
     warnings.push(...ownerWarnings(old, record));
     // If the pool changes, we charge all of the space to the new pool. That pool's defaults apply only to new data, so
