@@ -74,5 +74,5 @@ function print({ items }: Plan, channel: Channel): void {
 function question(replaced: Plan['items'], { needsConfirm }: Plan): string {
   const listed = replaced.slice(0, MAX_LISTED).map(({ name, replaces }) => `volume/${name} (${replaces})`);
   const more = replaced.length > MAX_LISTED ? ` and ${count(replaced.length - MAX_LISTED, 'other')}` : '';
-  return `Replace the ${needsConfirm ? 'protected ' : ''}data of ${listed.join(', ')}${more}?`;
+  return `Replace the data of ${listed.join(', ')}${more}${needsConfirm ? ', in spite of the warnings' : ''}?`;
 }

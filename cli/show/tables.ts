@@ -55,7 +55,7 @@ function messageCell(view: AnyView, now?: Instant): Cell {
   if (view.kind !== 'BackupPolicy') return message;
   const [first, ...others] = view.status.problems;
   const more = others.length > 0 && `(and ${others.length} more)`;
-  const problem = first?.message !== view.status.message && first?.message;
+  const problem = first?.reason !== view.status.reason && first?.message;
   return [message, problem, more].filter(Boolean).join(' ');
 }
 

@@ -80,8 +80,23 @@ export function migrated(volume: View<'Volume'>, word: string, wanted: 'Done' | 
   };
 }
 
+const UNMOUNTABLE = ['FilesystemDamaged', 'NoFilesystem', 'WrongFilesystem'];
+/** The restore has warned of a zone that has no host yet, so we do not wait for one. */
+const HOSTLESS = ['NoHost', 'ZoneMismatch'];
+
 /** The goal of a restore of several volumes, of which some may replace live volumes and others may be new. */
 export function restored(volumes: View<'Volume'>[]): Goal {
   const goals = new Map(volumes.map((volume) => [volume.metadata.name, migrated(volume, 'restored')]));
-  return { word: 'restored', judge: (view) => (view && goals.get(view.metadata.name)?.judge(view)) ?? GONE };
+  return {
+    word: 'restored',
+    judge(view) {
+      const switched = (view && goals.get(view.metadata.name)?.judge(view)) ?? GONE;
+      if (switched.state !== 'reached' || !view) return switched;
+      // Only the mount shows that the restored data is usable.
+      const { reason = '' } = view.status;
+      if (UNMOUNTABLE.includes(reason)) return MISSED;
+      const verdict = HOSTLESS.includes(reason) ? switched : ready.judge(view);
+      return verdict.state === 'reached' ? switched : verdict;
+    },
+  };
 }

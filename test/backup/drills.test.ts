@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { applyPolicy, backups, database, problems, snapshots } from './support.js';
+import { applyPolicy, backups, database, hoursOf, problems, snapshots } from './support.js';
 
 const VERIFY = { every: '1d', attach: { tags: { role: 'drill' } }, check: 'pg-verify.service' };
 const lastDrill = async (world) => (await world.call('backupsOf', { name: 'wal' })).lastDrill;
@@ -73,6 +73,14 @@ describe('a drill', () => {
     expect(preview.warnings).toEqual([expect.stringContaining('failed its drill')]);
     await world.advance('2h');
     expect([(await lastDrill(world)).result, await problems(world)]).toEqual(['Passed', 0]);
+  });
+
+  it('that fails keeps the last backup that passed', async () => {
+    const { world, aside } = await drilled({ every: '1h' });
+    await world.until(() => world.events('Backup Drill Passed').length > 0, '2h');
+    world.hosts.failUnit(aside, VERIFY.check);
+    await world.advance('315m');
+    expect(hoursOf(snapshots(world))).toEqual(['01-01T01', '01-01T04', '01-01T05', '01-01T06']);
   });
 
   it('fails when its check fails', async () => {

@@ -156,7 +156,7 @@ describe('a restore in place', () => {
     const { world, host, backup, writes } = await scene();
     world.hosts.setHung(host, true);
     const next = world.launch({ group: 'db', zone: 'us-east-1b' });
-    await restore(world, { backup, zone: 'us-east-1b' });
+    expect((await restore(world, { backup, zone: 'us-east-1b' })).warnings).toBeUndefined();
     await world.advance('15m');
     expect([await writes(), world.hosts.services(next)]).toEqual([RESTORED, ['pg']]);
   });

@@ -54,6 +54,11 @@ function newestAt(name: string, at: Instant, seen: Observed): Choice {
     if (backup && member) return { backup, member };
   }
   const oldest = usable.at(-1);
+  if (!oldest && !seen.record('Volume', name))
+    throw new ApiError(
+      'NotFound',
+      `No volume and no backup of a volume has the name ${name}. To see what there is, run: ebsctl get backups`,
+    );
   const more = oldest
     ? `Its oldest is ${oldest.name}, from ${toIso(oldest.at)}.`
     : 'To see what there is, run: ebsctl get backups';

@@ -84,6 +84,15 @@ function isSound({ name }: NamedEntry, volumeName: string, seen: Observed): bool
   return snapshotsOf(backup, seen).some(({ id, state }) => id === snapshotIdOf(member) && state === 'completed');
 }
 
+/** While drills fail, the newer backups may all be useless, so we keep the last one that is known to restore. */
+function isLastProven({ name, drill }: Backup, member: Member, seen: Observed): boolean {
+  if (drill?.result !== 'Passed') return false;
+  const names = seen.links(LINK.drill(member.name)).map(({ owner }) => owner.name);
+  return seen
+    .records('Drill', names)
+    .some((each) => each?.last?.result === 'Failed' && each.lastPassed?.backup === name);
+}
+
 function memberTerm(backup: Backup, member: Member, policy: Policy | undefined, seen: Observed, now: Instant): Term {
   const others = entriesOf([member.name], seen).filter(
     ({ name, state, uid, place }) =>
@@ -101,6 +110,8 @@ function memberTerm(backup: Backup, member: Member, policy: Policy | undefined, 
   // R18: the backups of a lost volume do not expire. Mutation: never.
   if (volume?.uid === member.uid && (isLost(volume) || volume.disk?.missingSince !== undefined))
     return indefinitely(`while ${member.name} has no working volume`);
+  if (isLastProven(backup, member, seen))
+    return indefinitely(`because it is the last backup of ${member.name} that passed a drill, and a later one failed`);
   const newer = others.filter(({ at }) => at > timeOf(backup)).slice(0, 3);
   // R25: the newest backup of a volume stays. Mutation: always.
   if (newer.some((each) => isSound(each, member.name, seen))) return term;

@@ -15,7 +15,9 @@ import { deleting, failureOf, removalOf } from '../volume/model/lifecycle.js';
 import type { Drill, Running } from './record.js';
 import { chooseHost, restoredVolumes, volumeFor } from './volumes.js';
 
-/** How long a drill waits for a host, or for anything else that needs a person. */
+/** How long a drill waits for a host that it may use. That is long enough for a group to replace its instance. */
+const HOST_MS = 10 * MINUTE;
+/** How long a drill waits for anything else that needs a person. */
 const PATIENCE_MS = HOUR;
 /** Checking a large filesystem whose blocks are still being fetched from the snapshot takes hours. */
 const RESTORE_MS = 6 * HOUR;
@@ -152,7 +154,7 @@ export function planDrill(drill: Drill, seen: Observed, now: Instant): Decision<
   const host = chooseHost(drill, stage, backup, seen);
   if (typeof host !== 'string')
     return update({ ...drill, stage: { ...stage, state: 'restoring', instanceId: host.id } });
-  const by = stage.startedAt + PATIENCE_MS;
+  const by = stage.startedAt + HOST_MS;
   return now < by ? wait('NoHost', host, { by }) : finish(drill, stage, 'Failed', host, seen, now);
 }
 

@@ -29,20 +29,22 @@ function hostWarnings(volume: Volume, zone: string, seen: Observed): string[] {
   ];
 }
 
-function sharedServiceWarnings(volume: Volume, zone: string, seen: Observed): string[] {
+function sharedServiceWarnings(volume: Volume, zone: string, comingAlong: string[], seen: Observed): string[] {
   const { services = [] } = effectiveSpec(volume).mount ?? {};
   return volumesSharingServices(volume, seen).flatMap((other) => {
     const { name, disk, migration } = other;
     const boundFor = migration && !undoOf(migration) && 'zone' in migration ? migration.zone : disk?.zone;
-    if (!disk || boundFor === zone) return [];
+    if (!disk || boundFor === zone || comingAlong.includes(name)) return [];
     const shared = services.filter((each) => effectiveSpec(other).mount?.services?.includes(each)).join(' and ');
     return `${shared} also needs ${name}, which stays in ${disk.zone}, and cannot run until both volumes are in one zone. Also run: ebsctl move ${name} --zone ${zone}.`;
   });
 }
 
 /** What would keep the volume's services down once it is in that zone. */
-export const zoneWarnings = (volume: Volume, zone: string, seen: Observed): string[] =>
-  zone === volume.disk?.zone ? [] : [...hostWarnings(volume, zone, seen), ...sharedServiceWarnings(volume, zone, seen)];
+export const zoneWarnings = (volume: Volume, zone: string, seen: Observed, comingAlong: string[] = []): string[] =>
+  zone === volume.disk?.zone
+    ? []
+    : [...hostWarnings(volume, zone, seen), ...sharedServiceWarnings(volume, zone, comingAlong, seen)];
 
 /** We do not copy the `keep` tag to the replacement, because a cancelled migration must be able to delete it. */
 export function keepTagWarnings(volume: Volume, seen: Observed): string[] {

@@ -32,6 +32,8 @@ export type Restoring = RequestResult<ResultOf<'restore'>>;
 
 export const ifAny = (warnings: string[]): string[] | undefined => (warnings.length > 0 ? warnings : undefined);
 
+const namesOf = (peers: RestorePeer[]): string[] => peers.map(({ name }) => name);
+
 function describeReplaced(volume: BoundVolume): string {
   const { volumeId, mount } = volume.disk;
   const services = mount && effectiveSpec(volume).mount?.services;
@@ -41,6 +43,8 @@ function describeReplaced(volume: BoundVolume): string {
 
 /** A backup tool's copy of a snapshot names no source volume, so we treat it as a snapshot of another volume. */
 function describeSource({ id, volumeId, tags }: SeenSnapshot, name: string, seen: Observed): string {
+  if (tags[TAG.backupId] !== undefined && tags[TAG.name] === name)
+    return `${id} is a backup of an earlier volume named ${name}, or of one in another region.`;
   const owner = volumeId ? seen.owner(volumeId) : undefined;
   const known = owner?.kind === 'Volume' ? owner.name : (tags[TAG.name] ?? tags.Name);
   return `${id} is a snapshot of ${volumeId || 'an unknown volume'}${known ? ` (${known})` : ''}, not of ${name}.`;
@@ -84,7 +88,11 @@ export function restoreInPlace(
     volume: volumeView(after),
     message,
     replaces: lost ? undefined : disk.volumeId,
-    warnings: ifAny([...mismatch, ...zoneWarnings(volume, zone, seen), ...keepTagWarnings(volume, seen)]),
+    warnings: ifAny([
+      ...mismatch,
+      ...zoneWarnings(volume, zone, seen, namesOf(together)),
+      ...keepTagWarnings(volume, seen),
+    ]),
     needsConfirm: needsConfirm || undefined,
   };
   return { changes: [{ before: volume, after }, ...fenceNewHold(snapshot.id, seen)], result };
@@ -146,7 +154,7 @@ export function undoRestore(volume: BoundVolume, request: RestoreRequest, seen: 
       volume: volumeView(after),
       message,
       replaces: lost ? undefined : current.volumeId,
-      warnings: ifAny(zoneWarnings(volume, original.zone, seen)),
+      warnings: ifAny(zoneWarnings(volume, original.zone, seen, namesOf(volume.mountsAfter))),
     },
   };
 }

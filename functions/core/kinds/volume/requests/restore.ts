@@ -378,6 +378,11 @@ export function decideRestore(request: Request, seen: Observed, now: Instant): R
     .filter((each) => each !== undefined)
     .sort((a, b) => b.createdAt - a.createdAt);
   if (latest) return fromTrash(latest, request, seen, now);
+  if (!byId && seen.record('Backup', name))
+    throw new ApiError(
+      'NotFound',
+      `${name} is a backup, and not a volume. To restore it, run: ebsctl restore --backup ${name}`,
+    );
   throw new ApiError(
     'NotFound',
     `${name} is not in the trash. If you have a snapshot of it, apply a volume with spec.fromSnapshot.`,
