@@ -176,6 +176,26 @@ describe('a restore in place', () => {
     expect(await writes()).toEqual(RESTORED);
   });
 
+  it('declares a deleted WAL volume again in the zone that the data has moved to', async () => {
+    const { world, backup } = await scene();
+    world.launch({ group: 'db', zone: 'us-east-1b' });
+    await restore(world, { backup, zone: 'us-east-1b' });
+    await world.advance('15m');
+    await world.delete('wal');
+    await world.advance('30m');
+    await restore(world, { backup });
+    await world.advance('15m');
+    expect([(await world.status('data')).zone, (await world.status('wal')).zone]).toEqual(['us-east-1b', 'us-east-1b']);
+  });
+
+  it("asks for consent when a deleted volume's backup is older than that of its service's other volume", async () => {
+    const { world } = await scene();
+    await backUp(world, { names: ['data'] });
+    await world.delete('wal');
+    await world.advance('30m');
+    await expect(restore(world, { names: BOTH, at: 'now' })).rejects.toThrow('not from one instant');
+  });
+
   it('switches eight volumes in one transaction, and refuses nine', async () => {
     const names = [...'abcdefghi'];
     const { world, write, writesOn } = await database({ names, spec: { mount: undefined, autoGrow: undefined } });

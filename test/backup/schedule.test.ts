@@ -95,6 +95,26 @@ describe('a schedule', () => {
     expect((await status(world)).reason).toBe('ScheduleNotMet');
   });
 
+  it('reports a name that matches no volume', async () => {
+    const { world } = await database();
+    await applyPolicy(world, { selector: { names: ['data', 'wall'] } });
+    await world.advance('15m');
+    expect([(await status(world)).message, await problems(world)]).toEqual([expect.stringContaining('wall'), 1]);
+  });
+
+  it.each([{ labels: APP }, { names: ['data', 'wal'] }])(
+    'goes on with the other volumes of %j when one row is damaged',
+    async (selector) => {
+      const { world, idOf } = await database();
+      await applyPolicy(world, { selector });
+      const { store } = world.deployment;
+      await store.write([{ put: { ...store.peek({ kind: 'Volume', name: 'wal' }), body: {} } }]);
+      await world.advance('1h');
+      expect(snapshots(world).map(({ volumeId }) => volumeId)).toEqual([await idOf('data')]);
+      expect((await world.call('status')).lastAudit.stuckRecords).toContain('Volume/wal');
+    },
+  );
+
   it('reports a selected volume that is Lost', async () => {
     const world = createWorld();
     await world.call('apply', { documents: [manifest('Volume', 'data', { size: '1Gi' }, APP)] });

@@ -48,6 +48,8 @@ export interface Observed {
 
   record<Kind extends RecordKind>(kind: Kind, name: string): Records[Kind] | undefined;
   records<Kind extends RecordKind>(kind: Kind, names: string[]): (Records[Kind] | undefined)[];
+  /** Like `records`, but leaves out the rows that are missing or cannot be read. Never take that for an absence. */
+  readableRecords<Kind extends RecordKind>(kind: Kind, names: string[]): Records[Kind][];
   /** Every readable record of a kind. Use this only for kinds that have few records. */
   allRecords<Kind extends RecordKind>(kind: Kind): Records[Kind][];
   /** The readable records among the next `limit` rows of a kind. `next` is the `after` of the following page. */

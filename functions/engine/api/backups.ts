@@ -1,6 +1,7 @@
 import type { RequestOf, ResultOf } from '../../core/api/operations.js';
 import { choicesFor } from '../../core/kinds/backup/choose.js';
-import { decideBackupRestore, groupsOf } from '../../core/kinds/backup/restore.js';
+import { groupsOf } from '../../core/kinds/backup/groups.js';
+import { decideBackupRestore } from '../../core/kinds/backup/restore.js';
 import { decideBackup, groupsToBackUp } from '../../core/kinds/backup-policy/requests.js';
 import { unwrap } from '../loader/cache.js';
 import type { RequestContext, RequestDecider } from './request-context.js';

@@ -3,7 +3,7 @@ import type { Observed } from '../../core/reconcile/observed.js';
 import type { RecordKind } from '../../core/reconcile/records.js';
 import type { Settings } from '../../core/reconcile/settings.js';
 import { canonical } from '../../core/util/equal.js';
-import { idOf, toRecord } from '../store/items.js';
+import { idOf, isReadable, toRecord } from '../store/items.js';
 import type { FactCache, FactName } from './cache.js';
 import type { Facts } from './sources.js';
 
@@ -11,11 +11,13 @@ import type { Facts } from './sources.js';
 export function observedFrom(cache: FactCache, settings: Settings, control: Control): Observed {
   const many = <Name extends FactName>(name: Name, keys: string[]) => cache.get(name, keys);
   const one = <Name extends FactName>(name: Name, key: string) => many(name, [key])[0] as Facts[Name];
-  const records = <Kind extends RecordKind>(kind: Kind, names: string[]) =>
+  const items = (kind: RecordKind, names: string[]) =>
     many(
       'item',
       names.map((name) => idOf({ kind, name })),
-    ).map((item) => item && toRecord<Kind>(item));
+    );
+  const records = <Kind extends RecordKind>(kind: Kind, names: string[]) =>
+    items(kind, names).map((item) => item && toRecord<Kind>(item));
   return {
     settings,
     tableChangedAt: control.tableChangedAt ?? -Infinity,
@@ -38,6 +40,8 @@ export function observedFrom(cache: FactCache, settings: Settings, control: Cont
     command: (id, instanceId) => one('command', `${id} ${instanceId}`),
     record: (kind, name) => records(kind, [name])[0],
     records,
+    readableRecords: <Kind extends RecordKind>(kind: Kind, names: string[]) =>
+      items(kind, names).flatMap((item) => (item && isReadable(item) ? toRecord<Kind>(item) : [])),
     allRecords: <Kind extends RecordKind>(kind: Kind) => one('allItems', kind).map((item) => toRecord<Kind>(item)),
     page<Kind extends RecordKind>(kind: Kind, after: string, limit: number) {
       const { items, next } = one('page', `${kind} ${limit} ${after}`);

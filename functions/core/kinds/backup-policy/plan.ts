@@ -1,4 +1,3 @@
-import { volumesOn } from '../../disk/restart.js';
 import { type Decision, done, update, wait } from '../../reconcile/decision.js';
 import type { Observed } from '../../reconcile/observed.js';
 import { type Instant, MINUTE, SECOND, toIso } from '../../util/time.js';
@@ -8,7 +7,7 @@ import { MAX_BACKUP_VOLUMES } from '../backup/spec.js';
 import { type Volume, wasInService } from '../volume/model/record.js';
 import { type BackupPolicy, type Run, selects } from './record.js';
 import { runAfter, runBy } from './schedule.js';
-import { describeSelector, hostOf, selected } from './selection.js';
+import { describeSelector, hostOf, readableVolumesOn, selected } from './selection.js';
 
 /** A transaction holds 100 writes. A backup takes one, and one more for each volume's link. */
 const WRITES_A_COMMIT = 98;
@@ -55,7 +54,7 @@ function planRun(
   const volumes = candidates.filter((volume) => volume.disk !== undefined && wasInService(volume));
   const hosts = [...new Set(volumes.flatMap((volume) => hostOf(volume) ?? []))];
   const [neighbours, histories] = seen.together(
-    () => seen.together(...hosts.map((host) => () => volumesOn(host, seen))),
+    () => seen.together(...hosts.map((host) => () => readableVolumesOn(host, seen))),
     () =>
       seen.together(
         ...volumes.map(

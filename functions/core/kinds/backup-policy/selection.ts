@@ -1,3 +1,4 @@
+import { LINK } from '../../reconcile/links.js';
 import type { Observed } from '../../reconcile/observed.js';
 import type { Volume } from '../volume/model/record.js';
 import { selects } from './record.js';
@@ -16,7 +17,7 @@ export function selected(selector: Selector, after: string, count: number, seen:
   const matches = (volume: Volume | undefined): volume is Volume => volume !== undefined && selects(selector, volume);
   if (selector.names)
     return seen
-      .records('Volume', selector.names.filter((name) => name > after).sort())
+      .readableRecords('Volume', selector.names.filter((name) => name > after).sort())
       .filter(matches)
       .slice(0, count);
   const found: Volume[] = [];
@@ -41,3 +42,9 @@ export function describeSelector({ labels, names, set }: Selector): string {
 /** The host that the volume shares with the other volumes of its backup. */
 export const hostOf = ({ binding, disk }: Volume): string | undefined =>
   binding === 'bound' ? disk.attachedTo?.instanceId : undefined;
+
+/** The volumes that are meant for a host. A damaged row among them must not stop the backups of the others. */
+export function readableVolumesOn(instanceId: string, seen: Observed): Volume[] {
+  const names = seen.links(LINK.host(instanceId)).map(({ owner }) => owner.name);
+  return seen.readableRecords('Volume', names);
+}

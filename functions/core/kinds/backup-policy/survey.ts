@@ -109,6 +109,13 @@ export function backupProblems({ policy, volumes, late }: Holdings, now: Instant
     problems.set(`${reason} ${subject}`, { reason, subject, message });
   if (volumes.size === 0)
     add('NothingSelected', '', 'The policy selects no Volume, so nothing is backed up. Check spec.selector.');
+  const unmatched = volumes.size > 0 ? (spec.selector.names ?? []).filter((name) => !volumes.has(name)) : [];
+  if (unmatched.length > 0)
+    add(
+      'SourceNotFound',
+      '',
+      `spec.selector.names lists ${unmatched.slice(0, 5).join(', ')}, and no such Volume exists. Correct the name, or remove it.`,
+    );
   const awaitedAt = run?.state === 'running' ? Math.max(run.scheduledAt, policy.due?.at ?? 0) : nextRunAt;
   if (now >= awaitedAt + LATE_RUN_MS)
     add(

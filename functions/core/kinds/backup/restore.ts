@@ -1,7 +1,6 @@
 // Serves a restore from backups. The volumes that share a backup or a service form a group. A group is requested in one
 // transaction, and switches in another (`volume/migration/restore.ts`).
 
-import { effectiveSpec } from '../../api/effective-spec.js';
 import { ApiError } from '../../api/errors.js';
 import type { RequestOf, ResultOf } from '../../api/operations.js';
 import { nameProblem } from '../../api/schemas/names.js';
@@ -24,116 +23,14 @@ import { editableVolume } from '../volume/requests/guards.js';
 import { assertZone } from '../volume/requests/migrate.js';
 import { restoredRecord } from '../volume/requests/restore.js';
 import { restoreInPlace } from '../volume/requests/restore-live.js';
-import { volumesSharingServices } from '../volume/steps/shared-services.js';
 import { type Choice, restorableBackup } from './choose.js';
+import { assertWhole, doubtsAbout } from './groups.js';
 import { snapshotIdOf, timeOf } from './record.js';
 import { plainTagsOf } from './tags.js';
 
 /** `chosenNames` has the volumes of all the request's groups. */
 export type BackupRestore = RequestOf<'restoreBackup'> & { uid: string; chosenNames: string[] };
 type Result = ResultOf<'restoreBackup'>;
-
-/** The switch of one volume takes up to eleven writes, and a transaction holds a hundred. */
-const MAX_TOGETHER = 8;
-
-const list = (names: string[]): string => names.join(' and ');
-
-function sharersOf(name: string, seen: Observed): string[] {
-  const volume = seen.record('Volume', name);
-  return volume ? volumesSharingServices(volume, seen).map((each) => each.name) : [];
-}
-
-/** The volumes of the backup that shared a service with this one when the backup was taken. */
-function formerSharersOf({ backup, member }: Choice): string[] {
-  const servicesOf = ({ former }: Choice['member']) => (former && effectiveSpec(former).mount?.services) ?? [];
-  const services = servicesOf(member);
-  return backup.members
-    .filter((other) => other.name !== member.name && servicesOf(other).some((each) => services.includes(each)))
-    .map(({ name }) => name);
-}
-
-/** Volumes that get new names disturb nothing, so each of them is a group by itself. */
-export function groupsOf(choices: Choice[], request: RequestOf<'restoreBackup'>, seen: Observed): Choice[][] {
-  if (request.as !== undefined || choices.length === 1) return choices.map((choice) => [choice]);
-  const sharers = seen.together(
-    ...choices.map(
-      ({ member }) =>
-        () =>
-          sharersOf(member.name, seen),
-    ),
-  );
-  let groups: Choice[][] = [];
-  for (const [index, choice] of choices.entries()) {
-    const joins = (group: Choice[]) =>
-      group.some(({ backup, member }) => backup.name === choice.backup.name || sharers[index]?.includes(member.name));
-    groups = [...groups.filter((group) => !joins(group)), [...groups.filter(joins).flat(), choice]];
-  }
-  // New records need not switch, so a large group that replaces nothing is requested volume by volume.
-  const isNew = (group: Choice[]) => group.every(({ member }) => !seen.record('Volume', member.name));
-  return groups.flatMap((group) =>
-    group.length > MAX_TOGETHER && isNew(group) ? group.map((choice) => [choice]) : [group],
-  );
-}
-
-/** Data from one time beside a log from another would corrupt a database, so we refuse to leave part of a service out. */
-function assertWhole(group: Choice[], seen: Observed): void {
-  const names = group.map(({ member }) => member.name);
-  for (const { backup, member } of group) {
-    const sharers = [
-      ...sharersOf(member.name, seen),
-      ...formerSharersOf({ backup, member }).filter((name) => seen.record('Volume', name)),
-    ];
-    const left = backup.members
-      .map(({ name }) => name)
-      .filter((name) => sharers.includes(name) && !names.includes(name));
-    if (left.length === 0) continue;
-    const remedy = `Restore them together: ebsctl restore ${[...names, ...left].join(' ')} --backup ${backup.name}. To look at one alone, add --as NAME.`;
-    throw new ApiError(
-      'Refused',
-      `${member.name} shares a service with ${list(left)}, which would keep its newer data. ${remedy}`,
-    );
-  }
-  if (group.length > MAX_TOGETHER) {
-    const remedy = 'Name fewer volumes at a time, or restore them under new names with --as.';
-    throw new ApiError(
-      'Refused',
-      `At most ${MAX_TOGETHER} volumes can switch together, and this restore has ${group.length}. ${remedy}`,
-    );
-  }
-}
-
-/** The reasons for which a person has to confirm a restore in place. */
-function doubtsAbout(group: Choice[], requested: string[], seen: Observed): string[] {
-  const names = group.map(({ member }) => member.name);
-  return group.flatMap(({ backup, member }) => {
-    const sharers = sharersOf(member.name, seen);
-    const apart = group.filter(
-      (other) =>
-        sharers.includes(other.member.name) &&
-        other.member.name > member.name &&
-        (other.backup.name !== backup.name || consistencyOf(backup) === 'PerVolume'),
-    );
-    const left = sharers.filter((name) => !names.includes(name));
-    const absent = formerSharersOf({ backup, member }).filter(
-      (name) => !requested.includes(name) && !seen.record('Volume', name),
-    );
-    return [
-      ...absent.map(
-        (name) =>
-          `${member.name} shared a service with ${name}, which is in its backup and no longer exists, so the service would start without ${name}.`,
-      ),
-      ...apart.map(
-        (other) =>
-          `${member.name} and ${other.member.name} share a service, and their snapshots are not from one instant.`,
-      ),
-      ...(left.length > 0
-        ? [`${member.name} shares a service with ${list(left)}, which is not in its backup and keeps its newer data.`]
-        : []),
-    ];
-  });
-}
-
-const consistencyOf = ({ stage }: Choice['backup']) => ('consistency' in stage ? stage.consistency : undefined);
 
 function snapshotOf({ backup, member }: Choice, seen: Observed): SeenSnapshot {
   const id = snapshotIdOf(member) ?? '';
@@ -224,6 +121,8 @@ export function decideBackupRestore(
     (volume, index): RestorePeer => ({ name: names[index] ?? '', replacedId: volume?.disk?.volumeId }),
   );
 
+  // A record that is declared again joins the other volumes of its group, wherever they are by now.
+  const groupZone = zone ?? (isInPlace ? stored.find((volume) => volume?.disk)?.disk?.zone : undefined);
   const changes: Change[] = [];
   const doubts = isInPlace ? doubtsAbout(group, request.chosenNames, seen) : [];
   const warnings: string[] = [];
@@ -235,7 +134,7 @@ export function decideBackupRestore(
     if (backup.drill?.result === 'Failed') warnings.push(`${backup.name} failed its drill. ${backup.drill.message}`);
     if (isRepeat && before) return { ...item, volume: volumeView(before), message: `Restoring ${name}.` };
     if (!before || !isInPlace) {
-      const record = newRecordFor(choice, snapshot, name, `${uid}-${hash(name).toString(36)}`, zone, seen, now);
+      const record = newRecordFor(choice, snapshot, name, `${uid}-${hash(name).toString(36)}`, groupZone, seen, now);
       const message = `Restoring ${name} from ${backup.name}, taken at ${item.takenAt}, as a new volume in ${restoreOf(record)?.zone}.`;
       if (isInPlace) warnings.push(...survivorWarnings(choice, seen));
       changes.push({
