@@ -15,8 +15,8 @@ import { letWork, pass, perform, performAny } from './workload/steps.js';
 
 // The phases that only a run with backups has.
 
-/** A schedule runs for half an hour. A backup may then wait an hour for a volume, and a drill two for its host. */
-const FINISH_MS = 4 * HOUR;
+/** A schedule runs for half an hour. A backup may then wait an hour for a volume, and a drill six for its volumes. */
+const FINISH_MS = 8 * HOUR;
 /** A backup is late after an hour, and the next audit counts it. */
 const STALL_MS = 75 * MINUTE;
 

@@ -84,7 +84,9 @@ function isHeldUp(stage: Stage, record: VolumeRecord): boolean {
     );
   const disposal = record.leaving && disposing ? stage.record('Disposal', disposing) : undefined;
   const waitsFor = disposal && disposal.deletedAt === undefined ? [disposal] : [];
-  const peers = record.migration?.type === 'restore' ? (record.migration.together ?? []) : [];
+  // A replacement that is ready waits for the other volumes of a joint restore, as its record does.
+  const { migration } = stage.record('Volume', record.successorOf ?? name) ?? record;
+  const peers = migration?.type === 'restore' ? (migration.together ?? []) : [];
   const restoredWith = stage
     .records('Volume')
     .filter((each) => peers.some(({ name }) => name === (each.successorOf ?? each.name)));

@@ -7,6 +7,7 @@ import { drawServices, drawSpec } from '../workload/specs.js';
 import {
   apply,
   type Deed,
+  forAWhile,
   GROUP,
   isPeoples,
   launch,
@@ -90,6 +91,16 @@ export const BACKUPS = {
     launch(stage, { group: undefined, tags: { [hostTag(DEPLOYMENT)]: 'true', ...DRILL_HOST } }),
   'restore a backup': restoreBackup,
   'restore a backup, and regret it': (stage) => restoreBackup(stage) !== false && regretSoon(stage),
+  /** One old volume then stays mounted while the other's replacement is ready, which invites a mix of the two. */
+  'restore a backup, and keep an old volume busy'(stage) {
+    const { hosts } = stage.cloud;
+    const backup = someBackup(stage, (each) => isRestorable(each) && each.members.length > 1);
+    const volumeId = stage.record('Volume', stage.dice.pick(backup?.members ?? [])?.name ?? '')?.disk?.volumeId ?? '';
+    if (!backup || !hosts.mountOf(volumeId)) return false;
+    hosts.holdOpen(volumeId, 'tail');
+    forAWhile(stage, () => hosts.mountOf(volumeId) && hosts.letGo(volumeId));
+    return stage.ask('restoreBackup', { backup: backup.name, confirm: true });
+  },
   /** One volume of the restore then gets a new record, while the other switches in place. */
   'restore a backup of a database that has lost a record'(stage) {
     const backup = someBackup(stage, (each) => isRestorable(each) && each.members.length > 1);

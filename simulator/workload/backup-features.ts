@@ -29,7 +29,8 @@ export const BACKUP_FEATURES: Feature[] = [
     name: 'restores from backups',
     odds: 0.55,
     deeds: {
-      'restore a backup': 12,
+      'restore a backup': 10,
+      'restore a backup, and keep an old volume busy': 5,
       'restore a backup, and regret it': 4,
       'restore a backup of a database that has lost a record': 2,
       'undo a restore': 5,
