@@ -58,6 +58,8 @@ async function comeToRest(stage: Stage): Promise<undefined> {
   if (isSweeping(stage)) await pass(stage, CONVERGE_MS);
   // Each audit may start one more drill.
   for (let round = 0; round < 5 && (await finishBackups(stage)); round++) await pass(stage, 2 * WATCH_MS);
+  // A release that ends only now leaves a guard behind, and only the hourly check of its host finds that.
+  if (stage.hasUnannouncedChange && unconverged(stage)) await pass(stage, HOUR);
   const finding = stage.violation ?? unconverged(stage);
   if (finding) return stage.fail(finding.check, finding.detail);
   stage.say(() => 'converged');

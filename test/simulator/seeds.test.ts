@@ -22,7 +22,8 @@ async function failuresOf(seeds, hits = new Map()) {
 describe('the simulator', () => {
   it('finds every promise kept in a quick set that turns on every feature', async () => {
     const hits = new Map();
-    const seeds = Array.from({ length: 60 }, (_, index) => index + 1);
+    // None of the first 60 seeds loses the first region.
+    const seeds = [...Array.from({ length: 60 }, (_, index) => index + 1), 118];
     expect(await failuresOf(seeds, hits)).toEqual([]);
     expect(neverHit(hits).filter((name) => name.startsWith('feature'))).toEqual([]);
   });
