@@ -162,6 +162,7 @@ describe('a backup made by hand', () => {
     await world.call('restoreBackup', { backup: name, as: 'copy' });
     await world.call('delete', { kind: 'Backup', name });
     await world.advance('5m');
+    expect(snapshots(world)).toHaveLength(1);
     expect((await world.status(name, 'Backup')).message).toContain('until copy has been restored');
     stop();
     await world.advance('2h');
