@@ -104,6 +104,13 @@ const completedOf = (stage: Stage, volumeId: string): Snapshot[] =>
     .snapshots()
     .filter((each) => each.volumeId === volumeId && each.state === 'completed' && !isOfBackup(each));
 
+/** Whether we made the volume for a drill, and only a record of a table that has since been replaced imported it. */
+function isForgottenImport({ ledger }: Stage, volumeId: string): boolean {
+  const { holder } = ledger.of(volumeId);
+  const isDrills = [...ledger.backups.drilled.keys()].some((uid) => ledger.made.get(uid)?.includes(volumeId));
+  return isDrills && holder?.spec.volumeId === volumeId && holder.createdAt < ledger.tableChangedAt;
+}
+
 /** Checks P2. Call this after EC2 has accepted our DeleteVolume, and pass the volume as it was before the call. */
 export function checkDeleted(stage: Stage, volume: Volume, sentAt: Instant): undefined {
   const { id, data } = volume;
@@ -113,6 +120,7 @@ export function checkDeleted(stage: Stage, volume: Volume, sentAt: Instant): und
   if (volume.state === 'error') stage.ledger.of(id).wasStillborn = true;
   const keepMs = Math.min(...grounds(stage, volume, sentAt));
   if (keepMs === Infinity) {
+    if (allow(stage, "import of a drill's volume was forgotten", isForgottenImport(stage, id))) return;
     const { holder } = stage.ledger.of(id);
     const { isRetained: wasToStay, isImported } = wishOf(stage, holder?.uid);
     const kind = isImported ? 'an imported volume' : 'a volume';
