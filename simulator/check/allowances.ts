@@ -45,7 +45,7 @@ export const ALLOWANCES = {
   'loss of a snapshot not yet noticed':
     'A backup counts towards `keep` until the audit has missed its snapshot for a settling time. The newest sound one stays.',
   "import of a drill's volume was forgotten":
-    'A table that is restored to before the import still has the drill, which deletes the volume as its own.',
+    'A table that is restored to before the import still has the drill, which deletes the volume after a final snapshot.',
   'hold has just ended':
     'EC2 does not tell us when an AMI or a lock lets a snapshot go, and we ask only every few hours.',
   'our tags were removed': 'Nothing leaks only while its tags survive.',

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { backUpTable, restoreTo } from '../support/fleet.js';
 import { applyPolicy, backups, database, hoursOf, problems, snapshots } from './support.js';
 
 const VERIFY = { every: '1d', attach: { tags: { role: 'drill' } }, check: 'pg-verify.service' };
@@ -101,6 +102,15 @@ describe('a drill', () => {
       message: expect.stringContaining('Set another host aside'),
     });
     expect([commandsTo(world, host, since), world.ec2.volumes({ deleted: true }).length]).toEqual([[], 2]);
+  });
+
+  it('R15: that a restored table still has takes a final snapshot of its volumes', async () => {
+    const { world, aside } = await drilled();
+    await world.until(() => world.hosts.mounts(aside).length === 2, '2h');
+    const ids = world.hosts.mounts(aside).map(({ volumeId }) => volumeId);
+    await restoreTo(world, backUpTable(world));
+    expect(ids.filter((id) => world.ec2.volume(id))).toEqual([]);
+    expect(world.ec2.snapshots().map(({ volumeId }) => volumeId)).toEqual(expect.arrayContaining(ids));
   });
 
   it('cleans up when its host is terminated', async () => {

@@ -1,5 +1,6 @@
 import { effectiveSpec } from '../../api/effective-spec.js';
 import type { Reason } from '../../api/reasons.js';
+import type { VolumeSpec } from '../../api/spec.js';
 import { CHECK_TIMEOUT_SECONDS } from '../../host/backup-protocol.js';
 import type { Action } from '../../reconcile/actions.js';
 import type { Outcome } from '../../reconcile/call-outcome.js';
@@ -12,6 +13,7 @@ import { answerTo, backupCommand } from '../backup/command.js';
 import type { Backup } from '../backup/record.js';
 import type { DrillView } from '../backup/spec.js';
 import { deleting, failureOf, removalOf } from '../volume/model/lifecycle.js';
+import type { Volume } from '../volume/model/record.js';
 import type { Drill, Running } from './record.js';
 import { chooseHost, restoredVolumes, volumeFor } from './volumes.js';
 
@@ -118,6 +120,10 @@ function describePass(drill: Drill, stage: Running & { instanceId: string }, see
     .join(' ');
 }
 
+/** R15: a restored table cannot know that nobody has put the volume to use since, so that volume gets a final snapshot. */
+const specAtDelete = ({ spec, createdAt }: Volume, seen: Observed): VolumeSpec =>
+  createdAt < seen.tableChangedAt ? { ...spec, keepSnapshotFor: undefined } : spec;
+
 function planClean(drill: Drill, stage: Running, seen: Observed, now: Instant): Decision<Drill> {
   // If a person has protected one of the volumes, that volume is theirs now.
   const left = restoredVolumes(drill, stage, seen)
@@ -126,7 +132,10 @@ function planClean(drill: Drill, stage: Running, seen: Observed, now: Instant): 
   const also = left
     .filter((volume) => !removalOf(volume))
     .slice(0, VOLUMES_A_COMMIT)
-    .map((before) => ({ before, after: { ...revised(before, now), lifecycle: deleting(before, now) } }));
+    .map((before) => ({
+      before,
+      after: { ...revised(before, now), spec: specAtDelete(before, seen), lifecycle: deleting(before, now) },
+    }));
   if (also.length > 0) return update(drill, { also });
   // A volume that cannot be deleted says so itself, and must not hold up later drills for ever.
   const leaving = left.find((volume) => now < (removalOf(volume)?.requestedAt ?? 0) + PATIENCE_MS);
