@@ -1,6 +1,6 @@
 import type * as sdk from '@aws-sdk/client-ec2';
 import type { Tags } from '../core/ebs/types.js';
-import type { Ec2Action } from '../core/reconcile/actions.js';
+import type { CreateRequest, Ec2Action } from '../core/reconcile/actions.js';
 import { unreachable } from '../core/util/unreachable.js';
 import type { Call } from './call.js';
 import type { Ec2Reads } from './ec2-reads.js';
@@ -13,6 +13,19 @@ function tagOnCreate(ResourceType: 'volume' | 'snapshot', tags: Tags): sdk.TagSp
   const Tags = toTagList(tags);
   return Tags.length > 0 ? [{ ResourceType, Tags }] : undefined;
 }
+
+/** The parameters that CreateVolume and CopyVolumes share. */
+const newVolumeFields = (request: CreateRequest) => ({
+  ClientToken: request.token,
+  VolumeType: request.type,
+  Size: request.sizeGiB,
+  Iops: request.iops,
+  Throughput: request.throughput,
+  Encrypted: request.encrypted,
+  KmsKeyId: request.kmsKeyId,
+  MultiAttachEnabled: request.multiAttach,
+  TagSpecifications: tagOnCreate('volume', request.tags),
+});
 
 /** The request and the reply of each call that changes something. */
 interface Ec2Mutations {
@@ -46,18 +59,10 @@ export async function send(call: Ec2Call, action: Ec2Action, homeRegion?: string
     case 'CreateVolume': {
       const { request } = action;
       const volume = await call('CreateVolume', {
-        ClientToken: request.token,
+        ...newVolumeFields(request),
         AvailabilityZone: request.zone,
-        VolumeType: request.type,
-        Size: request.sizeGiB,
-        Iops: request.iops,
-        Throughput: request.throughput,
-        Encrypted: request.encrypted,
-        KmsKeyId: request.kmsKeyId,
         SnapshotId: request.snapshotId,
-        MultiAttachEnabled: request.multiAttach,
         TrimOnAttach: request.trim,
-        TagSpecifications: tagOnCreate('volume', request.tags),
       });
       return required(volume.VolumeId, 'VolumeId');
     }
@@ -65,16 +70,8 @@ export async function send(call: Ec2Call, action: Ec2Action, homeRegion?: string
       // CopyVolumes takes no zone and no TRIM setting.
       const { request } = action;
       const { Volumes } = await call('CopyVolumes', {
-        ClientToken: request.token,
+        ...newVolumeFields(request),
         SourceVolumeId: request.sourceVolumeId,
-        VolumeType: request.type,
-        Size: request.sizeGiB,
-        Iops: request.iops,
-        Throughput: request.throughput,
-        Encrypted: request.encrypted,
-        KmsKeyId: request.kmsKeyId,
-        MultiAttachEnabled: request.multiAttach,
-        TagSpecifications: tagOnCreate('volume', request.tags),
       });
       return required(Volumes?.[0]?.VolumeId, 'VolumeId');
     }

@@ -1,5 +1,6 @@
 import { type BackupEntry, LINK, type LinkEntry } from '../../reconcile/links.js';
 import type { Observed } from '../../reconcile/observed.js';
+import type { Records } from '../../reconcile/records.js';
 import { type Backup, isFinished, type Place, timeOf, volumeNamesOf } from './record.js';
 
 const STATES: Record<Backup['stage']['state'], BackupEntry['state']> = {
@@ -65,3 +66,8 @@ export function isUnfinished({ name, state }: NamedEntry, seen: Observed): boole
 
 /** Whether a volume can be made from the backup's snapshots in this region. */
 export const isLocal = ({ place }: BackupEntry): boolean => place === 'here' || place.startsWith('from ');
+
+export function drillsOf(volumeName: string, seen: Observed): Records['Drill'][] {
+  const names = seen.links(LINK.drill(volumeName)).map(({ owner }) => owner.name);
+  return seen.records('Drill', names).filter((drill) => drill !== undefined);
+}

@@ -7,7 +7,7 @@ import { toMs } from '../../util/duration.js';
 import type { Instant } from '../../util/time.js';
 import { trashEntryOf } from '../deletion/record.js';
 import { isLost } from '../volume/model/binding.js';
-import { entriesOf, type NamedEntry, newestFirst, placeName } from './links.js';
+import { drillsOf, entriesOf, type NamedEntry, newestFirst, placeName } from './links.js';
 import { type Backup, type Member, regionOf, snapshotIdOf, timeOf } from './record.js';
 import { BACKUP_DEFAULTS } from './spec.js';
 import { snapshotsOf } from './tags.js';
@@ -87,10 +87,7 @@ function isSound({ name }: NamedEntry, volumeName: string, seen: Observed): bool
 /** While drills fail, the newer backups may all be useless, so we keep the last one that is known to restore. */
 function isLastProven({ name, drill }: Backup, member: Member, seen: Observed): boolean {
   if (drill?.result !== 'Passed') return false;
-  const names = seen.links(LINK.drill(member.name)).map(({ owner }) => owner.name);
-  return seen
-    .records('Drill', names)
-    .some((each) => each?.last?.result === 'Failed' && each.lastPassed?.backup === name);
+  return drillsOf(member.name, seen).some((each) => each.last?.result === 'Failed' && each.lastPassed?.backup === name);
 }
 
 function memberTerm(backup: Backup, member: Member, policy: Policy | undefined, seen: Observed, now: Instant): Term {

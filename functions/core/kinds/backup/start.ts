@@ -5,7 +5,8 @@ import { isHandedOver, liveVolume } from '../../disk/refresh.js';
 import type { SeenInstance, SeenVolume } from '../../ebs/seen.js';
 import { type Decision, remove, update, wait } from '../../reconcile/decision.js';
 import type { Observed } from '../../reconcile/observed.js';
-import { CONSISTENCY_WINDOW_MS, HOUR, type Instant, SECOND } from '../../util/time.js';
+import { CONSISTENCY_WINDOW_MS, HOUR, type Instant } from '../../util/time.js';
+import { SNAPSHOT_GAP_MS } from '../snapshot/series.js';
 import { isLost } from '../volume/model/binding.js';
 import { removalOf } from '../volume/model/lifecycle.js';
 import { memberOf, replacementFor, type Volume } from '../volume/model/record.js';
@@ -13,8 +14,6 @@ import { failed } from './attempts.js';
 import { entriesOf, isUnfinished } from './links.js';
 import type { Backup, Freeze, Member } from './record.js';
 
-/** EC2 refuses a snapshot that follows the last one of the same volume more closely than this. */
-const SNAPSHOT_GAP_MS = 16 * SECOND;
 /** How long a backup waits for a volume that is paused, or that has not been created yet. */
 const PATIENCE_MS = HOUR;
 /** CreateSnapshots refuses a longer list of volumes to exclude. */

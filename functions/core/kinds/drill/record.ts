@@ -1,6 +1,4 @@
 import type { AttachSpec } from '../../api/spec.js';
-import { LINK } from '../../reconcile/links.js';
-import type { Observed } from '../../reconcile/observed.js';
 import { type BaseRecord, newRecord, revised } from '../../reconcile/record.js';
 import type { Instant } from '../../util/time.js';
 import type { SentCommand } from '../backup/record.js';
@@ -40,11 +38,6 @@ export const startedDrill = (
   volumes: backup.volumes,
   stage: { state: 'choosingHost', backup: backup.name, verify, startedAt: now },
 });
-
-export function drillsOf(volumeName: string, seen: Observed): Drill[] {
-  const names = seen.links(LINK.drill(volumeName)).map(({ owner }) => owner.name);
-  return seen.records('Drill', names).filter((drill) => drill !== undefined);
-}
 
 declare module '../../reconcile/records.js' {
   interface Records {

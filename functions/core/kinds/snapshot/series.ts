@@ -11,7 +11,7 @@ import type { SnapshotAttempt, SnapshotSeries } from './series-record.js';
 import { isCarriedOver, seriesTag } from './tags.js';
 
 /** EC2 refuses a CreateSnapshot that follows the last one for the same volume more closely than this. */
-const SNAPSHOT_GAP_MS = 16 * SECOND;
+export const SNAPSHOT_GAP_MS = 16 * SECOND;
 
 /** We write the `expires-at` tag before we know when the volume will be deleted, so we add this much to its time. */
 const EXPIRY_SLACK_MS = HOUR;
